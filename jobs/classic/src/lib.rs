@@ -1,0 +1,1 @@
+//! Word count and other jobs written on the public API.

@@ -1,0 +1,1 @@
+//! The mappers and reducers that query plans are made of.

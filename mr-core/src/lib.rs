@@ -1,0 +1,1 @@
+//! The vocabulary of jobs: types, batches, mappers, reducers, settings.

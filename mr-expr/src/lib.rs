@@ -1,0 +1,1 @@
+//! Expressions, casts and functions, evaluated on batches.

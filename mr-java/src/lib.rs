@@ -1,0 +1,1 @@
+//! What Hive inherits from the JDK: number forms, regular expressions, date patterns.

@@ -1,0 +1,1 @@
+//! Syntax tree to bound plan to a chain of jobs.

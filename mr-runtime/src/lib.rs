@@ -1,0 +1,1 @@
+//! Runs jobs: splits, tasks, shuffle and spill.

@@ -1,0 +1,1 @@
+//! One interface to files: local disks and S3.

@@ -1,0 +1,1 @@
+//! Hive without the cluster.
