@@ -1,1 +1,30 @@
-//! The vocabulary of jobs: types, batches, mappers, reducers, settings.
+//! The vocabulary of jobs: types, batches, mappers, reducers and settings.
+//!
+//! Nothing here knows files, threads or queries. Read it in this order:
+//!
+//! - [`DataType`], [`Value`], [`column`] and [`Batch`]: what rows are;
+//! - [`key`]: how rows are hashed, compared and sorted;
+//! - [`job`]: a job as a plain value, and [`task`]: the code that it names;
+//! - [`settings`]: every `set` name, with its default.
+
+mod batch;
+pub mod column;
+mod error;
+pub mod job;
+pub mod key;
+mod memory;
+pub mod report;
+pub mod scan;
+pub mod settings;
+pub mod task;
+mod types;
+mod value;
+pub mod wire;
+
+pub use batch::{BATCH_ROWS, Batch};
+pub use column::{Column, ColumnExt};
+pub use error::{Error, ErrorKind, Result};
+pub use memory::{MemoryPool, Reservation};
+pub use settings::Settings;
+pub use types::{DataType, Field, Layout};
+pub use value::Value;

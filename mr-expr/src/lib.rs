@@ -1,1 +1,5 @@
-//! Expressions, casts and functions, evaluated on batches.
+//! Expressions, casts and functions, evaluated on batches. Nothing here knows syntax or jobs.
+
+mod expr;
+
+pub use expr::{AggregateCall, Environment, Expr, GeneratorCall, Op};

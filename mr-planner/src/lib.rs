@@ -1,1 +1,10 @@
-//! Syntax tree to bound plan to a chain of jobs.
+//! From a syntax tree to a chain of jobs.
+//!
+//! ```text
+//! syntax tree ─ bind → plan ─ rules → better plan ─ compile → jobs
+//! ```
+//!
+//! The planner does no I/O: tables and sizes come through [`catalog::Catalog`].
+
+pub mod catalog;
+pub mod plan;

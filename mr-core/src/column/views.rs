@@ -1,0 +1,208 @@
+//! String columns, built without Arrow's checks.
+//!
+//! A view is 16 bytes: a length, and then either the string itself, zero-padded, or its first four bytes, a buffer's
+//! number and an offset.
+//!
+//! # Safety
+//!
+//! Arrow trusts that each view lies inside the buffer it names. Every view here is made by [`view`] from a
+//! bounds-checked slice of that buffer, or copied from a valid array whose buffers are passed on in the same order.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::Array;
+use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder};
+
+use super::{Bytes, Column};
+
+/// Strings up to this long live inside their view.
+pub const INLINE_BYTES: usize = 12;
+
+/// A buffer is closed at this size, so that offsets stay far below 32 bits.
+const BUFFER_BYTES: usize = 1 << 30;
+
+/// Keeps the first `n` bytes of a word.
+const PREFIX_MASKS: [u128; INLINE_BYTES + 1] = {
+    let mut masks = [0; INLINE_BYTES + 1];
+    let mut length = 0;
+    while length <= INLINE_BYTES {
+        masks[length] = (1 << (8 * length)) - 1;
+        length += 1;
+    }
+    masks
+};
+
+#[inline(always)]
+fn view(data: &[u8], range: Range<usize>, buffer: usize) -> u128 {
+    let value = &data[range.clone()];
+    let length = value.len() as u128;
+    match value.first_chunk::<4>() {
+        Some(prefix) if value.len() > INLINE_BYTES => {
+            let prefix = u128::from(u32::from_le_bytes(*prefix));
+            length | prefix << 32 | (buffer as u128) << 64 | (range.start as u128) << 96
+        }
+        // One wide load and a mask beat a copy of variable length.
+        _ => match data[range.start..].first_chunk::<16>() {
+            Some(word) => length | (u128::from_le_bytes(*word) & PREFIX_MASKS[value.len()]) << 32,
+            None => length | short_word(value) << 32,
+        },
+    }
+}
+
+/// Up to twelve bytes as a little-endian number, from overlapping loads.
+#[inline(always)]
+fn short_word(value: &[u8]) -> u128 {
+    let length = value.len();
+    if let (Some(head), Some(tail)) = (value.first_chunk::<8>(), value.last_chunk::<4>()) {
+        u128::from(u64::from_le_bytes(*head)) | u128::from(u32::from_le_bytes(*tail)) << (8 * (length - 4))
+    } else if let (Some(head), Some(tail)) = (value.first_chunk::<4>(), value.last_chunk::<4>()) {
+        u128::from(u64::from(u32::from_le_bytes(*head)) | u64::from(u32::from_le_bytes(*tail)) << (8 * (length - 4)))
+    } else {
+        value.iter().rev().fold(0, |word, byte| word << 8 | u32::from(*byte)).into()
+    }
+}
+
+fn assemble(views: Vec<u128>, buffers: impl Into<Arc<[Buffer]>>, nulls: Option<NullBuffer>) -> Column {
+    assert!(nulls.as_ref().is_none_or(|nulls| nulls.len() == views.len()));
+    // SAFETY: see the module's header.
+    Arc::new(unsafe { Bytes::new_unchecked(views.into(), buffers.into(), nulls) })
+}
+
+/// Builds a string column from new bytes.
+pub struct BytesBuilder {
+    views: Vec<u128>,
+    full: Vec<Buffer>,
+    data: Vec<u8>,
+    nulls: NullBufferBuilder,
+}
+
+impl BytesBuilder {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { views: Vec::with_capacity(rows), full: vec![], data: vec![], nulls: NullBufferBuilder::new(rows) }
+    }
+
+    #[inline]
+    pub fn push(&mut self, value: &[u8]) {
+        if value.len() <= INLINE_BYTES {
+            self.views.push(value.len() as u128 | short_word(value) << 32);
+            self.nulls.append_non_null();
+        } else {
+            self.push_with(|data| {
+                data.extend_from_slice(value);
+                true
+            });
+        }
+    }
+
+    /// Adds the bytes that `write` appends, or NULL if it returns false. What is already there is not its to change.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>) -> bool) {
+        let start = self.data.len();
+        let valid = write(&mut self.data);
+        let end = self.data.len();
+        assert!(start <= end && end <= i32::MAX as usize);
+        self.views.push(if valid { view(&self.data, start..end, self.full.len()) } else { 0 });
+        self.nulls.append(valid);
+        if !valid || end - start <= INLINE_BYTES {
+            self.data.truncate(start);
+        } else if end >= BUFFER_BYTES {
+            self.full.push(Buffer::from_vec(std::mem::take(&mut self.data)));
+        }
+    }
+
+    #[inline]
+    pub fn push_null(&mut self) {
+        self.views.push(0);
+        self.nulls.append_null();
+    }
+
+    pub fn finish(mut self) -> Column {
+        if !self.data.is_empty() {
+            self.full.push(Buffer::from_vec(self.data));
+        }
+        assemble(self.views, self.full, self.nulls.finish())
+    }
+}
+
+/// Builds a string column whose values are pieces of one block, without copying them.
+pub struct ViewBuilder<'a> {
+    block: &'a Buffer,
+    data: &'a [u8],
+    views: Vec<u128>,
+}
+
+impl<'a> ViewBuilder<'a> {
+    pub fn new(block: &'a Buffer, rows: usize) -> Self {
+        assert!(block.len() <= i32::MAX as usize);
+        Self { block, data: block.as_slice(), views: Vec::with_capacity(rows) }
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, ranges: impl Iterator<Item = Range<usize>>) {
+        let data = self.data;
+        self.views.extend(ranges.map(|range| view(data, range, 0)));
+    }
+
+    pub fn finish(self, nulls: Option<NullBuffer>) -> Column {
+        assemble(self.views, [self.block.clone()], nulls)
+    }
+}
+
+pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Column {
+    assemble(strings.views().to_vec(), strings.data_buffers().to_vec(), nulls)
+}
+
+/// Copies the long strings into one buffer of their own, in row order.
+pub(super) fn compact(strings: &Bytes) -> Column {
+    let bytes = strings.total_buffer_bytes_used();
+    if bytes >= BUFFER_BYTES {
+        return Arc::new(strings.gc());
+    }
+    let sources: Vec<&[u8]> = strings.data_buffers().iter().map(Buffer::as_slice).collect();
+    let mut data = Vec::with_capacity(bytes);
+    let moved = strings.views().iter().map(|&view| {
+        let length = view as u32 as usize;
+        if length <= INLINE_BYTES {
+            return view;
+        }
+        let (source, offset) = ((view >> 64) as u32 as usize, (view >> 96) as usize);
+        let moved = u128::from(view as u64) | (data.len() as u128) << 96;
+        data.extend_from_slice(&sources[source][offset..offset + length]);
+        moved
+    });
+    let views = moved.collect();
+    assemble(views, Vec::from_iter((bytes > 0).then(|| Buffer::from_vec(data))), strings.nulls().cloned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ColumnExt;
+
+    #[test]
+    fn unchecked_columns_equal_arrows_own() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let block = Buffer::from_vec((0..random.usize(..80)).map(|_| random.u8(..)).collect());
+            let mut range = || {
+                let start = random.usize(..=block.len());
+                start..random.usize(start..=block.len().min(start + 20))
+            };
+            let ranges: Vec<_> = (0..30).map(|_| range()).collect();
+            let plain = Bytes::from_iter_values(ranges.iter().map(|range| &block[range.clone()]));
+
+            let mut copied = BytesBuilder::with_capacity(0);
+            ranges.iter().for_each(|range| copied.push(&block[range.clone()]));
+            let mut borrowed = ViewBuilder::new(&block, 0);
+            borrowed.extend(ranges.into_iter());
+            let borrowed = borrowed.finish(None);
+
+            for column in [copied.finish(), compact(borrowed.bytes()), borrowed] {
+                column.to_data().validate_full().unwrap();
+                assert_eq!(column.bytes(), &plain);
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Every setting that skep obeys. `docs/settings.md` is generated from this file.
+//!
+//! The defaults are those of the two tuning articles that skep follows, and otherwise Hive 3.1's.
+
+use std::marker::PhantomData;
+
+use super::values::{ByteSize, Fraction, SettingValue, choice};
+use super::{Declaration, Setting};
+
+macro_rules! settings {
+    ($($(#[doc = $doc:literal])+ $constant:ident: $type:ty = $name:literal $(| $alias:literal)*, $default:literal;)+) => {
+        $(
+            $(#[doc = $doc])+
+            pub const $constant: Setting<$type> = Setting {
+                declaration: Declaration {
+                    name: $name,
+                    aliases: &[$($alias),*],
+                    default: $default,
+                    description: concat!($($doc),+),
+                    expected: <$type as SettingValue>::EXPECTED,
+                    accepts: |text| <$type as SettingValue>::parse(text).is_some(),
+                },
+                value: PhantomData,
+            };
+        )+
+
+        pub const DECLARATIONS: &[&Declaration] = &[$(&$constant.declaration),+];
+    };
+}
+
+choice!(BucketingVersion, "1 or 2": "1" => One, "2" => Two);
+choice!(QuotedIdentifiers, "column or none": "column" => Column, "none" => None);
+
+settings! {
+    // Resources
+
+    /// The memory for all buffers and hash tables. Past it, work spills to disk. 0 is 60% of the machine or container.
+    MEMORY: ByteSize = "skep.memory", "0";
+    /// Tasks that run at once. 0 is one for each core.
+    THREADS: u64 = "skep.threads", "0";
+    /// Caps one map task's memory inside `skep.memory`, in megabytes. -1 is no cap.
+    MAP_MEMORY_MB: i64 = "mapreduce.map.memory.mb" | "mapred.job.map.memory.mb", "-1";
+    /// Caps one reduce task's memory inside `skep.memory`, in megabytes. -1 is no cap.
+    REDUCE_MEMORY_MB: i64 = "mapreduce.reduce.memory.mb" | "mapred.job.reduce.memory.mb", "-1";
+    /// The folder for spills and other scratch files. Empty is the system's temporary folder.
+    SCRATCH_FOLDER: String = "hive.exec.scratchdir", "";
+    /// The folder that holds the catalog and managed tables. Empty is `skep/warehouse` in the user's data folder.
+    WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir", "";
+
+    // Tasks
+
+    /// The number of reducers. -1 works it out from the input's size and the cores.
+    REDUCES: i64 = "mapreduce.job.reduces" | "mapred.reduce.tasks", "-1";
+    /// The input that one reducer is meant for, when their number is worked out.
+    BYTES_PER_REDUCER: ByteSize = "hive.exec.reducers.bytes.per.reducer", "256000000";
+    /// The most reducers, when their number is worked out.
+    MAX_REDUCERS: u64 = "hive.exec.reducers.max", "1009";
+    /// The most input for one map task.
+    MAX_SPLIT_SIZE: ByteSize = "mapreduce.input.fileinputformat.split.maxsize" | "mapred.max.split.size", "256000000";
+    /// The least input for one map task. It wins over the maximum.
+    MIN_SPLIT_SIZE: ByteSize = "mapreduce.input.fileinputformat.split.minsize" | "mapred.min.split.size", "1";
+    /// `CombineHiveInputFormat` packs small files into one map task, `HiveInputFormat` does not, and
+    /// `BucketizedHiveInputFormat` gives each whole file one task.
+    INPUT_FORMAT: String = "hive.input.format", "org.apache.hadoop.hive.ql.io.CombineHiveInputFormat";
+    /// How often a map task is tried before its job fails. Only I/O errors are tried again.
+    MAP_ATTEMPTS: u64 = "mapreduce.map.maxattempts" | "mapred.map.max.attempts", "4";
+    /// The same for a reduce task.
+    REDUCE_ATTEMPTS: u64 = "mapreduce.reduce.maxattempts" | "mapred.reduce.max.attempts", "4";
+    /// Runs a statement's independent jobs at the same time.
+    PARALLEL: bool = "hive.exec.parallel", "false";
+    /// The most jobs at a time under `hive.exec.parallel`.
+    PARALLEL_JOBS: u64 = "hive.exec.parallel.thread.number", "8";
+
+    // Joins
+
+    /// Joins in the mappers when one side is small.
+    AUTO_CONVERT_JOIN: bool = "hive.auto.convert.join", "false";
+    /// The largest side that `hive.auto.convert.join` takes for small: its files after partition pruning, or the
+    /// measured output of an earlier job.
+    SMALL_TABLE_SIZE: ByteSize = "hive.mapjoin.smalltable.filesize" | "hive.smalltable.filesize", "25000000";
+    /// Lets several automatic map joins share one job, up to the size below.
+    NO_CONDITIONAL_TASK: bool = "hive.auto.convert.join.noconditionaltask", "true";
+    /// The total size of small sides up to which automatic map joins share one job. It also converts sides of up to
+    /// this size, when it is set above `hive.mapjoin.smalltable.filesize`.
+    NO_CONDITIONAL_TASK_SIZE: ByteSize = "hive.auto.convert.join.noconditionaltask.size", "10000000";
+    /// Ignores the MAPJOIN hint.
+    IGNORE_MAP_JOIN_HINT: bool = "hive.ignore.mapjoin.hint", "false";
+    /// The rows of a map join's table that stay on the heap. The rest are in a memory-mapped file.
+    MAP_JOIN_HEAP_ROWS: u64 = "hive.mapjoin.cache.numrows", "25000";
+    /// The share of a task's memory that map join tables may take. Past it, the statement joins in the reducers.
+    MAP_JOIN_MEMORY: Fraction = "hive.mapjoin.localtask.max.memory.usage", "0.90";
+    /// The same, when a GROUP BY follows in the same mapper.
+    MAP_JOIN_MEMORY_BEFORE_GROUP_BY: Fraction = "hive.mapjoin.followby.gby.localtask.max.memory.usage", "0.53";
+    /// Joins tables that are bucketed on the key bucket by bucket, holding one small bucket in memory at a time.
+    BUCKET_MAP_JOIN: bool = "hive.optimize.bucketmapjoin", "false";
+    /// Merges the buckets instead, with no hash table, when they are also sorted on the key.
+    SORTED_MERGE: bool = "hive.optimize.bucketmapjoin.sortedmerge", "false";
+    /// Lets `hive.optimize.bucketmapjoin.sortedmerge` act without a MAPJOIN hint.
+    AUTO_SORTED_MERGE: bool = "hive.auto.convert.sortmerge.join", "true";
+    /// Drops rows with NULL join keys in the mapper, or spreads them over the reducers if an outer join keeps them.
+    SKIP_NULL_KEYS: bool = "skep.join.skip.null.keys", "true";
+    /// Shares a hot join key among the reducers.
+    SKEW_JOIN: bool = "hive.optimize.skewjoin", "false";
+    /// The rows from which a key is hot.
+    SKEW_JOIN_KEY_ROWS: u64 = "hive.skewjoin.key", "100000";
+    /// Groups in the join's own reducers when the GROUP BY contains the join key.
+    CORRELATION: bool = "hive.optimize.correlation", "false";
+    /// Moves filters as close to the tables as is safe.
+    PUSH_DOWN_FILTERS: bool = "hive.optimize.ppd", "true";
+
+    // Aggregation
+
+    /// Aggregates in the mappers first, in a hash table.
+    MAP_AGGREGATION: bool = "hive.map.aggr", "true";
+    /// The rows between checks that map-side aggregation reduces.
+    MAP_AGGREGATION_CHECK_ROWS: u64 = "hive.groupby.mapaggr.checkinterval", "100000";
+    /// A mapper stops aggregating when a check finds more groups for each row than this.
+    MAP_AGGREGATION_MIN_REDUCTION: Fraction = "hive.map.aggr.hash.min.reduction", "0.5";
+    /// The share of a task's memory at which its hash table is flushed.
+    MAP_AGGREGATION_MEMORY: Fraction = "hive.map.aggr.hash.percentmemory", "0.5";
+    /// Aggregates in two jobs, the first of which spreads the rows evenly.
+    SKEW_IN_DATA: bool = "hive.groupby.skewindata", "false";
+
+    // Writing
+
+    /// The hash of new bucketed tables: 1 is Hive 2's and 2 is Hive 3's.
+    BUCKETING_VERSION: BucketingVersion = "skep.bucketing.version", "1";
+    /// Allows INSERT to take partition values from the rows.
+    DYNAMIC_PARTITION: bool = "hive.exec.dynamic.partition", "true";
+    /// `strict` asks for at least one static partition column.
+    DYNAMIC_PARTITION_MODE: String = "hive.exec.dynamic.partition.mode", "strict";
+    /// The most partitions that one INSERT may write.
+    MAX_DYNAMIC_PARTITIONS: u64 = "hive.exec.max.dynamic.partitions", "1000";
+    /// The partition that takes NULL and the empty string.
+    DEFAULT_PARTITION_NAME: String = "hive.exec.default.partition.name", "__HIVE_DEFAULT_PARTITION__";
+    /// Merges the small files that a map-only job leaves in a table.
+    MERGE_MAP_FILES: bool = "hive.merge.mapfiles", "true";
+    /// Merges the small files that reducers leave in a table.
+    MERGE_REDUCE_FILES: bool = "hive.merge.mapredfiles", "false";
+    /// Files are merged when their average size is below this.
+    MERGE_BELOW_SIZE: ByteSize = "hive.merge.smallfiles.avgsize", "16000000";
+    /// The size of a merged file.
+    MERGED_FILE_SIZE: ByteSize = "hive.merge.size.per.task", "256000000";
+    /// Compresses the text files that INSERT writes.
+    COMPRESS_OUTPUT: bool = "hive.exec.compress.output", "false";
+    /// The codec's class, for `hive.exec.compress.output`.
+    OUTPUT_CODEC: String = "mapreduce.output.fileoutputformat.compress.codec" | "mapred.output.compression.codec", "org.apache.hadoop.io.compress.DefaultCodec";
+    /// The format of a table created without STORED AS.
+    DEFAULT_FILE_FORMAT: String = "hive.default.fileformat", "TextFile";
+
+    // Language
+
+    /// `strict` refuses a partitioned table read without a partition filter, ORDER BY without LIMIT and cross joins.
+    MAPRED_MODE: String = "hive.mapred.mode", "nonstrict";
+    /// The time zone of conversions between instants and clock times. `LOCAL` is the system's.
+    TIME_ZONE: String = "hive.local.time.zone", "LOCAL";
+    /// Reads a number in GROUP BY as a position in the select list.
+    GROUP_BY_POSITION: bool = "hive.groupby.position.alias", "false";
+    /// Reads a number in ORDER BY as a position in the select list.
+    ORDER_BY_POSITION: bool = "hive.orderby.position.alias", "true";
+    /// Turns both of the above on.
+    GROUP_AND_ORDER_BY_POSITION: bool = "hive.groupby.orderby.position.alias", "false";
+    /// `none` reads a name in backticks as a regular expression over the columns.
+    QUOTED_IDENTIFIERS: QuotedIdentifiers = "hive.support.quoted.identifiers", "column";
+
+    // Command line
+
+    /// Prints the columns' names above a result.
+    PRINT_HEADER: bool = "hive.cli.print.header", "false";
+    /// Goes on with a script after a statement fails.
+    IGNORE_ERRORS: bool = "hive.cli.errors.ignore", "false";
+    /// Replaces `${…}` in statements.
+    SUBSTITUTE_VARIABLES: bool = "hive.variable.substitute", "true";
+}

@@ -1,0 +1,143 @@
+//! Settings: what `set name=value` changes.
+//!
+//! Each one that skep obeys is declared once, in `declared.rs`, as a typed constant. Any other name is kept as text,
+//! for `${hiveconf:…}`.
+
+mod declared;
+mod values;
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use declared::*;
+pub use values::{ByteSize, Fraction, SettingValue};
+
+use crate::{Error, Result};
+
+/// Names that Hive 3.1 or an earlier Hive knows and that have no effect here, one on a line.
+const WITHOUT_EFFECT: &str = include_str!("without_effect.txt");
+
+/// The share of the machine's or container's memory that skep takes unless `skep.memory` says otherwise.
+const DEFAULT_MEMORY_SHARE: f64 = 0.6;
+
+/// The memory of a machine that does not tell.
+const ASSUMED_MEMORY: u64 = 2 << 30;
+
+#[derive(Debug)]
+pub struct Declaration {
+    pub name: &'static str,
+    /// Older names of the same setting.
+    pub aliases: &'static [&'static str],
+    pub default: &'static str,
+    pub description: &'static str,
+    /// The values it takes, in words.
+    pub expected: &'static str,
+    accepts: fn(&str) -> bool,
+}
+
+pub struct Setting<T> {
+    pub declaration: Declaration,
+    value: PhantomData<T>,
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings(Arc<BTreeMap<String, String>>);
+
+fn declaration(name: &str) -> Option<&'static Declaration> {
+    DECLARATIONS.iter().copied().find(|declared| declared.name == name || declared.aliases.contains(&name))
+}
+
+impl Settings {
+    pub fn get<T: SettingValue>(&self, setting: &Setting<T>) -> T {
+        let Declaration { name, default, .. } = setting.declaration;
+        T::parse(self.0.get(name).map_or(default, String::as_str)).expect("values are checked when they are set")
+    }
+
+    /// The value of any name, as `set name` prints it.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        let declared = declaration(name);
+        let value = self.0.get(declared.map_or(name, |declared| declared.name));
+        value.map(String::as_str).or(declared.map(|declared| declared.default))
+    }
+
+    /// Refuses a bad value. Accepts any name; see [`Self::check_name`].
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let declared = declaration(name);
+        if let Some(declared) = declared.filter(|declared| !(declared.accepts)(value)) {
+            return Err(Error::invalid(format!("`{name}` takes {}, not `{value}`", declared.expected)));
+        }
+        Arc::make_mut(&mut self.0).insert(declared.map_or(name, |declared| declared.name).into(), value.into());
+        Ok(())
+    }
+
+    pub fn reset(&mut self, name: &str) {
+        Arc::make_mut(&mut self.0).remove(declaration(name).map_or(name, |declared| declared.name));
+    }
+
+    /// The names that were set, in order, with their values.
+    pub fn changed(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Objects to a `hive.*` or `skep.*` name that nobody knows, which is probably a slip.
+    pub fn check_name(name: &str) -> Result<()> {
+        let is_ours = name.starts_with("hive.") || name.starts_with("skep.");
+        let known = || WITHOUT_EFFECT.lines().chain(DECLARATIONS.iter().map(|declared| declared.name));
+        if !is_ours || declaration(name).is_some() || known().any(|known| known == name) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("unknown setting `{name}` has no effect")).suggest(name, known()))
+    }
+
+    pub fn threads(&self) -> usize {
+        match self.get(&THREADS) {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            threads => threads as usize,
+        }
+    }
+
+    /// `skep.memory` in bytes.
+    pub fn memory(&self) -> usize {
+        static MACHINE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+            let Ok(mut system) = sysinfo::System::new() else { return ASSUMED_MEMORY };
+            system.refresh_memory();
+            system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+        });
+        match self.get(&MEMORY) {
+            ByteSize(0) => (*MACHINE as f64 * DEFAULT_MEMORY_SHARE) as usize,
+            ByteSize(bytes) => bytes as usize,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_default_is_a_valid_value() {
+        for declared in DECLARATIONS {
+            assert!((declared.accepts)(declared.default), "{}", declared.name);
+        }
+    }
+
+    #[test]
+    fn an_old_name_sets_the_new_one() {
+        let mut settings = Settings::default();
+        settings.set("mapred.reduce.tasks", "3").unwrap();
+        assert_eq!(settings.get(&REDUCES), 3);
+    }
+
+    #[test]
+    fn a_bad_value_is_refused_and_a_slip_is_named() {
+        let refusal = Settings::default().set("hive.map.aggr", "yes").unwrap_err();
+        assert_eq!(refusal.to_string(), "`hive.map.aggr` takes true or false, not `yes`");
+        let slip = Settings::check_name("hive.groupby.skewdata").unwrap_err();
+        assert_eq!(slip.help(), Some("did you mean `hive.groupby.skewindata`?"));
+        assert!(Settings::check_name("hive.execution.engine").is_ok());
+    }
+}

@@ -1,0 +1,126 @@
+//! The code of a job, and what the runtime offers it.
+//!
+//! Everything here takes batches. The SQL operators implement these traits directly.
+
+use std::sync::Arc;
+
+use crate::report::Warning;
+use crate::scan::ScanFilter;
+use crate::{Batch, MemoryPool, Result, Settings};
+
+/// Where a task sends rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Target {
+    /// A channel of the job's exchange. Only mappers emit there.
+    Channel(usize),
+    /// One of the job's outputs.
+    Output(usize),
+}
+
+pub trait Collector {
+    fn emit(&mut self, target: Target, batch: Batch) -> Result<()>;
+}
+
+/// Whether the receiver of a batch wants more. This is how LIMIT stops a scan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    More,
+    Enough,
+}
+
+pub type Batches<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
+
+/// Turns one split of one input into rows for the exchange or the outputs.
+pub trait Mapper {
+    fn map(&mut self, batch: Batch, out: &mut dyn Collector) -> Result<Flow>;
+
+    /// Called once, after the last batch.
+    fn finish(&mut self, _out: &mut dyn Collector) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Shrinks a mapper's rows before they are shuffled. It may run any number of times, zero included.
+pub trait Combiner {
+    /// Takes rows of one reducer in the channel's order, and returns rows with the same columns in that order.
+    fn combine(&mut self, sorted: Batch) -> Result<Batch>;
+}
+
+/// Chooses each row's reducer under [`crate::job::Partitioning::Custom`].
+pub trait Partitioner {
+    fn partition(&mut self, batch: &Batch, reducers: usize) -> Result<Vec<u32>>;
+}
+
+/// Turns one partition of the exchange into rows for the outputs.
+pub trait Reducer {
+    /// `channels` holds one stream for each channel, in that channel's order. Their batches are never empty, and a
+    /// key may go on from one batch into the next.
+    fn reduce(&mut self, channels: Vec<Batches<'_>>, out: &mut dyn Collector) -> Result<()>;
+}
+
+/// Makes the mappers and reducers of one job. A process builds it once and its threads share it.
+pub trait JobCode: Send + Sync {
+    fn mapper(&self, input: usize, task: &Task) -> Result<Box<dyn Mapper>>;
+
+    /// Never called for a job with [`crate::job::Exchange::None`].
+    fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>>;
+
+    /// The filters for an input of files, to be applied in this order.
+    fn scan_filters(&self, _input: usize, _task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {
+        Ok(vec![])
+    }
+
+    fn combiner(&self, _channel: usize, _task: &Task) -> Result<Option<Box<dyn Combiner>>> {
+        Ok(None)
+    }
+
+    fn partitioner(&self, _channel: usize, _task: &Task) -> Result<Option<Box<dyn Partitioner>>> {
+        Ok(None)
+    }
+}
+
+/// What a name in [`crate::job::Code`] stands for: it builds the code from its parameters and the job's side inputs.
+pub type LoadCode = fn(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> Result<Box<dyn JobCode>>;
+
+pub type Task = Arc<dyn TaskContext>;
+
+/// What the runtime offers one attempt of one task.
+pub trait TaskContext: Send + Sync {
+    fn settings(&self) -> &Settings;
+
+    /// The task's number among its job's map tasks, or among its reduce tasks.
+    fn number(&self) -> usize;
+
+    /// Differs between tasks and between statements, but not between attempts: a rerun draws the same `rand()`.
+    fn seed(&self) -> u64;
+
+    /// The bytes that the task's operators may hold between them.
+    fn memory_limit(&self) -> usize;
+
+    /// The pool for memory that outlives a task.
+    fn pool(&self) -> &MemoryPool;
+
+    /// An empty store that keeps up to `memory_limit` bytes in memory and spills the rest.
+    fn store(&self, memory_limit: usize) -> Box<dyn BatchStore>;
+
+    /// The same rows, backed by a memory-mapped scratch file instead of the heap.
+    fn move_off_heap(&self, batch: &Batch) -> Result<Batch>;
+
+    fn count(&self, counter: &str, amount: u64);
+
+    fn warn(&self, warning: Warning);
+
+    /// Fails once the statement is cancelled. The runtime checks at each batch that a task reads or emits.
+    fn check_cancelled(&self) -> Result<()>;
+}
+
+/// A list of batches that may outgrow memory: one key's rows in a join, one partition of a window.
+pub trait BatchStore {
+    fn push(&mut self, batch: Batch) -> Result<()>;
+
+    fn batch_count(&self) -> usize;
+
+    fn get(&mut self, position: usize) -> Result<Batch>;
+
+    fn clear(&mut self);
+}

@@ -1,0 +1,66 @@
+//! What the planner may know about tables.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use mr_core::key::SortKey;
+use mr_core::scan::{DataFile, FileFormat};
+use mr_core::settings::BucketingVersion;
+use mr_core::{Field, Result, Value};
+
+/// Names are in lower case.
+pub trait Catalog {
+    /// A table or view. A temporary table hides a lasting one of the same name.
+    fn table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>>;
+
+    /// For suggestions after a slip.
+    fn table_names(&self, database: &str) -> Result<Vec<String>>;
+
+    /// The values of each of a partitioned table's partitions, in the order of their names.
+    fn partition_values(&self, table: &Table) -> Result<Vec<Arc<[Value]>>>;
+
+    /// The partition with these values. An unpartitioned table has one, with no values.
+    fn partition(&self, table: &Table, values: &Arc<[Value]>) -> Result<Partition>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub database: String,
+    pub name: String,
+    pub columns: Vec<Field>,
+    pub partition_columns: Vec<Field>,
+    /// With the table's own properties merged in.
+    pub format: FileFormat,
+    pub bucketing: Option<Bucketing>,
+    /// The query, if this is a view. Its unqualified names belong to `view_database`.
+    pub view_text: Option<String>,
+    pub view_database: Option<String>,
+    /// The text of DEFAULT values, by position in `columns`.
+    pub defaults: BTreeMap<usize, String>,
+    /// The positions of the columns that are declared NOT NULL and enforced.
+    pub not_null: Vec<usize>,
+}
+
+/// CLUSTERED BY … SORTED BY …, with positions in [`Table::columns`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bucketing {
+    pub columns: Vec<usize>,
+    pub count: u32,
+    pub sorted_by: Vec<SortKey>,
+    pub version: BucketingVersion,
+}
+
+/// A partition keeps the columns and format that it was written with, which ALTER TABLE may since have changed.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub columns: Vec<Field>,
+    pub format: FileFormat,
+    /// Files have a bucket only if skep wrote them under the table's present [`Bucketing`].
+    pub files: Vec<DataFile>,
+}
+
+impl Table {
+    pub fn full_name(&self) -> String {
+        format!("{}.{}", self.database, self.name)
+    }
+}
