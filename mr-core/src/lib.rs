@@ -17,6 +17,7 @@ pub mod report;
 pub mod scan;
 pub mod settings;
 pub mod task;
+pub mod text;
 mod types;
 mod value;
 pub mod wire;
