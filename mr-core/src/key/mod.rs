@@ -3,7 +3,17 @@
 //! A key is a list of columns. All three operations agree on which keys are equal: NULL equals NULL, NaN equals NaN,
 //! and `-0.0` equals `0.0`. None of them knows SQL types, only layouts.
 
+mod compare;
+mod hash;
+mod radix;
+mod sort;
+mod words;
+
 use serde::{Deserialize, Serialize};
+
+pub use compare::{Comparator, compare_rows, compare_values, encode_value, group_starts, ordered_bits};
+pub use hash::hash_rows;
+pub use sort::sort_rows;
 
 /// One column of a sort order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,3 +39,6 @@ impl SortKey {
         Self { column, order: Order::ASCENDING }
     }
 }
+
+#[cfg(test)]
+mod tests;
