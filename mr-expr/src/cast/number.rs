@@ -1,0 +1,119 @@
+//! Casts among numbers and truth values.
+
+use arrow_array::Array;
+use mr_core::DataType::{self, *};
+use mr_core::{Column, ColumnExt, Layout, column, text};
+
+use super::{Conversion, by, through, unchanged};
+use crate::decimal;
+use crate::loops::{Native, map, map_or_null, test};
+
+/// Keeps the low bits that an integer type has, as Java does on overflow.
+pub(crate) fn wrapper(integer: &DataType) -> impl Fn(i64) -> i64 + Copy + Send + use<> {
+    let (least, most) = text::integer_range(integer).into_inner();
+    let mask = most.wrapping_sub(least);
+    move |value| (value.wrapping_sub(least) & mask).wrapping_add(least)
+}
+
+pub fn convert(from: &DataType, to: &DataType) -> Option<Conversion> {
+    match (from, to) {
+        (Boolean, _) if to.is_integer() => {
+            by(|bools| column::ints(bools.bools().values().iter().map(i64::from).collect(), bools.nulls().cloned()))
+        }
+        (Boolean, _) if to.is_numeric() => through(from, &TinyInt, to),
+        (_, Boolean) if from.is_numeric() => is_not_zero(from),
+        (Float | Double, _) => from_float(from, to),
+        (&Decimal { precision, scale }, _) => from_decimal(precision, scale, to),
+        _ if from.is_integer() => from_integer(from, to),
+        _ => None,
+    }
+}
+
+pub(super) fn is_not_zero(from: &DataType) -> Option<Conversion> {
+    fn not_zero<T: Native + PartialEq>(numbers: &Column) -> Column {
+        column::bools(test(T::values(numbers), |value| value != T::default()), numbers.nulls().cloned())
+    }
+    by(match from.layout() {
+        Layout::Int => not_zero::<i64>,
+        Layout::Float => not_zero::<f64>,
+        _ => not_zero::<i128>,
+    })
+}
+
+fn from_integer(from: &DataType, to: &DataType) -> Option<Conversion> {
+    let (digits, _) = decimal::shape(from)?;
+    match *to {
+        Float => by(|column| map(column, |value: i64| f64::from(value as f32))),
+        Double => by(|column| map(column, |value: i64| value as f64)),
+        Decimal { precision, scale } => {
+            let factor = decimal::power(scale);
+            if digits + scale <= precision {
+                return by(move |column| map(column, |value: i64| i128::from(value).wrapping_mul(factor)));
+            }
+            let whole = precision - scale;
+            by(move |column| map_or_null(column, |value: i64| Some(decimal::within(value.into(), whole)? * factor)))
+        }
+        _ if decimal::shape(to)?.0 >= digits => unchanged(),
+        _ => {
+            let wrap = wrapper(to);
+            by(move |column| map(column, wrap))
+        }
+    }
+}
+
+fn from_float(from: &DataType, to: &DataType) -> Option<Conversion> {
+    match *to {
+        Float => by(|column| map(column, |value: f64| f64::from(value as f32))),
+        Double => unchanged(),
+        BigInt => by(|column| map(column, |value: f64| value as i64)),
+        TinyInt | SmallInt | Int => {
+            // Java saturates at INT, and only then narrows.
+            let wrap = wrapper(to);
+            by(move |column| map(column, |value: f64| wrap((value as i32).into())))
+        }
+        Decimal { precision, scale } => {
+            let is_single = *from == Float;
+            by(move |column| floats_to_decimals(column, is_single, precision, scale))
+        }
+        _ => None,
+    }
+}
+
+/// Hive rounds the digits that the number prints as, so 0.285 becomes 0.29 though its double is a little less.
+fn floats_to_decimals(column: &Column, is_single: bool, precision: u8, scale: u8) -> Column {
+    let epsilon = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
+    let mut digits = vec![];
+    map_or_null(column, |value: f64| {
+        if let Some(rounded) = decimal::round_clear_of_tie(value, scale, epsilon) {
+            return decimal::within(rounded.into(), precision);
+        }
+        digits.clear();
+        if is_single {
+            text::write_float(value as f32, &mut digits);
+        } else {
+            text::write_double(value, &mut digits);
+        }
+        text::parse_decimal(&digits, precision, scale)
+    })
+}
+
+fn from_decimal(from_precision: u8, from_scale: u8, to: &DataType) -> Option<Conversion> {
+    match *to {
+        Float => by(move |column| map(column, |value| f64::from(decimal::to_double(value, from_scale) as f32))),
+        Double => by(move |column| map(column, |value| decimal::to_double(value, from_scale))),
+        Decimal { precision, scale } if scale == from_scale && precision >= from_precision => unchanged(),
+        Decimal { precision, scale } if scale > from_scale && precision - scale >= from_precision - from_scale => {
+            let factor = decimal::power(scale - from_scale);
+            by(move |column| map(column, |value: i128| value.wrapping_mul(factor)))
+        }
+        Decimal { precision, scale } => by(move |column| {
+            map_or_null(column, |value| decimal::within(decimal::rescale(value, from_scale, scale)?, precision))
+        }),
+        _ if to.is_integer() => {
+            let (range, unit) = (text::integer_range(to), decimal::power(from_scale));
+            let whole = move |value| i64::try_from(decimal::divide(value, unit).0).ok();
+            by(move |column| map_or_null(column, |value| whole(value).filter(|whole| range.contains(whole))))
+        }
+        _ => None,
+    }
+}
