@@ -4,8 +4,15 @@
 //! so patterns are compiled once, and results are appended to a buffer that the caller owns.
 
 pub mod calendar;
+pub mod date_pattern;
 mod digits;
+mod error;
 pub mod number;
 mod random;
+pub mod regex;
+mod text;
+mod zone;
 
+pub use error::{Error, Result};
 pub use random::Random;
+pub use zone::Zone;

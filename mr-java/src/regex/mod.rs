@@ -1,0 +1,281 @@
+//! `java.util.regex.Pattern` on byte strings.
+//!
+//! A pattern is parsed once (`parse`) and has up to three ways to run:
+//!
+//! - Plain text, such as `,` or `\|`, is searched for directly.
+//! - `backtrack` works as Java does and handles everything. On the short values of a table it is also the quickest
+//!   way to find groups, but some patterns make it try the same text over and over.
+//! - `automaton` takes linear time, but cannot express look-around or back-references. It answers
+//!   [`Regex::is_match`], and takes over when backtracking stops making progress.
+//!
+//! Where no automaton can take over, backtracking is bounded: a runaway pattern is an error, never a hang.
+//!
+//! Positions are byte offsets. An invalid byte matches as U+FFFD does, and is copied unchanged.
+
+mod automaton;
+mod backtrack;
+mod class;
+mod parse;
+mod program;
+mod replacement;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use crate::text::char_at;
+use crate::{Error, Result};
+use automaton::Automaton;
+use backtrack::{Backtracker, Exhausted, Frame};
+use program::Program;
+pub use replacement::Replacement;
+
+/// Backtracking steps granted per byte of text before the automaton takes over. An ordinary search needs a few.
+const QUICK_STEPS_PER_BYTE: usize = 16;
+/// Steps granted on top, so that a long pattern can finish on a short text.
+const QUICK_STEPS: usize = 512;
+/// Steps granted when nothing can take over: some seconds of work on a single value.
+const MAX_STEPS: usize = if cfg!(test) { 1 << 20 } else { 1 << 29 };
+
+/// Marks a group that took no part in the match.
+const UNSET: usize = usize::MAX;
+
+/// A compiled pattern. Threads can share one, but a clone for each spares them a shared cache.
+#[derive(Clone, Debug)]
+pub struct Regex {
+    source: String,
+    /// The name of each capturing group, from group 1 on.
+    group_names: Vec<Option<String>>,
+    literal: Option<memmem::Finder<'static>>,
+    program: Program,
+    automaton: Option<Automaton>,
+}
+
+/// The groups of the latest match, and the working memory of a search. Reuse one for many values and patterns.
+#[derive(Clone, Debug, Default)]
+pub struct Groups {
+    /// Start and end of each group, then the backtracker's own registers.
+    registers: Vec<usize>,
+    /// Group 0 included.
+    count: usize,
+    stack: Vec<Frame>,
+}
+
+impl Groups {
+    /// Where group `index` matched; 0 is the whole match. `None` if it took no part or does not exist.
+    #[inline]
+    pub fn range(&self, index: usize) -> Option<Range<usize>> {
+        (index < self.count && self.registers[2 * index] != UNSET).then(|| self.span(index))
+    }
+
+    /// What group `index` matched in `text`, which must be the text that was searched.
+    #[inline]
+    pub fn get<'t>(&self, index: usize, text: &'t [u8]) -> Option<&'t [u8]> {
+        text.get(self.range(index)?)
+    }
+
+    #[inline]
+    fn span(&self, index: usize) -> Range<usize> {
+        self.registers[2 * index]..self.registers[2 * index + 1]
+    }
+}
+
+/// How much of the text a match must cover.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Anywhere,
+    Whole,
+}
+
+impl Regex {
+    pub fn new(pattern: &str) -> Result<Self> {
+        Self::with_flags(pattern, "")
+    }
+
+    /// With inline flags switched on from the start: `"s"` is `Pattern.DOTALL`, `"i"` is `CASE_INSENSITIVE`.
+    pub fn with_flags(pattern: &str, flags: &str) -> Result<Self> {
+        let (tree, group_names) = parse::parse(pattern, flags)?;
+        Ok(Self {
+            source: pattern.to_owned(),
+            literal: tree.as_literal().map(|literal| memmem::Finder::new(literal.as_bytes()).into_owned()),
+            program: Program::compile(&tree, group_names.len() + 1),
+            automaton: Automaton::translate(&tree),
+            group_names,
+        })
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.source
+    }
+
+    /// The number of capturing groups, not counting the whole match.
+    pub fn group_count(&self) -> usize {
+        self.group_names.len()
+    }
+
+    /// Whether the pattern occurs in `text`. Quicker than [`Self::find`], but leaves no result in `groups`.
+    pub fn is_match(&self, text: &[u8], groups: &mut Groups) -> Result<bool> {
+        if let Some(literal) = &self.literal {
+            return Ok(find_literal(literal, text).is_some());
+        }
+        match self.automaton_for(text, Extent::Anywhere) {
+            Some(automaton) => Ok(automaton.is_match(text)),
+            None => self.find(text, groups),
+        }
+    }
+
+    /// `Matcher.find`: looks for the first match.
+    pub fn find(&self, text: &[u8], groups: &mut Groups) -> Result<bool> {
+        Search::new(self, text, Extent::Anywhere).advance(groups)
+    }
+
+    /// `Matcher.matches`: the pattern must cover all of `text`.
+    pub fn matches(&self, text: &[u8], groups: &mut Groups) -> Result<bool> {
+        Search::new(self, text, Extent::Whole).advance(groups)
+    }
+
+    /// `Pattern.split`: replaces the content of `pieces` by the stretches between matches.
+    ///
+    /// A positive `limit` caps their number, zero drops empty ones at the end, and a negative one keeps all.
+    pub fn split(&self, text: &[u8], limit: i32, groups: &mut Groups, pieces: &mut Vec<Range<usize>>) -> Result<()> {
+        pieces.clear();
+        let mut search = Search::new(self, text, Extent::Anywhere);
+        let mut start = 0;
+        while (limit <= 0 || pieces.len() + 1 < limit as usize) && search.advance(groups)? {
+            let separator = groups.span(0);
+            // An empty match at the very start separates nothing.
+            if separator.end > 0 {
+                pieces.push(start..separator.start);
+                start = separator.end;
+            }
+        }
+        pieces.push(start..text.len());
+        if limit == 0 && start > 0 {
+            while pieces.pop_if(|piece| piece.start == piece.end).is_some() {}
+        }
+        Ok(())
+    }
+
+    /// `Matcher.replaceAll`, appended to `out`.
+    pub fn replace_all(&self, text: &[u8], with: &Replacement, groups: &mut Groups, out: &mut Vec<u8>) -> Result<()> {
+        let mut search = Search::new(self, text, Extent::Anywhere);
+        let mut copied = 0;
+        while search.advance(groups)? {
+            let found = groups.span(0);
+            out.extend_from_slice(&text[copied..found.start]);
+            with.expand(text, groups, out)?;
+            copied = found.end;
+        }
+        out.extend_from_slice(&text[copied..]);
+        Ok(())
+    }
+
+    fn automaton_for(&self, text: &[u8], extent: Extent) -> Option<&regex::bytes::Regex> {
+        self.automaton.as_ref()?.for_text(text, extent)
+    }
+}
+
+#[inline]
+fn find_literal(literal: &memmem::Finder<'_>, text: &[u8]) -> Option<usize> {
+    match literal.needle() {
+        &[byte] => memchr::memchr(byte, text),
+        _ => literal.find(text),
+    }
+}
+
+/// The successive matches in one text.
+struct Search<'a> {
+    regex: &'a Regex,
+    text: &'a [u8],
+    extent: Extent,
+    from: usize,
+    previous_end: usize,
+    /// Shared by all the matches, so that the bound holds for the text as a whole.
+    steps_left: usize,
+    stage: Stage<'a>,
+}
+
+/// A search starts `Quick` and moves to one of the others when its steps run out.
+enum Stage<'a> {
+    Quick,
+    Automaton(&'a regex::bytes::Regex, regex::bytes::CaptureLocations),
+    Patient,
+}
+
+impl<'a> Search<'a> {
+    #[inline]
+    fn new(regex: &'a Regex, text: &'a [u8], extent: Extent) -> Self {
+        let steps_left = QUICK_STEPS + QUICK_STEPS_PER_BYTE * text.len();
+        Self { regex, text, extent, from: 0, previous_end: 0, steps_left, stage: Stage::Quick }
+    }
+
+    /// Puts the next match into `groups`.
+    #[inline]
+    fn advance(&mut self, groups: &mut Groups) -> Result<bool> {
+        groups.count = 0;
+        groups.registers.resize(self.regex.program.register_count, UNSET);
+        if self.from > self.text.len() || !self.locate(groups)? {
+            return Ok(false);
+        }
+        groups.count = self.regex.group_count() + 1;
+        let Range { start, end } = groups.span(0);
+        self.previous_end = end;
+        self.from = if start < end { end } else { end + char_at(self.text, end).map_or(1, |(_, len)| len) };
+        Ok(true)
+    }
+
+    #[inline]
+    fn locate(&mut self, groups: &mut Groups) -> Result<bool> {
+        if let (Some(literal), Extent::Anywhere) = (&self.regex.literal, self.extent) {
+            let Some(offset) = find_literal(literal, &self.text[self.from..]) else { return Ok(false) };
+            groups.registers[0] = self.from + offset;
+            groups.registers[1] = self.from + offset + literal.needle().len();
+            return Ok(true);
+        }
+        loop {
+            if let Stage::Automaton(automaton, locations) = &mut self.stage {
+                let found = automaton.captures_read_at(locations, self.text, self.from).is_some();
+                for index in 0..=self.regex.group_count() {
+                    let (start, end) = locations.get(index).unwrap_or((UNSET, UNSET));
+                    groups.registers[2 * index..][..2].copy_from_slice(&[start, end]);
+                }
+                return Ok(found);
+            }
+            let mut backtracker = Backtracker {
+                program: &self.regex.program,
+                text: self.text,
+                previous_end: self.previous_end,
+                registers: &mut groups.registers,
+                stack: &mut groups.stack,
+                steps_left: self.steps_left,
+            };
+            let outcome = backtracker.search(self.from, self.extent);
+            self.steps_left = backtracker.steps_left;
+            match outcome {
+                Ok(found) => return Ok(found),
+                Err(Exhausted) => self.escalate()?,
+            }
+        }
+    }
+
+    #[cold]
+    fn escalate(&mut self) -> Result<()> {
+        if matches!(self.stage, Stage::Patient) {
+            return Err(Error(format!(
+                "the regular expression '{}' backtracks too much on a value of {} bytes; \
+                 look for a repetition inside a repetition",
+                self.regex.source,
+                self.text.len()
+            )));
+        }
+        self.steps_left = MAX_STEPS;
+        self.stage = match self.regex.automaton_for(self.text, self.extent) {
+            Some(automaton) => Stage::Automaton(automaton, automaton.capture_locations()),
+            None => Stage::Patient,
+        };
+        Ok(())
+    }
+}
