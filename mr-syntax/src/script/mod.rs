@@ -1,0 +1,9 @@
+//! What happens to a script before the SQL parser sees it: splitting, commands and variables.
+
+mod command;
+mod split;
+mod variables;
+
+pub use command::{Command, parse_command};
+pub use split::{Piece, is_complete, split_script};
+pub use variables::{Expanded, MAX_EXPANSION, substitute};
