@@ -2,6 +2,8 @@
 //!
 //! Dividing 128 bits is several times slower than dividing 64, so values that fit take the narrow path.
 
+use std::cmp::Ordering;
+
 use arrow_buffer::i256;
 use mr_core::text::POWERS_OF_TEN;
 use mr_core::{DataType, Value};
@@ -116,16 +118,21 @@ fn double_power(exponent: u8) -> f64 {
     DOUBLES[exponent as usize]
 }
 
-/// `value` times 10 to the `scale`, rounded, when that is sure to agree with rounding its printed digits, as Hive does.
+/// The digits that a FLOAT or a DOUBLE prints as, cut towards zero at `scale` places, and how what was cut off compares
+/// with a half. Hive rounds those digits, so 0.285 is a tie though its double is a little less.
 ///
-/// `epsilon` is that of the type it prints as. The answer is None near a tie, and for large or unreal values.
+/// Nothing is printed: a tie that is short enough prints as itself, so comparing with it tells the same. The answer is
+/// None for a value with too many digits for that.
 #[inline]
-pub fn round_clear_of_tie(value: f64, scale: u8, epsilon: f64) -> Option<i64> {
-    let scaled = value * double_power(scale);
-    let whole = scaled as i64;
-    let fraction = (scaled - whole as f64).abs();
-    let is_clear = (fraction - 0.5).abs() > 4.0 * epsilon * scaled.abs() && fraction < 1.0;
-    is_clear.then(|| whole + i64::from(fraction > 0.5) * if scaled < 0.0 { -1 } else { 1 })
+pub(crate) fn cut_printed(value: f64, scale: u8, is_single: bool) -> Option<(i64, Ordering)> {
+    let limit = double_power(if is_single { f32::DIGITS } else { f64::DIGITS } as u8 - 1);
+    let scaled = value.abs() * double_power(scale);
+    (scaled < limit && scale < EXACT_DOUBLE_POWER).then(|| {
+        let whole = scaled as i64;
+        let tie = (whole * 10 + 5) as f64 / double_power(scale + 1);
+        let tie = if is_single { (tie as f32).into() } else { tie };
+        (whole, value.abs().to_bits().cmp(&tie.to_bits()))
+    })
 }
 
 /// The precision and scale that hold any value of an exact type.

@@ -12,6 +12,13 @@ pub fn ranges(lists: &Column) -> impl Iterator<Item = Range<usize>> {
     lists.lists().offsets().windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
 }
 
+/// The row that each item belongs to.
+pub fn owners(lists: &Column) -> Vec<u32> {
+    let mut owners = Vec::with_capacity(lists.lists().values().len());
+    ranges(lists).zip(0..).for_each(|(items, row)| owners.extend(items.map(|_| row)));
+    owners
+}
+
 /// The same lists over only their own items. A slice of a column keeps all of the original's.
 pub fn trimmed(column: &Column) -> Column {
     let lists = column.lists();

@@ -10,6 +10,7 @@ use mr_core::DataType::{self, *};
 use mr_core::{Column, Error, Layout, Result, column};
 
 pub(crate) use number::wrapper;
+pub(crate) use time::seconds_and_nanos;
 
 pub(crate) type Conversion = Box<dyn Fn(&Column) -> Column + Send>;
 

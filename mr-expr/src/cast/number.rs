@@ -79,13 +79,13 @@ fn from_float(from: &DataType, to: &DataType) -> Option<Conversion> {
     }
 }
 
-/// Hive rounds the digits that the number prints as, so 0.285 becomes 0.29 though its double is a little less.
+/// Rounds the digits that each number prints as.
 fn floats_to_decimals(column: &Column, is_single: bool, precision: u8, scale: u8) -> Column {
-    let epsilon = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
     let mut digits = vec![];
     map_or_null(column, |value: f64| {
-        if let Some(rounded) = decimal::round_clear_of_tie(value, scale, epsilon) {
-            return decimal::within(rounded.into(), precision);
+        if let Some((whole, rest)) = decimal::cut_printed(value, scale, is_single) {
+            let rounded = whole + i64::from(rest.is_ge());
+            return decimal::within(if value < 0.0 { -rounded } else { rounded }.into(), precision);
         }
         digits.clear();
         if is_single {

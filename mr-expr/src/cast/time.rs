@@ -44,7 +44,7 @@ pub fn convert(from: &DataType, to: &DataType) -> Option<Conversion> {
     }
 }
 
-fn seconds_and_nanos(timestamp: i128) -> (i64, u32) {
+pub(crate) fn seconds_and_nanos(timestamp: i128) -> (i64, u32) {
     let (days, seconds, nanos) = split_timestamp(timestamp);
     (days.wrapping_mul(SECONDS_PER_DAY).wrapping_add(seconds.into()), nanos)
 }

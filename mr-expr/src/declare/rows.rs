@@ -27,6 +27,11 @@ use super::{Args, Kernel, Operand};
 /// A [`Kernel`] from a closure on plain values, which may own and change state. See [the module](self).
 #[macro_export]
 macro_rules! kernel {
+    (|| -> $result:ty $body:block) => {
+        $crate::kernel!(@boxed args [] |skipped| {
+            $crate::declare::rows::collect(args, skipped, |_| -> $result { $body })
+        })
+    };
     (|$($name:ident: $type:ty),*| -> $result:ty $body:block) => {
         $crate::kernel!(@boxed args [$($name: $type),*] |skipped| {
             $crate::declare::rows::collect(args, skipped, |_row| -> $result {
@@ -45,10 +50,13 @@ macro_rules! kernel {
     };
     (@boxed $args:ident [$($name:ident: $type:ty),*] |$skipped:ident| $run:block) => {
         Box::new(move |$args: &$crate::declare::Args| {
-            use $crate::declare::rows::{Argument, skipped_rows};
-            let $skipped = skipped_rows($args, &[$(<$type as Argument>::SEES_NULL),*]);
-            let [$($name,)* ..] = $args.operands else { unreachable!("resolving checks the arguments") };
-            $(let $name = <$type as Argument>::reader($name);)*
+            let sees_null = [$(<$type as $crate::declare::rows::Argument>::SEES_NULL),*];
+            let $skipped = $crate::declare::rows::skipped_rows($args, &sees_null);
+            let mut _operands = $args.operands.iter();
+            $(
+                let operand = _operands.next().expect("resolving checks the arguments");
+                let $name = <$type as $crate::declare::rows::Argument>::reader(operand);
+            )*
             $run
         }) as $crate::declare::Kernel
     };

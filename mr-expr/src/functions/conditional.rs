@@ -83,6 +83,12 @@ fn declare_checks(registry: &mut Registry) {
         }))
         .returns(DataType::Void);
     registry
+        .add(&["sq_count_check"], "sq_count_check(count)", "`count`, if a scalar subquery may give that many rows.")
+        .hidden()
+        .rows(rows!(|count: i64| -> Result<i64> {
+            if count > 1 { Err(Error::data("a scalar subquery gave more than one row")) } else { Ok(count) }
+        }));
+    registry
         .add(&["require"], "require(condition, message)", "TRUE if the condition is, or else fails with the message.")
         .hidden()
         .sees_nulls()

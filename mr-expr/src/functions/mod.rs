@@ -1,19 +1,41 @@
 //! Every scalar function and operator, a file to a family. [`crate::declare`] says how to add one.
 
 mod arithmetic;
+mod bitwise;
+mod collections;
 mod compare;
 mod concat;
 mod conditional;
+mod conversion;
+mod hash;
 mod like;
 mod logic;
+mod math;
+mod radix;
+mod round;
+mod session;
 
 use std::sync::LazyLock;
 
 use crate::FunctionDoc;
 use crate::declare::Registry;
 
-const FAMILIES: &[fn(&mut Registry)] =
-    &[arithmetic::declare, compare::declare, concat::declare, conditional::declare, like::declare, logic::declare];
+const FAMILIES: &[fn(&mut Registry)] = &[
+    arithmetic::declare,
+    bitwise::declare,
+    collections::declare,
+    compare::declare,
+    concat::declare,
+    conditional::declare,
+    conversion::declare,
+    hash::declare,
+    like::declare,
+    logic::declare,
+    math::declare,
+    radix::declare,
+    round::declare,
+    session::declare,
+];
 
 pub(crate) fn registry() -> &'static Registry {
     static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
