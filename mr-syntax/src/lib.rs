@@ -24,6 +24,7 @@
 //! - Any text gives a tree or a [`SyntaxError`], in time proportional to its length.
 //! - No tree exceeds [`MAX_NESTING`] or [`MAX_TREE_HEIGHT`], so later passes may recurse. Lists, joins and
 //!   chains of AND, OR or UNION ALL are flat, and may be of any length.
+//! - The deepest statement parses within a main thread's 8 MiB of stack, even in an unoptimised build.
 
 pub mod ast;
 mod error;

@@ -9,14 +9,15 @@ use crate::ast::{Literal, PartitionColumn, PartitionSpec, PartitionValue, Proper
 use crate::lexer::Kind;
 use crate::{Result, SyntaxError, literal};
 
+type MakeLiteral = fn(String) -> Literal;
+
+/// The keywords that give the string after them a type.
+const TYPED_STRINGS: &[(&str, MakeLiteral)] =
+    &[("date", Literal::Date), ("timestamp", Literal::Timestamp), ("timestamplocaltz", Literal::TimestampLocalTz)];
+
 impl Parser<'_> {
     /// A literal, if one comes next.
     pub(super) fn literal(&mut self) -> Result<Option<Literal>> {
-        let typed: [(_, fn(String) -> Literal); 3] = [
-            ("date", Literal::Date),
-            ("timestamp", Literal::Timestamp),
-            ("timestamplocaltz", Literal::TimestampLocalTz),
-        ];
         Ok(Some(match self.kind(0) {
             Kind::Number => {
                 let value = literal::number(self.source(0));
@@ -29,7 +30,7 @@ impl Parser<'_> {
             Kind::String => Literal::String(self.string()?.into_bytes()),
             Kind::Charset => Literal::String(self.charset_string()?.into_bytes()),
             _ if self.kind(1) == Kind::String
-                && let Some(make) = self.eat_choice(&typed) =>
+                && let Some(make) = self.eat_choice(TYPED_STRINGS) =>
             {
                 make(self.string()?)
             }

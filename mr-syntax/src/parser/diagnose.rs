@@ -26,8 +26,8 @@ impl Parser<'_> {
     /// The same, where a name would have been accepted.
     pub(super) fn not_a_name(&self, expected: &str) -> SyntaxError {
         // In `a, FROM t` the comma is at fault; in `a, order FROM t` and `a, order int` the name is.
-        let opens_clause =
-            self.is_any(0, &["from", "where", "having", "select", "union", "join", "on"]) || self.is(1, "by");
+        let opens_clause = self.is_any(0, &["from", "where", "having", "select", "union", "join", "on", "and", "or"])
+            || self.is(1, "by");
         let used_as_name = !opens_clause || self.is_any(1, &[",", ")", "=", "from", "string", "int", "bigint"]);
         if self.is_reserved(0) && used_as_name {
             let word = self.source(0);
@@ -66,36 +66,37 @@ impl Parser<'_> {
 
     fn punctuation_help(&self) -> Option<String> {
         let before = &self.tokens[..self.position];
-        let previous = before.last()?;
-        let count = |symbol| before.iter().filter(|token| &self.text[token.span.range()] == symbol).count();
-        let starts_line = self.text[previous.span.end..self.span().start].contains('\n');
-        let half_phrase =
-            self.tried.iter().find(|phrase| phrase.split_once(' ').is_some_and(|(first, _)| self.is(0, first)));
-        let help = if &self.text[previous.span.range()] == "," && !self.is(0, ",") && self.kind(0) != Kind::Number {
+        let previous = before.last()?.span;
+        let follows = |word: &str| self.text[previous.range()].eq_ignore_ascii_case(word);
+        let starts_line = self.text[previous.end..self.span().start].contains('\n');
+        let count = |symbol| self.tokens.iter().filter(|token| &self.text[token.span.range()] == symbol).count();
+        let begun = |phrase: &&&str| phrase.split_once(' ').is_some_and(|(first, _)| self.is(0, first));
+        let tried = |word| self.tried.contains(&word);
+
+        let help = if follows(",") && self.kind(0) != Kind::Number {
             "remove the comma before it"
-        } else if let Some(phrase) = half_phrase {
+        } else if self.is_phrase(0, "not null") && tried("is not null") {
+            "write IS NOT NULL"
+        } else if let Some(phrase) = self.tried.iter().find(begun) {
             return Some(format!("did you mean {}?", show_word(phrase)));
-        } else if self.is(0, ")") && count("(") <= count(")") {
+        } else if self.is(0, ")") && count("(") < count(")") {
             "no `(` matches this `)`"
-        } else if self.kind(0) == Kind::End && count("(") > count(")") {
-            "a `(` is never closed"
-        } else if starts_line && self.is_any(0, STATEMENT_OPENERS) && self.tried.contains(&";") {
+        } else if tried(")") && count("(") > count(")") {
+            "a `(` before it is never closed"
+        } else if starts_line && self.is_any(0, STATEMENT_OPENERS) && tried(";") {
             "end the statement before it with `;`"
-        } else if self.is(0, "&") || self.is(0, ":") && self.is(1, ":") {
-            if self.is(0, "&") { "write AND instead of `&&`" } else { "write CAST(value AS type)" }
-        } else if self.kind(0) == Kind::String && self.tried.contains(&"as") || self.follows("as", Kind::String) {
-            "an alias goes in backticks, not in quotes"
-        } else if self.tried.contains(&",") && (self.is_name(0) || self.is_any(0, &["(", "."])) {
+        } else if self.is(0, "&") && follows("&") {
+            "write AND instead of `&&`"
+        } else if self.is_phrase(0, ": :") {
+            "write CAST(value AS type)"
+        } else if self.kind(0) == Kind::String && (tried("as") || follows("as")) {
+            "a name goes in backticks, not in quotes"
+        } else if tried(",") && (self.is_name(0) || self.is_any(0, &["(", "."])) {
             "a comma may be missing before it"
         } else {
             return None;
         };
         Some(help.to_owned())
-    }
-
-    /// Whether the current token is of this kind and `word` came just before.
-    fn follows(&self, word: &str, kind: Kind) -> bool {
-        self.kind(0) == kind && self.text[self.tokens[self.position - 1].span.range()].eq_ignore_ascii_case(word)
     }
 }
 
@@ -114,6 +115,6 @@ fn nearest(word: &str, tried: &[&'static str], rejected: bool) -> Option<&'stati
     let (distance, keyword) = keywords
         .filter(|keyword| keyword.starts_with(char::is_alphabetic))
         .map(|keyword| (strsim::osa_distance(&word, keyword), keyword))
-        .min()?;
+        .min_by_key(|(distance, _)| *distance)?;
     (1..=allowed).contains(&distance).then_some(keyword)
 }

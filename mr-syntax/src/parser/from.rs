@@ -166,8 +166,6 @@ impl Parser<'_> {
             if !self.eat("lateral") && !self.eat_phrase(", lateral") {
                 return Ok(views);
             }
-            // Each view is planned on top of the one before.
-            self.reach(self.level + views.len())?;
             let mut view = if self.eat("table") { self.lateral_values()? } else { self.lateral_view()? };
             view.span = self.since(start);
             views.push(view);
