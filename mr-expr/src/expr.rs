@@ -31,6 +31,8 @@ pub enum Op {
 pub struct AggregateCall {
     pub name: String,
     pub args: Vec<Expr>,
+    /// The constant arguments, such as the fraction of a `percentile`. They are not among `args`.
+    pub parameters: Vec<Value>,
     pub distinct: bool,
     pub data_type: DataType,
 }
@@ -40,6 +42,8 @@ pub struct AggregateCall {
 pub struct GeneratorCall {
     pub name: String,
     pub args: Vec<Expr>,
+    /// The constant arguments, such as the number of rows of a `stack`. They are not among `args`.
+    pub parameters: Vec<Value>,
     /// The columns that it makes, under Hive's default names.
     pub columns: Vec<Field>,
 }

@@ -4,6 +4,8 @@
 //! - [`Evaluator`] and [`Predicate`] compute trees over batches.
 //! - [`declare`] is how a function is added, and `functions/` holds the declarations, a file to a family.
 
+pub mod aggregate;
+mod arguments;
 mod build;
 mod cast;
 mod coerce;
@@ -15,11 +17,13 @@ mod eval;
 mod expr;
 mod fold;
 mod functions;
+pub mod generator;
 mod hash;
 mod lists;
 mod loops;
 mod properties;
 
+pub use arguments::Arguments;
 pub use build::{call, case, cast, condition, field, is_function};
 pub use cast::cast_column;
 pub use coerce::common_type;

@@ -1,7 +1,7 @@
 //! What a window step computes.
 
-use mr_core::DataType;
 use mr_core::key::Order;
+use mr_core::{DataType, Value};
 use mr_expr::Expr;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ pub struct WindowSpec {
 pub struct WindowCall {
     pub name: String,
     pub args: Vec<Expr>,
+    /// The constant arguments, such as the offset of a `lag`. They are not among `args`.
+    pub parameters: Vec<Value>,
     pub distinct: bool,
     pub ignore_nulls: bool,
     pub frame: Frame,

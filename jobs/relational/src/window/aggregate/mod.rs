@@ -1,0 +1,92 @@
+//! Any aggregate, over any frames. Rows that have the same frame share its result.
+//!
+//! There are three ways to fill the frames, and a call takes the first that suits it:
+//!
+//! |Way|Suits|Rows fed|
+//! |---|---|---|
+//! |`pieces`|Aggregates with small states, such as `sum` and `max`|Each about once|
+//! |`growing`|Frames that begin at the partition's start|Each once|
+//! |`separate`|The rest: `collect_list`, `percentile` or DISTINCT in a sliding frame|Each once for each frame|
+
+mod feed;
+mod growing;
+mod pieces;
+
+use mr_core::{Column, Result, column};
+use mr_expr::AggregateCall;
+
+use super::Bound;
+use super::frame::Frames;
+use super::function::{Computation, PlacedCall};
+use super::segment::{Segment, Span};
+use feed::{Feed, Repeats};
+use growing::Growing;
+use pieces::Pieces;
+
+/// [`separate`] takes frames until they hold this many rows between them.
+const SEPARATE_ROWS: usize = 1 << 16;
+
+/// Gives a result for each of a block's distinct frames.
+type Fill = Box<dyn FnMut(&mut Feed, &mut Segment, &[Span]) -> Result<Column>>;
+
+pub(super) fn start(placed: &PlacedCall, segment: &mut Segment) -> Result<Computation> {
+    let super::WindowCall { name, args, parameters, distinct, frame, data_type, .. } = placed.call.clone();
+    let mut accumulator =
+        mr_expr::aggregate::accumulator(&AggregateCall { name, args, parameters, distinct, data_type })?;
+    let slides = frame.start != Bound::Unbounded;
+    let repeats = match (distinct, slides) {
+        (false, _) => Repeats::Kept,
+        (true, false) => Repeats::dropped_in_partition(segment, &placed.args)?,
+        (true, true) => Repeats::DroppedInGroup(Default::default()),
+    };
+    let mut fill: Fill = if accumulator.combinable().is_some() && !(distinct && slides) {
+        let mut pieces = Pieces::new(slides);
+        Box::new(move |feed, segment, frames| pieces.fill(feed, segment, frames))
+    } else if slides {
+        Box::new(separate)
+    } else {
+        let mut growing = Growing::default();
+        Box::new(move |feed, segment, frames| growing.fill(feed, segment, frames))
+    };
+
+    let mut feed = Feed::new(accumulator, placed.args.clone(), repeats);
+    let mut frames = Frames::new(placed);
+    Ok(Box::new(move |segment, block| {
+        let mut frames = frames.next(segment, block)?;
+        let frame_of_row = remove_repeats(&mut frames);
+        let results = fill(&mut feed, segment, &frames)?;
+        Ok(if frames.len() == frame_of_row.len() { results } else { column::take(&results, &frame_of_row) })
+    }))
+}
+
+/// Leaves the distinct frames, and gives the new position of each old one.
+fn remove_repeats(frames: &mut Vec<Span>) -> Vec<u32> {
+    let mut last = 0;
+    let positions = (0..frames.len()).map(|at| {
+        last += usize::from(frames[at] != frames[last]);
+        frames[last] = frames[at];
+        last as u32
+    });
+    let positions = positions.collect();
+    frames.truncate(last + 1);
+    positions
+}
+
+/// Makes a group of each frame, and feeds it all its rows.
+fn separate(feed: &mut Feed, segment: &mut Segment, mut frames: &[Span]) -> Result<Column> {
+    let mut results = vec![];
+    while !frames.is_empty() {
+        let mut rows = 0;
+        let count = frames.iter().take_while(|frame| {
+            let has_room = rows < SEPARATE_ROWS;
+            rows += frame.len();
+            has_room
+        });
+        let (taken, rest) = frames.split_at(count.count());
+        feed.restart(taken.len());
+        feed.spans(segment, (0..).zip(taken.iter().copied()))?;
+        results.push(feed.accumulator.results(&(0..taken.len() as u32).collect::<Vec<_>>())?);
+        frames = rest;
+    }
+    column::concat(&results)
+}

@@ -1,0 +1,176 @@
+//! One small state for each group, in a flat vector, and the loop that feeds rows to them.
+
+use arrow_array::Array;
+use mr_core::column::{BooleanBuffer, NullBuffer};
+use mr_core::{Batch, Column, DataType, Result};
+
+use super::{Accumulator, Combinable, states_of_single_rows};
+
+/// `S` is a number or a tuple of numbers. For those, Rust asks the system for zeroed pages, which cost nothing until
+/// they are touched.
+#[derive(Default)]
+pub struct Slots<S> {
+    states: Vec<S>,
+    groups: usize,
+}
+
+impl<S: Copy + Default> Slots<S> {
+    pub fn resize(&mut self, groups: usize) {
+        if groups > self.states.len() {
+            let mut grown = vec![S::default(); groups.max(2 * self.states.len())];
+            grown[..self.groups].copy_from_slice(&self.states[..self.groups]);
+            self.states = grown;
+        }
+        self.groups = self.groups.max(groups);
+    }
+
+    pub fn all(&mut self) -> &mut [S] {
+        &mut self.states[..self.groups]
+    }
+
+    pub fn get(&self, group: u32) -> S {
+        self.states[group as usize]
+    }
+
+    pub fn pick(&self, groups: &[u32]) -> Vec<S> {
+        groups.iter().map(|&group| self.get(group)).collect()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.groups * size_of::<S>()
+    }
+
+    /// Calls `step` with the number of each row that is not NULL, and the state of its group.
+    #[inline(always)]
+    pub fn fold(&mut self, groups: &[u32], nulls: Option<&NullBuffer>, mut step: impl FnMut(&mut S, usize)) {
+        match self.all() {
+            // A copy stays in registers, where the loop can be vectorised.
+            [only] => {
+                let mut state = *only;
+                for_valid_rows(groups.len(), nulls, |row| step(&mut state, row));
+                *only = state;
+            }
+            states => for_valid_rows(groups.len(), nulls, |row| step(&mut states[groups[row] as usize], row)),
+        }
+    }
+
+    /// See [`Combinable::combine`].
+    #[inline(always)]
+    pub fn combine(&mut self, steps: &[(u32, u32)], mut merge: impl FnMut(&mut S, S)) {
+        for &(target, source) in steps {
+            let source = self.get(source);
+            merge(&mut self.states[target as usize], source);
+        }
+    }
+}
+
+/// Walks the set bits of each word of `nulls`. Testing each row's bit would mispredict at every other random NULL.
+#[inline(always)]
+fn for_valid_rows(rows: usize, nulls: Option<&NullBuffer>, mut visit: impl FnMut(usize)) {
+    let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else {
+        return (0..rows).for_each(visit);
+    };
+    for (index, mut word) in nulls.inner().bit_chunks().iter_padded().enumerate() {
+        while word != 0 {
+            visit(index * 64 + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
+}
+
+/// The rows in which any of the columns is NULL.
+pub fn any_null(columns: &[Column]) -> Option<NullBuffer> {
+    columns.iter().fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls()))
+}
+
+/// NULL for each state that is not `present`.
+pub fn nulls_unless<S>(states: &[S], present: impl Fn(&S) -> bool) -> Option<NullBuffer> {
+    let nulls = NullBuffer::new(BooleanBuffer::collect_bool(states.len(), |at| present(&states[at])));
+    (nulls.null_count() > 0).then_some(nulls)
+}
+
+/// An aggregate whose state is a few numbers, all zero at first. [`in_slots`] makes it an [`Accumulator`].
+pub trait Fixed: Send + 'static {
+    type State: Copy + Default + Send;
+
+    fn update(&self, slots: &mut Slots<Self::State>, groups: &[u32], args: &[Column]);
+
+    fn merge(state: &mut Self::State, other: Self::State);
+
+    fn state_types(&self) -> Vec<DataType>;
+
+    fn write_states(&self, states: &[Self::State]) -> Vec<Column>;
+
+    /// Reads a row of what [`Self::write_states`] made. Rows whose first column is NULL are never asked for.
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Self::State;
+
+    fn results(&self, states: &[Self::State]) -> Column;
+
+    /// Whether the argument's column can serve, as it is, as the states of single rows.
+    fn argument_is_state(&self, _args: &[Column]) -> bool {
+        false
+    }
+}
+
+pub fn in_slots<F: Fixed>(function: F) -> Box<dyn Accumulator> {
+    Box::new(InSlots { function, slots: Slots::default() })
+}
+
+struct InSlots<F: Fixed> {
+    function: F,
+    slots: Slots<F::State>,
+}
+
+impl<F: Fixed> Accumulator for InSlots<F> {
+    fn resize(&mut self, groups: usize) {
+        self.slots.resize(groups);
+    }
+
+    fn update(&mut self, groups: &[u32], args: &[Column]) -> Result<()> {
+        self.function.update(&mut self.slots, groups, args);
+        Ok(())
+    }
+
+    fn merge(&mut self, groups: &[u32], states: &[Column]) -> Result<()> {
+        let read = self.function.read_states(states);
+        self.slots.fold(groups, states[0].nulls(), |state, row| F::merge(state, read(row)));
+        Ok(())
+    }
+
+    fn state_types(&self) -> Vec<DataType> {
+        self.function.state_types()
+    }
+
+    fn states(&self, groups: &[u32]) -> Result<Vec<Column>> {
+        Ok(self.function.write_states(&self.slots.pick(groups)))
+    }
+
+    fn results(&self, groups: &[u32]) -> Result<Column> {
+        Ok(self.function.results(&self.slots.pick(groups)))
+    }
+
+    fn clear(&mut self) {
+        self.slots = Slots::default();
+    }
+
+    fn memory(&self) -> usize {
+        self.slots.memory()
+    }
+
+    fn row_states(&mut self, args: &Batch) -> Result<Vec<Column>> {
+        if self.function.argument_is_state(args.columns()) {
+            return Ok(args.columns().to_vec());
+        }
+        states_of_single_rows(self, args)
+    }
+
+    fn combinable(&mut self) -> Option<&mut dyn Combinable> {
+        Some(self)
+    }
+}
+
+impl<F: Fixed> Combinable for InSlots<F> {
+    fn combine(&mut self, steps: &[(u32, u32)]) {
+        self.slots.combine(steps, F::merge);
+    }
+}
