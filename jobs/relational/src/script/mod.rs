@@ -12,6 +12,8 @@ pub struct ScriptSpec {
     pub input_types: Vec<DataType>,
     /// How rows are written to the program and read back: delimited text, by default with tabs.
     pub input_format: FileFormat,
+    /// Whether arrays, maps and structs are written as JSON, as they are when the input has no ROW FORMAT.
+    pub nested_as_json: bool,
     pub output_format: FileFormat,
     pub output_columns: Vec<Field>,
 }
