@@ -5,12 +5,15 @@
 
 pub mod calendar;
 pub mod date_pattern;
+pub mod decimal_format;
 mod digits;
 mod error;
 pub mod number;
+pub mod printf;
 mod random;
 pub mod regex;
 mod text;
+pub mod url;
 mod zone;
 
 pub use error::{Error, Result};

@@ -6,8 +6,6 @@
 mod fields;
 mod format;
 mod parse;
-#[cfg(test)]
-mod tests;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 

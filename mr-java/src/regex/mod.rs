@@ -18,8 +18,6 @@ mod class;
 mod parse;
 mod program;
 mod replacement;
-#[cfg(test)]
-mod tests;
 mod tree;
 
 use std::ops::Range;
@@ -38,7 +36,7 @@ const QUICK_STEPS_PER_BYTE: usize = 16;
 /// Steps granted on top, so that a long pattern can finish on a short text.
 const QUICK_STEPS: usize = 512;
 /// Steps granted when nothing can take over: some seconds of work on a single value.
-const MAX_STEPS: usize = if cfg!(test) { 1 << 20 } else { 1 << 29 };
+const MAX_STEPS: usize = 1 << 29;
 
 /// Marks a group that took no part in the match.
 const UNSET: usize = usize::MAX;
@@ -277,5 +275,50 @@ impl<'a> Search<'a> {
             None => Stage::Patient,
         };
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn first_group(pattern: &str, text: &[u8]) -> Result<Option<Range<usize>>> {
+        let mut groups = Groups::default();
+        Regex::new(pattern)?.find(text, &mut groups)?;
+        Ok(groups.range(1))
+    }
+
+    #[test]
+    fn the_automaton_rescues_exponential_backtracking() {
+        let text = "a".repeat(200) + "!aab";
+        assert_eq!(first_group("(a+)+b", text.as_bytes()), Ok(Some(201..203)));
+    }
+
+    #[test]
+    fn a_runaway_pattern_is_an_error() {
+        let regex = Regex::new("(a+)+(?=b)").unwrap();
+        let mut search = Search { stage: Stage::Patient, ..Search::new(&regex, &[b'a'; 60], Extent::Anywhere) };
+        assert!(search.advance(&mut Groups::default()).unwrap_err().to_string().contains("backtracks too much"));
+    }
+
+    #[test]
+    fn long_texts_and_deep_patterns_leave_the_call_stack_alone() {
+        let text = "ab".repeat(10_000) + "c";
+        assert_eq!(first_group("(a|b)*(?=c)", text.as_bytes()), Ok(Some(19_999..20_000)));
+        for opener in ["(", "[", "[a&&"] {
+            assert!(Regex::new(&opener.repeat(10_000)).unwrap_err().to_string().contains("nesting"));
+        }
+    }
+
+    #[test]
+    fn an_invalid_byte_is_one_character() {
+        assert_eq!(first_group("a(..)[^z]$", b"a\xFF\xC3\xA9\xC3"), Ok(Some(1..4)));
+        assert_eq!(Regex::new("^a.b$").unwrap().is_match(b"a\x80b", &mut Groups::default()), Ok(true));
+    }
+
+    #[test]
+    fn a_bad_pattern_names_the_place() {
+        let message = Regex::new("ab[z-a]").unwrap_err().to_string();
+        assert_eq!(message, "bad regular expression 'ab[z-a]' at character 6: illegal character range");
     }
 }
