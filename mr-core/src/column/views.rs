@@ -37,18 +37,15 @@ const PREFIX_MASKS: [u128; INLINE_BYTES + 1] = {
 #[inline(always)]
 fn view(data: &[u8], range: Range<usize>, buffer: usize) -> u128 {
     let value = &data[range.clone()];
-    let length = value.len() as u128;
-    match value.first_chunk::<4>() {
-        Some(prefix) if value.len() > INLINE_BYTES => {
-            let prefix = u128::from(u32::from_le_bytes(*prefix));
-            length | prefix << 32 | (buffer as u128) << 64 | (range.start as u128) << 96
-        }
-        // One wide load and a mask beat a copy of variable length.
-        _ => match data[range.start..].first_chunk::<16>() {
-            Some(word) => length | (u128::from_le_bytes(*word) & PREFIX_MASKS[value.len()]) << 32,
-            None => length | short_word(value) << 32,
-        },
-    }
+    // One wide load and a mask beat a copy of variable length.
+    let front = match data[range.start..].first_chunk::<16>() {
+        Some(word) => u128::from_le_bytes(*word) & PREFIX_MASKS[value.len().min(INLINE_BYTES)],
+        None => short_word(&value[..value.len().min(INLINE_BYTES)]),
+    };
+    // Long and short strings often alternate at random.
+    let place = buffer as u64 | (range.start as u64) << 32;
+    let rest = std::hint::select_unpredictable(value.len() > INLINE_BYTES, place, (front >> 32) as u64);
+    u128::from(value.len() as u64 | (front as u64) << 32) | u128::from(rest) << 64
 }
 
 /// Up to twelve bytes as a little-endian number, from overlapping loads.
@@ -146,7 +143,8 @@ impl<'a> ViewBuilder<'a> {
     }
 
     pub fn finish(self, nulls: Option<NullBuffer>) -> Column {
-        assemble(self.views, [self.block.clone()], nulls)
+        let needs_block = self.views.iter().any(|&view| view as u32 as usize > INLINE_BYTES);
+        assemble(self.views, Vec::from_iter(needs_block.then(|| self.block.clone())), nulls)
     }
 }
 

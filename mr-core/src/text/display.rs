@@ -6,8 +6,8 @@ use arrow_array::Array;
 
 use super::string::write_padding;
 use super::{
-    write_boolean, write_char, write_date, write_decimal, write_decimal_trimmed, write_double, write_float,
-    write_integer, write_interval_day_time, write_interval_year_month, write_timestamp,
+    fit_varchar, write_boolean, write_char, write_date, write_decimal, write_decimal_trimmed, write_double,
+    write_float, write_integer, write_interval_day_time, write_interval_year_month, write_timestamp,
 };
 use crate::{Batch, Column, ColumnExt, DataType, Value, column};
 
@@ -37,6 +37,25 @@ pub fn value_to_string(value: &Value, data_type: &DataType) -> String {
     let mut out = vec![];
     write_cli(&column::from_values(std::slice::from_ref(value), data_type), 0, data_type, &mut out);
     String::from_utf8_lossy(&out).into_owned()
+}
+
+/// The start of a value in quotes, with control characters and bytes that are not text spelt out.
+pub fn quote_for_message(value: &[u8]) -> String {
+    const SHOWN_CHARACTERS: usize = 80;
+    let shown = fit_varchar(&value[..value.len().min(4 * SHOWN_CHARACTERS)], SHOWN_CHARACTERS as u32);
+    let mut quoted = String::from("'");
+    for chunk in shown.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '\t' | '\n' | '\r' => quoted.extend(character.escape_default()),
+                ..' ' => quoted += &format!("\\{:03o}", u32::from(character)),
+                '\u{7f}'..='\u{a0}' | '\u{feff}' => quoted.extend(character.escape_unicode()),
+                _ => quoted.push(character),
+            }
+        }
+        quoted += &chunk.invalid().escape_ascii().to_string();
+    }
+    quoted + if shown.len() < value.len() { "…'" } else { "'" }
 }
 
 /// A primitive value that is not NULL. A CHAR is padded, a DECIMAL has its full scale and a BINARY is raw.

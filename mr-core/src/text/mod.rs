@@ -3,6 +3,7 @@
 //! Parsers return `None` for what Hive reads as NULL. They take a field exactly as it is, so a cast that allows spaces
 //! around a number calls [`trim_spaces`] first. Writers append to the caller's buffer. Neither allocates or uses `fmt`.
 
+pub mod delimited;
 mod display;
 mod number;
 mod string;
@@ -10,8 +11,8 @@ mod time;
 mod value;
 
 pub use display::{
-    item_range, value_to_string, write_bracketed, write_cli, write_cli_rows, write_json_string, write_nested,
-    write_scalar,
+    item_range, quote_for_message, value_to_string, write_bracketed, write_cli, write_cli_rows, write_json_string,
+    write_nested, write_scalar,
 };
 pub use mr_java::number::{parse_double, parse_float, write_double, write_float};
 pub use number::{

@@ -1,0 +1,110 @@
+//! What a table's properties say about its separators, escapes and NULLs.
+
+use std::sync::Arc;
+
+use crate::scan::FileFormat;
+use crate::{DataType, Error, Field, Result};
+
+/// Hive's names for the properties.
+pub mod property {
+    pub const FIELD_SEPARATOR: &str = "field.delim";
+    pub const ITEM_SEPARATOR: &str = "collection.delim";
+    pub const KEY_SEPARATOR: &str = "mapkey.delim";
+    pub const LINE_SEPARATOR: &str = "line.delim";
+    pub const ESCAPE: &str = "escape.delim";
+    pub const NULL: &str = "serialization.null.format";
+    pub const LAST_COLUMN_TAKES_REST: &str = "serialization.last.column.takes.rest";
+    pub(super) const OLD_FIELD_SEPARATOR: &str = "serialization.format";
+    /// So spelt until Hive 3.
+    pub(super) const OLD_ITEM_SEPARATOR: &str = "colelction.delim";
+    pub(super) const MORE_LEVELS: &str = "hive.serialization.extend.nesting.levels";
+    pub(super) const ALL_LEVELS: &str = "hive.serialization.extend.additional.nesting.levels";
+}
+
+pub type TimestampParser = Arc<dyn Fn(&[u8]) -> Option<i128> + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Syntax {
+    /// By depth: between fields, between items, after a map's key, and so on.
+    pub separators: Vec<u8>,
+    pub escape: Option<u8>,
+    /// The text that stands for NULL.
+    pub null: Option<Vec<u8>>,
+    pub last_column_takes_rest: bool,
+    /// Whether values are read as by Java's `valueOf`: any BOOLEAN but `true` is false, and a BINARY is not Base64.
+    pub has_java_values: bool,
+    /// Tried before Hive's own forms.
+    pub timestamp_parser: Option<TimestampParser>,
+}
+
+impl Syntax {
+    /// Fails if `columns` nest deeper than there are separators.
+    pub fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
+        use property::*;
+        let is_set = |name| format.property(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let byte = |names: &[&str], default| {
+            names.iter().find_map(|name| format.property(name)).and_then(to_byte).unwrap_or(default)
+        };
+        let declared = [
+            byte(&[FIELD_SEPARATOR, OLD_FIELD_SEPARATOR], 1),
+            byte(&[ITEM_SEPARATOR, OLD_ITEM_SEPARATOR], 2),
+            byte(&[KEY_SEPARATOR], 3),
+        ];
+        let deeper = (4..=8).chain([11]).chain(14..=26).chain(28..=31).chain(128..=255);
+        let levels = match () {
+            () if is_set(ALL_LEVELS) => usize::MAX,
+            () if is_set(MORE_LEVELS) => 24,
+            () => 8,
+        };
+        let separators: Vec<u8> = declared.into_iter().chain(deeper).take(levels).collect();
+
+        if let Some(column) = columns.iter().find(|column| depth(&column.data_type) >= separators.len()) {
+            let (name, levels) = (&column.name, separators.len() - 1);
+            return Err(Error::invalid(format!("column {name} nests deeper than delimited text's {levels} levels"))
+                .with_help(format!("set the SerDe property '{ALL_LEVELS}'='true', or use ORC")));
+        }
+        if format.property(LINE_SEPARATOR).is_some_and(|value| to_byte(value) != Some(b'\n')) {
+            return Err(Error::invalid("LINES TERMINATED BY takes only '\\n'").with_help("CRLF is read as well"));
+        }
+        Ok(Self {
+            separators,
+            escape: format.property(ESCAPE).map(|value| to_byte(value).unwrap_or(b'\\')),
+            null: Some(format.property(NULL).unwrap_or("\\N").into()),
+            last_column_takes_rest: is_set(LAST_COLUMN_TAKES_REST),
+            ..Self::plain(1)
+        })
+    }
+
+    /// For primitive fields that are taken just as they are.
+    pub fn plain(separator: u8) -> Self {
+        Self {
+            separators: vec![separator],
+            escape: None,
+            null: None,
+            last_column_takes_rest: false,
+            has_java_values: false,
+            timestamp_parser: None,
+        }
+    }
+
+    /// Whether an odd number of escape characters ends `text`, so that the next byte is no separator.
+    #[inline]
+    pub(super) fn escapes_next(&self, text: &[u8]) -> bool {
+        self.escape.is_some_and(|escape| text.iter().rev().take_while(|&&byte| byte == escape).count() % 2 == 1)
+    }
+}
+
+/// A number is a byte's code. Of any other text, only the first character counts.
+fn to_byte(value: &str) -> Option<u8> {
+    value.parse().map(i8::cast_unsigned).ok().or_else(|| value.encode_utf16().next().map(|unit| unit as u8))
+}
+
+/// The number of separators that a value needs.
+fn depth(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Array(item) => 1 + depth(item),
+        DataType::Map(key, value) => 2 + depth(key).max(depth(value)),
+        DataType::Struct(fields) => 1 + fields.iter().map(|field| depth(&field.data_type)).max().unwrap_or(0),
+        _ => 0,
+    }
+}
