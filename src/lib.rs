@@ -1,1 +1,3 @@
 //! Hive without the cluster.
+
+pub mod warehouse;

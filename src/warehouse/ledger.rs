@@ -1,0 +1,132 @@
+//! What a process must tidy up when it is done, and how the next one does so if it dies.
+//!
+//! A ledger is a file in `.skep/ledgers` with one [`Step`] on a line, each noted before the mess that it undoes is
+//! made. Its owner keeps it locked. So whoever can lock a ledger knows that the owner is gone, and is the only one
+//! finishing its work: first the pending steps of its commit, if it got that far, then the ledger's, the last first.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use mr_core::{Error, Result};
+use mr_storage::Storage;
+
+use super::Warehouse;
+use super::locks::{self, Lock, Mode};
+use super::metastore::json;
+use super::paths::{self, Root};
+use super::steps::{self, Step};
+
+const FOLDER: &str = "ledgers";
+
+pub(super) struct Ledger {
+    id: String,
+    root: Root,
+    steps: Vec<Step>,
+    _lock: Lock,
+}
+
+fn path(root: &Root, id: &str) -> String {
+    root.own_path(&format!("{FOLDER}/{id}"))
+}
+
+impl Ledger {
+    pub fn start(root: &Root) -> Result<Self> {
+        loop {
+            // Another process may take the new file for a dead one's and remove it before it is locked.
+            let id = paths::unique_name();
+            let path = path(root, &id);
+            if let Some(lock) = Lock::attempt(&path, Mode::Exclusive)?.filter(|_| Path::new(&path).exists()) {
+                return Ok(Self { id, root: root.clone(), steps: vec![], _lock: lock });
+            }
+        }
+    }
+
+    /// `None` while its owner lives.
+    fn take_over(root: &Root, id: &str) -> Result<Option<Self>> {
+        let path = path(root, id);
+        let Some(lock) = Lock::attempt(&path, Mode::Exclusive)? else { return Ok(None) };
+        // A torn last line stands for something that was not yet done.
+        let text = fs::read(&path).unwrap_or_default();
+        let steps = text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Step>(line).ok());
+        let steps = steps.map(|step| step.map_paths(|path| root.expand(path))).collect();
+        Ok(Some(Self { id: id.into(), root: root.clone(), steps, _lock: lock }))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn note(&mut self, step: Step) -> Result<()> {
+        let path = path(&self.root, &self.id);
+        let line = json(&step.map_paths(|path| self.root.shorten(path))) + "\n";
+        let written = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
+        written.map_err(|cause| Error::io(format_args!("cannot write {path}"), cause))?;
+        self.steps.push(step);
+        Ok(())
+    }
+
+    /// Makes a folder that only this user can enter, and that goes when the ledger is closed.
+    pub fn make_private_folder(&mut self, storage: &dyn Storage, folder: &str) -> Result<()> {
+        self.note(Step::Remove { path: folder.into() })?;
+        storage.create_folder(folder)?;
+        if !paths::is_url(folder) {
+            // Some file systems have no permissions to set.
+            fs::set_permissions(folder, Permissions::from_mode(0o700)).ok();
+        }
+        Ok(())
+    }
+
+    /// Tidies up. On failure the ledger stays for the next process.
+    pub fn close(self, storage: &dyn Storage) -> Result<()> {
+        self.steps.iter().rev().try_for_each(|step| step.apply(storage))?;
+        fs::remove_file(path(&self.root, &self.id)).ok();
+        Ok(())
+    }
+}
+
+impl Warehouse {
+    /// Finishes what dead processes left. Call it after locking `names`: it fails unless they are then fit for use.
+    pub(super) fn recover(&self, names: &[String]) -> Result<()> {
+        let opened = self.opened()?;
+        let files = fs::read_dir(opened.root.own_path(FOLDER)).into_iter().flatten().flatten();
+        let mut ledgers: BTreeMap<String, _> =
+            files.map(|file| (file.file_name().to_string_lossy().into(), None)).collect();
+        for (id, changed) in opened.lasting.pending_names()? {
+            ledgers.insert(id, changed.into_iter().find(|changed| names.iter().any(|name| overlap(name, changed))));
+        }
+        for (id, needed) in ledgers {
+            let take_over = || Ledger::take_over(&opened.root, &id);
+            if let Some(name) = needed {
+                let ledger = locks::wait(&name, &self.0.cancel, take_over)?;
+                self.finish_pending(&id).map_err(|error| {
+                    error.context(format_args!("cannot finish an earlier statement's changes to {name}"))
+                })?;
+                ledger.close(self.storage()).ok();
+            } else if let Ok(Some(ledger)) = take_over() {
+                // Trouble with other tables is no reason to fail this statement.
+                self.finish_pending(&id).and_then(|()| ledger.close(self.storage())).ok();
+            }
+        }
+        Ok(())
+    }
+
+    /// Applies a commit's steps. The caller holds its ledger.
+    pub(super) fn finish_pending(&self, id: &str) -> Result<()> {
+        let metastore = self.metastore(false)?;
+        let Some(steps) = metastore.pending_steps(id)? else { return Ok(()) };
+        steps::apply_durably(self.storage(), &steps)?;
+        metastore.forget_pending(id)
+    }
+}
+
+/// A database's name stands for all its tables.
+fn overlap(a: &str, b: &str) -> bool {
+    a.split('.').zip(b.split('.')).all(|(a, b)| a == b)
+}

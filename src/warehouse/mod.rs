@@ -1,0 +1,216 @@
+//! Tables on disk: the catalog, the locks that let processes share it, and the commit of a statement's output.
+//!
+//! `docs/warehouse.md` specifies what is stored. Read the code in this order:
+//!
+//! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
+//! - `reading`: tables and their files, as the planner sees them;
+//! - `transaction`, `steps` and `ledger`: how a statement takes effect whole or not at all;
+//! - `insert`, `directory` and `guard`: which files a write adds, and which it may remove;
+//! - `locks`: who waits for whom, and why never in a circle.
+//!
+//! Data goes through [`Storage`]. The catalog and the locks are plain local files.
+
+mod directory;
+mod guard;
+mod insert;
+mod ledger;
+mod locks;
+mod metastore;
+pub mod partition_name;
+pub mod paths;
+mod reading;
+pub mod records;
+mod steps;
+mod transaction;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use mr_core::settings::WAREHOUSE_FOLDER;
+use mr_core::{Error, Result, Settings};
+use mr_storage::{Storage, join};
+
+use ledger::Ledger;
+use locks::Locks;
+pub use locks::Mode;
+use metastore::Metastore;
+use paths::Root;
+use reading::Reading;
+use records::{Database, Store, TableKey, TableRecord};
+pub use transaction::Transaction;
+
+pub const DEFAULT_DATABASE: &str = "default";
+
+/// One session's view of a warehouse. Clones share its temporary tables and its locks.
+#[derive(Clone)]
+pub struct Warehouse(Arc<Shared>);
+
+struct Shared {
+    storage: Arc<dyn Storage>,
+    /// The value of `hive.metastore.warehouse.dir`.
+    folder: String,
+    cancel: Arc<AtomicBool>,
+    opened: OnceLock<Opened>,
+    reading: Mutex<Reading>,
+    /// Stands for the folder of temporary tables, so that it goes even if the process is killed.
+    session: Mutex<Option<Ledger>>,
+}
+
+struct Opened {
+    root: Root,
+    lasting: Metastore,
+    /// The temporary tables, in memory.
+    temporary: OnceLock<Metastore>,
+    locks: Mutex<Locks>,
+}
+
+impl Warehouse {
+    /// Touches nothing until a statement needs the catalog. Setting `cancel` ends a wait for a lock.
+    pub fn open(storage: Arc<dyn Storage>, settings: &Settings, cancel: Arc<AtomicBool>) -> Self {
+        Self(Arc::new(Shared {
+            storage,
+            folder: settings.get(&WAREHOUSE_FOLDER),
+            cancel,
+            opened: OnceLock::new(),
+            reading: Mutex::default(),
+            session: Mutex::default(),
+        }))
+    }
+
+    /// False once SET has named another warehouse.
+    pub fn is_named_by(&self, settings: &Settings) -> bool {
+        self.0.folder == settings.get(&WAREHOUSE_FOLDER)
+    }
+
+    /// Starts a statement's changes. It costs nothing if there turn out to be none.
+    pub fn begin(&self, settings: &Settings) -> Transaction {
+        Transaction::new(self.clone(), settings.clone())
+    }
+
+    /// Releases the statement's locks. Call it after every statement, whatever the outcome.
+    pub fn end_statement(&self) {
+        *lock(&self.0.reading) = Reading::default();
+        if let Some(opened) = self.0.opened.get() {
+            lock(&opened.locks).release_all();
+        }
+    }
+
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.0.storage
+    }
+
+    pub fn root(&self) -> Result<&str> {
+        Ok(self.opened()?.root.path())
+    }
+
+    pub fn database(&self, name: &str) -> Result<Option<Database>> {
+        self.opened()?.lasting.database(name)
+    }
+
+    pub fn database_names(&self) -> Result<Vec<String>> {
+        self.opened()?.lasting.database_names()
+    }
+
+    /// A table or view. A temporary table hides a lasting one of the same name.
+    pub fn record(&self, database: &str, name: &str) -> Result<Option<TableRecord>> {
+        for metastore in self.metastores()? {
+            if let Some(table) = metastore.table(database, name)? {
+                return Ok(Some(table));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Exactly this table, hidden or not.
+    pub fn record_of(&self, key: &TableKey) -> Result<Option<TableRecord>> {
+        self.metastore(key.temporary)?.table(&key.database, &key.name)
+    }
+
+    /// A database's tables and views, by name.
+    pub fn table_keys(&self, database: &str) -> Result<Vec<TableKey>> {
+        let mut keys = vec![];
+        for metastore in self.metastores()? {
+            keys.extend(metastore.table_keys(database)?);
+        }
+        keys.sort();
+        Ok(keys)
+    }
+
+    /// In order, as in `ds=2013-10-11/hr=09`.
+    pub fn partition_names(&self, table: &TableKey) -> Result<Vec<String>> {
+        self.metastore(table.temporary)?.partition_names(table)
+    }
+
+    /// The partition of this name. An unpartitioned table has one, whose name is empty.
+    pub fn store(&self, table: &TableRecord, partition: &str) -> Result<Option<Store>> {
+        if partition.is_empty() {
+            return Ok(Some(table.store.clone()));
+        }
+        self.metastore(table.key.temporary)?.partition(&table.key, partition)
+    }
+
+    /// A new folder's path for a temporary table, inside one that only this user can read.
+    pub fn temporary_location(&self) -> Result<String> {
+        let root = &self.opened()?.root;
+        let mut session = lock(&self.0.session);
+        let ledger = match &mut *session {
+            Some(ledger) => ledger,
+            None => session.insert(Ledger::start(root)?),
+        };
+        let folder = root.own_path(&format!("temporary/{}", ledger.id()));
+        if ledger.is_blank() {
+            ledger.make_private_folder(self.storage(), &folder)?;
+        }
+        Ok(join(&folder, &paths::unique_name()))
+    }
+
+    fn opened(&self) -> Result<&Opened> {
+        if let Some(opened) = self.0.opened.get() {
+            return Ok(opened);
+        }
+        let root = Root::new(&self.0.folder)?;
+        let lasting = Metastore::open(&root)?;
+        let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.cancel.clone()));
+        let opened = self.0.opened.get_or_init(|| Opened { root, lasting, temporary: OnceLock::new(), locks });
+        self.recover(&[])?;
+        Ok(opened)
+    }
+
+    fn metastore(&self, temporary: bool) -> Result<&Metastore> {
+        let opened = self.opened()?;
+        match opened.temporary.get() {
+            _ if !temporary => Ok(&opened.lasting),
+            Some(metastore) => Ok(metastore),
+            None => Metastore::in_memory(&opened.root).map(|metastore| opened.temporary.get_or_init(|| metastore)),
+        }
+    }
+
+    /// Those in use, the temporary one first.
+    fn metastores(&self) -> Result<impl Iterator<Item = &Metastore>> {
+        let opened = self.opened()?;
+        Ok(opened.temporary.get().into_iter().chain([&opened.lasting]))
+    }
+
+    fn locks(&self) -> Result<MutexGuard<'_, Locks>> {
+        Ok(lock(&self.opened()?.locks))
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(ledger) = lock(&self.session).take() {
+            // What is left is cleared by the next process.
+            ledger.close(&*self.storage).ok();
+        }
+    }
+}
+
+/// Nothing behind these mutexes is left half changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn changed_meanwhile(table: &str) -> Error {
+    Error::invalid(format!("another process dropped or changed {table} while this statement was being planned"))
+        .with_help("run the statement again")
+}

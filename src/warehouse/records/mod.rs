@@ -1,0 +1,275 @@
+//! What the catalog says of databases, tables and partitions.
+//!
+//! These shapes are stored as JSON and are part of the warehouse's format. They use no other module's serialised
+//! form, so the engine's types can change freely. Names and locations have SQL columns of their own and are skipped.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use mr_core::key::{Order, SortKey};
+use mr_core::scan::FileFormat;
+use mr_core::settings::BucketingVersion;
+use mr_core::{DataType, Field};
+use mr_planner::catalog::{Bucketing, Table};
+use serde::{Deserialize, Serialize};
+
+mod stored_type;
+
+pub type Properties = BTreeMap<String, String>;
+
+pub const BUCKETING_VERSION_PROPERTY: &str = "bucketing_version";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Database {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub location: String,
+    pub comment: Option<String>,
+    pub owner: String,
+    /// `USER`, `GROUP` or `ROLE`.
+    pub owner_kind: String,
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TableKey {
+    pub database: String,
+    pub name: String,
+    pub temporary: bool,
+}
+
+/// A table or a view.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TableRecord {
+    #[serde(skip)]
+    pub key: TableKey,
+    /// Dropping an external table leaves its files.
+    pub external: bool,
+    pub owner: String,
+    /// TBLPROPERTIES, with the table's comment under `comment`.
+    pub properties: Properties,
+    pub partition_columns: Vec<Column>,
+    /// An unpartitioned table's data; otherwise the pattern for new partitions.
+    pub store: Store,
+    pub constraints: Vec<Constraint>,
+    pub skew: Option<Skew>,
+    pub view: Option<View>,
+}
+
+/// A folder of data files, and how to read them: a partition, or an unpartitioned table.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Store {
+    /// Empty for a view.
+    #[serde(skip)]
+    pub location: String,
+    /// Seconds since 1970.
+    pub created: u64,
+    pub columns: Vec<Column>,
+    pub format: Format,
+    pub buckets: Option<Buckets>,
+    /// The files that skep itself bucketed, by name.
+    pub bucket_files: BTreeMap<String, BucketFile>,
+    /// The [`TableRecord::bucket_terms`] under which it did.
+    pub bucket_terms: String,
+    pub statistics: Option<Statistics>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type", with = "stored_type")]
+    pub data_type: DataType,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Format {
+    /// skep's name for it, such as `text`.
+    pub name: String,
+    /// Hive's classes, for DESCRIBE and SHOW CREATE TABLE.
+    pub serde: String,
+    pub input: String,
+    pub output: String,
+    /// SERDEPROPERTIES.
+    pub properties: Properties,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Buckets {
+    pub columns: Vec<String>,
+    pub count: u32,
+    pub sorted_by: Vec<SortColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SortColumn {
+    pub name: String,
+    pub descending: bool,
+}
+
+/// A file is trusted only while its size and time are still these.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BucketFile {
+    pub bucket: u32,
+    pub bytes: u64,
+    /// Nanoseconds since 1970.
+    pub modified: u128,
+}
+
+/// Counts, which hold while the files still add up to `bytes`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Statistics {
+    pub rows: u64,
+    pub bytes: u64,
+    /// By column, then by the name that DESCRIBE FORMATTED gives the figure.
+    pub columns: BTreeMap<String, Properties>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Constraint {
+    pub name: String,
+    pub kind: ConstraintKind,
+    pub columns: Vec<String>,
+    /// The expression of DEFAULT or CHECK, or what follows REFERENCES.
+    pub text: String,
+    pub enabled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConstraintKind {
+    PrimaryKey,
+    Unique,
+    ForeignKey,
+    NotNull,
+    Default,
+    Check,
+}
+
+/// SKEWED BY. It changes no result, and skep only repeats it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skew {
+    pub columns: Vec<String>,
+    pub values: Vec<Vec<String>>,
+    pub as_directories: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    pub text: String,
+    /// The database that unqualified names in `text` belong to.
+    pub database: String,
+}
+
+/// Seconds since 1970.
+pub fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
+}
+
+pub fn fields(columns: &[Column]) -> Vec<Field> {
+    columns.iter().map(|column| Field::new(&column.name, column.data_type.clone())).collect()
+}
+
+impl Display for TableKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.database, self.name)
+    }
+}
+
+impl Store {
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|known| known.name == column)
+    }
+
+    /// A new, empty folder laid out like this one.
+    pub fn empty_copy(&self, location: String) -> Self {
+        let Self { columns, format, buckets, .. } = self;
+        let (columns, format, buckets) = (columns.clone(), format.clone(), buckets.clone());
+        Self { location, created: now(), columns, format, buckets, ..Self::default() }
+    }
+}
+
+impl TableRecord {
+    pub fn is_partitioned(&self) -> bool {
+        !self.partition_columns.is_empty()
+    }
+
+    /// How to read the files of one of its stores. As in Hive, the table's properties win over the SerDe's.
+    pub fn file_format(&self, store: &Store) -> FileFormat {
+        let mut properties = store.format.properties.clone();
+        properties.extend(self.properties.clone());
+        FileFormat { name: store.format.name.clone(), properties }
+    }
+
+    pub fn bucketing(&self) -> Option<Bucketing> {
+        let buckets = self.store.buckets.as_ref()?;
+        let sort_key = |column: &SortColumn| {
+            let order = if column.descending { Order::DESCENDING } else { Order::ASCENDING };
+            Some(SortKey { column: self.store.position(&column.name)?, order })
+        };
+        Some(Bucketing {
+            columns: buckets.columns.iter().map(|name| self.store.position(name)).collect::<Option<_>>()?,
+            count: buckets.count,
+            sorted_by: buckets.sorted_by.iter().map(sort_key).collect::<Option<_>>()?,
+            version: match self.properties.get(BUCKETING_VERSION_PROPERTY).map(String::as_str) {
+                Some("2") => BucketingVersion::Two,
+                _ => BucketingVersion::One,
+            },
+        })
+    }
+
+    /// Everything that decides which bucket a row of `store` belongs in, and where in it. If ALTER TABLE changes any
+    /// of it, the files written before no longer count as bucketed.
+    pub fn bucket_terms(&self, store: &Store) -> Option<String> {
+        let Bucketing { columns, count, sorted_by, version } = self.bucketing()?;
+        let column = |at: usize| {
+            let (declared, stored) = (&self.store.columns[at], store.columns.get(at)?);
+            (declared.name == stored.name && declared.data_type == stored.data_type)
+                .then(|| format!("{at}:{}:{}", stored.name, stored.data_type))
+        };
+        let sorted = |key: &SortKey| Some(column(key.column)? + if key.order.descending { " desc" } else { "" });
+        let columns: Vec<_> = columns.into_iter().map(column).collect::<Option<_>>()?;
+        let sorted_by: Vec<_> = sorted_by.iter().map(sorted).collect::<Option<_>>()?;
+        let version = if version == BucketingVersion::Two { 2 } else { 1 };
+        let mut format = self.file_format(store);
+        format.properties.retain(|name, _| {
+            store.format.properties.contains_key(name) || name.starts_with("serialization.") || name.ends_with(".delim")
+        });
+        Some(serde_json::json!([version, count, columns, sorted_by, format.name, format.properties]).to_string())
+    }
+
+    /// The table as the planner sees it.
+    pub fn to_table(&self) -> Table {
+        let enabled = |kind| {
+            let constraints = self.constraints.iter().filter(move |known| known.kind == kind && known.enabled);
+            constraints.filter_map(|known| Some((self.store.position(known.columns.first()?)?, known.text.clone())))
+        };
+        Table {
+            database: self.key.database.clone(),
+            name: self.key.name.clone(),
+            columns: fields(&self.store.columns),
+            partition_columns: fields(&self.partition_columns),
+            format: self.file_format(&self.store),
+            bucketing: self.bucketing(),
+            view_text: self.view.as_ref().map(|view| view.text.clone()),
+            view_database: self.view.as_ref().map(|view| view.database.clone()),
+            defaults: enabled(ConstraintKind::Default).collect(),
+            not_null: enabled(ConstraintKind::NotNull).map(|(position, _)| position).collect(),
+        }
+    }
+
+    /// Whether a plan that was bound to `table` still fits.
+    pub(super) fn has_shape_of(&self, table: &Table) -> bool {
+        self.view.is_none()
+            && fields(&self.store.columns) == table.columns
+            && fields(&self.partition_columns) == table.partition_columns
+            && self.bucketing() == table.bucketing
+    }
+}

@@ -1,0 +1,304 @@
+//! One statement's changes, which take effect together or not at all.
+//!
+//! ```text
+//! claim the tables → stage files → lock out readers → record everything in SQLite → apply the steps → tidy up
+//! ```
+//!
+//! Before the record is made, nothing visible has changed, and dropping the transaction removes its files. After it,
+//! the statement has happened: if the steps are cut short, whoever next locks one of its tables finishes them.
+
+use std::collections::BTreeSet;
+
+use mr_core::report::WrittenFile;
+use mr_core::{Error, Result, Settings};
+use mr_planner::plan::{Destination, Node, Plan, Statement};
+use mr_storage::{Storage, join};
+
+use super::directory::DirectoryOutput;
+use super::insert::{NewFile, TableOutput};
+use super::ledger::Ledger;
+use super::metastore::{Change, Pending, json};
+use super::records::{Database, Store, TableKey, TableRecord};
+use super::steps::Step;
+use super::{Mode, Warehouse, changed_meanwhile, lock, paths};
+
+pub(super) const STAGING_PREFIX: &str = ".skep-staging-";
+
+pub struct Transaction {
+    pub(super) warehouse: Warehouse,
+    pub(super) settings: Settings,
+    ledger: Option<Ledger>,
+    pub(super) outputs: Vec<Output>,
+    changes: Vec<Change>,
+    pub(super) steps: Vec<Step>,
+    /// The tables and databases to lock for the commit.
+    pub(super) locked: BTreeSet<String>,
+    /// The temporary tables that change, which no other process can see.
+    unlocked: BTreeSet<String>,
+    pub(super) warnings: Vec<String>,
+}
+
+/// Where one sink's files go.
+pub(super) enum Output {
+    None,
+    Table(Box<TableOutput>),
+    Directory(DirectoryOutput),
+}
+
+impl Transaction {
+    pub(super) fn new(warehouse: Warehouse, settings: Settings) -> Self {
+        Self {
+            warehouse,
+            settings,
+            ledger: None,
+            outputs: vec![],
+            changes: vec![],
+            steps: vec![],
+            locked: BTreeSet::new(),
+            unlocked: BTreeSet::new(),
+            warnings: vec![],
+        }
+    }
+
+    /// Claims the statement's targets, and returns for each sink the folder to write its files in, unless it is
+    /// [`Destination::Rows`]. Call it after binding and **before listing any partition**, as it may release read locks.
+    pub fn stage(&mut self, statement: &Statement) -> Result<Vec<Option<String>>> {
+        let mut claims = vec![];
+        for sink in &statement.sinks {
+            if let Destination::Table { table, overwrite, .. } = &sink.destination {
+                // Rows that another process inserted between the read and the overwrite would be lost.
+                let mut plans = statement.sinks.iter().map(|sink| &sink.plan).chain(&statement.source);
+                let rewrites = *overwrite && plans.any(|plan| reads(plan, &table.database, &table.name));
+                let key = self.target_key(&table.database, &table.name)?;
+                claims.push((key, if rewrites { Mode::Exclusive } else { Mode::Shared }));
+            }
+        }
+        self.claim(&claims)?;
+        self.outputs.clear();
+        let stage = |destination: &Destination| match destination {
+            Destination::Rows { .. } => {
+                self.outputs.push(Output::None);
+                Ok(None)
+            }
+            Destination::Directory { path, .. } => self.stage_directory(path).map(Some),
+            Destination::Table { table, static_values, overwrite, if_not_exists } => {
+                let key = self.target_key(&table.database, &table.name)?;
+                let fits =
+                    |record: &TableRecord| record.has_shape_of(table) && record.store.format.name == table.format.name;
+                let record = self.current(&key)?.filter(fits).ok_or_else(|| changed_meanwhile(&key.to_string()))?;
+                self.stage_table(&record, static_values, *overwrite, *if_not_exists).map(Some)
+            }
+        };
+        statement.sinks.iter().map(|sink| &sink.destination).map(stage).collect()
+    }
+
+    /// Takes finished files from the staging folder of sink number `sink`, or from folders below it.
+    pub fn add(&mut self, sink: usize, files: Vec<WrittenFile>) {
+        let files = files.into_iter().map(NewFile::written);
+        match &mut self.outputs[sink] {
+            Output::Table(output) => output.files.extend(files),
+            Output::Directory(output) => output.files.extend(files),
+            Output::None => debug_assert_eq!(files.len(), 0),
+        }
+    }
+
+    /// Keeps other writers from these tables until the statement ends. Claim all at once, before reading any.
+    pub fn claim(&mut self, tables: &[(TableKey, Mode)]) -> Result<()> {
+        let lasting = tables.iter().filter(|(key, _)| !key.temporary);
+        let wanted = lasting.flat_map(|(key, mode)| [(key.database.clone(), Mode::Shared), (key.to_string(), *mode)]);
+        self.claim_names(&wanted.collect::<Vec<_>>(), tables.iter().map(|(key, _)| key.to_string()).collect())
+    }
+
+    /// Keeps other writers from a database and all its tables.
+    pub fn claim_database(&mut self, name: &str) -> Result<()> {
+        self.claim_names(&[(name.into(), Mode::Exclusive)], vec![name.into()])
+    }
+
+    fn claim_names(&mut self, wanted: &[(String, Mode)], used: Vec<String>) -> Result<()> {
+        if used.is_empty() {
+            return Ok(());
+        }
+        if self.warehouse.locks()?.claim(wanted)? {
+            lock(&self.warehouse.0.reading).forget_listings();
+        }
+        self.warehouse.recover(&used)
+    }
+
+    pub fn put_database(&mut self, database: Database) {
+        self.changes.push(Change::PutDatabase(database));
+    }
+
+    /// Its tables must be dropped too.
+    pub fn drop_database(&mut self, database: &Database) {
+        // One lock stands for all its tables, which may be more than a process can open.
+        self.locked.retain(|name| !name.starts_with(&format!("{}.", database.name)));
+        self.locked.insert(database.name.clone());
+        self.changes.push(Change::DropDatabase(database.name.clone()));
+        self.steps.push(Step::RemoveIfEmpty { path: database.location.clone() });
+    }
+
+    /// Creates or replaces a table's record. [`Self::stage`] sees it, so that CREATE TABLE AS can write to it.
+    pub fn put_table(&mut self, table: TableRecord) -> Result<()> {
+        if serde_json::from_str::<TableRecord>(&json(&table)).is_err() {
+            return Err(Error::invalid(format!("a column of {} is nested too deeply for the catalog", table.key)));
+        }
+        self.touch(&table.key);
+        self.changes.push(Change::PutTable(Box::new(table)));
+        Ok(())
+    }
+
+    /// Forgets a table and its partitions. Their files stay, unless [`Self::remove_data`] is called too.
+    pub fn drop_table(&mut self, key: &TableKey) {
+        self.touch(key);
+        self.changes.push(Change::DropTable(key.clone()));
+    }
+
+    /// Creates or replaces a partition, or with an empty name an unpartitioned table's data.
+    pub fn put_store(&mut self, table: &TableRecord, partition: &str, store: Store) -> Result<()> {
+        if partition.is_empty() {
+            return self.put_table(TableRecord { store, ..table.clone() });
+        }
+        self.touch(&table.key);
+        self.changes.push(Change::PutPartition(table.key.clone(), partition.into(), Box::new(store)));
+        Ok(())
+    }
+
+    pub fn drop_partition(&mut self, table: &TableKey, partition: &str) {
+        self.touch(table);
+        self.changes.push(Change::DropPartition(table.clone(), partition.into()));
+    }
+
+    /// Makes a folder now, so that a bad location fails the statement.
+    pub fn make_folder(&mut self, folder: &str) -> Result<()> {
+        if self.storage().stat(folder)?.is_some() {
+            return Ok(());
+        }
+        self.storage().create_folder(folder)
+    }
+
+    /// Returns warnings for the user.
+    pub fn commit(mut self) -> Result<Vec<String>> {
+        let has_output = self.outputs.iter().any(|output| !matches!(output, Output::None));
+        if !has_output && self.changes.is_empty() && self.steps.is_empty() {
+            return Ok(std::mem::take(&mut self.warnings));
+        }
+        let warehouse = self.warehouse.clone();
+        lock(&warehouse.0.reading).forget_listings();
+        let _locks = warehouse.locks()?.commit(&self.locked)?;
+        warehouse.recover(&self.names())?;
+
+        let (mut tables, mut directories) = (vec![], vec![]);
+        for output in std::mem::take(&mut self.outputs) {
+            match output {
+                Output::Table(output) => tables.push(*output),
+                Output::Directory(output) => directories.push(output),
+                Output::None => {}
+            }
+        }
+        self.plan_inserts(tables)?;
+        self.plan_directories(directories)?;
+
+        if let ([], [swap @ Step::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
+            // A lone directory needs no catalog and no sync: the ledger's note is its commit.
+            let swap = swap.clone();
+            self.ledger()?.note(swap.clone())?;
+            swap.apply(warehouse.storage()).or_else(|_| swap.apply(warehouse.storage())).map_err(unfinished)?;
+        } else {
+            self.record_and_apply()?;
+        }
+        Ok(std::mem::take(&mut self.warnings))
+    }
+
+    fn record_and_apply(&mut self) -> Result<()> {
+        let steps = std::mem::take(&mut self.steps);
+        let pending = match steps.is_empty() {
+            true => None,
+            false => Some(Pending { id: self.ledger()?.id().into(), names: self.names(), steps }),
+        };
+        let (temporary, lasting): (Vec<_>, Vec<_>) = self.changes.drain(..).partition(Change::is_temporary);
+        // From here the staged files may be needed, even if SQLite reports an error. Only recovery can tell.
+        let ledger = self.ledger.take();
+        if pending.is_some() || !lasting.is_empty() {
+            self.warehouse.metastore(false)?.commit(&lasting, pending.as_ref())?;
+        }
+        if !temporary.is_empty() {
+            self.warehouse.metastore(true)?.commit(&temporary, None)?;
+        }
+        if let Some(Pending { id, .. }) = &pending {
+            self.warehouse.finish_pending(id).or_else(|_| self.warehouse.finish_pending(id)).map_err(unfinished)?;
+        }
+        self.ledger = ledger;
+        Ok(())
+    }
+
+    pub(super) fn storage(&self) -> &dyn Storage {
+        self.warehouse.storage()
+    }
+
+    /// A new hidden folder in `folder`, or as near to it as folders exist.
+    pub(super) fn make_staging(&mut self, folder: &str) -> Result<String> {
+        let staging = join(paths::nearest_existing(folder), &format!("{STAGING_PREFIX}{}", paths::unique_name()));
+        let warehouse = self.warehouse.clone();
+        self.ledger()?.make_private_folder(warehouse.storage(), &staging)?;
+        Ok(staging)
+    }
+
+    pub(super) fn touch(&mut self, key: &TableKey) {
+        if key.temporary { &mut self.unlocked } else { &mut self.locked }.insert(key.to_string());
+    }
+
+    /// The table as this transaction would leave it.
+    pub(super) fn current(&self, key: &TableKey) -> Result<Option<TableRecord>> {
+        match self.tables_put().find(|table| table.key == *key) {
+            Some(table) => Ok(Some(table.clone())),
+            None => self.warehouse.record_of(key),
+        }
+    }
+
+    fn target_key(&self, database: &str, name: &str) -> Result<TableKey> {
+        match self.tables_put().find(|table| table.key.database == database && table.key.name == name) {
+            Some(table) => Ok(table.key.clone()),
+            None => self.warehouse.key_of(database, name),
+        }
+    }
+
+    /// The latest first.
+    fn tables_put(&self) -> impl Iterator<Item = &TableRecord> {
+        self.changes.iter().rev().filter_map(|change| match change {
+            Change::PutTable(table) => Some(&**table),
+            _ => None,
+        })
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.locked.union(&self.unlocked).cloned().collect()
+    }
+
+    fn ledger(&mut self) -> Result<&mut Ledger> {
+        let ledger = match self.ledger.take() {
+            Some(ledger) => ledger,
+            None => Ledger::start(&self.warehouse.opened()?.root)?,
+        };
+        Ok(self.ledger.insert(ledger))
+    }
+}
+
+impl Drop for Transaction {
+    fn drop(&mut self) {
+        if let Some(ledger) = self.ledger.take() {
+            // What is left is cleared by the next statement.
+            ledger.close(self.warehouse.storage()).ok();
+        }
+    }
+}
+
+fn unfinished(error: Error) -> Error {
+    error
+        .context("the statement is committed, but its files are not all in place")
+        .with_help("do not run it again: once the cause is fixed, the next statement finishes it")
+}
+
+fn reads(plan: &Plan, database: &str, name: &str) -> bool {
+    matches!(&plan.node, Node::Scan(scan) if scan.table.database == database && scan.table.name == name)
+        || plan.inputs.iter().any(|input| reads(input, database, name))
+}
