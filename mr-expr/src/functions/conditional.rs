@@ -3,7 +3,7 @@
 use mr_core::column::{self, BooleanBuffer};
 use mr_core::{Column, ColumnExt, DataType, Error, Result, Value};
 
-use super::compare::{equal, less};
+use super::compare::{equal, less, make_comparable};
 use crate::coerce::comparison_type;
 use crate::declare::{Args, Call, Operand, Registry};
 use crate::eval::{Piece, merge};
@@ -111,15 +111,20 @@ fn declare_checks(registry: &mut Registry) {
         });
 }
 
-/// A CASE, unless that would draw a random value twice.
+/// Where comparing would change the type of `a`, this is a CASE, unless that would draw a random value twice.
 fn resolve_nullif(mut nullif: Call) -> Result<Expr> {
     nullif.arity(2..=2)?;
-    if !nullif.args[0].is_deterministic() {
-        let data_type = nullif.unify(0..2)?;
+    let (a, data_type) = (nullif.args[0].clone(), nullif.data_type(0).clone());
+    let compared = make_comparable(a.clone(), nullif.args[1].clone())?;
+    if compared[0] == a {
+        nullif.args = compared.into();
         return nullif.returns(data_type);
     }
-    let [a, b] = nullif.into_args()?;
-    case(vec![(call("=", vec![a.clone(), b])?, Expr::null(a.data_type.clone()))], Some(a))
+    if !a.is_deterministic() {
+        let common = nullif.unify(0..2)?;
+        return nullif.returns(common);
+    }
+    case(vec![(call("=", compared.into())?, Expr::null(data_type))], Some(a))
 }
 
 fn resolve_extreme(mut call: Call) -> Result<Expr> {

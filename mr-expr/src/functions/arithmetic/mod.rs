@@ -114,7 +114,7 @@ fn resolve(operator: Operator, mut call: Call) -> Result<Expr> {
     if call.args.iter().any(|arg| is_time(&arg.data_type) || is_interval(&arg.data_type)) {
         return time::resolve(operator, call);
     }
-    // A bare NULL takes the other operand's type, but in Hive it does not count as exact.
+    // A bare NULL takes the other operand's type. Beside a decimal, Hive makes both doubles.
     for (position, other) in [(0, 1), (1, 0)] {
         if *call.data_type(position) == Void && (call.data_type(other).is_integer() || *call.data_type(other) == Float)
         {

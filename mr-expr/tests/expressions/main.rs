@@ -1,0 +1,9 @@
+//! Expressions written as HiveQL, and what they give. [`support`] explains the notation.
+
+mod arithmetic;
+mod casts;
+mod collections;
+mod comparisons;
+mod evaluation;
+mod functions;
+mod support;
