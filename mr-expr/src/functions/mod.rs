@@ -17,8 +17,8 @@ mod session;
 
 use std::sync::LazyLock;
 
-use crate::FunctionDoc;
 use crate::declare::Registry;
+use crate::{FunctionDoc, aggregate, generator};
 
 const FAMILIES: &[fn(&mut Registry)] = &[
     arithmetic::declare,
@@ -46,9 +46,9 @@ pub(crate) fn registry() -> &'static Registry {
     &REGISTRY
 }
 
-/// The manual entry of every function, by name.
+/// The manual entry of every scalar function, aggregate and generator, by name.
 pub fn catalog() -> Vec<FunctionDoc> {
-    let mut docs: Vec<_> = registry().docs().collect();
+    let mut docs: Vec<_> = registry().docs().chain(aggregate::docs().chain(generator::docs()).copied()).collect();
     docs.sort_by_key(|doc| doc.names[0]);
     docs
 }
