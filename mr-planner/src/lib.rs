@@ -6,5 +6,6 @@
 //!
 //! The planner does no I/O: tables and sizes come through [`catalog::Catalog`].
 
+pub mod bind;
 pub mod catalog;
 pub mod plan;

@@ -162,11 +162,19 @@ settings! {
     GROUP_AND_ORDER_BY_POSITION: bool = "hive.groupby.orderby.position.alias", "false";
     /// `none` reads a name in backticks as a regular expression over the columns.
     QUOTED_IDENTIFIERS: QuotedIdentifiers = "hive.support.quoted.identifiers", "column";
+    /// What the name of an expression without an alias starts with. Its position follows.
+    COLUMN_NAME_PREFIX: String = "hive.autogen.columnalias.prefix.label", "_c";
+    /// Refuses ORDER BY without LIMIT, unless `hive.mapred.mode` is set.
+    STRICT_ORDER_BY: bool = "hive.strict.checks.orderby.no.limit", "false";
+    /// Makes an INSERT fail that has NULL for a NOT NULL column.
+    ENFORCE_NOT_NULL: bool = "hive.constraint.notnull.enforce", "true";
 
     // Command line
 
     /// Prints the columns' names above a result.
     PRINT_HEADER: bool = "hive.cli.print.header", "false";
+    /// Shows a column's table in its header, as in `t.id`, when it was selected as `t.id` or by `*`.
+    QUALIFIED_HEADERS: bool = "hive.resultset.use.unique.column.names", "true";
     /// Goes on with a script after a statement fails.
     IGNORE_ERRORS: bool = "hive.cli.errors.ignore", "false";
     /// Replaces `${…}` in statements.

@@ -1,0 +1,136 @@
+//! Queries, and the two kinds that have names: CTEs and views. Both are bound anew wherever they are used.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::mem;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use mr_core::{Error, Result};
+use mr_syntax::ast::{self, Ident, QueryBody};
+
+use super::limits::{QUERY_SIZE, check_height};
+use super::{At, Binder, Output, Relation, invalid};
+use crate::catalog::Table;
+
+/// A WITH clause. As in Hive, its CTEs see one another in any order.
+pub(super) struct With {
+    ctes: HashMap<String, Cte>,
+    outer: Option<Rc<With>>,
+}
+
+struct Cte {
+    definition: ast::Cte,
+    /// While it is being bound it is out of sight, so `WITH t AS (SELECT … FROM t)` reads the table `t`.
+    is_open: Cell<bool>,
+}
+
+impl Binder<'_> {
+    pub(super) fn query(&mut self, query: &ast::Query) -> Result<Relation> {
+        let bind_body = |binder: &mut Self| {
+            let relation = match &query.body {
+                QueryBody::Select(select) => return binder.select(select, query),
+                QueryBody::Values(rows) => binder.values(rows)?,
+                QueryBody::SetOperation { operator, all, operands } => {
+                    binder.set_operation(*operator, *all, operands)?
+                }
+                QueryBody::Nested(inner) => binder.query(inner)?,
+            };
+            binder.arrange_outputs(relation, query)
+        };
+        let relation = self.nested(|binder| binder.with_ctes(&query.with, bind_body)).at(query.span)?;
+        self.spend(QUERY_SIZE + relation.outputs.len()).and_then(|()| check_height(&relation.plan)).at(query.span)?;
+        Ok(relation)
+    }
+
+    /// Runs `bind` with `ctes` in sight.
+    pub(super) fn with_ctes<T>(&mut self, ctes: &[ast::Cte], bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if ctes.is_empty() {
+            return bind(self);
+        }
+        if let Some(repeated) = ctes.iter().map(|cte| &cte.name).duplicates_by(|name| &name.name).next() {
+            return Err(invalid(format!("WITH defines `{repeated}` twice"), repeated.span));
+        }
+        let entry =
+            |cte: &ast::Cte| (cte.name.name.clone(), Cte { definition: cte.clone(), is_open: Cell::new(false) });
+        let outer = self.ctes.clone();
+        self.ctes = Some(Rc::new(With { ctes: ctes.iter().map(entry).collect(), outer: outer.clone() }));
+        let bound = bind(self);
+        self.ctes = outer;
+        bound
+    }
+
+    fn with_clauses(&self) -> impl Iterator<Item = &Rc<With>> {
+        std::iter::successors(self.ctes.as_ref(), |with| with.outer.as_ref())
+    }
+
+    pub(super) fn cte_names(&self) -> impl Iterator<Item = String> {
+        self.with_clauses().flat_map(|with| with.ctes.keys().cloned())
+    }
+
+    pub(super) fn cte(&mut self, name: &str) -> Result<Option<Relation>> {
+        let defines = |with: &&Rc<With>| with.ctes.get(name).is_some_and(|cte| !cte.is_open.get());
+        let Some(with) = self.with_clauses().find(defines).cloned() else { return Ok(None) };
+        let Cte { definition, is_open } = &with.ctes[name];
+        is_open.set(true);
+        let relation = self.query_elsewhere(&definition.query, Some(with.clone()));
+        is_open.set(false);
+        renamed(relation?, &definition.columns).map(Some)
+    }
+
+    /// Binds a query that was written elsewhere, where it saw `ctes` and none of the present columns.
+    fn query_elsewhere(&mut self, query: &ast::Query, ctes: Option<Rc<With>>) -> Result<Relation> {
+        let here = (mem::replace(&mut self.ctes, ctes), mem::take(&mut self.blocks));
+        let relation = self.query(query);
+        (self.ctes, self.blocks) = here;
+        relation
+    }
+
+    pub(super) fn view(&mut self, view: &Table, text: &str) -> Result<Relation> {
+        let name = view.full_name();
+        if self.open_views.contains(&name) {
+            return Err(Error::invalid(format!("the view `{name}` reads itself")));
+        }
+        // The view's own text is not the statement's, so its spans mean nothing to the user.
+        let is_outermost = self.open_views.is_empty();
+        let in_view = |error: Error| {
+            if is_outermost { error.without_span().context(format!("in the view `{name}`")) } else { error }
+        };
+        let query = mr_syntax::parse_query(text).map_err(|error| in_view(Error::invalid(error.to_string())))?;
+        let database = view.view_database.as_ref().unwrap_or(&view.database);
+        let outer_database = mem::replace(&mut self.database, database.clone());
+        self.open_views.push(name.clone());
+        let relation = self.query_elsewhere(&query, None);
+        self.open_views.pop();
+        self.database = outer_database;
+        relation.and_then(|relation| as_declared(relation, view)).map_err(in_view)
+    }
+}
+
+/// Gives the first columns the names in `alias (a, b)`.
+pub(super) fn renamed(mut relation: Relation, names: &[Ident]) -> Result<Relation> {
+    if let Some(surplus) = names.get(relation.outputs.len()) {
+        let message = format!("{} names are given to {} columns", names.len(), relation.outputs.len());
+        return Err(invalid(message, surplus.span));
+    }
+    for (output, name) in relation.outputs.iter_mut().zip(names) {
+        output.name.clone_from(&name.name);
+    }
+    Ok(relation)
+}
+
+/// A view keeps the columns that it was created with, although its `*` may stand for more by now.
+fn as_declared(Relation { plan, outputs }: Relation, view: &Table) -> Result<Relation> {
+    let names: Vec<_> = view.columns.iter().chain(&view.partition_columns).map(|column| &column.name).collect();
+    let by_name: HashMap<_, _> = outputs.iter().rev().map(|output| (&output.name, output.id)).collect();
+    let ids = match names.iter().map(|name| by_name.get(name).copied()).collect::<Option<Vec<_>>>() {
+        Some(ids) if outputs.len() > names.len() => ids,
+        _ if outputs.len() >= names.len() => outputs.iter().map(|output| output.id).collect(),
+        _ => {
+            let message = format!("its query gives {} of its {} columns", outputs.len(), names.len());
+            return Err(Error::invalid(message).with_help("define it again with CREATE OR REPLACE VIEW"));
+        }
+    };
+    let outputs = names.into_iter().zip(ids).map(|(name, id)| Output { name: name.clone(), table: None, id });
+    Ok(Relation { plan, outputs: outputs.collect() })
+}
