@@ -75,3 +75,48 @@ impl Operator for Generate {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mr_core::{DataType, Value, column};
+    use mr_expr::Expr;
+
+    use super::*;
+    use crate::test_task;
+
+    #[test]
+    fn posexplode_matches_a_plain_loop() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let list = |length: i64| Value::List((0..length).map(|item| Value::Int(item * 3)).collect());
+        let mut lists: Vec<_> =
+            (0..50).map(|_| if random.bool() { list(random.i64(0..4)) } else { Value::Null }).collect();
+        lists[20] = list(BATCH_ROWS as i64 + 9);
+        let data_type = DataType::array(DataType::Int);
+        let input =
+            Batch::new(vec![column::from_values(&lists, &data_type), column::ints((0..50).collect(), None)], 50);
+        let call = mr_expr::generator::call("posexplode", vec![Expr::column(0, data_type)]).unwrap();
+
+        for outer in [false, true] {
+            let mut expected = vec![];
+            for (row, list) in (0..).map(Value::Int).zip(&lists) {
+                let items = list.as_list().unwrap_or_default();
+                expected.extend((0..).zip(items).map(|(at, item)| vec![row.clone(), Value::Int(at), item.clone()]));
+                expected.extend((outer && items.is_empty()).then(|| vec![row, Value::Null, Value::Null]));
+            }
+            let generate = operator(&call, outer, &[1], &Environment::default()).unwrap();
+            assert_eq!(test_task::run(generate, input.chunks(7)).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn endless_rows_come_in_batches_until_there_are_enough() {
+        let call = mr_expr::generator::call("replicate_rows", vec![Expr::column(0, DataType::BigInt); 2]).unwrap();
+        let mut generate = operator(&call, false, &[], &Environment::default()).unwrap();
+        let mut sizes = vec![];
+        let flow = generate.push(Batch::new(vec![column::ints(vec![i64::MAX], None)], 1), &mut |batch| {
+            sizes.push(batch.rows());
+            Ok(if sizes.len() < 2 { Flow::More } else { Flow::Enough })
+        });
+        assert_eq!((flow.unwrap(), sizes), (Flow::Enough, vec![BATCH_ROWS; 2]));
+    }
+}

@@ -4,4 +4,6 @@ pub mod generate;
 pub mod join;
 pub mod operator;
 pub mod script;
+#[cfg(test)]
+mod test_task;
 pub mod window;

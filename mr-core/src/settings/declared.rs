@@ -168,6 +168,8 @@ settings! {
     STRICT_ORDER_BY: bool = "hive.strict.checks.orderby.no.limit", "false";
     /// Makes an INSERT fail that has NULL for a NOT NULL column.
     ENFORCE_NOT_NULL: bool = "hive.constraint.notnull.enforce", "true";
+    /// Writes tabs, line ends and backslashes in the strings of a TRANSFORM as `\t`, `\n`, `\r` and `\\`, both ways.
+    TRANSFORM_ESCAPES: bool = "hive.transform.escape.input", "false";
 
     // Command line
 

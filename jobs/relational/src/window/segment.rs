@@ -13,6 +13,9 @@ use mr_core::column::{self, NO_ROW};
 use mr_core::task::BatchStore;
 use mr_core::{BATCH_ROWS, Batch, Column, Result};
 
+/// A block is closed once it has this many rows. Tests use tiny blocks, so that a few rows cross many of them.
+const BLOCK_ROWS: usize = if cfg!(test) { 5 } else { BATCH_ROWS };
+
 /// Blocks kept after they were read back. The edges of a few frames can move through a segment without rereading.
 const CACHED_BLOCKS: usize = 8;
 
@@ -65,7 +68,7 @@ impl SegmentBuilder {
             return Ok(());
         }
         let length = self.partition_starts.len();
-        if length - self.block_starts[self.store.batch_count()] >= BATCH_ROWS {
+        if length - self.block_starts[self.store.batch_count()] >= BLOCK_ROWS {
             self.store.push(Batch::concat(&std::mem::take(&mut self.last_block))?)?;
             self.block_starts.push(length);
         }
