@@ -28,6 +28,8 @@ mod scope;
 mod select;
 mod set_operation;
 mod subquery;
+#[cfg(test)]
+mod tests;
 mod transform;
 mod types;
 mod window;
