@@ -8,4 +8,8 @@
 
 pub mod bind;
 pub mod catalog;
+pub mod chain;
+pub mod compile;
+pub mod explain;
 pub mod plan;
+pub mod rules;

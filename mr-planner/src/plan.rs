@@ -191,6 +191,13 @@ impl Index<ColumnId> for Columns {
     }
 }
 
+/// No rows and no columns: what a rule leaves behind while it rewrites a plan.
+impl Default for Plan {
+    fn default() -> Self {
+        Self::leaf(Node::Values { columns: vec![], rows: vec![] })
+    }
+}
+
 impl Plan {
     pub fn leaf(node: Node) -> Self {
         Self { node, inputs: vec![] }
@@ -208,6 +215,10 @@ impl Plan {
 
     pub fn join(self, right: Plan, kind: JoinKind, on: Vec<Expr>) -> Self {
         Self { node: Node::Join(Join { kind, on, sides: Default::default() }), inputs: vec![self, right] }
+    }
+
+    pub fn map_inputs(self, rewrite: impl FnMut(Plan) -> Plan) -> Self {
+        Self { node: self.node, inputs: self.inputs.into_iter().map(rewrite).collect() }
     }
 
     /// The columns that it puts out.

@@ -1,6 +1,27 @@
 //! Joins.
+//!
+//! Every join holds one side's rows, the *buffered* side, and passes the other, the *streamed* side, by them. The
+//! strategies differ only in how they find the rows that share a key:
+//!
+//! - [`HashJoin`] looks keys up in a [`JoinTable`] of the whole buffered side: map joins and bucket map joins;
+//! - [`MergeJoin`] walks two sorted streams: reduce-side joins and sort-merge bucket joins.
+//!
+//! Both hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins.
 
+mod hash;
+mod key_group;
+mod merge;
+mod pairs;
+mod table;
+
+use arrow_array::Array;
+use arrow_buffer::NullBuffer;
+pub use hash::{HashJoin, KeyFilter};
+pub use merge::MergeJoin;
+use mr_core::{Batch, DataType};
+use mr_expr::Expr;
 use serde::{Deserialize, Serialize};
+pub use table::JoinTable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum JoinKind {
@@ -14,9 +35,55 @@ pub enum JoinKind {
     Anti,
 }
 
+/// Which of one side's rows come out alone, with NULLs for the other side.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Alone {
+    Never,
+    Unmatched,
+    Matched,
+}
+
 impl JoinKind {
-    /// Whether the right side's columns are in the result.
+    /// Whether matching rows come out as pairs, with the right side's columns.
     pub fn shows_right(self) -> bool {
         !matches!(self, Self::Semi | Self::Anti)
     }
+
+    /// For the left side and the right.
+    pub fn alone(self) -> [Alone; 2] {
+        match self {
+            Self::Inner => [Alone::Never, Alone::Never],
+            Self::Left | Self::Anti => [Alone::Unmatched, Alone::Never],
+            Self::Right => [Alone::Never, Alone::Unmatched],
+            Self::Full => [Alone::Unmatched, Alone::Unmatched],
+            Self::Semi => [Alone::Matched, Alone::Never],
+        }
+    }
+}
+
+/// One join of two sides. Its columns are numbered through the buffered side and on through the streamed side.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JoinSpec {
+    pub buffered: Side,
+    pub streamed: Side,
+    /// For each key, whether NULL matches NULL, as under `<=>`.
+    pub null_safe: Vec<bool>,
+    /// What two rows must satisfy besides having equal keys.
+    pub condition: Option<Expr>,
+    pub emits_pairs: bool,
+    pub output: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Side {
+    pub types: Vec<DataType>,
+    /// The positions of the keys among this side's columns.
+    pub keys: Vec<usize>,
+    pub alone: Alone,
+}
+
+/// Marks as NULL the rows of `keys` that can match nothing.
+fn matchable(keys: &Batch, null_safe: &[bool]) -> Option<NullBuffer> {
+    let strict = keys.columns().iter().zip(null_safe).filter(|(_, safe)| !**safe);
+    strict.fold(None, |all, (key, _)| NullBuffer::union(all.as_ref(), key.nulls())).filter(|all| all.null_count() > 0)
 }

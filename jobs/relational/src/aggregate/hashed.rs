@@ -1,0 +1,167 @@
+//! Map-side aggregation: `hive.map.aggr`.
+//!
+//! The reducers merge whatever states they get, so this operator is free to flush its groups at any time. That is how
+//! it keeps to its memory, changes the way it numbers groups, and gives up when it does not reduce the rows.
+
+use itertools::Itertools;
+use mr_core::report::counter;
+use mr_core::settings::{MAP_AGGREGATION_CHECK_ROWS, MAP_AGGREGATION_MEMORY, MAP_AGGREGATION_MIN_REDUCTION};
+use mr_core::task::{Flow, Task};
+use mr_core::{BATCH_ROWS, Batch, ColumnExt, Layout, Result};
+use mr_expr::aggregate::state_types;
+
+use super::dense::{DenseGroups, Span, group_count};
+use super::{Accumulators, Aggregation, Emit};
+use crate::key_table::{KeyTable, Lookup};
+use crate::operator::{Next, Operator};
+
+/// Dense groups cost the zeroing of their states. They may take this many bytes for each row seen so far,
+/// which bounds that cost by about what hashing the rows would have.
+const DENSE_BYTES_PER_ROW: u64 = 1024;
+
+/// A hash table of this many groups has left the cache. It is then no faster than the shuffle's sort, and is worth
+/// keeping only if most rows find their group there.
+const UNCACHED_GROUPS: usize = 1 << 18;
+
+pub struct HashAggregate {
+    aggregation: Aggregation,
+    task: Task,
+    memory_limit: usize,
+    accumulators: Accumulators,
+    table: KeyTable,
+    /// Used instead of the table while present.
+    dense: Option<DenseGroups>,
+    /// The values seen so far, if all keys are integers and may still turn out dense.
+    spans: Option<Vec<Span>>,
+    /// Room to leave around the spans, in eighths. It grows each time that it was not enough.
+    padding: u64,
+    lookup: Lookup,
+    rows_in: u64,
+    rows_out: u64,
+    next_check: u64,
+    gave_up: bool,
+}
+
+impl HashAggregate {
+    pub fn new(aggregation: &Aggregation, task: &Task) -> Result<Self> {
+        let types = &aggregation.key_types;
+        let all_integers = types.iter().all(|data_type| data_type.layout() == Layout::Int);
+        Ok(Self {
+            memory_limit: (task.memory_limit() as f64 * task.settings().get(&MAP_AGGREGATION_MEMORY).0) as usize,
+            accumulators: Accumulators::new(&aggregation.calls)?,
+            table: KeyTable::new(types),
+            dense: None,
+            spans: all_integers.then(|| vec![Span::EMPTY; types.len()]),
+            padding: 1,
+            lookup: Lookup::default(),
+            rows_in: 0,
+            rows_out: 0,
+            next_check: task.settings().get(&MAP_AGGREGATION_CHECK_ROWS).max(1),
+            gave_up: false,
+            aggregation: aggregation.clone(),
+            task: task.clone(),
+        })
+    }
+
+    fn aggregate(&mut self, batch: &Batch, next: Next) -> Result<()> {
+        let keys = batch.project(&self.aggregation.keys);
+        self.rows_in += batch.rows() as u64;
+        if !self.number_densely(&keys, next)? {
+            self.table.insert(&keys, &mut self.lookup);
+            self.accumulators.resize(self.table.len());
+        }
+        self.accumulators.add(batch, &self.lookup.numbers)?;
+
+        if self.rows_in >= self.next_check {
+            self.check_reduction();
+        }
+        if self.gave_up || self.table.memory() + self.accumulators.memory() > self.memory_limit {
+            self.flush(next)?;
+        }
+        Ok(())
+    }
+
+    /// Numbers the rows with dense groups if it can, starting or widening those as needed.
+    fn number_densely(&mut self, keys: &Batch, next: Next) -> Result<bool> {
+        if let Some(dense) = &mut self.dense {
+            if dense.number(keys, &mut self.lookup.numbers) {
+                return Ok(true);
+            }
+            self.flush(next)?;
+            self.padding = (self.padding * 2).min(8);
+        }
+        let Some(spans) = &mut self.spans else { return Ok(false) };
+        spans.iter_mut().zip(keys.columns()).for_each(|(span, key)| *span = span.including(key.ints()));
+        let padded: Vec<_> = spans.iter().map(|span| span.padded(self.padding)).collect();
+
+        let states: usize = self.aggregation.calls.iter().map(|call| state_types(&call.function).len()).sum();
+        let groups = group_count(&padded);
+        let bytes = groups.saturating_mul(states as u64 * 16).saturating_add(groups / 8);
+        if groups > i32::MAX as u64 || bytes > self.memory_limit as u64 / 2 {
+            self.spans = None;
+        }
+        if self.spans.is_none() || bytes > self.rows_in * DENSE_BYTES_PER_ROW {
+            return Ok(false);
+        }
+        self.flush(next)?;
+        let dense = self.dense.insert(DenseGroups::new(padded));
+        self.accumulators.resize(dense.capacity());
+        Ok(dense.number(keys, &mut self.lookup.numbers))
+    }
+
+    fn check_reduction(&mut self) {
+        let settings = self.task.settings();
+        self.next_check += settings.get(&MAP_AGGREGATION_CHECK_ROWS).max(1);
+        let least_reduction = settings.get(&MAP_AGGREGATION_MIN_REDUCTION).0;
+        let groups_per_row = |held: usize| (self.rows_out + held as u64) as f64 / self.rows_in as f64;
+        self.gave_up = match &self.dense {
+            _ if self.aggregation.keys.is_empty() => false,
+            Some(dense) => least_reduction < 1.0 && groups_per_row(dense.len()) > least_reduction,
+            None if self.table.len() > UNCACHED_GROUPS => groups_per_row(self.table.len()) > least_reduction.min(0.5),
+            None => groups_per_row(self.table.len()) > least_reduction,
+        };
+    }
+
+    fn flush(&mut self, next: Next) -> Result<()> {
+        let mut emit = |keys: Batch, groups: &[u32]| {
+            self.rows_out += groups.len() as u64;
+            next(keys.extended(self.accumulators.columns(groups, Emit::States)?)).map(drop)
+        };
+        if let Some(dense) = self.dense.take() {
+            for groups in &dense.seen().chunks(BATCH_ROWS) {
+                let groups = groups.collect_vec();
+                emit(Batch::new(dense.keys(&groups), groups.len()), &groups)?;
+            }
+        } else {
+            let groups = (0..self.table.len() as u32).collect_vec();
+            let keys = Batch::new(self.table.take_keys()?, groups.len());
+            keys.chunks(BATCH_ROWS).zip(groups.chunks(BATCH_ROWS)).try_for_each(|(keys, groups)| emit(keys, groups))?;
+        }
+        self.accumulators.clear();
+        Ok(())
+    }
+}
+
+impl Operator for HashAggregate {
+    fn push(&mut self, mut batch: Batch, next: Next) -> Result<Flow> {
+        while !self.gave_up && !batch.is_empty() {
+            let rows = batch.rows().min((self.next_check - self.rows_in) as usize);
+            self.aggregate(&batch.slice(0..rows), next)?;
+            batch = batch.slice(rows..batch.rows());
+        }
+        if batch.is_empty() {
+            return Ok(Flow::More);
+        }
+        self.rows_in += batch.rows() as u64;
+        self.rows_out += batch.rows() as u64;
+        next(self.aggregation.row_states(&batch)?)
+    }
+
+    fn finish(&mut self, next: Next) -> Result<()> {
+        self.flush(next)?;
+        self.task.count(counter::MAP_AGGREGATION_INPUT_RECORDS, self.rows_in);
+        self.task.count(counter::MAP_AGGREGATION_OUTPUT_RECORDS, self.rows_out);
+        self.task.count(counter::MAP_AGGREGATION_GAVE_UP, self.gave_up.into());
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! A query's job as the runtime sees it: one [`JobCode`], whose parameters are a [`QueryJob`].
+
+use std::sync::Arc;
+
+use mr_core::job::DatasetId;
+use mr_core::scan::ScanFilter;
+use mr_core::settings::{MAP_JOIN_MEMORY, MAP_JOIN_MEMORY_BEFORE_GROUP_BY, MAP_MEMORY_MB};
+use mr_core::task::{Batches, Collector, Combiner, Flow, JobCode, Mapper, Reducer, Task};
+use mr_core::{BATCH_ROWS, Error, Result, wire};
+use mr_expr::{Environment, Expr};
+use serde::{Deserialize, Serialize};
+
+use crate::join::{JoinSpec, JoinTable, KeyFilter};
+use crate::limit::GroupLimit;
+use crate::pipeline::{Starter, Tables};
+use crate::scan_filter::TermFilter;
+use crate::step::Pipeline;
+
+/// The name to register [`load`] under.
+pub const CODE_NAME: &str = "query";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct QueryJob {
+    /// One for each of the job's inputs.
+    pub map_sides: Vec<MapSide>,
+    /// Takes channel 0. Its joins take the other channels.
+    pub reduce_side: Option<Pipeline>,
+    pub combiner: Option<GroupLimit>,
+    /// One for each of the job's side inputs.
+    pub small_tables: Vec<SmallTable>,
+    pub environment: Environment,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MapSide {
+    pub scan_terms: Vec<Expr>,
+    /// Small tables that a scanned row must match, and where its keys are.
+    pub scan_keys: Vec<(DatasetId, Vec<usize>)>,
+    pub pipeline: Pipeline,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SmallTable {
+    pub name: String,
+    pub dataset: DatasetId,
+    pub spec: JoinSpec,
+    pub before_group_by: bool,
+}
+
+#[derive(Clone)]
+struct Loaded(Arc<(QueryJob, Tables)>);
+
+/// Builds the job's map join tables, once for all its tasks.
+pub fn load(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> Result<Box<dyn JobCode>> {
+    let job: QueryJob = wire::decode(parameters)?;
+    let settings = setup.settings();
+    // The tasks share these tables, so a task's memory is here the pool that they share.
+    let cap = usize::try_from(settings.get(&MAP_MEMORY_MB)).ok().filter(|&cap| cap > 0);
+    let task_memory = setup.pool().limit().min(cap.map_or(usize::MAX, |cap| cap.saturating_mul(1 << 20)));
+    let (mut tables, mut used) = (Tables::new(), 0);
+    for (small, input) in job.small_tables.iter().zip(side_inputs) {
+        let setting = if small.before_group_by { &MAP_JOIN_MEMORY_BEFORE_GROUP_BY } else { &MAP_JOIN_MEMORY };
+        let limit = ((task_memory as f64 * settings.get(setting).0) as usize).saturating_sub(used);
+        let table = JoinTable::build(input, &small.spec, limit, setup).map_err(|error| {
+            error.context(format_args!("the map join of {}, under {}", small.name, setting.declaration.name))
+        })?;
+        used += table.memory();
+        tables.insert(small.dataset, table.into());
+    }
+    Ok(Box::new(Loaded(Arc::new((job, tables)))))
+}
+
+impl Loaded {
+    fn job(&self) -> &QueryJob {
+        &self.0.0
+    }
+
+    fn starter<'s, 'a>(&'s self, task: &'s Task, channels: Vec<Batches<'a>>) -> Starter<'s, 'a> {
+        let environment = Environment { seed: task.seed(), ..self.job().environment.clone() };
+        Starter { environment, tables: &self.0.1, task, channels: channels.into_iter().map(Some).collect() }
+    }
+}
+
+impl JobCode for Loaded {
+    fn mapper(&self, input: usize, task: &Task) -> Result<Box<dyn Mapper>> {
+        Ok(Box::new(self.starter(task, vec![]).start(&self.job().map_sides[input].pipeline)?))
+    }
+
+    fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>> {
+        Ok(Box::new(QueryReducer { code: self.clone(), task: task.clone() }))
+    }
+
+    fn scan_filters(&self, input: usize, _task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {
+        let side = &self.job().map_sides[input];
+        let mut filters: Vec<Box<dyn ScanFilter>> = vec![];
+        for term in &side.scan_terms {
+            filters.push(Box::new(TermFilter::new(term, &self.job().environment)?));
+        }
+        for (table, keys) in &side.scan_keys {
+            filters.push(Box::new(KeyFilter::new(self.0.1[table].clone(), keys.clone())));
+        }
+        Ok(filters)
+    }
+
+    fn combiner(&self, _channel: usize, _task: &Task) -> Result<Option<Box<dyn Combiner>>> {
+        Ok(self.job().combiner.clone().map(|limit| Box::new(limit) as _))
+    }
+}
+
+struct QueryReducer {
+    code: Loaded,
+    task: Task,
+}
+
+impl Reducer for QueryReducer {
+    fn reduce(&mut self, channels: Vec<Batches<'_>>, out: &mut dyn Collector) -> Result<()> {
+        let pipeline = self.code.job().reduce_side.as_ref().ok_or_else(|| Error::internal("the job has no reducer"))?;
+        let mut starter = self.code.starter(&self.task, channels);
+        let mut running = starter.start(pipeline)?;
+        'rows: for window in starter.channel(0)? {
+            for batch in window?.chunks(BATCH_ROWS) {
+                if running.map(batch, out)? == Flow::Enough {
+                    break 'rows;
+                }
+            }
+        }
+        running.finish(out)
+    }
+}

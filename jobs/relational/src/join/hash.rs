@@ -1,0 +1,100 @@
+//! The map join: streamed rows look their keys up in a table of the whole buffered side.
+//!
+//! Each task sees only some streamed rows, so none can tell that a buffered row has no match. The buffered side is
+//! therefore never one whose rows come out alone.
+
+use std::sync::Arc;
+
+use arrow_buffer::BooleanBuffer;
+use mr_core::scan::ScanFilter;
+use mr_core::task::Flow;
+use mr_core::{Batch, Result};
+use mr_expr::Environment;
+
+use super::pairs::{Group, Pairer, Rows};
+use super::{Alone, JoinSpec, JoinTable};
+use crate::key_table::{ABSENT, Lookup};
+use crate::operator::{Next, Operator};
+
+pub struct HashJoin {
+    table: Arc<JoinTable>,
+    pairer: Pairer,
+    lookup: Lookup,
+    groups: Vec<Group>,
+}
+
+impl HashJoin {
+    pub fn new(spec: &JoinSpec, table: Arc<JoinTable>, environment: &Environment) -> Result<Self> {
+        Ok(Self { table, pairer: Pairer::new(spec, environment)?, lookup: Lookup::default(), groups: vec![] })
+    }
+}
+
+fn found(numbers: &[u32]) -> BooleanBuffer {
+    BooleanBuffer::collect_bool(numbers.len(), |row| numbers[row] != ABSENT)
+}
+
+impl Operator for HashJoin {
+    fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
+        let spec = &self.pairer.spec;
+        self.table.find(&batch.project(&spec.streamed.keys), &mut self.lookup);
+        let numbers = &mut self.lookup.numbers;
+
+        if spec.condition.is_some() || (spec.emits_pairs && !self.table.has_unique_keys()) {
+            let group = |(&number, row)| Group { buffered: self.table.rows_of(number), streamed: row..row + 1 };
+            self.groups.clear();
+            self.groups.extend(numbers.iter().zip(0..).map(group));
+            return self.pairer.join([self.table.rows(), Rows(&batch, None)], &self.groups, next);
+        }
+
+        // No streamed row comes out twice, so they need only be filtered, and often not even that.
+        let streamed = match (spec.emits_pairs, spec.streamed.alone) {
+            (true, Alone::Unmatched) => batch,
+            (false, Alone::Unmatched) => batch.filter(&!&found(numbers)),
+            _ if !numbers.contains(&ABSENT) => batch,
+            _ => {
+                let found = found(numbers);
+                *numbers = found.set_indices().map(|row| numbers[row]).collect();
+                batch.filter(&found)
+            }
+        };
+        next(self.pairer.beside(self.table.rows(), numbers, &streamed)?)
+    }
+}
+
+/// Lets a scan drop the rows that an inner map join would, before their other columns are parsed.
+/// The join still checks every row, so this filter may let any through.
+pub struct KeyFilter {
+    table: Arc<JoinTable>,
+    keys: Vec<usize>,
+    lookup: Lookup,
+    /// Batches to let through unseen, because the last one that was looked up mostly matched.
+    batches_to_skip: usize,
+}
+
+/// How long a [`KeyFilter`] rests when it does not pay for its second lookup.
+const SKIPPED_BATCHES: usize = 64;
+
+impl KeyFilter {
+    pub fn new(table: Arc<JoinTable>, keys: Vec<usize>) -> Self {
+        Self { table, keys, lookup: Lookup::default(), batches_to_skip: 0 }
+    }
+}
+
+impl ScanFilter for KeyFilter {
+    fn columns(&self) -> &[usize] {
+        &self.keys
+    }
+
+    fn select(&mut self, keys: &Batch) -> Result<BooleanBuffer> {
+        if self.batches_to_skip > 0 {
+            self.batches_to_skip -= 1;
+            return Ok(BooleanBuffer::new_set(keys.rows()));
+        }
+        self.table.find(keys, &mut self.lookup);
+        let found = found(&self.lookup.numbers);
+        if found.count_set_bits() * 2 > keys.rows() {
+            self.batches_to_skip = SKIPPED_BATCHES;
+        }
+        Ok(found)
+    }
+}

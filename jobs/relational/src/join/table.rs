@@ -1,0 +1,181 @@
+//! The buffered side of a map join: its rows, and an index from key to rows. Threads share it.
+
+use std::ops::Range;
+
+use arrow_array::Array;
+use itertools::Itertools;
+use mr_core::report::counter;
+use mr_core::settings::MAP_JOIN_HEAP_ROWS;
+use mr_core::task::{Batches, Task};
+use mr_core::{BATCH_ROWS, Batch, ColumnExt, Error, ErrorKind, Layout, Reservation, Result};
+
+use super::pairs::Rows;
+use super::{JoinSpec, matchable};
+use crate::key_table::{ABSENT, KeyTable, Lookup};
+
+/// An array indexed by the key is used while it has at most this many places for each row, beyond a cache's worth.
+/// At 4 bytes a place, it is then no larger than a few hash tables and needs no comparing.
+const DENSE_PLACES_PER_ROW: u64 = 24;
+const CACHED_PLACES: u64 = 1 << 18;
+
+pub struct JoinTable {
+    on_heap: Batch,
+    off_heap: Option<Batch>,
+    index: Index,
+    /// Key `n` has the rows `starts[n]..starts[n + 1]`. Absent if key `n` is just row `n`.
+    starts: Option<Vec<u32>>,
+    memory: usize,
+    _reservation: Reservation,
+}
+
+enum Index {
+    /// `numbers[key - least]`, for one integer key. The last place is for keys outside the range.
+    Dense {
+        least: i64,
+        numbers: Vec<u32>,
+    },
+    Hashed(KeyTable),
+}
+
+impl JoinTable {
+    /// Fails with [`ErrorKind::MapJoinTooLarge`] once it takes more than `memory_limit` bytes.
+    pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, task: &Task) -> Result<Self> {
+        let check = |memory: usize| match memory <= memory_limit {
+            true => Ok(memory),
+            false => Err(Error::new(ErrorKind::MapJoinTooLarge, format!("its table passed {memory_limit} bytes"))),
+        };
+        let side = &spec.buffered;
+        let (mut batches, mut memory) = (vec![Batch::nulls(&side.types, 0)], 0);
+        for batch in input {
+            let mut batch = batch?;
+            if let Some(matchable) = matchable(&batch.project(&side.keys), &spec.null_safe) {
+                batch = batch.filter(matchable.inner());
+            }
+            memory = check(memory + batch.memory_size())?;
+            batches.push(batch.compact());
+        }
+        let mut rows = Batch::concat(&std::mem::take(&mut batches))?;
+        if rows.rows() >= ABSENT as usize / 2 {
+            return Err(Error::new(ErrorKind::MapJoinTooLarge, "its table passed two billion rows"));
+        }
+
+        let (index, numbers, key_count) = Index::build(&rows.project(&side.keys), spec);
+        let starts = numbers.iter().zip(0..).any(|(&number, row)| number != row).then(|| {
+            let (starts, order) = order_by_number(&numbers, key_count);
+            rows = rows.take(&order);
+            starts
+        });
+        memory = check(memory + index.memory() + starts.as_ref().map_or(0, |starts| starts.len() * 4))?;
+
+        let heap_rows = rows.rows().min(task.settings().get(&MAP_JOIN_HEAP_ROWS) as usize);
+        task.count(counter::MAP_JOIN_HEAP_RECORDS, heap_rows as u64);
+        task.count(counter::MAP_JOIN_MAPPED_RECORDS, (rows.rows() - heap_rows) as u64);
+        let mut off_heap = None;
+        if heap_rows < rows.rows() {
+            off_heap = Some(task.move_off_heap(&rows.slice(heap_rows..rows.rows()))?);
+            rows = rows.take(&(0..heap_rows as u32).collect_vec()).compact();
+        }
+        Ok(Self { on_heap: rows, off_heap, index, starts, memory, _reservation: task.pool().reserve(memory) })
+    }
+
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    pub(super) fn rows(&self) -> Rows<'_> {
+        Rows(&self.on_heap, self.off_heap.as_ref())
+    }
+
+    pub(super) fn has_unique_keys(&self) -> bool {
+        self.starts.is_none()
+    }
+
+    #[inline]
+    pub(super) fn rows_of(&self, number: u32) -> Range<u32> {
+        match &self.starts {
+            _ if number == ABSENT => 0..0,
+            Some(starts) => starts[number as usize]..starts[number as usize + 1],
+            None => number..number + 1,
+        }
+    }
+
+    /// Sets `lookup.numbers` to each row's key number, or [`ABSENT`].
+    pub(super) fn find(&self, keys: &Batch, lookup: &mut Lookup) {
+        match &self.index {
+            Index::Hashed(table) => table.find(keys, lookup),
+            Index::Dense { least, numbers } => {
+                let outside = numbers.len() - 1;
+                let place = |&key: &i64| (key.wrapping_sub(*least) as usize).min(outside);
+                let keys = keys.column(0).ints();
+                lookup.numbers.clear();
+                match keys.nulls() {
+                    None => lookup.numbers.extend(keys.values().iter().map(|key| numbers[place(key)])),
+                    Some(nulls) => lookup.numbers.extend(
+                        (keys.values().iter().zip(nulls))
+                            .map(|(key, valid)| numbers[std::hint::select_unpredictable(valid, place(key), outside)]),
+                    ),
+                }
+            }
+        }
+    }
+}
+
+impl Index {
+    /// Also returns each row's key number, and how many keys there are.
+    fn build(keys: &Batch, spec: &JoinSpec) -> (Self, Vec<u32>, usize) {
+        if let Some(dense) = Self::build_dense(keys, spec) {
+            return dense;
+        }
+        let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
+        let (mut table, mut lookup, mut numbers) = (KeyTable::new(&types), Lookup::default(), vec![]);
+        for keys in keys.chunks(BATCH_ROWS) {
+            table.insert(&keys, &mut lookup);
+            numbers.extend(&lookup.numbers);
+        }
+        let count = table.len();
+        (Self::Hashed(table), numbers, count)
+    }
+
+    fn build_dense(keys: &Batch, spec: &JoinSpec) -> Option<(Self, Vec<u32>, usize)> {
+        let [key] = keys.columns() else { return None };
+        let keys = (key.layout() == Layout::Int && !spec.null_safe[0]).then(|| key.ints().values())?;
+        let (least, most) = (*keys.iter().min()?, *keys.iter().max()?);
+        if most.abs_diff(least) > CACHED_PLACES + keys.len() as u64 * DENSE_PLACES_PER_ROW {
+            return None;
+        }
+        let mut places = vec![ABSENT; most.abs_diff(least) as usize + 2];
+        let mut count = 0;
+        let numbers = keys.iter().map(|key| {
+            let place = &mut places[key.abs_diff(least) as usize];
+            let is_new = *place == ABSENT;
+            *place = (*place).min(count);
+            count += u32::from(is_new);
+            *place
+        });
+        let numbers = numbers.collect();
+        Some((Self::Dense { least, numbers: places }, numbers, count as usize))
+    }
+
+    fn memory(&self) -> usize {
+        match self {
+            Self::Dense { numbers, .. } => numbers.len() * 4,
+            Self::Hashed(table) => table.memory(),
+        }
+    }
+}
+
+/// A counting sort: where each number's rows start, and the rows in that order.
+fn order_by_number(numbers: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0; count + 1];
+    numbers.iter().for_each(|&number| starts[number as usize] += 1);
+    starts.iter_mut().fold(0, |end, start| {
+        *start += end;
+        *start
+    });
+    let mut order = vec![0; numbers.len()];
+    for (row, &number) in numbers.iter().enumerate().rev() {
+        starts[number as usize] -= 1;
+        order[starts[number as usize] as usize] = row as u32;
+    }
+    (starts, order)
+}

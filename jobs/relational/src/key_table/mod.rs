@@ -1,0 +1,207 @@
+//! Numbers distinct keys 0, 1, 2, … The hash table behind both map joins and map-side aggregation.
+//!
+//! It works on a batch in passes, each a simple loop: hash the rows; touch their slots, so that the cache misses
+//! overlap; follow each slot to a key with the same 32-bit tag; check those keys column by column. The rare row whose
+//! tag matched another key is then settled alone.
+
+mod stored;
+
+use mr_core::column::NO_ROW;
+use mr_core::key::hash_rows;
+use mr_core::{Batch, Column, DataType, Result};
+use stored::StoredKeys;
+
+/// What [`KeyTable::find`] gives for a key that is not there.
+pub const ABSENT: u32 = NO_ROW;
+
+const EMPTY: u64 = u64::MAX;
+
+/// Up to this many slots (256 KB) stay in the L2 cache. Such a table is kept sparse, as collisions are its main cost.
+const CACHED_SLOTS: usize = 1 << 15;
+
+/// Slots are touched this many rows ahead: few enough that they are still cached when used.
+const TOUCH_ROWS: usize = 128;
+
+pub struct KeyTable {
+    /// `tag << 32 | number`, with linear probing. The tag's high bits choose the slot, so growing needs no rehash.
+    slots: Vec<u64>,
+    keys: Vec<StoredKeys>,
+    len: usize,
+}
+
+/// Working space, so that threads can share a table that they only read.
+#[derive(Default)]
+pub struct Lookup {
+    hashes: Vec<u64>,
+    new_rows: Vec<u32>,
+    mismatches: Vec<u32>,
+    /// The answer: the number of each row's key.
+    pub numbers: Vec<u32>,
+}
+
+impl KeyTable {
+    pub fn new(types: &[DataType]) -> Self {
+        Self { slots: vec![EMPTY; 64], keys: types.iter().map(StoredKeys::new).collect(), len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn memory(&self) -> usize {
+        self.slots.len() * 8 + self.keys.iter().map(StoredKeys::memory).sum::<usize>()
+    }
+
+    /// Numbers the rows of `keys`, giving new keys the next numbers.
+    pub fn insert(&mut self, keys: &Batch, lookup: &mut Lookup) {
+        self.reserve(keys.rows());
+        hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
+        lookup.new_rows.clear();
+        lookup.numbers.clear();
+        for hashes in lookup.hashes.chunks(TOUCH_ROWS) {
+            self.touch(hashes);
+            for &hash in hashes {
+                let slot = self.probe(hash, |_| true);
+                if self.slots[slot] == EMPTY {
+                    self.occupy(slot, hash);
+                    lookup.new_rows.push(lookup.numbers.len() as u32);
+                }
+                lookup.numbers.push(self.slots[slot] as u32);
+            }
+        }
+        self.store(keys, &lookup.new_rows);
+        self.check(keys, lookup);
+        for &row in &lookup.mismatches {
+            let hash = lookup.hashes[row as usize];
+            let slot = self.probe(hash, |number| self.holds(number, keys, row));
+            if self.slots[slot] == EMPTY {
+                self.occupy(slot, hash);
+                self.store(keys, &[row]);
+            }
+            lookup.numbers[row as usize] = self.slots[slot] as u32;
+        }
+    }
+
+    /// Numbers the rows of `keys`, with [`ABSENT`] for new keys.
+    pub fn find(&self, keys: &Batch, lookup: &mut Lookup) {
+        hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
+        lookup.numbers.clear();
+        for hashes in lookup.hashes.chunks(TOUCH_ROWS) {
+            self.touch(hashes);
+            lookup.numbers.extend(hashes.iter().map(|&hash| self.slots[self.probe(hash, |_| true)] as u32));
+        }
+        self.check(keys, lookup);
+        for &row in &lookup.mismatches {
+            let slot = self.probe(lookup.hashes[row as usize], |number| self.holds(number, keys, row));
+            lookup.numbers[row as usize] = self.slots[slot] as u32;
+        }
+    }
+
+    /// Empties the table and returns its keys by number.
+    pub fn take_keys(&mut self) -> Result<Vec<Column>> {
+        self.slots = vec![EMPTY; self.slots.len().min(CACHED_SLOTS)];
+        self.len = 0;
+        self.keys.iter_mut().map(StoredKeys::take).collect()
+    }
+
+    /// Makes room for `more` new keys.
+    pub fn reserve(&mut self, more: usize) {
+        let sparse = (self.len * 8).min(CACHED_SLOTS);
+        let wanted = ((self.len + more) * 2).max(sparse).next_power_of_two();
+        if wanted > self.slots.len() {
+            for entry in std::mem::replace(&mut self.slots, vec![EMPTY; wanted]) {
+                if entry != EMPTY {
+                    let slot = self.probe(entry >> 32, |_| false);
+                    self.slots[slot] = entry;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        ((u64::from(hash as u32) * self.slots.len() as u64) >> 32) as usize
+    }
+
+    fn touch(&self, hashes: &[u64]) {
+        if self.slots.len() > CACHED_SLOTS {
+            std::hint::black_box(hashes.iter().fold(0, |sum, &hash| sum ^ self.slots[self.home(hash)]));
+        }
+    }
+
+    /// The first slot that is empty, or has this hash's tag and a number that `accept` takes.
+    #[inline(always)]
+    fn probe(&self, hash: u64, accept: impl Fn(u32) -> bool) -> usize {
+        let mut slot = self.home(hash);
+        loop {
+            let entry = self.slots[slot];
+            if (entry == EMPTY) | ((entry >> 32) as u32 == hash as u32 && accept(entry as u32)) {
+                return slot;
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+    }
+
+    #[inline(always)]
+    fn occupy(&mut self, slot: usize, hash: u64) {
+        self.slots[slot] = hash << 32 | self.len as u64;
+        self.len += 1;
+    }
+
+    fn store(&mut self, keys: &Batch, rows: &[u32]) {
+        self.keys.iter_mut().zip(keys.columns()).for_each(|(stored, column)| stored.append(column, rows));
+    }
+
+    fn check(&self, keys: &Batch, lookup: &mut Lookup) {
+        lookup.mismatches.clear();
+        if self.len > 0 {
+            for (stored, column) in self.keys.iter().zip(keys.columns()) {
+                stored.find_mismatches(column, &lookup.numbers, &mut lookup.mismatches);
+            }
+        }
+    }
+
+    fn holds(&self, number: u32, keys: &Batch, row: u32) -> bool {
+        let mut mismatches = vec![];
+        for (stored, column) in self.keys.iter().zip(keys.columns()) {
+            stored.find_mismatches(&column.slice(row as usize, 1), &[number], &mut mismatches);
+        }
+        mismatches.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use mr_core::column::from_values;
+    use mr_core::{ColumnExt, Value};
+
+    use super::*;
+
+    /// Among 300,000 keys, some pairs share a 32-bit tag.
+    #[test]
+    fn equal_keys_and_no_others_share_a_number() {
+        let types = [DataType::BigInt, DataType::String];
+        let mut random = fastrand::Rng::with_seed(7);
+        let (mut table, mut lookup, mut plain) = (KeyTable::new(&types), Lookup::default(), HashMap::new());
+        for _ in 0..80 {
+            let mut maybe = |make: fn(i64) -> Value| match random.i64(..1500).rem_euclid(1500) {
+                ..100 => Value::Null,
+                number => make(number),
+            };
+            let rows: Vec<_> =
+                (0..4000).map(|_| [maybe(Value::Int), maybe(|n| n.to_string().repeat(4).as_str().into())]).collect();
+            let column =
+                |at: usize| from_values(&rows.iter().map(|row| row[at].clone()).collect::<Vec<_>>(), &types[at]);
+            let keys = Batch::new(vec![column(0), column(1)], rows.len());
+            table.find(&keys, &mut lookup);
+            assert!(rows.iter().zip(&lookup.numbers).all(|(row, n)| plain.get(row).unwrap_or(&ABSENT) == n));
+            table.insert(&keys, &mut lookup);
+            assert!(rows.into_iter().zip(&lookup.numbers).all(|(row, n)| plain.entry(row).or_insert(*n) == n));
+        }
+        assert_eq!(table.len(), plain.len());
+        let keys = table.take_keys().unwrap();
+        assert!(plain.iter().all(|(row, &n)| [keys[0].value_at(n as usize), keys[1].value_at(n as usize)] == *row));
+    }
+}

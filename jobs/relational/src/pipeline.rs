@@ -1,0 +1,127 @@
+//! Runs a [`Pipeline`]: each batch goes through all its operators while it is still in the cache.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use mr_core::job::DatasetId;
+use mr_core::settings::MAP_JOIN_MEMORY;
+use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
+use mr_core::{Batch, Error, Result};
+use mr_expr::{Environment, Evaluator, Expr, Predicate};
+
+use crate::aggregate::{HashAggregate, RowStates, SortedAggregate};
+use crate::join::{HashJoin, JoinTable, MergeJoin};
+use crate::limit::{Limit, TopRows};
+use crate::operator::Operator;
+use crate::select::{Filter, Project, Values};
+use crate::step::{End, Pipeline, Step};
+use crate::{generate, script, window};
+
+pub type Tables = HashMap<DatasetId, Arc<JoinTable>>;
+
+pub struct Running<'a> {
+    operators: Vec<Box<dyn Operator + 'a>>,
+    end: RunningEnd<'a>,
+    has_enough: bool,
+}
+
+enum RunningEnd<'a> {
+    Emit(Target),
+    Fork(Vec<Running<'a>>),
+}
+
+/// Turns steps into operators for one task.
+pub struct Starter<'s, 'a> {
+    pub environment: Environment,
+    pub tables: &'s Tables,
+    pub task: &'s Task,
+    /// A reducer's channels, until a join takes them.
+    pub channels: Vec<Option<Batches<'a>>>,
+}
+
+impl<'a> Starter<'_, 'a> {
+    pub fn start(&mut self, pipeline: &Pipeline) -> Result<Running<'a>> {
+        let operators = pipeline.steps.iter().map(|step| self.operator(step)).try_collect()?;
+        let end = match &pipeline.end {
+            End::Emit(target) => RunningEnd::Emit(*target),
+            End::Fork(branches) => RunningEnd::Fork(branches.iter().map(|branch| self.start(branch)).try_collect()?),
+        };
+        Ok(Running { operators, end, has_enough: false })
+    }
+
+    pub fn channel(&mut self, channel: usize) -> Result<Batches<'a>> {
+        let stream = self.channels.get_mut(channel).and_then(Option::take);
+        stream.ok_or_else(|| Error::internal(format_args!("channel {channel} is missing or read twice")))
+    }
+
+    fn operator(&mut self, step: &Step) -> Result<Box<dyn Operator + 'a>> {
+        // Two `rand()` calls in different steps must not draw the same numbers.
+        self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
+        let (environment, task) = (&self.environment.clone(), self.task);
+        let project = |variants: &[Vec<Expr>]| {
+            variants.iter().map(|exprs| Evaluator::new(exprs, environment)).try_collect().map(Project)
+        };
+        Ok(match step {
+            Step::Values(rows) => Box::new(Values::new(rows, environment)?),
+            Step::Filter { predicate, output } => {
+                Box::new(Filter { predicate: Predicate::new(predicate, environment)?, output: output.clone() })
+            }
+            Step::Project(exprs) => Box::new(project(std::slice::from_ref(exprs))?),
+            Step::Expand(variants) => Box::new(project(variants)?),
+            Step::MapJoin { spec, table } => Box::new(HashJoin::new(spec, self.tables[table].clone(), environment)?),
+            Step::BucketMapJoin { spec, channel } => {
+                let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
+                let table = JoinTable::build(self.channel(*channel)?, spec, memory as usize, task)?;
+                Box::new(HashJoin::new(spec, table.into(), environment)?)
+            }
+            Step::MergeJoin { spec, orders, channel, streams_channel } => {
+                Box::new(MergeJoin::new(spec, orders, *streams_channel, self.channel(*channel)?, environment, task)?)
+            }
+            Step::HashAggregate(aggregation) => Box::new(HashAggregate::new(aggregation, task)?),
+            Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
+            Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit)?),
+            Step::Window(spec) => window::operator(spec, environment, task)?,
+            Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
+            Step::Script(spec) => script::operator(spec, task)?,
+            Step::Limit { offset, rows } => Box::new(Limit { to_skip: *offset, to_pass: *rows }),
+            Step::TopRows { order, rows } => Box::new(TopRows::new(order, *rows)),
+        })
+    }
+}
+
+impl Mapper for Running<'_> {
+    fn map(&mut self, batch: Batch, out: &mut dyn Collector) -> Result<Flow> {
+        self.has_enough = self.has_enough || push(&mut self.operators, &mut self.end, batch, out)? == Flow::Enough;
+        Ok(if self.has_enough { Flow::Enough } else { Flow::More })
+    }
+
+    fn finish(&mut self, out: &mut dyn Collector) -> Result<()> {
+        let mut unfinished = self.operators.as_mut_slice();
+        while let Some((first, rest)) = unfinished.split_first_mut() {
+            first.finish(&mut |batch| push(rest, &mut self.end, batch, out))?;
+            unfinished = rest;
+        }
+        match &mut self.end {
+            RunningEnd::Emit(_) => Ok(()),
+            RunningEnd::Fork(branches) => branches.iter_mut().try_for_each(|branch| branch.finish(out)),
+        }
+    }
+}
+
+fn push(
+    operators: &mut [Box<dyn Operator + '_>],
+    end: &mut RunningEnd,
+    batch: Batch,
+    out: &mut dyn Collector,
+) -> Result<Flow> {
+    match (operators.split_first_mut(), end) {
+        _ if batch.is_empty() => Ok(Flow::More),
+        (Some((first, rest)), end) => first.push(batch, &mut |batch| push(rest, end, batch, out)),
+        (None, RunningEnd::Emit(target)) => out.emit(*target, batch).map(|()| Flow::More),
+        (None, RunningEnd::Fork(branches)) => {
+            branches.iter_mut().try_for_each(|branch| branch.map(batch.clone(), out).map(drop))?;
+            Ok(if branches.iter().all(|branch| branch.has_enough) { Flow::Enough } else { Flow::More })
+        }
+    }
+}

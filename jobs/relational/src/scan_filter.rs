@@ -1,0 +1,72 @@
+//! A WHERE term that a scan applies as it reads, and that may rule out whole stripes by their statistics.
+
+use std::cmp::Ordering;
+
+use arrow_buffer::BooleanBuffer;
+use mr_core::scan::{ColumnBounds, ScanFilter};
+use mr_core::{Batch, Result, Value};
+use mr_expr::{Environment, Expr, Op, Predicate};
+
+pub struct TermFilter {
+    columns: Vec<usize>,
+    /// Reads positions in `columns`.
+    term: Expr,
+    predicate: Predicate,
+}
+
+impl TermFilter {
+    pub fn new(term: &Expr, environment: &Environment) -> Result<Self> {
+        let (term, columns) = crate::operator::narrowed(term);
+        Ok(Self { columns, predicate: Predicate::new(&term, environment)?, term })
+    }
+}
+
+impl ScanFilter for TermFilter {
+    fn columns(&self) -> &[usize] {
+        &self.columns
+    }
+
+    fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        self.predicate.select(batch)
+    }
+
+    fn may_match(&self, bounds: &[ColumnBounds]) -> bool {
+        may_hold(&self.term, bounds)
+    }
+}
+
+fn may_hold(term: &Expr, bounds: &[ColumnBounds]) -> bool {
+    let name = match &term.op {
+        Op::And => return term.args.iter().all(|term| may_hold(term, bounds)),
+        Op::Or => return term.args.iter().any(|term| may_hold(term, bounds)),
+        Op::Call(name) => name.as_str(),
+        _ => return true,
+    };
+    let Some(bounds) = term.args.first().and_then(Expr::as_column).map(|column| &bounds[column]) else { return true };
+    let Some(literals) = term.args[1..].iter().map(Expr::as_literal).collect::<Option<Vec<_>>>() else { return true };
+    let min_may = |value, wanted: fn(Ordering) -> bool| compare(&bounds.min, value).is_none_or(wanted);
+    let max_may = |value, wanted: fn(Ordering) -> bool| compare(&bounds.max, value).is_none_or(wanted);
+    let may_overlap = |low, high| min_may(high, Ordering::is_le) && max_may(low, Ordering::is_ge);
+    let may_hold_of_values = match (name, literals.as_slice()) {
+        ("isnull", []) => return bounds.may_hold_nulls,
+        ("isnotnull", []) => true,
+        ("=" | "in", values) => values.iter().any(|value| may_overlap(value, value)),
+        ("between", [low, high]) => may_overlap(low, high),
+        ("<", [value]) => min_may(value, Ordering::is_lt),
+        ("<=", [value]) => min_may(value, Ordering::is_le),
+        (">", [value]) => max_may(value, Ordering::is_gt),
+        (">=", [value]) => max_may(value, Ordering::is_ge),
+        _ => return true,
+    };
+    bounds.may_hold_values && may_hold_of_values
+}
+
+/// Doubles have no answer: statistics leave NaN out, and Hive puts it above every number.
+fn compare(bound: &Value, literal: &Value) -> Option<Ordering> {
+    match (bound, literal) {
+        (Value::Int(bound), Value::Int(literal)) => Some(bound.cmp(literal)),
+        (Value::Wide(bound), Value::Wide(literal)) => Some(bound.cmp(literal)),
+        (Value::Bytes(bound), Value::Bytes(literal)) => Some(bound.cmp(literal)),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! What a mapper or reducer does, as a plain value. Expressions and keys refer to columns by position.
+
+use mr_core::job::DatasetId;
+use mr_core::key::{Order, SortKey};
+use mr_core::task::Target;
+use mr_expr::{Expr, GeneratorCall};
+use serde::{Deserialize, Serialize};
+
+use crate::aggregate::{Aggregation, Emit};
+use crate::join::JoinSpec;
+use crate::script::ScriptSpec;
+use crate::window::WindowSpec;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+    pub end: End,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum End {
+    Emit(Target),
+    /// Every row goes down each of these: a multi-insert.
+    Fork(Vec<Pipeline>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Step {
+    /// Replaces the one row of a generated input with these.
+    Values(Vec<Vec<Expr>>),
+    /// Keeps the columns `output` of the rows that pass.
+    Filter {
+        predicate: Expr,
+        output: Vec<usize>,
+    },
+    Project(Vec<Expr>),
+    /// Emits each batch once under each projection.
+    Expand(Vec<Vec<Expr>>),
+    /// The pipeline's rows are streamed past a table that the whole job shares.
+    MapJoin {
+        spec: JoinSpec,
+        table: DatasetId,
+    },
+    /// The same, with a table that the task builds from a channel.
+    BucketMapJoin {
+        spec: JoinSpec,
+        channel: usize,
+    },
+    /// Merges the pipeline's rows with a channel's. Both are sorted by their keys, in `orders`.
+    MergeJoin {
+        spec: JoinSpec,
+        orders: Vec<Order>,
+        channel: usize,
+        streams_channel: bool,
+    },
+    HashAggregate(Aggregation),
+    RowStates(Aggregation),
+    SortedAggregate(Aggregation, Emit),
+    Window(WindowSpec),
+    Generate {
+        call: GeneratorCall,
+        outer: bool,
+        keep: Vec<usize>,
+    },
+    Script(ScriptSpec),
+    /// Counts within one task.
+    Limit {
+        offset: u64,
+        rows: u64,
+    },
+    /// Keeps only the rows that would come first in this order.
+    TopRows {
+        order: Vec<SortKey>,
+        rows: usize,
+    },
+}

@@ -1,0 +1,212 @@
+//! GROUP BY: partial states in the mappers, a shuffle by key, and the results in the reducers.
+//!
+//! DISTINCT adds its arguments to the keys of the partial aggregation and of the sort. The reducer then aggregates
+//! twice: once to merge equal values, and once by the GROUP BY keys alone.
+
+use itertools::Itertools;
+use mr_core::job::Partitioning;
+use mr_core::key::Order;
+use mr_core::settings::{CORRELATION, MAP_AGGREGATION, SKEW_IN_DATA};
+use mr_core::{DataType, Result};
+use mr_expr::aggregate::state_types;
+use mr_expr::{AggregateCall, Expr};
+use mr_relational::Step;
+use mr_relational::aggregate::{Aggregation, Call, Emit};
+
+use super::Compiler;
+use super::fragment::Fragment;
+use crate::chain::Finding;
+use crate::plan::{ColumnId, Plan};
+
+/// An aggregate on its way from arguments, through states, to its result.
+struct Pending {
+    result: ColumnId,
+    function: AggregateCall,
+    shown: String,
+    inputs: Vec<ColumnId>,
+    has_states: bool,
+}
+
+impl Compiler<'_> {
+    pub(super) fn aggregate(
+        &mut self,
+        input: &Plan,
+        keys: &[(ColumnId, Expr)],
+        calls: &[(ColumnId, AggregateCall)],
+    ) -> Result<Fragment> {
+        let mut fragment = self.fragment_with_join_keys(input)?;
+        let (key_ids, key_exprs): (Vec<_>, Vec<_>) = keys.iter().cloned().unzip();
+        let has_distinct = calls.iter().any(|(_, call)| call.distinct);
+        let follows_join_on_keys =
+            !has_distinct && fragment.join_keys.as_ref().is_some_and(|join| join.are_grouped_by(&key_exprs));
+        fragment.forget_join_keys(&self.columns);
+
+        let args = calls.iter().flat_map(|(_, call)| call.args.clone());
+        let mut computed = self.compute(&mut fragment, &key_exprs.into_iter().chain(args).collect_vec()).into_iter();
+        let keys = computed.by_ref().take(keys.len()).collect_vec();
+        let pending = calls.iter().map(|(result, function)| Pending {
+            result: *result,
+            function: function.clone(),
+            shown: self.show_call(function),
+            inputs: computed.by_ref().take(function.args.len()).collect(),
+            has_states: false,
+        });
+        let mut pending = pending.collect_vec();
+        fragment.select(
+            &keys.iter().chain(pending.iter().flat_map(|call| &call.inputs)).copied().unique().collect_vec(),
+            &self.columns,
+        );
+
+        let spreads = self.settings.get(&SKEW_IN_DATA);
+        if follows_join_on_keys && self.settings.get(&CORRELATION) && !spreads {
+            fragment.keep_keys_together();
+            fragment.note("GROUP BY shares this shuffle (hive.optimize.correlation)".into());
+        } else {
+            let finding = Finding::Grouping { has_distinct, has_keys: !keys.is_empty(), follows_join_on_keys };
+            fragment = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
+            fragment.findings.push(finding);
+        }
+        self.merge_sorted(&mut fragment, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results);
+        fragment.columns[..key_ids.len()].copy_from_slice(&key_ids);
+        fragment.purposes.push("group by");
+        Ok(fragment)
+    }
+
+    /// Returns a fragment whose reducers see each group's states and distinct values in a row.
+    fn bring_groups_together(
+        &mut self,
+        mut fragment: Fragment,
+        keys: &[ColumnId],
+        pending: &mut [Pending],
+        spreads: bool,
+    ) -> Result<Fragment> {
+        let values = self.distinct_values(&mut fragment, pending)?;
+        let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
+        let mut plain = pending.iter_mut().filter(|call| !call.function.distinct).collect_vec();
+        let has_distinct = !values.is_empty();
+        self.aggregate_in_mapper(&mut fragment, &fine_keys, &mut plain);
+
+        let spreads = spreads && !fine_keys.is_empty();
+        let mut fragment = match (spreads, has_distinct) {
+            (true, false) => self.shuffle_groups(fragment, None, &fine_keys)?,
+            // Equal values must meet, so they are spread by value instead of at random.
+            (true, true) => self.shuffle_groups(fragment, Some(&fine_keys), &fine_keys)?,
+            (false, _) => self.shuffle_groups(fragment, Some(keys), &fine_keys)?,
+        };
+        if has_distinct {
+            self.merge_sorted(&mut fragment, &fine_keys, &mut plain, Emit::States);
+        }
+        if spreads {
+            fragment.note("a hot key is spread over the reducers (hive.groupby.skewindata)".into());
+            fragment.purposes.push("partial group by");
+            self.merge_sorted(&mut fragment, keys, &mut pending.iter_mut().collect_vec(), Emit::States);
+            fragment = self.shuffle_groups(fragment, Some(keys), keys)?;
+        }
+        Ok(fragment)
+    }
+
+    /// The columns of the DISTINCT arguments.
+    ///
+    /// With several different ones, each row is repeated once for each, with the others NULL, which aggregates ignore.
+    /// The plain aggregates get their arguments in the first copy only.
+    fn distinct_values(&mut self, fragment: &mut Fragment, pending: &mut [Pending]) -> Result<Vec<ColumnId>> {
+        let sets =
+            pending.iter().filter(|call| call.function.distinct).map(|call| call.inputs.clone()).unique().collect_vec();
+        if sets.len() <= 1 {
+            return Ok(sets.concat());
+        }
+        let (mut columns, mut variants) = (vec![], vec![vec![]; sets.len()]);
+        let mut only_in = |copy: usize, value: Expr, compiler: &mut Self| {
+            for (at, variant) in variants.iter_mut().enumerate() {
+                variant.push(if at == copy { value.clone() } else { Expr::null(value.data_type.clone()) });
+            }
+            columns.push(compiler.columns.add(compiler.show(&value), value.data_type));
+            columns[columns.len() - 1]
+        };
+        let mut copied = |copy: usize, ids: &[ColumnId], compiler: &mut Self| match ids {
+            [] => vec![only_in(copy, Expr::boolean(true), compiler)],
+            _ => ids.iter().map(|&id| only_in(copy, compiler.columns.expr(id), compiler)).collect(),
+        };
+        let values = sets.iter().enumerate().map(|(copy, set)| copied(copy, set, self)).collect_vec();
+        for call in pending {
+            call.inputs = match sets.iter().position(|set| *set == call.inputs).filter(|_| call.function.distinct) {
+                Some(copy) => values[copy].clone(),
+                None => copied(0, &call.inputs, self),
+            };
+            if call.function.args.is_empty() {
+                let marker = Expr::column(call.inputs[0], DataType::Boolean);
+                call.function = mr_expr::aggregate::call("count", vec![marker], false)?;
+            }
+        }
+        self.expand(fragment, &columns, &variants);
+        Ok(values.concat())
+    }
+
+    fn aggregate_in_mapper(&mut self, fragment: &mut Fragment, keys: &[ColumnId], calls: &mut [&mut Pending]) {
+        let what = self.show_aggregation(keys, calls);
+        let aggregation = self.aggregation(fragment, keys, calls, Emit::States);
+        if self.settings.get(&MAP_AGGREGATION) {
+            fragment.small_tables.iter_mut().for_each(|(table, _)| table.before_group_by = true);
+            fragment.push(Step::HashAggregate(aggregation), format!("partly aggregate in a hash table: {what}"));
+        } else {
+            fragment.push(Step::RowStates(aggregation), "pass on every row (hive.map.aggr=false)".into());
+        }
+    }
+
+    /// Partitions by `by`, or at random, and sorts by `sorted`.
+    fn shuffle_groups(&mut self, fragment: Fragment, by: Option<&[ColumnId]>, sorted: &[ColumnId]) -> Result<Fragment> {
+        let order = sorted.iter().map(|&id| (id, Order::ASCENDING)).collect_vec();
+        match by {
+            Some(by) => self.shuffle_by(fragment, by, &order),
+            None => self.shuffle(fragment, Partitioning::Scatter, "at random".into(), &order),
+        }
+    }
+
+    fn merge_sorted(&mut self, fragment: &mut Fragment, keys: &[ColumnId], calls: &mut [&mut Pending], emit: Emit) {
+        let verb = if emit == Emit::Results { "aggregate" } else { "partly aggregate" };
+        let line = format!("{verb} sorted rows: {}", self.show_aggregation(keys, calls));
+        let aggregation = self.aggregation(fragment, keys, calls, emit);
+        fragment.push(Step::SortedAggregate(aggregation, emit), line);
+    }
+
+    /// Describes one step, and moves the fragment's columns and the calls' inputs on to what that step puts out.
+    fn aggregation(
+        &mut self,
+        fragment: &mut Fragment,
+        keys: &[ColumnId],
+        calls: &mut [&mut Pending],
+        emit: Emit,
+    ) -> Aggregation {
+        let inputs = calls.iter().flat_map(|call| call.inputs.iter().copied()).collect_vec();
+        let mut positions = fragment.positions(&inputs).into_iter();
+        let mut aggregation = Aggregation {
+            keys: fragment.positions(keys),
+            key_types: keys.iter().map(|&id| self.columns[id].data_type.clone()).collect(),
+            calls: vec![],
+        };
+        fragment.columns = keys.to_vec();
+        for call in calls {
+            let inputs = positions.by_ref().take(call.inputs.len()).collect();
+            aggregation.calls.push(Call { function: call.function.clone(), inputs, reads_states: call.has_states });
+            call.has_states = true;
+            call.inputs = match emit {
+                Emit::States => {
+                    state_types(&call.function).into_iter().map(|state| self.columns.add(&call.shown, state)).collect()
+                }
+                Emit::Results => vec![call.result],
+            };
+            fragment.columns.extend(&call.inputs);
+        }
+        aggregation
+    }
+
+    fn show_call(&self, call: &AggregateCall) -> String {
+        let args = if call.args.is_empty() { "*".into() } else { self.show_all(&call.args) };
+        format!("{}({}{args})", call.name, if call.distinct { "distinct " } else { "" })
+    }
+
+    fn show_aggregation(&self, keys: &[ColumnId], calls: &[&mut Pending]) -> String {
+        let calls = if calls.is_empty() { "one row".into() } else { calls.iter().map(|call| &call.shown).join(", ") };
+        if keys.is_empty() { calls } else { format!("{calls} by {}", self.names(keys)) }
+    }
+}

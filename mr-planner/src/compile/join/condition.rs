@@ -1,0 +1,69 @@
+//! ON, taken apart into the keys that rows are matched by and the rest.
+
+use mr_core::DataType;
+use mr_expr::{Expr, Op};
+
+use crate::plan::ColumnId;
+use crate::rules::{ColumnSet, reads_only};
+
+#[derive(Clone)]
+pub(super) struct Condition {
+    pub keys: Vec<Key>,
+    pub rest: Vec<Expr>,
+}
+
+#[derive(Clone)]
+pub(super) struct Key {
+    /// Over the left side and over the right.
+    pub sides: [Expr; 2],
+    pub null_safe: bool,
+}
+
+impl Condition {
+    pub fn new(on: &[Expr], left: &[ColumnId], right: &[ColumnId]) -> Self {
+        let columns: [ColumnSet; 2] = [left, right].map(|ids| ids.iter().copied().collect());
+        let mut condition = Self { keys: vec![], rest: vec![] };
+        for term in on.iter().cloned().flat_map(Expr::into_conjuncts) {
+            match key(&term, &columns) {
+                Some(key) => condition.keys.push(key),
+                None => condition.rest.push(term),
+            }
+        }
+        condition
+    }
+
+    pub fn key_exprs(&self, side: usize) -> Vec<Expr> {
+        self.keys.iter().map(|key| key.sides[side].clone()).collect()
+    }
+
+    pub fn null_safe(&self) -> Vec<bool> {
+        self.keys.iter().map(|key| key.null_safe).collect()
+    }
+
+    /// The same condition with its keys in another order.
+    pub fn permuted(&self, order: &[usize]) -> Self {
+        Self { keys: order.iter().map(|&at| self.keys[at].clone()).collect(), rest: self.rest.clone() }
+    }
+}
+
+fn key(term: &Expr, columns: &[ColumnSet; 2]) -> Option<Key> {
+    let null_safe = term.is_call("<=>");
+    let [a, b] = term.args.as_slice() else { return None };
+    let is_over = |expr: &Expr, side: usize| reads_only(expr, &columns[side]) && !expr.columns().is_empty();
+    let sides = [[a, b], [b, a]].into_iter().find(|[left, right]| is_over(left, 0) && is_over(right, 1))?;
+    let is_key = (null_safe || term.is_call("=")) && a.data_type.layout() == b.data_type.layout();
+    is_key.then(|| Key { sides: sides.map(|side| without_widening(side).clone()), null_safe })
+}
+
+/// `expr` without a cast that changes no value as it is held, so that a key needs no column of its own.
+pub fn without_widening(expr: &Expr) -> &Expr {
+    let width = |data_type: &DataType| {
+        [DataType::TinyInt, DataType::SmallInt, DataType::Int, DataType::BigInt].iter().position(|is| is == data_type)
+    };
+    match (&expr.op, expr.args.as_slice()) {
+        (Op::Cast, [inner]) if width(&inner.data_type).is_some_and(|from| Some(from) <= width(&expr.data_type)) => {
+            without_widening(inner)
+        }
+        _ => expr,
+    }
+}

@@ -1,0 +1,79 @@
+//! `hive.merge.*`: a last task that rewrites an insert's small files as few, before they are committed.
+
+use itertools::Itertools;
+use mr_core::job::{Code, Exchange, FileOutput, Input, Job, Output};
+use mr_core::report::WrittenFile;
+use mr_core::scan::{DataFile, FileScan, ScanColumn};
+use mr_core::settings::{
+    INPUT_FORMAT, MERGE_BELOW_SIZE, MERGE_MAP_FILES, MERGE_REDUCE_FILES, MERGED_FILE_SIZE, MIN_SPLIT_SIZE,
+};
+use mr_core::task::Target;
+use mr_core::{Result, wire};
+use mr_relational::{CODE_NAME, End, MapSide, Pipeline, QueryJob};
+
+use crate::plan::Destination;
+
+/// Takes the files worth merging out of `files`, which `writer` wrote to `output`, and returns the task to merge them.
+pub fn merge_small_files(
+    writer: &Job,
+    output: usize,
+    destination: &Destination,
+    files: &mut Vec<WrittenFile>,
+) -> Result<Option<Job>> {
+    let mut settings = writer.settings.clone();
+    let Output::Files(output) = &writer.outputs[output] else { return Ok(None) };
+    let is_bucketed = matches!(destination, Destination::Table { table, .. } if table.bucketing.is_some());
+    // Reading such files back would drop lines.
+    let skips_lines = output.format.properties.keys().any(|property| property.starts_with("skip."));
+    let is_on = settings.get(if writer.is_map_only() { &MERGE_MAP_FILES } else { &MERGE_REDUCE_FILES });
+    if !is_on || is_bucketed || skips_lines {
+        return Ok(None);
+    }
+
+    let mut small = vec![];
+    for partition in
+        std::mem::take(files).into_iter().into_group_map_by(|file| file.partition_values.clone()).into_values()
+    {
+        let average = partition.iter().map(|file| file.bytes).sum::<u64>() / partition.len() as u64;
+        let is_small = partition.len() > 1 && average < settings.get(&MERGE_BELOW_SIZE).0;
+        if is_small { &mut small } else { &mut *files }.extend(partition);
+    }
+    if small.is_empty() {
+        return Ok(None);
+    }
+
+    let stored = (0..output.columns.len()).map(ScanColumn::Stored);
+    let data_file = |WrittenFile { path, bytes, partition_values, .. }| DataFile {
+        path,
+        bytes,
+        partition_values: partition_values.into(),
+        bucket: None,
+    };
+    let scan = FileScan {
+        name: "the files to merge".into(),
+        format: output.format.clone(),
+        stored_columns: output.columns.clone(),
+        partition_columns: output.partition_columns.clone(),
+        projection: stored.chain((0..output.partition_columns.len()).map(ScanColumn::Partition)).collect(),
+        files: small.into_iter().map(data_file).collect(),
+    };
+    let copy = Pipeline { steps: vec![], end: End::Emit(Target::Output(0)) };
+    let code = QueryJob {
+        map_sides: vec![MapSide { scan_terms: vec![], scan_keys: vec![], pipeline: copy }],
+        ..QueryJob::default()
+    };
+    settings.reset(INPUT_FORMAT.declaration.name);
+    settings.set(MIN_SPLIT_SIZE.declaration.name, &settings.get(&MERGED_FILE_SIZE).0.to_string())?;
+    Ok(Some(Job {
+        id: writer.id,
+        name: "merge small files".into(),
+        is_local_task: true,
+        code: Code { name: CODE_NAME.into(), parameters: wire::encode(&code)? },
+        inputs: vec![Input::Files(scan)],
+        side_inputs: vec![],
+        exchange: Exchange::None,
+        outputs: vec![Output::Files(FileOutput { folder: format!("{}/merged", output.folder), ..output.clone() })],
+        enough_map_rows: None,
+        settings,
+    }))
+}

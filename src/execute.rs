@@ -1,0 +1,165 @@
+//! Takes a bound query or insert the rest of its way: rules, jobs, and then rows for the caller or files to commit.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use mr_core::job::{DatasetId, Job};
+use mr_core::report::{JobReport, WrittenFile};
+use mr_core::settings::PARALLEL;
+use mr_core::{Batch, ErrorKind, Result, Settings};
+use mr_expr::Environment;
+use mr_planner::chain::{Chain, Delivery, PlannedJob};
+use mr_planner::compile::{self, Driver, Options};
+use mr_planner::plan::Statement;
+use mr_planner::rules;
+use mr_runtime::Runtime;
+use mr_storage::Storage;
+
+use crate::warehouse::{Transaction, Warehouse};
+
+pub struct Context<'a> {
+    pub warehouse: &'a Warehouse,
+    pub storage: Arc<dyn Storage>,
+    pub settings: &'a Settings,
+    pub environment: &'a Environment,
+    pub cancel: Arc<AtomicBool>,
+    /// Hears of each job, but not of local tasks, once it has finished.
+    pub observer: &'a dyn Fn(&JobReport),
+}
+
+pub struct Executed {
+    pub chain: Chain,
+    /// One for each job of the chain, local tasks included, in the chain's order.
+    pub reports: Vec<JobReport>,
+    /// About the plan. Those about the data are in the reports.
+    pub warnings: Vec<String>,
+}
+
+/// The jobs that the statement would run, as far as that is known without running any.
+pub fn plan(context: &Context, mut statement: Statement) -> Result<Chain> {
+    struct Idle;
+    impl Driver for Idle {
+        fn measure(&mut self, _jobs: &[PlannedJob], _dataset: DatasetId) -> Result<Option<u64>> {
+            Ok(None)
+        }
+    }
+    rules::optimize(&mut statement, context.warehouse, context.settings, context.environment)?;
+    compile::compile(&statement, &context.options(&[], true), &mut Idle)
+}
+
+/// Runs the statement. Its files are added to `transaction`, which the caller commits, and its rows go to `rows`.
+pub fn run(
+    context: &Context,
+    mut statement: Statement,
+    transaction: &mut Transaction,
+    rows: &mut dyn FnMut(&Batch) -> Result<()>,
+) -> Result<Executed> {
+    let mut staging = transaction.stage(&statement)?;
+    rules::optimize(&mut statement, context.warehouse, context.settings, context.environment)?;
+    let (mut runner, chain) = match Runner::run_all(context, &statement, &staging, true) {
+        // Nothing has been delivered yet, so the statement can simply start again.
+        Err(error) if error.kind() == ErrorKind::MapJoinTooLarge => {
+            statement.warnings.push(format!("{}; falling back to the reduce-side join", error.message()));
+            staging = transaction.stage(&statement)?;
+            Runner::run_all(context, &statement, &staging, false)?
+        }
+        other => other?,
+    };
+
+    for (sink, delivery) in chain.deliveries.iter().enumerate() {
+        match *delivery {
+            Delivery::Rows { dataset, offset, limit } => runner.fetch(dataset, offset, limit, rows)?,
+            Delivery::Files { job, output } => {
+                let mut files = runner.files.remove(&(job, output)).unwrap_or_default();
+                let writer = chain.jobs.iter().find(|planned| planned.job.id == job).map(|planned| &planned.job);
+                let destination = &statement.sinks[sink].destination;
+                if let Some(merge) =
+                    writer.map(|writer| compile::merge_small_files(writer, output, destination, &mut files))
+                    && let Some(merge) = merge?
+                {
+                    files.extend(runner.runtime.run(&[merge])?.into_iter().flat_map(|outcome| outcome.files).flatten());
+                }
+                transaction.add(sink, files);
+            }
+        }
+    }
+    Ok(Executed { reports: runner.reports, warnings: chain.warnings.clone(), chain })
+}
+
+impl Context<'_> {
+    fn options<'a>(&'a self, staging: &'a [Option<String>], allows_map_joins: bool) -> Options<'a> {
+        let (settings, environment) = (self.settings, self.environment);
+        Options { catalog: self.warehouse, settings, environment, staging, allows_map_joins }
+    }
+}
+
+struct Runner<'a> {
+    context: &'a Context<'a>,
+    runtime: Runtime,
+    reports: Vec<JobReport>,
+    /// By job and output.
+    files: HashMap<(usize, usize), Vec<WrittenFile>>,
+}
+
+impl<'a> Runner<'a> {
+    fn run_all(
+        context: &'a Context<'a>,
+        statement: &Statement,
+        staging: &[Option<String>],
+        allows_map_joins: bool,
+    ) -> Result<(Self, Chain)> {
+        let registry = [(mr_relational::CODE_NAME, mr_relational::load as _)];
+        let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?;
+        let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new() };
+        let chain = compile::compile(statement, &context.options(staging, allows_map_joins), &mut runner)?;
+        runner.catch_up(&chain.jobs)?;
+        Ok((runner, chain))
+    }
+
+    /// Runs those of `jobs` that have not run yet.
+    fn catch_up(&mut self, jobs: &[PlannedJob]) -> Result<()> {
+        let waiting: Vec<Job> = jobs[self.reports.len()..].iter().map(|planned| planned.job.clone()).collect();
+        let at_once = if self.context.settings.get(&PARALLEL) { waiting.len().max(1) } else { 1 };
+        for jobs in waiting.chunks(at_once) {
+            for (job, outcome) in jobs.iter().zip(self.runtime.run(jobs)?) {
+                // Each dataset has one reader.
+                job.datasets_read().for_each(|dataset| self.runtime.release(dataset));
+                if !job.is_local_task {
+                    (self.context.observer)(&outcome.report);
+                }
+                self.files
+                    .extend(outcome.files.into_iter().enumerate().map(|(output, files)| ((job.id, output), files)));
+                self.reports.push(outcome.report);
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch(
+        &self,
+        dataset: DatasetId,
+        offset: u64,
+        limit: u64,
+        rows: &mut dyn FnMut(&Batch) -> Result<()>,
+    ) -> Result<()> {
+        let (end, mut seen) = (offset.saturating_add(limit), 0);
+        for batch in self.runtime.read(dataset)? {
+            let batch = batch?;
+            let within = |row: u64| row.saturating_sub(seen).min(batch.rows() as u64) as usize;
+            batch.slice(within(offset)..within(end)).chunks(mr_core::BATCH_ROWS).try_for_each(|batch| rows(&batch))?;
+            seen += batch.rows() as u64;
+            if seen >= end {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Driver for Runner<'_> {
+    fn measure(&mut self, jobs: &[PlannedJob], dataset: DatasetId) -> Result<Option<u64>> {
+        self.catch_up(jobs)?;
+        Ok(self.runtime.dataset_size(dataset).map(|(_, bytes)| bytes))
+    }
+}
