@@ -1,1 +1,105 @@
 //! Readers and writers of table files: text, ORC, Parquet.
+//!
+//! A format is a [`Format`] in [`FORMATS`], whose code implements `FormatCode`. Its reader only hands out stored
+//! columns; `source` adds the partition and virtual columns and applies the filters for all formats alike.
+
+mod registry;
+mod source;
+mod text;
+
+use std::ops::Range;
+
+use mr_core::report::Warning;
+use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
+use mr_core::task::{Batches, Task};
+use mr_core::{Batch, Field, Result};
+use mr_storage::{Storage, WriteFile};
+pub use registry::{FORMATS, Format, by_name, resolve};
+use source::{Scan, Source, Split};
+pub use text::CODEC_PROPERTY;
+
+pub trait FormatWriter: Send {
+    fn write(&mut self, batch: &Batch) -> Result<()>;
+
+    /// The bytes held in buffers.
+    fn memory(&self) -> usize;
+
+    /// Completes the file and returns its length.
+    fn finish(self: Box<Self>, durable: bool) -> Result<u64>;
+}
+
+/// What a format has to implement.
+trait FormatCode: Sync {
+    /// Whether the properties make sense and the format can hold the columns.
+    fn validate(&self, format: &FileFormat, columns: &[Field]) -> Result<()>;
+
+    fn is_splittable(&self, _format: &FileFormat, _path: &str) -> bool {
+        true
+    }
+
+    fn extension(&self, _format: &FileFormat) -> &'static str {
+        ""
+    }
+
+    /// `filters` are only for skipping by statistics: the caller applies them to the rows.
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>>;
+
+    fn create(&self, file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field])
+    -> Result<Box<dyn FormatWriter>>;
+
+    /// See [`inspect`].
+    fn inspect(&self, split: Split<'_>) -> Result<Vec<Warning>> {
+        self.open(split, &[]).map(|_| vec![])
+    }
+}
+
+/// Whether [`read`] takes any range of the file, and not just all of it.
+pub fn is_splittable(format: &FileFormat, path: &str) -> bool {
+    by_name(&format.name).is_ok_and(|known| known.code.is_splittable(format, path))
+}
+
+/// What the name of a file from [`writer`] must end with, such as `.gz`.
+pub fn extension(format: &FileFormat) -> &'static str {
+    by_name(&format.name).map_or("", |known| known.code.extension(format))
+}
+
+/// Fails if a table with this format and these columns could not be read.
+pub fn validate(format: &FileFormat, columns: &[Field]) -> Result<()> {
+    by_name(&format.name)?.code.validate(format, columns)
+}
+
+/// The rows that start in `range` and pass all `filters`, in batches that are never empty.
+///
+/// Counters and warnings reach `task` when the batches are dropped.
+pub fn read<'a>(
+    storage: &dyn Storage,
+    scan: &'a FileScan,
+    file: &'a DataFile,
+    range: Range<u64>,
+    filters: &'a mut [Box<dyn ScanFilter>],
+    task: &Task,
+) -> Result<Batches<'a>> {
+    let split = Split::new(storage, scan, file, range)?;
+    let bytes_read = split.bytes_read.clone();
+    let source = by_name(&scan.format.name)?.code.open(split, filters)?;
+    Ok(Box::new(Scan::new(source, scan, file, filters, task.clone(), bytes_read)))
+}
+
+pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Box<dyn FormatWriter>> {
+    by_name(&format.name)?.code.create(file, format, columns)
+}
+
+/// Looks at the start of a file before it is loaded. Fails if it is of another format, and warns if it is untidy.
+pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: &[Field]) -> Result<Vec<Warning>> {
+    let bytes = storage.open(path)?.bytes();
+    let file = DataFile { path: path.into(), bytes, partition_values: [].into(), bucket: None };
+    let scan = FileScan {
+        name: String::new(),
+        format: format.clone(),
+        stored_columns: columns.to_vec(),
+        partition_columns: vec![],
+        projection: vec![],
+        files: vec![],
+    };
+    by_name(&format.name)?.code.inspect(Split::new(storage, &scan, &file, 0..bytes)?)
+}

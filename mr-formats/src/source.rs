@@ -1,0 +1,179 @@
+//! What the readers of all formats share: partition and virtual columns, filters and counters.
+//!
+//! Each filter in turn gets just the columns it reads, for just the rows that are left. So a column that only the
+//! output needs is never decoded for a rejected row.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mr_core::report::{Warning, counter};
+use mr_core::scan::{DataFile, FileScan, ScanColumn, ScanFilter};
+use mr_core::task::Task;
+use mr_core::{Batch, Column, DataType, Result, column};
+use mr_storage::{ReadFile, Storage};
+
+/// A format's reader of one split, which it passes through in chunks of rows.
+///
+/// `picked` holds ascending row numbers within the chunk; without it, all rows are meant.
+pub trait Source {
+    /// Moves to the next chunk and returns its number of rows.
+    fn advance(&mut self) -> Result<Option<usize>>;
+
+    /// One of [`FileScan::stored_columns`].
+    fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
+
+    /// The row's `BLOCK__OFFSET__INSIDE__FILE`.
+    fn offset(&self, row: usize) -> u64;
+
+    /// Called once, at the end.
+    fn warnings(&mut self) -> Vec<Warning> {
+        vec![]
+    }
+}
+
+/// The part of an open file that one reader is to cover.
+pub struct Split<'a> {
+    pub scan: &'a FileScan,
+    pub path: &'a str,
+    pub file: Arc<dyn ReadFile>,
+    /// The file's length when the statement was planned.
+    pub listed_bytes: u64,
+    pub range: Range<u64>,
+    /// The reader adds to this.
+    pub bytes_read: Arc<AtomicU64>,
+}
+
+impl<'a> Split<'a> {
+    pub fn new(storage: &dyn Storage, scan: &'a FileScan, file: &'a DataFile, range: Range<u64>) -> Result<Self> {
+        let (path, listed_bytes) = (&file.path, file.bytes);
+        Ok(Self { scan, path, file: storage.open(path)?, listed_bytes, range, bytes_read: Arc::default() })
+    }
+
+    /// For a look aside, which is not input.
+    pub fn uncounted(&self) -> Self {
+        Self { file: self.file.clone(), range: self.range.clone(), bytes_read: Arc::default(), ..*self }
+    }
+}
+
+pub struct Scan<'a> {
+    columns: Columns<'a>,
+    filters: &'a mut [Box<dyn ScanFilter>],
+    task: Task,
+    rows_read: u64,
+    bytes_read: Arc<AtomicU64>,
+    is_done: bool,
+}
+
+/// The projection's columns for the rows of one chunk that are still in.
+struct Columns<'a> {
+    source: Box<dyn Source + 'a>,
+    scan: &'a FileScan,
+    file: &'a DataFile,
+    rows: usize,
+    picked: Option<Vec<u32>>,
+    made: Vec<Option<Column>>,
+    /// The longest run so far of each column that has one value in the whole file.
+    constants: Vec<Option<Column>>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        source: Box<dyn Source + 'a>,
+        scan: &'a FileScan,
+        file: &'a DataFile,
+        filters: &'a mut [Box<dyn ScanFilter>],
+        task: Task,
+        bytes_read: Arc<AtomicU64>,
+    ) -> Self {
+        let none = vec![None; scan.projection.len()];
+        let columns = Columns { source, scan, file, rows: 0, picked: None, made: none.clone(), constants: none };
+        Self { columns, filters, task, rows_read: 0, bytes_read, is_done: false }
+    }
+
+    fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let columns = &mut self.columns;
+        while let Some(rows) = columns.source.advance()? {
+            self.task.check_cancelled()?;
+            self.rows_read += rows as u64;
+            (columns.rows, columns.picked) = (rows, None);
+            for filter in self.filters.iter_mut() {
+                if columns.rows > 0 {
+                    let batch = columns.batch(filter.columns().iter().copied())?;
+                    columns.keep(&filter.select(&batch)?);
+                }
+            }
+            let batch = (columns.rows > 0).then(|| columns.batch(0..columns.made.len())).transpose()?;
+            // The source reuses its memory once no column points into it.
+            columns.made.fill(None);
+            if batch.is_some() {
+                return Ok(batch);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Columns<'_> {
+    fn batch(&mut self, positions: impl Iterator<Item = usize>) -> Result<Batch> {
+        let columns = positions.map(|position| match &self.made[position] {
+            Some(column) => Ok(column.clone()),
+            None => self.make(position).inspect(|column| self.made[position] = Some(column.clone())),
+        });
+        Ok(Batch::new(columns.collect::<Result<_>>()?, self.rows))
+    }
+
+    fn make(&mut self, position: usize) -> Result<Column> {
+        let (rows, picked) = (self.rows, self.picked.as_deref());
+        let constant = match (self.scan.projection[position], &self.constants[position]) {
+            (ScanColumn::Stored(stored), _) => return self.source.column(stored, picked),
+            (ScanColumn::Offset, _) => {
+                let offset = |at| self.source.offset(picked.map_or(at, |picked| picked[at] as usize)).cast_signed();
+                return Ok(column::ints((0..rows).map(offset).collect(), None));
+            }
+            (_, Some(constant)) if constant.len() >= rows => return Ok(constant.slice(0, rows)),
+            (ScanColumn::FileName, _) => {
+                let scheme = if self.file.path.starts_with('/') { "file://" } else { "" };
+                column::repeat(&format!("{scheme}{}", self.file.path).as_str().into(), &DataType::String, rows)
+            }
+            (ScanColumn::Partition(at), _) => {
+                column::repeat(&self.file.partition_values[at], &self.scan.partition_columns[at].data_type, rows)
+            }
+        };
+        Ok(self.constants[position].insert(constant).clone())
+    }
+
+    fn keep(&mut self, passed: &column::BooleanBuffer) {
+        let count = passed.count_set_bits();
+        if count == self.rows {
+            return;
+        }
+        let mut kept = Vec::with_capacity(count);
+        kept.extend(passed.set_indices_u32());
+        for made in self.made.iter_mut().flatten() {
+            *made = column::take(made, &kept);
+        }
+        if let Some(picked) = &self.picked {
+            kept.iter_mut().for_each(|row| *row = picked[*row as usize]);
+        }
+        (self.rows, self.picked) = (count, Some(kept));
+    }
+}
+
+impl Iterator for Scan<'_> {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = if self.is_done { None } else { self.next_batch().transpose() };
+        self.is_done = !matches!(next, Some(Ok(_)));
+        next
+    }
+}
+
+impl Drop for Scan<'_> {
+    fn drop(&mut self) {
+        self.task.count(counter::MAP_INPUT_RECORDS, self.rows_read);
+        self.task.count(counter::BYTES_READ, self.bytes_read.load(Relaxed));
+        self.columns.source.warnings().into_iter().for_each(|warning| self.task.warn(warning));
+    }
+}

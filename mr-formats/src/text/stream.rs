@@ -1,0 +1,143 @@
+//! The bytes of a split, as UTF-8 text that starts and ends with a line.
+//!
+//! As in Hadoop, a split owns the lines that start in it. Both its ends move forward to the next start of a line, so
+//! neighbours agree without knowing of each other.
+
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use mr_core::{Error, Result};
+use mr_storage::ReadFile;
+
+use super::compression::Codec;
+use super::encoding::Charset;
+use crate::source::Split;
+
+/// Most lines end within this many bytes.
+const PROBE_BYTES: u64 = 4096;
+const MAX_PROBE_BYTES: u64 = 1 << 20;
+
+/// An [`Error`] travels through it inside an [`io::Error`].
+pub type Stream = Box<dyn Read>;
+
+/// Bytes `range` of the split's file, which are all of it if it is compressed or has a `charset`.
+pub fn open(split: &Split, range: Range<u64>, charset: Option<Charset>) -> Result<Stream> {
+    let is_empty = range.is_empty();
+    let mut stream: Stream = Box::new(FileRange { file: split.file.clone(), range, count: split.bytes_read.clone() });
+    if let Some(codec) = Codec::of_path(split.path).filter(|_| !is_empty) {
+        stream = codec.decompress(stream).map_err(|error| failure(split.path, error))?;
+    }
+    Ok(match charset {
+        Some(charset) => charset.decode(stream),
+        None => stream,
+    })
+}
+
+/// The storage's errors stay as they are, to be retried. Any other comes from a decoder.
+pub fn failure(path: &str, error: io::Error) -> Error {
+    match error.downcast::<Error>() {
+        Ok(error) if error.message().contains(path) => error,
+        Ok(error) => error.context(path),
+        Err(error) => Error::data(format!("{path} is truncated or corrupt: {error}")),
+    }
+}
+
+/// The first start of a line at or after `offset`, or `limit` if there is none before that.
+pub fn line_start(file: &dyn ReadFile, offset: u64, limit: u64) -> Result<u64> {
+    if offset == 0 || offset >= limit {
+        return Ok(offset.min(limit));
+    }
+    let (mut at, mut size) = (offset - 1, PROBE_BYTES);
+    while at + 1 < limit {
+        let mut probe = vec![0; size.min(limit - at) as usize];
+        file.read_at(at, &mut probe)?;
+        // The last byte only tells whether a CR before it stands alone.
+        let searched = probe.len() - 1;
+        if let Some(end) = memchr::memchr2(b'\r', b'\n', &probe[..searched]) {
+            return Ok(at + after_line_end(&probe, end) as u64);
+        }
+        (at, size) = (at + searched as u64, MAX_PROBE_BYTES.min(2 * size));
+    }
+    Ok(limit)
+}
+
+/// Where the next line starts, after the CR or LF at `end`.
+pub fn after_line_end(text: &[u8], end: usize) -> usize {
+    end + 1 + usize::from(text[end..].starts_with(b"\r\n"))
+}
+
+/// Fails if `head`, with which a file's text starts, shows it to be something else.
+pub fn refuse_binary(split: &Split, head: &[u8]) -> Result<()> {
+    // Text may well start with ORC or PAR1, but will not also end so.
+    let ends_with = |magic: &[u8], trailing: u64| -> Result<bool> {
+        let Some(at) = split.file.bytes().checked_sub(magic.len() as u64 + trailing) else { return Ok(false) };
+        let mut tail = vec![0; magic.len()];
+        split.file.read_at(at, &mut tail)?;
+        Ok(tail == magic && head.contains(&0))
+    };
+    let unread = "skep cannot read that format, so convert it to text, ORC or Parquet";
+    let (kind, fix) = match head {
+        [b'O', b'R', b'C', ..] if ends_with(b"ORC", 1)? => ("an ORC file", "declare the table STORED AS ORC"),
+        [b'P', b'A', b'R', b'1', ..] if ends_with(b"PAR1", 0)? => {
+            ("a Parquet file", "declare the table STORED AS PARQUET")
+        }
+        [b'S', b'E', b'Q', 6, ..] => ("a SequenceFile", unread),
+        [b'R', b'C', b'F', 1, 0 | 1, ..] if head.contains(&0) => ("an RCFile", unread),
+        [b'O', b'b', b'j', 1, ..] if memchr::memmem::find(head, b"avro.").is_some() => ("an Avro file", unread),
+        [0x1f, 0x8b, 8, ..] => ("compressed with gzip", "its name must end in .gz"),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => ("compressed with zstd", "its name must end in .zst"),
+        [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {
+            ("compressed with bzip2", "its name must end in .bz2")
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("compressed with xz", "unpack it, or use gzip or zstd"),
+        [b'P', b'K', 3, 4, ..] => ("a ZIP archive or a spreadsheet", "unpack it, or save the sheet as CSV"),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => ("a spreadsheet", "save the sheet as CSV"),
+        _ => return Ok(()),
+    };
+    Err(Error::data(format!("{} is {kind}, but the table is stored as text", split.path)).with_help(fix))
+}
+
+struct FileRange {
+    file: Arc<dyn ReadFile>,
+    range: Range<u64>,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for FileRange {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.range.end.saturating_sub(self.range.start).min(buffer.len() as u64);
+        if length > 0 {
+            self.file.read_at(self.range.start, &mut buffer[..length as usize]).map_err(io::Error::other)?;
+            self.range.start += length;
+            self.count.fetch_add(length, Relaxed);
+        }
+        Ok(length as usize)
+    }
+}
+
+/// A stream from a function that fills an empty buffer with the next piece, or returns false at the end.
+pub struct Pieces<F> {
+    next: F,
+    piece: Cursor<Vec<u8>>,
+}
+
+impl<F: FnMut(&mut Vec<u8>) -> io::Result<bool> + 'static> Pieces<F> {
+    pub fn stream(next: F) -> Stream {
+        Box::new(Self { next, piece: Cursor::default() })
+    }
+}
+
+impl<F: FnMut(&mut Vec<u8>) -> io::Result<bool>> Read for Pieces<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.piece.position() == self.piece.get_ref().len() as u64 {
+            self.piece.set_position(0);
+            self.piece.get_mut().clear();
+            if !(self.next)(self.piece.get_mut())? {
+                break;
+            }
+        }
+        self.piece.read(buffer)
+    }
+}

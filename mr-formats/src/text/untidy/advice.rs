@@ -1,0 +1,124 @@
+//! The words of each warning, and its fix.
+
+use mr_core::DataType;
+use mr_core::report::Warning;
+use mr_core::text::{parse_value, quote_for_message};
+
+use super::{Cause, Finding, Notes};
+use crate::text::{FOOTER_LINES, HEADER_LINES, encoding, timestamps};
+
+pub fn is_word_for_null(text: &[u8]) -> bool {
+    ["\\N", "null", "na", "n/a", "#n/a", "none", "nil", "nan", "-"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+impl Notes<'_> {
+    pub(super) fn warning(&self, finding: &Finding, place: String) -> Warning {
+        let table = if self.scan.name.is_empty() { "…" } else { &self.scan.name };
+        let set = |name: &str, value: &str| format!("ALTER TABLE {table} SET SERDEPROPERTIES ('{name}'={value})");
+        let column = |at: usize| &self.scan.stored_columns[at];
+        let width = self.width();
+        let (cause, fix) = match finding.cause {
+            Cause::Header(rows) => (
+                "header or title lines are read as rows".into(),
+                format!(
+                    "ALTER TABLE {table} SET TBLPROPERTIES ('{HEADER_LINES}'='{}')",
+                    self.options.header_lines + rows
+                ),
+            ),
+            Cause::BlankLine => {
+                ("blank lines are read as rows of NULLs".into(), "remove them, or filter them out".into())
+            }
+            Cause::OtherSeparator(other) => {
+                let other = quote_for_message(&[other]);
+                let cause = format!("fields are separated by {other}, which is not the table's separator");
+                (cause, set(self.separator_property.unwrap_or_default(), &other))
+            }
+            Cause::TooFewFields => (
+                format!("lines have fewer fields than the {width} columns, so the last columns are NULL"),
+                format!("check the separator and for line breaks inside values; '{FOOTER_LINES}' skips a footer"),
+            ),
+            Cause::TooManyFields => (
+                format!("lines have more fields than the {width} columns, so the last fields are dropped"),
+                "check for separators inside values, and that the table declares every column".into(),
+            ),
+            Cause::Quotes => (
+                "fields are in quotes, which delimited text takes for part of the value".into(),
+                "declare the table with ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'".into(),
+            ),
+            Cause::OpenQuote => (
+                "a quote is still open at the end of the line, so the rest of the row is NULL".into(),
+                "OpenCSVSerde cannot read line breaks inside a value: remove them, and double any lone quote".into(),
+            ),
+            Cause::DroppedEscape => (
+                "an escape character, by default the backslash, escapes nothing and is dropped".into(),
+                format!("to keep backslashes, {}", set("escapeChar", "'\\000'")),
+            ),
+            Cause::NoMatch => (
+                "lines do not match input.regex, so they are read as rows of NULLs".into(),
+                "the pattern must match the whole line, and its backslashes must be doubled".into(),
+            ),
+            Cause::NotUtf8 => (
+                format!("lines are not valid {}", self.scan.format.property(encoding::PROPERTY).unwrap_or("UTF-8")),
+                format!("name the file's encoding, such as GBK or windows-1252: {}", set(encoding::PROPERTY, "'…'")),
+            ),
+            Cause::Utf16 => {
+                let name = if matches!(finding.value[..], [..0xfe, 0, ..]) { "'UTF-16LE'" } else { "'UTF-16'" };
+                ("the file is in UTF-16, but is read as UTF-8".into(), set(encoding::PROPERTY, name))
+            }
+            Cause::Unreadable(at) => {
+                let (name, data_type) = (&column(at).name, &column(at).data_type);
+                let fix = match &finding.value[..] {
+                    word if is_word_for_null(word) && !self.knows_quotes => {
+                        format!("if it means NULL, {}", set("serialization.null.format", &quote_for_message(word)))
+                    }
+                    value => fix_for_value(name, data_type, value),
+                };
+                (format!("values of column {name} are not of type {data_type}, so they are read as NULL"), fix)
+            }
+            Cause::Doubtful(at) => {
+                let (name, data_type) = (&column(at).name, &column(at).data_type);
+                match data_type.is_integer() {
+                    true => (
+                        format!("values of column {name} have a fraction, which {data_type} drops"),
+                        "declare the column DECIMAL or DOUBLE; if the points group thousands, remove them".into(),
+                    ),
+                    false => (
+                        format!("values of column {name} do not start with a year of four digits, but are read so"),
+                        fix_for_value(name, data_type, b""),
+                    ),
+                }
+            }
+        };
+        Warning {
+            cause: if self.scan.name.is_empty() { cause } else { format!("{table}: {cause}") },
+            message: format!("{place}: {}", quote_for_message(&finding.value)),
+            fix,
+            count: finding.count,
+        }
+    }
+}
+
+fn fix_for_value(column: &str, data_type: &DataType, value: &[u8]) -> String {
+    let convert = |expression: String| format!("declare the column STRING and use {expression}");
+    let through_pattern = format!("from_unixtime(unix_timestamp({column}, 'PATTERN'))");
+    let is_number = !parse_value(value, &DataType::Double).is_null();
+    match data_type {
+        _ if !parse_value(value.trim_ascii(), data_type).is_null() => {
+            convert(format!("cast(trim({column}) AS {data_type})"))
+        }
+        DataType::Date => format!("write dates as yyyy-MM-dd, or {}", convert(through_pattern)),
+        DataType::Timestamp => {
+            format!("write them as yyyy-MM-dd HH:mm:ss, or give their pattern in '{}'", timestamps::PROPERTY)
+        }
+        DataType::Boolean => format!("write true or false, or {}", convert("a comparison".into())),
+        _ if data_type.is_numeric() && is_number => {
+            "declare a type that holds it: BIGINT, a wider DECIMAL or DOUBLE".into()
+        }
+        _ if data_type.is_numeric() => {
+            format!("write plain digits with a decimal point, or {}", convert("regexp_replace and cast".into()))
+        }
+        _ => "check the column's type and the separators of its items".into(),
+    }
+}

@@ -1,0 +1,223 @@
+//! Why a file's rows are not what its owner expects.
+//!
+//! Hive turns whatever it cannot read into NULLs without a word. skep gives the same rows, and keeps for each cause its
+//! first place and a count. Clean files pay nothing per row: the scanner and the parsers report what they stumble on
+//! anyway, and the rest is looked for only at the start of a split.
+
+mod advice;
+mod header;
+
+use mr_core::report::Warning;
+use mr_core::scan::FileScan;
+use mr_core::text::delimited::Span;
+
+use super::reader::{Place, Rows};
+use super::{Dialect, FileOptions};
+
+/// How much of a split is searched for quotes and for bytes that are not UTF-8.
+const SAMPLE_BYTES: usize = 32 << 10;
+
+/// The separators that people use, the least likely to be part of a value first.
+const USUAL_SEPARATORS: &[u8] = b"\x01\t|;, ";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    /// So many lines of titles and column names.
+    Header(usize),
+    BlankLine,
+    OtherSeparator(u8),
+    TooFewFields,
+    TooManyFields,
+    Quotes,
+    OpenQuote,
+    DroppedEscape,
+    NoMatch,
+    NotUtf8,
+    Utf16,
+    /// A value of this column became NULL.
+    Unreadable(usize),
+    /// A value of this column was read, but hardly as it was meant.
+    Doubtful(usize),
+}
+
+struct Finding {
+    cause: Cause,
+    place: Place,
+    value: Vec<u8>,
+    count: u64,
+}
+
+pub struct Notes<'a> {
+    scan: &'a FileScan,
+    options: FileOptions,
+    /// The separators of all levels, if the dialect has any.
+    separators: Vec<u8>,
+    separator_property: Option<&'static str>,
+    knows_quotes: bool,
+    /// The rows at the top of this block that are reported as a header, and so not again.
+    header_rows: usize,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Notes<'a> {
+    pub fn new(scan: &'a FileScan, dialect: &dyn Dialect, options: FileOptions) -> Self {
+        let separator_property = dialect.separator_property();
+        Self {
+            scan,
+            options,
+            separators: separator_property.map_or(vec![], |_| dialect.syntax().separators.clone()),
+            separator_property,
+            knows_quotes: dialect.knows_quotes(),
+            header_rows: 0,
+            findings: vec![],
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.findings.is_empty()
+    }
+
+    fn width(&self) -> usize {
+        self.scan.stored_columns.len()
+    }
+
+    /// `example` is asked only for the first of a cause. It gives the row and the offending text.
+    fn note<'t>(&mut self, cause: Cause, rows: &Rows, example: impl FnOnce() -> (usize, &'t [u8])) {
+        if let Some(finding) = self.findings.iter_mut().find(|finding| finding.cause == cause) {
+            finding.count += 1;
+        } else {
+            let (row, value) = example();
+            let value = value[..value.len().min(SAMPLE_BYTES)].to_vec();
+            self.findings.push(Finding { cause, place: rows.place(row), value, count: 1 });
+        }
+    }
+
+    fn note_line(&mut self, cause: Cause, rows: &Rows, row: usize) {
+        self.note(cause, rows, || (row, rows.line(row)));
+    }
+
+    /// `flaws` are the dialect's, by ascending row.
+    pub fn check_block(&mut self, rows: &Rows, flaws: &[(usize, Cause)], starts_split: bool, starts_file: bool) {
+        self.header_rows = 0;
+        if starts_file && self.separator_property.is_some() {
+            self.header_rows = header::count_rows(rows, &self.scan.stored_columns);
+            if self.header_rows > 0 {
+                self.note_line(Cause::Header(self.header_rows), rows, 0);
+            }
+        }
+        let header_rows = self.header_rows;
+        for &(row, cause) in flaws.iter().filter(|(row, _)| *row >= header_rows) {
+            self.note_line(cause, rows, row);
+        }
+
+        let odd_rows = rows.fields.odd_rows();
+        // ALTER TABLE … ADD COLUMNS leaves files whose rows are all short alike.
+        let is_old = odd_rows.len() == rows.len() && odd_rows.iter().all(|odd| odd.fields == odd_rows[0].fields);
+        for odd in odd_rows {
+            let (row, fields) = (odd.row as usize, odd.fields as usize);
+            let is_told = row < header_rows || flaws.binary_search_by_key(&row, |flaw| flaw.0).is_ok();
+            match (!is_told).then(|| self.explain_odd_row(rows.line(row), fields)) {
+                Some(Cause::TooFewFields) if is_old && fields > 1 => {}
+                Some(cause) => self.note_line(cause, rows, row),
+                None => {}
+            }
+        }
+        if starts_split {
+            self.check_sample(rows);
+        }
+    }
+
+    /// When a file is loaded, rows that are all short alike cannot be older than the table's columns.
+    pub fn check_for_absent_columns(&mut self, rows: &Rows) {
+        let last = self.width().saturating_sub(1);
+        let lacks_last = |row| rows.fields.span(row, last).is_missing();
+        if self.is_empty() && self.separator_property.is_some() && (0..rows.len()).all(lacks_last) {
+            (0..rows.len()).for_each(|row| self.note_line(Cause::TooFewFields, rows, row));
+        }
+    }
+
+    fn explain_odd_row(&self, line: &[u8], fields: usize) -> Cause {
+        if line.trim_ascii().is_empty() {
+            return Cause::BlankLine;
+        }
+        // Where the table's separator is not the file's, it may still occur in a few values.
+        let fits = |&&other: &&u8| {
+            let count = memchr::memchr_iter(other, line).count();
+            let is_enough = if other == b' ' { count + 1 == self.width() } else { count + 1 >= self.width() };
+            !self.separators.starts_with(&[other]) && count > 0 && is_enough
+        };
+        match USUAL_SEPARATORS.iter().find(fits) {
+            Some(&other) if fields == 1 || (fields < self.width() && other != b' ') => Cause::OtherSeparator(other),
+            _ if fields < self.width() => Cause::TooFewFields,
+            _ if self.has_quoted_field(line) => Cause::Quotes,
+            _ => Cause::TooManyFields,
+        }
+    }
+
+    fn has_quoted_field(&self, line: &[u8]) -> bool {
+        let is_edge = |byte: Option<&u8>| byte.is_none_or(|byte| self.separators.first() == Some(byte));
+        let mut quotes = memchr::memchr_iter(b'"', line);
+        !self.knows_quotes
+            && self.width() > 1
+            && quotes.any(|at| is_edge(line[..at].last()))
+            && quotes.any(|at| is_edge(line.get(at + 1)))
+    }
+
+    fn check_sample(&mut self, rows: &Rows) {
+        let sample = &rows.text()[..rows.text().len().min(SAMPLE_BYTES)];
+        let sampled_rows = || (0..rows.len()).take_while(|&row| rows.line_start(row) < sample.len());
+        let has_wide_start = matches!(
+            sample,
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]
+        );
+        if has_wide_start && !self.separators.contains(&0) {
+            return self.note_line(Cause::Utf16, rows, 0);
+        }
+        // The sample may end inside a character, so the lines have the last word.
+        if !sample.is_ascii() && encoding_rs::Encoding::utf8_valid_up_to(sample) < sample.len() {
+            for row in sampled_rows() {
+                let is_text =
+                    |chunk: std::str::Utf8Chunk| chunk.invalid().iter().all(|byte| self.separators.contains(byte));
+                if !rows.line(row).utf8_chunks().all(is_text) {
+                    self.note_line(Cause::NotUtf8, rows, row);
+                }
+            }
+        }
+        let is_told = self.findings.iter().any(|finding| finding.cause == Cause::Quotes);
+        if !self.knows_quotes && !is_told && memchr::memchr(b'"', sample).is_some() {
+            for row in sampled_rows() {
+                if self.has_quoted_field(rows.line(row)) {
+                    self.note_line(Cause::Quotes, rows, row);
+                }
+            }
+        }
+    }
+
+    /// Takes note of a field that the column's parser has rejected.
+    pub fn reject(&mut self, rows: &Rows, column: usize, span: Span) {
+        if self.header_rows > 0 && rows.fields.row_of(span) < self.header_rows {
+            return;
+        }
+        let value = rows.bytes(span);
+        let data_type = &self.scan.stored_columns[column].data_type;
+        let cause = match value {
+            [b'"', ..] if !self.knows_quotes => Cause::Quotes,
+            _ if mr_core::text::parse_value(value, data_type).is_null() => Cause::Unreadable(column),
+            _ => Cause::Doubtful(column),
+        };
+        self.note(cause, rows, || (rows.fields.row_of(span), value));
+    }
+
+    /// One for each cause, but none for what merely follows from a wrong encoding or separator.
+    pub fn warnings(&self, name_place: impl Fn(Place) -> String) -> Vec<Warning> {
+        let has = |test: fn(Cause) -> bool| self.findings.iter().any(|finding| test(finding.cause));
+        let (is_utf16, has_other_separator) =
+            (has(|cause| cause == Cause::Utf16), has(|cause| matches!(cause, Cause::OtherSeparator(_))));
+        let is_told = |finding: &&Finding| match finding.cause {
+            cause if is_utf16 => cause == Cause::Utf16,
+            Cause::Unreadable(0) | Cause::TooFewFields => !has_other_separator,
+            _ => true,
+        };
+        self.findings.iter().filter(is_told).map(|finding| self.warning(finding, name_place(finding.place))).collect()
+    }
+}
