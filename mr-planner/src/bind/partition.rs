@@ -8,6 +8,7 @@ use mr_expr::Expr;
 use mr_syntax::ast::{self, Comparison, Ident, PartitionValue};
 
 use super::expression::{binary, is_null, not};
+use super::literal::string;
 use super::{At, Context, invalid};
 use crate::catalog::Table;
 
@@ -16,13 +17,11 @@ pub fn partition_value(text: &str, column: &Field, settings: &Settings) -> Resul
     if text == settings.get(&DEFAULT_PARTITION_NAME) {
         return Ok(Value::Null);
     }
-    match mr_core::text::parse_value(text.as_bytes(), &column.data_type) {
-        value if value.is_null() && !column.data_type.is_text() || text.is_empty() => Err(Error::invalid(format!(
-            "'{text}' cannot be a value of the partition column `{}`, which is {}",
-            column.name, column.data_type
-        ))),
-        value => Ok(value),
-    }
+    let converted = mr_expr::cast(string(text), &column.data_type)?;
+    converted.as_literal().filter(|value| !value.is_null() && !text.is_empty()).cloned().ok_or_else(|| {
+        let Field { name, data_type } = column;
+        Error::invalid(format!("'{text}' cannot be a value of the partition column `{name}`, which is {data_type}"))
+    })
 }
 
 /// Whether a partition meets all the conditions of any one list. Columns are positions among the partition columns.
