@@ -1,0 +1,32 @@
+#!/usr/bin/env python3
+"""Times skep beside Polars, DuckDB, DataFusion and ClickHouse on the same files, and checks that the rows agree.
+
+The first run installs the peers with pip and generates the data, both under --work.
+"""
+
+import argparse
+from pathlib import Path
+
+from benchmark import setup
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suite", nargs="?", default="articles", choices=["articles", "shapes"])
+    parser.add_argument("--only", nargs="+", metavar="QUERY", help="just these queries of the suite")
+    parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
+    parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
+    setup.add_arguments(parser)
+    args = parser.parse_args()
+    setup.enter_environment(args.work)
+
+    from benchmark import articles, compare, shapes
+
+    work: Path = args.work
+    suite = {"articles": articles.suite, "shapes": shapes.suite}[args.suite](work, args.rows, args.seed)
+    suite.queries = [query for query in suite.queries if not args.only or query.name in args.only]
+    compare.run(suite, setup.skep_binary(args.skep), args.peers, args.runs, work)
+
+
+if __name__ == "__main__":
+    main()

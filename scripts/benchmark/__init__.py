@@ -1,0 +1,1 @@
+"""Times skep beside Polars, DuckDB, DataFusion and ClickHouse. `scripts/bench.py` is the command."""

@@ -1,0 +1,47 @@
+"""A suite: tables as files, and queries that each engine runs on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+Scan = Callable[[str], pl.LazyFrame]
+
+
+@dataclass
+class Table:
+    name: str
+    folder: Path
+    columns: dict[str, str]
+    """Hive's type for each column."""
+    nullable: tuple[str, ...] = ()
+    separator: str = "\t"
+    is_parquet: bool = False
+
+    @property
+    def file(self) -> Path:
+        return self.folder / ("data.parquet" if self.is_parquet else "data.tsv")
+
+
+@dataclass
+class Query:
+    name: str
+    sql: str
+    """In the SQL that all the engines share, unless `dialects` has an engine's own."""
+    polars: Callable[[Scan], pl.LazyFrame] | None = None
+    """Polars' own API, which it runs best. Without one, Polars gets the SQL."""
+    dialects: dict[str, str] = field(default_factory=dict)
+    skep_setup: str = ""
+    """Statements that skep runs once, untimed, such as bucketing a table."""
+    partition_by: str | None = None
+    """The last column, if its values name the folders that the rows are written to."""
+    skep_insert: str | None = None
+    """What skep puts before the query instead of INSERT OVERWRITE DIRECTORY."""
+    is_ordered: bool = False
+
+
+@dataclass
+class Suite:
+    tables: list[Table]
+    queries: list[Query]
