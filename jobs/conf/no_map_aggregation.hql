@@ -1,0 +1,2 @@
+-- Shuffles every row of a GROUP BY.
+set hive.map.aggr=false;

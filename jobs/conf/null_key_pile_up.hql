@@ -1,0 +1,2 @@
+-- Sends every NULL join key to one reducer, as Hive does in an outer join: the starting point for salting.
+set skep.join.skip.null.keys=false;

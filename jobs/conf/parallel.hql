@@ -1,0 +1,2 @@
+-- Runs a statement's independent jobs at the same time.
+set hive.exec.parallel=true;
