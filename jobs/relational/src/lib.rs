@@ -21,4 +21,4 @@ pub mod window;
 
 pub use code::{CODE_NAME, MapSide, QueryJob, SmallTable, load};
 pub use limit::GroupLimit;
-pub use step::{End, Pipeline, Step};
+pub use step::{ColumnNames, End, Pipeline, Step};

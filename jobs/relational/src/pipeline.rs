@@ -59,16 +59,18 @@ impl<'a> Starter<'_, 'a> {
         // Two `rand()` calls in different steps must not draw the same numbers.
         self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
         let (environment, task) = (&self.environment.clone(), self.task);
-        let project = |variants: &[Vec<Expr>]| {
-            variants.iter().map(|exprs| Evaluator::new(exprs, environment)).try_collect().map(Project)
+        let project = |variants: &[Vec<Expr>], names: &[String]| {
+            let named = |evaluator: Evaluator| evaluator.with_column_names(names.to_vec());
+            variants.iter().map(|exprs| Evaluator::new(exprs, environment).map(named)).try_collect().map(Project)
         };
         Ok(match step {
             Step::Values(rows) => Box::new(Values::new(rows, environment)?),
-            Step::Filter { predicate, output } => {
-                Box::new(Filter { predicate: Predicate::new(predicate, environment)?, output: output.clone() })
+            Step::Filter { predicate, names, output } => {
+                let predicate = Predicate::new(predicate, environment)?.with_column_names(names.clone());
+                Box::new(Filter { predicate, output: output.clone() })
             }
-            Step::Project(exprs) => Box::new(project(std::slice::from_ref(exprs))?),
-            Step::Expand(variants) => Box::new(project(variants)?),
+            Step::Project(exprs, names) => Box::new(project(std::slice::from_ref(exprs), names)?),
+            Step::Expand(variants) => Box::new(project(variants, &[])?),
             Step::MapJoin { spec, table } => Box::new(HashJoin::new(spec, self.tables[table].clone(), environment)?),
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;

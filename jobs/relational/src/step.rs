@@ -24,6 +24,9 @@ pub enum End {
     Fork(Vec<Pipeline>),
 }
 
+/// What an error should call a step's input columns. Empty if the step cannot fail.
+pub type ColumnNames = Vec<String>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     /// Replaces the one row of a generated input with these.
@@ -31,9 +34,10 @@ pub enum Step {
     /// Keeps the columns `output` of the rows that pass.
     Filter {
         predicate: Expr,
+        names: ColumnNames,
         output: Vec<usize>,
     },
-    Project(Vec<Expr>),
+    Project(Vec<Expr>, ColumnNames),
     /// Emits each batch once under each projection.
     Expand(Vec<Vec<Expr>>),
     /// The pipeline's rows are streamed past a table that the whole job shares.

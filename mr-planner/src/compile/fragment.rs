@@ -7,7 +7,7 @@ use mr_core::job::{Channel, DatasetId, Exchange, Input, Partitioning, Shuffle};
 use mr_core::key::{Order, SortKey};
 use mr_core::{DataType, Field};
 use mr_expr::Expr;
-use mr_relational::{GroupLimit, SmallTable, Step};
+use mr_relational::{ColumnNames, GroupLimit, SmallTable, Step};
 
 use super::buckets::Buckets;
 use super::join::JoinKeys;
@@ -137,22 +137,29 @@ impl Fragment {
     }
 
     /// The caller sets [`Self::columns`] afterwards.
-    pub fn project(&mut self, exprs: Vec<Expr>, line: Option<String>) {
+    pub fn project(&mut self, exprs: Vec<Expr>, line: Option<String>, columns: &Columns) {
         if !exprs.iter().map(Expr::as_column).eq((0..self.columns.len()).map(Some)) {
-            self.open_steps().into_iter().for_each(|steps| steps.project(exprs.clone(), line.clone()));
+            let names = self.names_for_errors(&exprs, columns);
+            self.open_steps().into_iter().for_each(|steps| steps.project(exprs.clone(), names.clone(), line.clone()));
         }
     }
 
+    fn names_for_errors(&self, exprs: &[Expr], columns: &Columns) -> ColumnNames {
+        let named = self.columns.iter().map(|&id| columns[id].name.clone());
+        if exprs.iter().any(Expr::can_fail) { named.collect() } else { vec![] }
+    }
+
     pub fn select(&mut self, ids: &[ColumnId], columns: &Columns) {
-        self.project(self.place_all(&ids.iter().map(|&id| columns.expr(id)).collect_vec()), None);
+        self.project(self.place_all(&ids.iter().map(|&id| columns.expr(id)).collect_vec()), None, columns);
         self.columns = ids.to_vec();
     }
 
     /// Has the scan apply the filter where it can, since the scan then parses less.
-    pub fn filter(&mut self, predicate: &Expr, shown: String) {
+    pub fn filter(&mut self, predicate: &Expr, shown: String, columns: &Columns) {
         let predicate = self.place_all(std::slice::from_ref(predicate)).remove(0);
         let line = format!("filter {shown}");
-        let step = Step::Filter { predicate: predicate.clone(), output: self.all_positions() };
+        let names = self.names_for_errors(std::slice::from_ref(&predicate), columns);
+        let step = Step::Filter { predicate: predicate.clone(), names, output: self.all_positions() };
         if self.reduce.is_some() || !crate::rules::is_movable(&predicate) {
             return self.push(step, line);
         }

@@ -153,14 +153,18 @@ impl Compiler<'_> {
             }
             _ => self.fragment_with_join_keys(input)?,
         };
-        fragment.filter(predicate, self.show(predicate));
+        fragment.filter(predicate, self.show(predicate), &self.columns);
         Ok(fragment)
     }
 
     fn project(&self, fragment: &mut Fragment, items: Vec<(ColumnId, Expr)>) {
         let (ids, exprs): (Vec<_>, Vec<_>) = items.into_iter().unzip();
         let computed = exprs.iter().filter(|expr| expr.as_column().is_none()).map(|expr| self.show(expr)).join(", ");
-        fragment.project(fragment.place_all(&exprs), (!computed.is_empty()).then(|| format!("compute {computed}")));
+        fragment.project(
+            fragment.place_all(&exprs),
+            (!computed.is_empty()).then(|| format!("compute {computed}")),
+            &self.columns,
+        );
         fragment.columns = ids;
     }
 

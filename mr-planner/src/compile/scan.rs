@@ -51,7 +51,7 @@ impl Compiler<'_> {
             movable.into_iter().chunk_by(|term| (cost(term), term.columns().into_iter().unique().collect_vec()));
         let mut terms = together.into_iter().map(|(_, terms)| Expr::and(terms)).collect_vec();
         terms.extend((!fixed.is_empty()).then(|| Expr::and(fixed)));
-        terms.iter().for_each(|term| fragment.filter(term, self.show(term)));
+        terms.iter().for_each(|term| fragment.filter(term, self.show(term), &self.columns));
         Ok(fragment)
     }
 
@@ -109,7 +109,7 @@ impl Compiler<'_> {
         let mut fragment = Fragment::reading(Source::Input(Input::Files(files)), title, ids);
         fragment.maps[0].bytes = Some(size);
         fragment.maps[0].scan_lines.push(line);
-        fragment.project(exprs, Some("convert to the table's present columns".into()));
+        fragment.project(exprs, Some("convert to the table's present columns".into()), &self.columns);
         Ok(fragment)
     }
 }

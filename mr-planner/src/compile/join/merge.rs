@@ -93,7 +93,7 @@ impl Compiler<'_> {
     fn carry(&mut self, fragment: &mut Fragment, keys: Vec<Expr>) -> Vec<ColumnId> {
         let carried = keys.iter().map(|key| self.columns.add(self.show(key), key.data_type.clone())).collect_vec();
         let exprs = fragment.columns.iter().map(|&id| self.columns.expr(id)).chain(keys).collect_vec();
-        fragment.project(fragment.place_all(&exprs), None);
+        fragment.project(fragment.place_all(&exprs), None, &self.columns);
         fragment.columns.extend(&carried);
         carried
     }

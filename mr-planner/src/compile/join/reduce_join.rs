@@ -86,7 +86,11 @@ impl Compiler<'_> {
                 let terms: Vec<_> =
                     strict.iter().map(|&id| mr_expr::call("isnotnull", vec![self.columns.expr(id)])).try_collect()?;
                 let present = Expr::and(terms);
-                fragment.filter(&present, format!("{} (a NULL key matches nothing)", self.show(&present)));
+                fragment.filter(
+                    &present,
+                    format!("{} (a NULL key matches nothing)", self.show(&present)),
+                    &self.columns,
+                );
             }
         }
         let order = keys.iter().map(|&id| (id, Order::ASCENDING)).collect_vec();
