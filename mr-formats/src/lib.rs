@@ -5,6 +5,8 @@
 
 mod registry;
 mod source;
+#[cfg(test)]
+mod testing;
 mod text;
 
 use std::ops::Range;

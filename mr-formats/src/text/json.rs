@@ -186,7 +186,7 @@ fn parse_primitive(parser: &mut ColumnParser, spans: &[Span], data_type: &DataTy
     });
     let texts: Vec<Span> = texts.collect();
     let block = &copy.map_or_else(|| parser.block.clone(), Buffer::from_vec);
-    ColumnParser { block, syntax: parser.syntax, rejects: parser.rejects }.parse(&texts, data_type)
+    ColumnParser::new(block, parser.syntax, parser.rejects).parse(&texts, data_type)
 }
 
 fn write_object(columns: &[Column], row: usize, fields: &[Field], out: &mut Vec<u8>) {

@@ -15,6 +15,8 @@ pub mod json;
 mod reader;
 pub mod regex;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod timestamps;
 mod untidy;
 mod writer;

@@ -187,8 +187,7 @@ impl Source for TextReader<'_> {
 
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column> {
         self.rows.fields.spans(stored, self.chunk.clone(), picked, &mut self.spans);
-        let mut parser =
-            ColumnParser { block: self.rows.data(), syntax: self.dialect.syntax(), rejects: &mut self.rejects };
+        let mut parser = ColumnParser::new(self.rows.data(), self.dialect.syntax(), &mut self.rejects);
         let column = self.dialect.parse(&mut parser, &self.spans, &self.split.scan.stored_columns[stored].data_type);
         self.rejects.drain(..).for_each(|span| self.notes.reject(&self.rows, stored, span));
         Ok(column)

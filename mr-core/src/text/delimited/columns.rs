@@ -20,11 +20,17 @@ const GROUP: usize = 64;
 pub struct ColumnParser<'a> {
     pub block: &'a Buffer,
     pub syntax: &'a Syntax,
-    /// Gains the fields that became NULL although they were neither empty nor the text for NULL.
+    /// Gains the fields that became NULL although they were neither empty nor the text for NULL, and those that were
+    /// hardly read as they were meant: an integer with a fraction, a date that does not start with four digits.
     pub rejects: &'a mut Vec<Span>,
+    is_doubtful: fn(&[u8]) -> bool,
 }
 
-impl ColumnParser<'_> {
+impl<'a> ColumnParser<'a> {
+    pub fn new(block: &'a Buffer, syntax: &'a Syntax, rejects: &'a mut Vec<Span>) -> Self {
+        Self { block, syntax, rejects, is_doubtful: |_| false }
+    }
+
     pub fn parse(&mut self, spans: &[Span], data_type: &DataType) -> Column {
         self.parse_at(spans, data_type, 1)
     }
@@ -36,6 +42,11 @@ impl ColumnParser<'_> {
         let ints = |(values, nulls)| column::ints(values, nulls);
         let floats = |(values, nulls)| column::floats(values, nulls);
         let wides = |(values, nulls)| column::wides(values, nulls);
+        self.is_doubtful = match data_type {
+            _ if data_type.is_integer() => has_fraction,
+            Date | Timestamp if syntax.timestamp_parser.is_none() => has_short_year,
+            _ => |_| false,
+        };
         match *data_type {
             Void => column::nulls(data_type, spans.len()),
             Boolean => {
@@ -124,9 +135,13 @@ impl ColumnParser<'_> {
         for ((spans, values), valid) in spans.chunks(GROUP).zip(values.chunks_mut(GROUP)).zip(&mut valid) {
             let open = !*valid & u64::MAX >> (GROUP - spans.len());
             for row in set_bits(open & !nulls.among(spans, open)) {
-                match full(&self.block[spans[row].range()]) {
-                    Some(value) => (values[row], *valid) = (value, *valid | 1 << row),
-                    None => self.rejects.extend((spans[row].length > 0).then_some(spans[row])),
+                let text = &self.block[spans[row].range()];
+                let parsed = full(text);
+                if !text.is_empty() && (parsed.is_none() || (self.is_doubtful)(text)) {
+                    self.rejects.push(spans[row]);
+                }
+                if let Some(value) = parsed {
+                    (values[row], *valid) = (value, *valid | 1 << row);
                 }
             }
         }
@@ -176,6 +191,14 @@ impl ColumnParser<'_> {
         }
         values.finish()
     }
+}
+
+fn has_fraction(text: &[u8]) -> bool {
+    text.iter().skip_while(|&&byte| byte != b'.').any(|byte| (b'1'..=b'9').contains(byte))
+}
+
+fn has_short_year(text: &[u8]) -> bool {
+    text.trim_ascii_start().iter().take(4).any(|&byte| byte == b'-')
 }
 
 /// Tells NULL fields, with one load and no branch for the usual short spellings.

@@ -42,8 +42,8 @@ impl Decoder {
     pub fn decode(&mut self, block: &Buffer) -> Batch {
         self.fields.split(block, &self.syntax, self.columns.len());
         let rows = self.fields.rows();
-        let mut parser = ColumnParser { block, syntax: &self.syntax, rejects: &mut vec![] };
-        let mut spans = vec![];
+        let (mut spans, mut rejects) = (vec![], vec![]);
+        let mut parser = ColumnParser::new(block, &self.syntax, &mut rejects);
         let columns = self.columns.iter().enumerate().map(|(position, column)| {
             self.fields.spans(position, 0..rows, None, &mut spans);
             parser.parse(&spans, &column.data_type)

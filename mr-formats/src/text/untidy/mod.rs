@@ -6,6 +6,8 @@
 
 mod advice;
 mod header;
+#[cfg(test)]
+mod tests;
 
 use mr_core::report::Warning;
 use mr_core::scan::FileScan;
