@@ -1,1 +1,138 @@
-//! Runs jobs: splits, tasks, shuffle and spill.
+//! Runs jobs: splits, tasks, shuffle and spill. Nothing here knows queries.
+//!
+//! A job's life, in the order to read it:
+//!
+//! 1. `driver` cuts the inputs into splits (`split`) and describes one map task for each;
+//! 2. `scheduler` runs the tasks on threads, and `task` is what one of them does;
+//! 3. `shuffle` sorts the mappers' rows into runs (`run`), deals the runs out and merges them for each reducer;
+//! 4. `output` turns what the tasks emit into datasets and files.
+//!
+//! `budget` says how much memory each step may hold, and the rest goes to `spill`.
+//!
+//! # Promises
+//!
+//! - The same job with the same settings gives the same rows in the same order, however its tasks are scheduled.
+//! - Only the accepted attempt of a task leaves rows, files and counters.
+//! - A small job starts no thread and touches no scratch folder.
+
+mod budget;
+mod buffer;
+mod driver;
+mod output;
+mod run;
+mod scheduler;
+mod shuffle;
+mod spill;
+mod split;
+mod task;
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
+
+use mr_core::job::{DatasetId, Job};
+use mr_core::report::{JobReport, WrittenFile};
+use mr_core::settings::{PARALLEL, PARALLEL_JOBS};
+use mr_core::task::{Batches, LoadCode};
+use mr_core::{Error, MemoryPool, Result, Settings};
+use mr_storage::Storage;
+
+use crate::budget::Budget;
+use crate::run::Run;
+use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
+use crate::spill::Scratch;
+
+/// Runs the jobs of one statement, and holds the datasets that they leave.
+pub struct Runtime {
+    /// Declared before `resources`, so that spill files go before their folder does.
+    datasets: Mutex<HashMap<DatasetId, Run>>,
+    resources: Arc<Resources>,
+    registry: Vec<(&'static str, LoadCode)>,
+    slots: Slots,
+    cancel: Stop,
+    jobs_at_once: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct JobOutcome {
+    pub report: JobReport,
+    /// For each of the job's outputs, its files in task order. A dataset has none.
+    pub files: Vec<Vec<WrittenFile>>,
+}
+
+/// What all the tasks of a statement share.
+struct Resources {
+    storage: Arc<dyn Storage>,
+    scratch: Scratch,
+    budget: Budget,
+    pool: MemoryPool,
+    started: Instant,
+    seed: u64,
+}
+
+impl Runtime {
+    /// `registry` gives meaning to the names in [`mr_core::job::Code`]. Setting `cancel` stops whatever is running.
+    pub fn new(
+        storage: Arc<dyn Storage>,
+        settings: &Settings,
+        registry: &[(&'static str, LoadCode)],
+        cancel: Arc<AtomicBool>,
+    ) -> Result<Self> {
+        let budget = Budget::new(settings);
+        let resources = Resources {
+            storage,
+            scratch: Scratch::new(settings),
+            budget,
+            pool: MemoryPool::new(budget.pool),
+            started: Instant::now(),
+            seed: fastrand::u64(..),
+        };
+        Ok(Self {
+            datasets: Mutex::default(),
+            resources: Arc::new(resources),
+            registry: registry.to_vec(),
+            slots: Slots::new(budget.threads),
+            cancel: Stop::on(cancel),
+            jobs_at_once: if settings.get(&PARALLEL) { settings.get(&PARALLEL_JOBS) as usize } else { 1 },
+        })
+    }
+
+    /// Runs jobs, each of which comes after those whose datasets it reads. The first failure stops the rest.
+    pub fn run(&self, jobs: &[Job]) -> Result<Vec<JobOutcome>> {
+        let writers: HashMap<DatasetId, usize> =
+            jobs.iter().enumerate().flat_map(|(at, job)| job.datasets_written().map(move |id| (id, at))).collect();
+        let succeeded: Vec<OnceLock<bool>> = jobs.iter().map(|_| OnceLock::new()).collect();
+        let stop = self.cancel.child();
+        // Jobs start in order, so the ones that a job waits for have started.
+        run_all(jobs.iter().collect(), self.jobs_at_once, &stop, |at, job: &Job| {
+            let mut earlier = job.datasets_read().filter_map(|id| writers.get(&id)).filter(|&&writer| writer < at);
+            let outcome = match earlier.all(|&writer| *succeeded[writer].wait()) {
+                true => catch_panic(|| driver::run_job(self, job, &stop)),
+                false => Err(Stop::error()),
+            };
+            succeeded[at].get_or_init(|| outcome.is_ok());
+            outcome
+        })
+    }
+
+    /// The rows of a dataset, and the bytes that they take in memory.
+    pub fn dataset_size(&self, id: DatasetId) -> Option<(u64, u64)> {
+        lock(&self.datasets).get(&id).map(|rows| (rows.rows() as u64, rows.bytes() as u64))
+    }
+
+    /// A dataset's rows, in batches that are never empty.
+    pub fn read(&self, id: DatasetId) -> Result<Batches<'_>> {
+        Ok(self.dataset(id)?.read(&*self.resources.storage))
+    }
+
+    /// Frees a dataset's memory and spill files.
+    pub fn release(&self, id: DatasetId) {
+        lock(&self.datasets).remove(&id);
+    }
+
+    fn dataset(&self, id: DatasetId) -> Result<Run> {
+        let missing = || Error::internal(format_args!("dataset {} is read but is not there", id.0));
+        lock(&self.datasets).get(&id).cloned().ok_or_else(missing)
+    }
+}

@@ -1,0 +1,54 @@
+//! How `skep.memory` is shared out.
+//!
+//! ```text
+//! skep.memory ─┬─ 1/2  the pool: shuffled runs, datasets, map join tables
+//!              └─ 1/2  one equal part for each thread's task ─┬─ 5/8  operators
+//!                                                             ├─ 2/8  sorting and merging
+//!                                                             └─ 1/8  output buffers
+//! ```
+
+use mr_core::Settings;
+use mr_core::settings::Setting;
+
+/// What a task holds however small the budget: a block of input, a few batches and a write buffer.
+/// A budget that covers no more than this leaves nothing for the pool, so everything spills.
+const TASK_OVERHEAD: usize = 1 << 20;
+
+/// Smaller buffers would save next to nothing, and cost a file for every few rows.
+const MIN_BUFFER: usize = 256 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub threads: usize,
+    pub pool: usize,
+    task: usize,
+}
+
+/// The bytes that one task may hold.
+#[derive(Clone, Copy, Debug)]
+pub struct TaskBudget {
+    pub operators: usize,
+    pub shuffle: usize,
+    pub outputs: usize,
+}
+
+impl Budget {
+    pub fn new(settings: &Settings) -> Self {
+        let (memory, threads) = (settings.memory(), settings.threads());
+        let pool = (memory / 2).min(memory.saturating_sub(threads.saturating_mul(TASK_OVERHEAD)));
+        Self { threads, pool, task: memory / 2 / threads }
+    }
+
+    /// `cap` is `mapreduce.map.memory.mb` or `mapreduce.reduce.memory.mb`.
+    pub fn for_task(&self, settings: &Settings, cap: &Setting<i64>) -> TaskBudget {
+        let task = match settings.get(cap) {
+            megabytes @ 1.. => self.task.min((megabytes as usize).saturating_mul(1 << 20)),
+            _ => self.task,
+        };
+        TaskBudget {
+            operators: (task / 8 * 5).max(1),
+            shuffle: (task / 4).max(MIN_BUFFER),
+            outputs: (task / 8).max(MIN_BUFFER),
+        }
+    }
+}

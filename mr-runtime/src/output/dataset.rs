@@ -1,0 +1,64 @@
+//! One task's part of a dataset: in memory while the pool has room, and from then on in a spill file.
+
+use mr_core::task::TaskContext;
+use mr_core::{BATCH_ROWS, Batch, Result};
+
+use crate::buffer::{BatchBuffer, footprint};
+use crate::run::Run;
+use crate::spill::SpillWriter;
+use crate::task::Attempt;
+
+/// Smaller batches are joined, so that the next job does not pay for a filter in this one.
+const MIN_BATCH_ROWS: usize = BATCH_ROWS / 2;
+
+/// Long rows make a batch large enough before that.
+const MIN_BATCH_BYTES: usize = 128 << 10;
+
+pub struct DatasetWriter<'a> {
+    attempt: &'a Attempt,
+    small: BatchBuffer,
+    held: Run,
+    spill: Option<Box<SpillWriter>>,
+}
+
+impl<'a> DatasetWriter<'a> {
+    pub fn new(attempt: &'a Attempt) -> Self {
+        Self { attempt, small: BatchBuffer::default(), held: Run::default(), spill: None }
+    }
+
+    pub fn write(&mut self, batch: Batch) -> Result<()> {
+        if batch.rows() >= MIN_BATCH_ROWS {
+            self.keep_small()?;
+            return self.keep(&batch);
+        }
+        self.small.push(batch);
+        let is_full = self.small.rows() >= MIN_BATCH_ROWS || self.small.bytes() >= MIN_BATCH_BYTES;
+        if is_full { self.keep_small() } else { Ok(()) }
+    }
+
+    fn keep_small(&mut self) -> Result<()> {
+        let batch = self.small.take()?;
+        if batch.is_empty() { Ok(()) } else { self.keep(&batch) }
+    }
+
+    fn keep(&mut self, batch: &Batch) -> Result<()> {
+        if let Some(spill) = &mut self.spill {
+            return spill.write(batch);
+        }
+        let bytes = footprint(batch);
+        let Some(reservation) = self.attempt.pool().try_reserve(bytes) else {
+            return self.spill.insert(SpillWriter::create(self.attempt, &[])?.into()).write(batch);
+        };
+        self.held.append(Run::held(batch.compact(), bytes, Some(reservation)));
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Run> {
+        self.keep_small()?;
+        if let Some(mut spill) = self.spill {
+            self.held.append(spill.end_run()?);
+            spill.finish()?;
+        }
+        Ok(self.held)
+    }
+}

@@ -1,0 +1,188 @@
+//! Rows in a fixed order, in memory or in spill files. Datasets and the shuffle's sorted runs are both this.
+//!
+//! A run never changes, and cloning or slicing one copies no rows. Its memory and files are freed with the last run
+//! that uses them.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::Arc;
+
+use mr_core::key::{SortKey, compare_rows};
+use mr_core::task::Batches;
+use mr_core::{BATCH_ROWS, Batch, Reservation, Result};
+use mr_storage::Storage;
+use serde::{Deserialize, Serialize};
+
+use crate::spill::{Segment, codec};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Run {
+    pieces: Vec<Piece>,
+}
+
+/// Some rows of a body, and at least one.
+#[derive(Clone, Serialize, Deserialize)]
+struct Piece {
+    body: Arc<Body>,
+    rows: Range<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Body {
+    Held {
+        #[serde(with = "codec")]
+        batch: Batch,
+        bytes: usize,
+        #[serde(skip)]
+        _reservation: Option<Reservation>,
+    },
+    Spilled(Segment),
+}
+
+/// A place in a sorted run: just before the rows that have some key, or just after them.
+pub struct Bound<'a> {
+    /// The run's order, or its first columns.
+    pub order: &'a [SortKey],
+    /// One row, with a column for each of `order`.
+    pub key: &'a Batch,
+    pub after_equal_rows: bool,
+}
+
+impl Run {
+    /// `bytes` is what `batch` takes in memory.
+    pub fn held(batch: Batch, bytes: usize, reservation: Option<Reservation>) -> Self {
+        Self::whole(Body::Held { batch, bytes, _reservation: reservation })
+    }
+
+    pub fn spilled(segment: Segment) -> Self {
+        Self::whole(Body::Spilled(segment))
+    }
+
+    fn whole(body: Body) -> Self {
+        let rows = 0..body.size().0;
+        Self { pieces: Vec::from_iter((!rows.is_empty()).then(|| Piece { body: Arc::new(body), rows })) }
+    }
+
+    pub fn append(&mut self, later: Run) {
+        self.pieces.extend(later.pieces);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pieces.is_empty()
+    }
+
+    pub fn rows(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.rows.len()).sum()
+    }
+
+    /// About what the rows take once they are in memory.
+    pub fn bytes(&self) -> usize {
+        let share = |piece: &Piece| {
+            let (rows, bytes) = piece.body.size();
+            (bytes as u128 * piece.rows.len() as u128 / rows as u128) as usize
+        };
+        self.pieces.iter().map(share).sum()
+    }
+
+    /// The most memory that reading one batch takes, which is none if the run is in memory.
+    pub fn block_bytes(&self) -> usize {
+        let largest = |piece: &Piece| match &*piece.body {
+            Body::Held { .. } => 0,
+            Body::Spilled(segment) => segment.largest_block(),
+        };
+        self.pieces.iter().map(largest).max().unwrap_or(0)
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Run {
+        let mut pieces = vec![];
+        let mut start = 0;
+        for piece in &self.pieces {
+            let end = start + piece.rows.len();
+            let place = |row: usize| piece.rows.start + row.clamp(start, end) - start;
+            let rows = place(rows.start)..place(rows.end);
+            if !rows.is_empty() {
+                pieces.push(Piece { body: piece.body.clone(), rows });
+            }
+            start = end;
+        }
+        Run { pieces }
+    }
+
+    /// How many rows of a sorted run come before `bound`. This reads one block of each spilled piece at most.
+    pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
+        let within = |piece: &Piece| {
+            let position = match &*piece.body {
+                Body::Held { batch, .. } => bound.position(batch, bound.order),
+                Body::Spilled(segment) => segment.position(bound, storage)?,
+            };
+            Ok(position.clamp(piece.rows.start, piece.rows.end) - piece.rows.start)
+        };
+        self.pieces.iter().map(within).sum()
+    }
+
+    /// The rows, in batches of the usual size that are never empty.
+    pub fn read(self, storage: &dyn Storage) -> Batches<'_> {
+        self.read_at_most(BATCH_ROWS, storage)
+    }
+
+    /// The same in batches of up to `size` rows, as far as they are in one piece.
+    pub fn read_at_most(self, size: usize, storage: &dyn Storage) -> Batches<'_> {
+        Box::new(self.pieces.into_iter().flat_map(move |Piece { body, mut rows }| {
+            std::iter::from_fn(move || {
+                let wanted = (!rows.is_empty()).then(|| rows.clone())?;
+                let batch = match &*body {
+                    Body::Held { batch, .. } => Ok(batch.slice(wanted.start..wanted.start + wanted.len().min(size))),
+                    Body::Spilled(segment) => segment.read_first_block(wanted, storage),
+                };
+                rows.start += batch.as_ref().map_or(rows.len(), Batch::rows);
+                Some(batch)
+            })
+        }))
+    }
+}
+
+impl FromIterator<Run> for Run {
+    fn from_iter<I: IntoIterator<Item = Run>>(runs: I) -> Self {
+        Self { pieces: runs.into_iter().flat_map(|run| run.pieces).collect() }
+    }
+}
+
+impl Body {
+    /// Rows and bytes.
+    fn size(&self) -> (usize, usize) {
+        match self {
+            Self::Held { batch, bytes, .. } => (batch.rows(), *bytes),
+            Self::Spilled(segment) => (segment.rows(), segment.bytes()),
+        }
+    }
+}
+
+impl Bound<'_> {
+    /// How many rows of `sorted` come before the bound. `order` says where `sorted` has the key's columns.
+    pub fn position(&self, sorted: &Batch, order: &[SortKey]) -> usize {
+        let key_order = key_order(self.order);
+        count_while(sorted.rows(), |row| match compare_rows(sorted, row, order, self.key, 0, &key_order) {
+            Ordering::Equal => self.after_equal_rows,
+            other => other.is_lt(),
+        })
+    }
+}
+
+/// `order`, for a batch that holds just its columns.
+pub fn key_order(order: &[SortKey]) -> Vec<SortKey> {
+    order.iter().enumerate().map(|(column, key)| SortKey { column, order: key.order }).collect()
+}
+
+pub fn key_columns(order: &[SortKey]) -> Vec<usize> {
+    order.iter().map(|key| key.column).collect()
+}
+
+/// Binary search: how many of `0..rows` are `before`, given that those come first.
+pub fn count_while(rows: usize, before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, rows);
+    while low < high {
+        let middle = low.midpoint(high);
+        if before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}

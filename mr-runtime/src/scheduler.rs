@@ -1,0 +1,135 @@
+//! Threads: running many pieces of work at once, and stopping them.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use mr_core::{Error, ErrorKind, Result};
+
+/// Expressions and pipelines recurse as deeply as a query nests. Untouched stack costs nothing.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Nothing behind these locks is ever half changed, so a panic elsewhere does not spoil it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A request to stop, which also reaches the signals made from this one.
+#[derive(Clone)]
+pub struct Stop {
+    own: Arc<AtomicBool>,
+    parent: Option<Arc<Stop>>,
+}
+
+impl Stop {
+    pub fn on(flag: Arc<AtomicBool>) -> Self {
+        Self { own: flag, parent: None }
+    }
+
+    pub fn child(&self) -> Self {
+        Self { own: Arc::default(), parent: Some(Arc::new(self.clone())) }
+    }
+
+    pub fn raise(&self) {
+        self.own.store(true, Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.own.load(Relaxed) {
+            return Err(Self::error());
+        }
+        self.parent.as_ref().map_or(Ok(()), |parent| parent.check())
+    }
+
+    pub fn error() -> Error {
+        Error::new(ErrorKind::Cancelled, "cancelled")
+    }
+}
+
+/// Keeps the running tasks of all jobs to `skep.threads`, which is what the memory budget counts on.
+pub struct Slots {
+    free: Mutex<usize>,
+    freed: Condvar,
+}
+
+impl Slots {
+    pub fn new(count: usize) -> Self {
+        Self { free: Mutex::new(count), freed: Condvar::new() }
+    }
+
+    /// Waits for a slot and does `work` in it.
+    pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        *self.freed.wait_while(lock(&self.free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
+        let result = catch_panic(work);
+        *lock(&self.free) += 1;
+        self.freed.notify_one();
+        result
+    }
+}
+
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::internal(message.unwrap_or("a task panicked")))
+    })
+}
+
+/// Does `work` until it succeeds, fails for another reason than I/O, or has had its `attempts`, which count from 1.
+pub fn retry<T>(attempts: u64, mut work: impl FnMut(u32) -> Result<T>) -> Result<T> {
+    let mut attempt = 1;
+    loop {
+        match work(attempt) {
+            Err(error) if error.kind() == ErrorKind::Io && u64::from(attempt) < attempts => {
+                tracing::info!("attempt {attempt} failed and is tried again: {error}");
+                attempt += 1;
+            }
+            result => return result,
+        }
+    }
+}
+
+/// Does `work` on each item, starting them in order, on at most `threads` threads of which the caller's is one.
+///
+/// The first failure raises `stop`. An item is dropped as soon as its work is done.
+pub fn run_all<T: Send, R: Send>(
+    items: Vec<T>,
+    threads: usize,
+    stop: &Stop,
+    work: impl Fn(usize, T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let threads = threads.min(items.len());
+    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
+    let queue = Mutex::new(items.into_iter().enumerate());
+    on_threads(threads, &|| {
+        let next = || lock(&queue).next();
+        while let Some((at, item)) = next() {
+            let result = catch_panic(|| work(at, item));
+            let failed = result.is_err();
+            lock(&results)[at] = Some(result);
+            if failed {
+                return stop.raise();
+            }
+        }
+    });
+    let results = std::mem::take(&mut *lock(&results));
+    // Work that was merely stopped must not hide the failure that stopped it.
+    let mut errors = results.iter().flatten().filter_map(|result| result.as_ref().err());
+    match errors.find(|error| error.kind() != ErrorKind::Cancelled) {
+        Some(cause) => Err(cause.clone()),
+        None => results.into_iter().map(|result| result.unwrap_or_else(|| Err(Stop::error()))).collect(),
+    }
+}
+
+fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
+    let finished = crossbeam::thread::scope(|scope| {
+        for _ in 1..threads {
+            // With fewer threads than asked for, the work only takes longer.
+            if let Err(error) = scope.builder().stack_size(STACK_BYTES).spawn(|_| worker()) {
+                tracing::info!("cannot start a thread: {error}");
+                break;
+            }
+        }
+        worker();
+    });
+    finished.expect("workers catch their panics");
+}

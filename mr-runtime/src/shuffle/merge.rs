@@ -1,0 +1,208 @@
+//! Merging sorted streams, a window at a time.
+//!
+//! A heap would compare and copy row by row. This merge looks some rows ahead in every stream instead, and takes the
+//! least key that it sees there as a bound. No row that is still unseen can come before the bound, so the rows up to it
+//! are the next ones: a window, small enough to radix-sort in the cache.
+//!
+//! ```text
+//! stream 0    1 4 6│8        looking four rows ahead, the keys are 8, 7 and 9, so the bound is 7
+//! stream 1    2 2 5 7│
+//! stream 2    3│7 9 9        its 7 waits, as stream 1 may have more
+//! ```
+//!
+//! Rows with equal keys come out in the order of their streams. Even when one key fills every stream, a window holds
+//! only rows that were looked at.
+
+use std::cmp::Ordering;
+use std::collections::VecDeque;
+
+use mr_core::key::{SortKey, compare_rows, sort_rows};
+use mr_core::task::Batches;
+use mr_core::{BATCH_ROWS, Batch, Result};
+
+use crate::buffer::joined;
+use crate::run::count_while;
+
+/// The most batches of one stream that are in memory at once.
+pub const BATCHES_PER_STREAM: usize = 3;
+
+/// A window that stays in the L2 cache while it is sorted.
+const WINDOW_ROWS: usize = 32 << 10;
+const WINDOW_BYTES: usize = 2 << 20;
+
+/// Finding and slicing a stream's piece costs as much as sorting some dozens of rows, so windows grow past the cache
+/// before pieces shrink below this.
+const MIN_PIECE_ROWS: usize = 128;
+
+/// Merges streams that are each in `order`, with windows that fit `memory`. No batch of the result is empty.
+pub fn merge<'a>(streams: Vec<Batches<'a>>, order: &'a [SortKey], memory: usize) -> Batches<'a> {
+    if order.is_empty() || streams.len() == 1 {
+        return Box::new(streams.into_iter().flatten().flat_map(|batch| match batch {
+            Ok(batch) => batch.chunks(2 * BATCH_ROWS).map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        }));
+    }
+    let cursors = streams.into_iter().map(|stream| Cursor { stream: Some(stream), batches: VecDeque::new(), rows: 0 });
+    let mut merge = Merge { cursors: cursors.collect(), order, memory, window_rows: 0, lookahead: 1 };
+    let mut window = Window::InOrder(vec![].into_iter());
+    Box::new(std::iter::from_fn(move || {
+        loop {
+            if let Some(batch) = window.next_batch() {
+                return Some(Ok(batch));
+            }
+            match merge.next_window().transpose()? {
+                Ok(next) => window = next,
+                Err(error) => return Some(Err(error)),
+            }
+        }
+    }))
+}
+
+struct Merge<'a> {
+    cursors: Vec<Cursor<'a>>,
+    order: &'a [SortKey],
+    memory: usize,
+    /// The size to aim for, or 0 before any row has been seen.
+    window_rows: usize,
+    /// Adapts until windows have that size: streams that overlap all add to a window, others take turns.
+    lookahead: usize,
+}
+
+impl Merge<'_> {
+    fn next_window(&mut self) -> Result<Option<Window>> {
+        let lengths = loop {
+            self.cursors.iter_mut().try_for_each(|cursor| cursor.fill(self.lookahead))?;
+            self.cursors.retain(|cursor| cursor.rows > 0);
+            if self.cursors.is_empty() {
+                return Ok(None);
+            }
+            if self.window_rows == 0 {
+                self.choose_window_size();
+                continue;
+            }
+            let lengths = self.piece_lengths();
+            let rows: usize = lengths.iter().sum();
+            if rows > 2 * self.window_rows && self.lookahead > 1 {
+                self.lookahead = (self.lookahead * self.window_rows / rows).max(1);
+                continue;
+            }
+            if rows < self.window_rows / 2 {
+                self.lookahead = (2 * self.lookahead).min(self.window_rows);
+            }
+            break lengths;
+        };
+        let mut pieces = vec![];
+        self.cursors.iter_mut().zip(lengths).for_each(|(cursor, rows)| cursor.advance(rows, &mut pieces));
+        Window::new(pieces, self.order).map(Some)
+    }
+
+    fn choose_window_size(&mut self) {
+        let firsts = self.cursors.iter().map(|cursor| cursor.batches[0].slice(0..cursor.batches[0].rows().min(64)));
+        let (rows, bytes) = firsts.fold((0, 0), |(rows, bytes), first| (rows + first.rows(), bytes + first.memory_size()));
+        let row_bytes = (bytes / rows).max(1);
+        let wanted = WINDOW_ROWS.min(WINDOW_BYTES / row_bytes).max(self.cursors.len() * MIN_PIECE_ROWS);
+        // A window may come out twice as large, and sorting it takes as much again.
+        self.window_rows = wanted.min(self.memory / 4 / row_bytes).max(self.cursors.len());
+        self.lookahead = self.window_rows / self.cursors.len();
+    }
+
+    /// How many rows each stream adds to the next window.
+    fn piece_lengths(&self) -> Vec<usize> {
+        let seen = |cursor: &Cursor| cursor.rows.min(self.lookahead);
+        let compare = |a: (&Batch, usize), b: (&Batch, usize)| compare_rows(a.0, a.1, self.order, b.0, b.1, self.order);
+        // A stream whose end is in sight hides nothing, and so sets no bound. Of equal keys, the first stream's is least.
+        let unfinished = self.cursors.iter().enumerate().filter(|(_, it)| it.stream.is_some() || it.rows > seen(it));
+        let last_seen = unfinished.map(|(at, cursor)| (at, cursor.row(seen(cursor) - 1)));
+        let Some((bounding, bound)) = last_seen.min_by(|a, b| compare(a.1, b.1)) else {
+            return self.cursors.iter().map(seen).collect();
+        };
+        let length = |(at, cursor): (usize, &Cursor)| {
+            let is_inside = |row| compare(cursor.row(row), bound).then(at.cmp(&bounding)) != Ordering::Greater;
+            if is_inside(0) { count_while(seen(cursor), is_inside) } else { 0 }
+        };
+        self.cursors.iter().enumerate().map(length).collect()
+    }
+}
+
+/// The next rows of one stream.
+struct Cursor<'a> {
+    /// Dropped at its end, which frees what it holds.
+    stream: Option<Batches<'a>>,
+    batches: VecDeque<Batch>,
+    rows: usize,
+}
+
+impl Cursor<'_> {
+    fn fill(&mut self, lookahead: usize) -> Result<()> {
+        while self.rows <= lookahead && self.batches.len() < BATCHES_PER_STREAM {
+            let Some(batch) = self.stream.as_mut().and_then(Iterator::next).transpose()? else {
+                self.stream = None;
+                break;
+            };
+            if !batch.is_empty() {
+                self.rows += batch.rows();
+                self.batches.push_back(batch);
+            }
+        }
+        Ok(())
+    }
+
+    fn row(&self, mut row: usize) -> (&Batch, usize) {
+        let mut at = 0;
+        while row >= self.batches[at].rows() {
+            row -= self.batches[at].rows();
+            at += 1;
+        }
+        (&self.batches[at], row)
+    }
+
+    /// Moves the next `rows` rows to `pieces`.
+    fn advance(&mut self, mut rows: usize, pieces: &mut Vec<Batch>) {
+        self.rows -= rows;
+        while rows > 0
+            && let Some(mut batch) = self.batches.pop_front()
+        {
+            if rows < batch.rows() {
+                self.batches.push_front(batch.slice(rows..batch.rows()));
+                batch = batch.slice(0..rows);
+            }
+            rows -= batch.rows();
+            pieces.push(batch);
+        }
+    }
+}
+
+enum Window {
+    InOrder(std::vec::IntoIter<Batch>),
+    /// Gathered a batch at a time, so that the reducer finds each batch in the cache.
+    Sorted {
+        rows: Batch,
+        order: Vec<u32>,
+        given: usize,
+    },
+}
+
+impl Window {
+    fn new(mut pieces: Vec<Batch>, order: &[SortKey]) -> Result<Self> {
+        let in_order = |pair: &[Batch]| compare_rows(&pair[0], pair[0].rows() - 1, order, &pair[1], 0, order).is_le();
+        if !pieces.windows(2).all(in_order) {
+            let rows = Batch::concat(&pieces)?;
+            return Ok(Self::Sorted { order: sort_rows(&rows, order), rows, given: 0 });
+        }
+        if pieces.iter().map(Batch::rows).sum::<usize>() < pieces.len() * BATCH_ROWS / 4 {
+            pieces = vec![joined(pieces)?];
+        }
+        Ok(Self::InOrder(Vec::from_iter(pieces.iter().flat_map(|piece| piece.chunks(BATCH_ROWS))).into_iter()))
+    }
+
+    fn next_batch(&mut self) -> Option<Batch> {
+        match self {
+            Self::InOrder(batches) => batches.next(),
+            Self::Sorted { rows, order, given } => {
+                let next = order[*given..].chunks(BATCH_ROWS).next()?;
+                *given += next.len();
+                Some(rows.take(next))
+            }
+        }
+    }
+}

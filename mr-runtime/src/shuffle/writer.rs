@@ -1,0 +1,207 @@
+//! The map side of the shuffle.
+//!
+//! Rows gather in a buffer that fits the processor's cache. A full buffer is sorted into one run for each reducer. Runs
+//! stay in memory while the pool has room. Once it has none they count against the task's own memory, and when that is
+//! full too, each reducer's runs are merged and all are spilled as one file.
+
+use mr_core::job::Channel;
+use mr_core::key::sort_rows;
+use mr_core::report::counter::{COMBINE_INPUT_RECORDS, COMBINE_OUTPUT_RECORDS};
+use mr_core::task::{Combiner, JobCode, Partitioner, TaskContext};
+use mr_core::{BATCH_ROWS, Batch, Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::merge::merge;
+use super::partition::partitioner;
+use super::sample::{Sample, Sampler};
+use crate::buffer::{BatchBuffer, footprint};
+use crate::run::Run;
+use crate::spill::SpillWriter;
+use crate::task::Attempt;
+
+/// Sorting gathers rows from all over the buffer, which is only quick while the buffer is in the cache.
+const BUFFER_ROWS: usize = 128 << 10;
+const BUFFER_BYTES: usize = 8 << 20;
+
+/// With more reducers than this the buffer grows in step, so that runs do not become tiny.
+const PARTITIONS_PER_BUFFER: usize = 64;
+
+/// What one map task sent into one channel.
+#[derive(Default, Serialize, Deserialize)]
+pub struct ChannelOutput {
+    /// Each run with its partition. A partition's runs are in the order they were made in.
+    pub runs: Vec<(usize, Run)>,
+    pub sample: Sample,
+}
+
+pub struct ShuffleWriter<'a> {
+    channels: &'a [Channel],
+    /// Made on first use: a join's mapper writes to just one channel.
+    writers: Vec<Option<ChannelWriter<'a>>>,
+    code: &'a dyn JobCode,
+    attempt: &'a Attempt,
+    partitions: usize,
+    map_tasks: usize,
+}
+
+impl<'a> ShuffleWriter<'a> {
+    pub fn new(
+        channels: &'a [Channel],
+        code: &'a dyn JobCode,
+        attempt: &'a Attempt,
+        partitions: usize,
+        map_tasks: usize,
+    ) -> Self {
+        Self { channels, writers: channels.iter().map(|_| None).collect(), code, attempt, partitions, map_tasks }
+    }
+
+    pub fn write(&mut self, channel: usize, batch: Batch) -> Result<()> {
+        let in_use = self.writers.iter().flatten().count();
+        let writer = match self.writers.get_mut(channel) {
+            Some(Some(writer)) => writer,
+            Some(unused) => {
+                let (task, description) = (self.attempt.task(), &self.channels[channel]);
+                unused.insert(ChannelWriter {
+                    channel: description,
+                    attempt: self.attempt,
+                    partitions: self.partitions,
+                    partitioner: partitioner(&description.partitioning, channel, self.code, &task)?,
+                    combiner: self.code.combiner(channel, &task)?,
+                    sampler: Sampler::new(description, task.number(), self.map_tasks),
+                    buffer: BatchBuffer::default(),
+                    row_partitions: vec![],
+                    held: vec![],
+                    unpooled_bytes: 0,
+                    spilled: vec![],
+                })
+            }
+            None => return Err(Error::internal(format_args!("a mapper emits to channel {channel}, which is not there"))),
+        };
+        let memory = self.attempt.budget.shuffle / in_use.max(1);
+        if batch.rows() <= 2 * BATCH_ROWS {
+            return writer.write(batch, memory);
+        }
+        batch.chunks(BATCH_ROWS).try_for_each(|rows| writer.write(rows, memory))
+    }
+
+    pub fn finish(self) -> Result<Vec<ChannelOutput>> {
+        self.writers.into_iter().map(|writer| writer.map_or(Ok(ChannelOutput::default()), ChannelWriter::finish)).collect()
+    }
+}
+
+struct ChannelWriter<'a> {
+    channel: &'a Channel,
+    attempt: &'a Attempt,
+    partitions: usize,
+    partitioner: Box<dyn Partitioner>,
+    combiner: Option<Box<dyn Combiner>>,
+    sampler: Sampler,
+    buffer: BatchBuffer,
+    /// The partition of each row in the buffer, if there are several.
+    row_partitions: Vec<u32>,
+    held: Vec<(usize, Run)>,
+    /// The part of `held` that the pool had no room for.
+    unpooled_bytes: usize,
+    spilled: Vec<(usize, Run)>,
+}
+
+impl ChannelWriter<'_> {
+    fn write(&mut self, batch: Batch, memory: usize) -> Result<()> {
+        if self.partitions > 1 {
+            let partitions = self.partitioner.partition(&batch, self.partitions)?;
+            if partitions.len() != batch.rows() || partitions.iter().max() >= Some(&(self.partitions as u32)) {
+                return Err(Error::invalid(format!("the partitioner must give each row one of {} reducers", self.partitions)));
+            }
+            self.row_partitions.extend(partitions);
+        }
+        self.buffer.push(batch);
+
+        // Sorting holds the buffer twice over, so it gets a quarter of the memory and unpooled runs get half.
+        let scale = self.partitions.div_ceil(PARTITIONS_PER_BUFFER);
+        if self.buffer.rows() >= BUFFER_ROWS * scale || self.buffer.bytes() >= (BUFFER_BYTES * scale).min(memory / 4) {
+            self.sort_buffer()?;
+        }
+        if self.unpooled_bytes > memory / 2 { self.spill() } else { Ok(()) }
+    }
+
+    fn sort_buffer(&mut self) -> Result<()> {
+        let batch = self.buffer.take()?;
+        if batch.is_empty() {
+            return Ok(());
+        }
+        let sorted = match self.channel.order.as_slice() {
+            [] => (0..batch.rows() as u32).collect(),
+            order => sort_rows(&batch, order),
+        };
+        let (rows, ends) = group_by_partition(sorted, &self.row_partitions, self.partitions);
+        self.row_partitions.clear();
+
+        let mut start = 0;
+        for (partition, end) in ends.into_iter().enumerate() {
+            if start < end {
+                // Compacting puts the strings in sorted order too, so that reducers read them front to back.
+                let run = self.combine(batch.take(&rows[start..end]))?.compact();
+                self.sampler.add(&run, partition)?;
+                let bytes = footprint(&run);
+                let reservation = self.attempt.pool().try_reserve(bytes);
+                self.unpooled_bytes += if reservation.is_some() { 0 } else { bytes };
+                self.held.push((partition, Run::held(run, bytes, reservation)));
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn combine(&mut self, sorted: Batch) -> Result<Batch> {
+        let Some(combiner) = &mut self.combiner else { return Ok(sorted) };
+        self.attempt.count(COMBINE_INPUT_RECORDS, sorted.rows() as u64);
+        let combined = combiner.combine(sorted)?;
+        self.attempt.count(COMBINE_OUTPUT_RECORDS, combined.rows() as u64);
+        Ok(combined)
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let (order, attempt) = (&self.channel.order, self.attempt);
+        let mut file = SpillWriter::create(attempt, order)?;
+        let mut by_partition = vec![vec![]; self.partitions];
+        self.held.drain(..).for_each(|(partition, run)| by_partition[partition].push(run));
+        for (partition, runs) in by_partition.into_iter().enumerate().filter(|(_, runs)| !runs.is_empty()) {
+            let sources = runs.into_iter().map(|run| run.read_at_most(usize::MAX, attempt.storage())).collect();
+            let merged = merge(sources, order, attempt.budget.shuffle / 2);
+            let run = file.write_run(merged.map(|batch| self.combine(batch?)))?;
+            self.spilled.push((partition, run));
+        }
+        self.unpooled_bytes = 0;
+        file.finish()
+    }
+
+    fn finish(mut self) -> Result<ChannelOutput> {
+        self.sort_buffer()?;
+        if self.unpooled_bytes > 0 {
+            self.spill()?;
+        }
+        self.spilled.append(&mut self.held);
+        Ok(ChannelOutput { runs: self.spilled, sample: self.sampler.finish()? })
+    }
+}
+
+/// A stable counting sort of `rows` by their partitions. Also gives the end of each partition's rows.
+fn group_by_partition(rows: Vec<u32>, row_partitions: &[u32], partitions: usize) -> (Vec<u32>, Vec<usize>) {
+    if partitions == 1 {
+        let end = rows.len();
+        return (rows, vec![end]);
+    }
+    let mut next = vec![0; partitions];
+    row_partitions.iter().for_each(|&partition| next[partition as usize] += 1);
+    let mut start = 0;
+    for place in &mut next {
+        start += std::mem::replace(place, start);
+    }
+    let mut grouped = vec![0; rows.len()];
+    for row in rows {
+        let place = &mut next[row_partitions[row as usize] as usize];
+        grouped[*place] = row;
+        *place += 1;
+    }
+    (grouped, next)
+}

@@ -1,0 +1,198 @@
+//! Spill files.
+//!
+//! ```text
+//! file    = segment*        one for each run that was spilled together, such as one for each reducer
+//! segment = block*          see `codec`
+//! ```
+//!
+//! A segment's index is a [`Segment`]. It travels with the task that reads the rows instead of lying in the file, so
+//! fetching a block takes one ranged read.
+//!
+//! # Invariants
+//!
+//! - One attempt writes a file, which never changes once finished and is not read before.
+//! - A file is open only while a block is read, so no merge runs out of descriptors.
+//! - A file is removed with the last segment that lies in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use mr_core::key::SortKey;
+use mr_core::report::counter::{SPILLED_BYTES, SPILLED_RECORDS};
+use mr_core::task::TaskContext;
+use mr_core::{BATCH_ROWS, Batch, Error, Result};
+use mr_storage::{Storage, WriteFile};
+use serde::{Deserialize, Serialize};
+
+use super::codec;
+use crate::buffer::BatchBuffer;
+use crate::run::{Bound, Run, key_columns, key_order};
+use crate::task::Attempt;
+
+/// Blocks are this share of a task's merging memory, so that well over a hundred runs merge in one pass.
+const BLOCKS_IN_MERGE_MEMORY: usize = 512;
+
+/// Below this, opening the file costs more than reading the block.
+const MIN_BLOCK_BYTES: usize = 8 << 10;
+
+/// Above this, a block leaves the cache between being checked and being used.
+const MAX_BLOCK_BYTES: usize = 256 << 10;
+
+/// Small blocks are written together, up to this size.
+const WRITE_BYTES: usize = 128 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct SpillFile {
+    path: String,
+    /// A copy in another process does not own the file.
+    #[serde(skip)]
+    owner: Option<Arc<dyn Storage>>,
+}
+
+impl Drop for SpillFile {
+    fn drop(&mut self) {
+        // What cannot be removed now goes with the scratch folder.
+        let _ = self.owner.as_ref().map(|storage| storage.remove(&self.path));
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Block {
+    offset: u64,
+    bytes: usize,
+    /// Counted from the segment's start.
+    rows: Range<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Segment {
+    file: Arc<SpillFile>,
+    blocks: Vec<Block>,
+    /// The key of each block's first row.
+    #[serde(with = "codec")]
+    first_keys: Batch,
+    /// What the rows take in memory.
+    bytes: usize,
+}
+
+impl Segment {
+    pub fn rows(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.rows.end)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn largest_block(&self) -> usize {
+        self.blocks.iter().map(|block| block.bytes).max().unwrap_or(0)
+    }
+
+    /// As many of `rows` as lie in one block with the first of them.
+    pub fn read_first_block(&self, rows: Range<usize>, storage: &dyn Storage) -> Result<Batch> {
+        let block = &self.blocks[self.blocks.partition_point(|block| block.rows.end <= rows.start)];
+        let within = rows.start - block.rows.start..rows.end.min(block.rows.end) - block.rows.start;
+        Ok(self.read(block, storage)?.slice(within))
+    }
+
+    /// How many rows come before `bound`.
+    pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
+        let started_before = bound.position(&self.first_keys, &key_order(bound.order));
+        let Some(block) = self.blocks[..started_before].last() else { return Ok(0) };
+        Ok(block.rows.start + bound.position(&self.read(block, storage)?, bound.order))
+    }
+
+    fn read(&self, block: &Block, storage: &dyn Storage) -> Result<Batch> {
+        let path = &self.file.path;
+        let mut buffer = codec::block_buffer(block.bytes);
+        storage.open(path)?.read_at(block.offset, &mut buffer)?;
+        codec::decode(&buffer.into()).filter(|batch| batch.rows() == block.rows.len()).ok_or_else(|| {
+            Error::io(format_args!("cannot read {path}"), format_args!("the block at byte {} is damaged", block.offset))
+        })
+    }
+}
+
+pub struct SpillWriter {
+    attempt: Attempt,
+    out: Box<dyn WriteFile>,
+    file: Arc<SpillFile>,
+    key_columns: Vec<usize>,
+    written: u64,
+    unwritten: Vec<u8>,
+    /// The segment in hand.
+    blocks: Vec<Block>,
+    first_keys: BatchBuffer,
+    bytes: usize,
+}
+
+impl SpillWriter {
+    /// `order` is the one that the runs can later be searched by, if any.
+    pub fn create(attempt: &Attempt, order: &[SortKey]) -> Result<Self> {
+        let storage = &attempt.resources.storage;
+        let file = Arc::new(SpillFile { path: attempt.resources.scratch.new_path()?, owner: Some(storage.clone()) });
+        Ok(Self {
+            attempt: attempt.clone(),
+            out: storage.create(&file.path)?,
+            file,
+            key_columns: key_columns(order),
+            written: 0,
+            unwritten: vec![],
+            blocks: vec![],
+            first_keys: BatchBuffer::default(),
+            bytes: 0,
+        })
+    }
+
+    /// Adds rows to the run in hand.
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        self.attempt.check_cancelled()?;
+        self.attempt.count(SPILLED_RECORDS, batch.rows() as u64);
+        let bytes = batch.memory_size();
+        self.bytes += bytes;
+        let block_bytes = (self.attempt.budget.shuffle / BLOCKS_IN_MERGE_MEMORY).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
+        let blocks = bytes.div_ceil(block_bytes).max(batch.rows().div_ceil(2 * BATCH_ROWS)).max(1);
+        batch.chunks(batch.rows().div_ceil(blocks).max(1)).try_for_each(|rows| self.write_block(&rows))
+    }
+
+    fn write_block(&mut self, batch: &Batch) -> Result<()> {
+        let start = self.unwritten.len();
+        codec::encode(batch, &mut self.unwritten);
+        let first_row = self.blocks.last().map_or(0, |block| block.rows.end);
+        self.blocks.push(Block {
+            offset: self.written + start as u64,
+            bytes: self.unwritten.len() - start,
+            rows: first_row..first_row + batch.rows(),
+        });
+        self.first_keys.push(batch.project(&self.key_columns).take(&[0]).compact());
+        if self.unwritten.len() >= WRITE_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.out.write(&self.unwritten)?;
+        self.written += self.unwritten.len() as u64;
+        self.unwritten.clear();
+        Ok(())
+    }
+
+    /// Ends the run in hand. It can be read after [`Self::finish`].
+    pub fn end_run(&mut self) -> Result<Run> {
+        Ok(Run::spilled(Segment {
+            file: self.file.clone(),
+            blocks: std::mem::take(&mut self.blocks),
+            first_keys: self.first_keys.take()?.compact(),
+            bytes: std::mem::take(&mut self.bytes),
+        }))
+    }
+
+    /// Writes a whole run.
+    pub fn write_run(&mut self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Run> {
+        batches.into_iter().try_for_each(|batch| self.write(&batch?))?;
+        self.end_run()
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.attempt.count(SPILLED_BYTES, self.written);
+        self.out.finish(false)
+    }
+}

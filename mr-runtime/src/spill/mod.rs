@@ -1,0 +1,12 @@
+//! Where rows go when memory runs short.
+
+pub mod codec;
+mod file;
+mod mapped;
+mod scratch;
+mod store;
+
+pub use file::{Segment, SpillWriter};
+pub use mapped::move_off_heap;
+pub use scratch::Scratch;
+pub use store::SpillingStore;

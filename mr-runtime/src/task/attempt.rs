@@ -1,0 +1,176 @@
+//! One attempt of one task, and what the runtime offers its code.
+
+use std::fmt::{self, Display};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+
+use mr_core::report::{Counters, Warning};
+use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
+use mr_core::task::{BatchStore, Task, TaskContext};
+use mr_core::{Batch, MemoryPool, Result, Settings};
+use mr_storage::{Storage, WriteFile};
+use serde::{Deserialize, Serialize};
+
+use crate::Resources;
+use crate::budget::TaskBudget;
+use crate::scheduler::{Stop, lock};
+use crate::spill::{self, SpillingStore};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Phase {
+    /// Building the job's code.
+    Setup,
+    Map,
+    Reduce,
+}
+
+impl Phase {
+    pub fn max_attempts(self, settings: &Settings) -> u64 {
+        settings.get(if self == Self::Reduce { &REDUCE_ATTEMPTS } else { &MAP_ATTEMPTS })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct AttemptId {
+    pub job: usize,
+    pub phase: Phase,
+    pub task: usize,
+    /// Counts from 1.
+    pub attempt: u32,
+}
+
+impl Display for AttemptId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let phase = if self.phase == Phase::Reduce { 'r' } else { 'm' };
+        write!(f, "attempt_{}_{phase}_{:06}_{}", self.job, self.task, self.attempt)
+    }
+}
+
+/// What an attempt, or a whole job, has to tell.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub counters: Counters,
+    pub warnings: Vec<Warning>,
+}
+
+impl Tally {
+    pub fn count(&mut self, counter: &str, amount: u64) {
+        match self.counters.get_mut(counter) {
+            Some(total) => *total += amount,
+            None => drop(self.counters.insert(counter.into(), amount)),
+        }
+    }
+
+    pub fn get(&self, counter: &str) -> u64 {
+        self.counters.get(counter).copied().unwrap_or(0)
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        match self.warnings.iter_mut().find(|earlier| earlier.cause == warning.cause) {
+            Some(earlier) => earlier.count += warning.count,
+            None => self.warnings.push(warning),
+        }
+    }
+
+    pub fn add(&mut self, other: Tally) {
+        other.counters.iter().for_each(|(counter, &amount)| self.count(counter, amount));
+        other.warnings.into_iter().for_each(|warning| self.warn(warning));
+    }
+}
+
+/// Cheap to clone. Clones count into one tally.
+#[derive(Clone)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub budget: TaskBudget,
+    pub(crate) resources: Arc<Resources>,
+    settings: Settings,
+    stop: Stop,
+    tally: Arc<Mutex<Tally>>,
+    created_files: Arc<Mutex<Vec<String>>>,
+}
+
+impl Attempt {
+    pub(crate) fn new(id: AttemptId, resources: &Arc<Resources>, settings: &Settings, stop: &Stop) -> Self {
+        let cap = if id.phase == Phase::Reduce { &REDUCE_MEMORY_MB } else { &MAP_MEMORY_MB };
+        Self {
+            id,
+            budget: resources.budget.for_task(settings, cap),
+            resources: resources.clone(),
+            settings: settings.clone(),
+            stop: stop.clone(),
+            tally: Arc::default(),
+            created_files: Arc::default(),
+        }
+    }
+
+    /// The attempt as a job's code sees it.
+    pub fn task(&self) -> Task {
+        Arc::new(self.clone())
+    }
+
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.resources.storage
+    }
+
+    /// Starts an output file, which [`Self::discard`] removes.
+    pub fn create_file(&self, path: &str) -> Result<Box<dyn WriteFile>> {
+        lock(&self.created_files).push(path.into());
+        self.storage().create(path)
+    }
+
+    /// Tidies up after an attempt that is not accepted. Nothing depends on it: only accepted files are committed.
+    pub fn discard(&self) {
+        for path in lock(&self.created_files).drain(..) {
+            let _ = self.storage().remove(&path);
+        }
+    }
+
+    pub fn take_tally(&self) -> Tally {
+        std::mem::take(&mut lock(&self.tally))
+    }
+}
+
+impl TaskContext for Attempt {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn number(&self) -> usize {
+        self.id.task
+    }
+
+    fn seed(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (self.resources.seed, self.id.job, self.id.phase, self.id.task).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    fn memory_limit(&self) -> usize {
+        self.budget.operators
+    }
+
+    fn pool(&self) -> &MemoryPool {
+        &self.resources.pool
+    }
+
+    fn store(&self, memory_limit: usize) -> Box<dyn BatchStore> {
+        Box::new(SpillingStore::new(self.clone(), memory_limit))
+    }
+
+    fn move_off_heap(&self, batch: &Batch) -> Result<Batch> {
+        spill::move_off_heap(batch, &self.resources.scratch.folder()?)
+    }
+
+    fn count(&self, counter: &str, amount: u64) {
+        lock(&self.tally).count(counter, amount);
+    }
+
+    fn warn(&self, warning: Warning) {
+        lock(&self.tally).warn(warning);
+    }
+
+    fn check_cancelled(&self) -> Result<()> {
+        self.stop.check()
+    }
+}

@@ -1,0 +1,56 @@
+//! A map task: one split, through one mapper.
+
+use mr_core::job::{Input, Job};
+use mr_core::report::counter::MAP_INPUT_RECORDS;
+use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, TaskContext};
+use mr_core::{Batch, Error, Result};
+
+use super::Attempt;
+use crate::split::Split;
+
+pub fn map_split(
+    job: &Job,
+    code: &dyn JobCode,
+    input: usize,
+    split: &Split,
+    attempt: &Attempt,
+    out: &mut dyn Collector,
+) -> Result<()> {
+    let task = attempt.task();
+    let mut mapper = code.mapper(input, &task)?;
+    // A scan counts its own rows, as it drops some of them.
+    let counted = |batch: Batch| {
+        attempt.count(MAP_INPUT_RECORDS, batch.rows() as u64);
+        batch
+    };
+    match (split, &job.inputs[input]) {
+        (Split::Files(ranges), Input::Files(scan)) => {
+            let mut filters = code.scan_filters(input, &task)?;
+            for range in ranges {
+                let file = &scan.files[range.file];
+                let batches = mr_formats::read(attempt.storage(), scan, file, range.bytes.clone(), &mut filters, &task)?;
+                if feed(&mut *mapper, batches, attempt, out)? == Flow::Enough {
+                    break;
+                }
+            }
+        }
+        (Split::Files(_), _) => return Err(Error::internal("a split of files belongs to an input without any")),
+        (Split::Rows(rows), _) => {
+            let batches = rows.clone().read(attempt.storage()).map(|batch| batch.map(counted));
+            feed(&mut *mapper, Box::new(batches), attempt, out)?;
+        }
+        (Split::Generated, _) => drop(mapper.map(counted(Batch::new(vec![], 1)), out)?),
+    }
+    mapper.finish(out)
+}
+
+fn feed(mapper: &mut dyn Mapper, batches: Batches, attempt: &Attempt, out: &mut dyn Collector) -> Result<Flow> {
+    for batch in batches {
+        attempt.check_cancelled()?;
+        let batch = batch?;
+        if !batch.is_empty() && mapper.map(batch, out)? == Flow::Enough {
+            return Ok(Flow::Enough);
+        }
+    }
+    Ok(Flow::More)
+}

@@ -1,0 +1,100 @@
+//! What one task does.
+//!
+//! A task's description and its result are plain values, and [`run_task`] needs nothing else but the job. So it does
+//! not matter which thread or process calls it, or how often.
+
+mod attempt;
+mod buckets;
+mod collector;
+mod map;
+
+use mr_core::job::{Channel, Exchange, Job};
+use mr_core::report::TaskReport;
+use mr_core::report::counter::{
+    MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_RECORDS, REDUCE_OUTPUT_RECORDS, REDUCE_SHUFFLE_BYTES,
+    SPILLED_BYTES,
+};
+use mr_core::task::{JobCode, TaskContext};
+use mr_core::Result;
+use serde::{Deserialize, Serialize};
+
+pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
+use self::collector::TaskCollector;
+use crate::output::{Outputs, Written};
+use crate::run::Run;
+use crate::shuffle::{ChannelOutput, ShuffleWriter, Source, merge_sources};
+use crate::split::Split;
+
+#[derive(Serialize, Deserialize)]
+pub enum Work {
+    Map {
+        input: usize,
+        split: Split,
+        /// The shuffle's partitions.
+        partitions: usize,
+        /// The job's map tasks, this one included.
+        tasks: usize,
+    },
+    /// One task of [`Exchange::Buckets`]. Its number says which buckets it reads.
+    Buckets,
+    /// Sorted runs, by channel.
+    Reduce(Vec<Vec<Run>>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TaskResult {
+    pub report: TaskReport,
+    pub tally: Tally,
+    pub channels: Vec<ChannelOutput>,
+    pub outputs: Vec<Written>,
+}
+
+pub fn run_task(job: &Job, code: &dyn JobCode, work: &Work, attempt: &Attempt) -> Result<TaskResult> {
+    let seconds = || attempt.resources.started.elapsed().as_secs_f64();
+    let started = seconds();
+    let channels = match &job.exchange {
+        Exchange::Shuffle(shuffle) => shuffle.channels.as_slice(),
+        _ => &[],
+    };
+    let mut out = TaskCollector { attempt, shuffle: None, outputs: Outputs::new(job, attempt), rows: 0 };
+    match work {
+        Work::Map { input, split, partitions, tasks } => {
+            out.shuffle = Some(ShuffleWriter::new(channels, code, attempt, *partitions, *tasks));
+            map::map_split(job, code, *input, split, attempt, &mut out)?;
+        }
+        Work::Buckets => buckets::merge_buckets(job, code, attempt, &mut out)?,
+        Work::Reduce(runs) => reduce(channels, code, runs, attempt, &mut out)?,
+    }
+    let is_reducer = matches!(work, Work::Reduce(_));
+    let channels = out.shuffle.map_or(Ok(vec![]), ShuffleWriter::finish)?;
+    let outputs = out.outputs.finish(is_reducer || job.is_map_only())?;
+
+    let mut tally = attempt.take_tally();
+    tally.count(if is_reducer { REDUCE_OUTPUT_RECORDS } else { MAP_OUTPUT_RECORDS }, out.rows);
+    let report = TaskReport {
+        started,
+        seconds: seconds() - started,
+        attempts: attempt.id.attempt,
+        input_rows: tally.get(if is_reducer { REDUCE_INPUT_RECORDS } else { MAP_INPUT_RECORDS }),
+        output_rows: out.rows,
+        spilled_bytes: tally.get(SPILLED_BYTES),
+    };
+    Ok(TaskResult { report, tally, channels, outputs })
+}
+
+/// The runs outlive the attempt, as a failed one must leave them for the next.
+fn reduce(
+    channels: &[Channel],
+    code: &dyn JobCode,
+    runs: &[Vec<Run>],
+    attempt: &Attempt,
+    out: &mut TaskCollector,
+) -> Result<()> {
+    attempt.count(REDUCE_INPUT_RECORDS, runs.iter().flatten().map(|run| run.rows() as u64).sum());
+    attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
+    let streams = channels.iter().zip(runs).map(|(channel, runs)| {
+        let sources = runs.iter().map(|run| Source::of_run(run.clone(), attempt)).collect();
+        merge_sources(sources, &channel.order, attempt.budget.shuffle / channels.len(), attempt)
+    });
+    code.reducer(&attempt.task())?.reduce(streams.collect(), out)
+}
