@@ -2,10 +2,12 @@
 //!
 //! A path is text: an absolute local path, or a URL such as `s3://bucket/key`. Errors name the path.
 
+mod faulty;
 mod local;
 
 use std::sync::Arc;
 
+pub use faulty::{Fault, FaultyStorage};
 pub use local::LocalDisk;
 use mr_core::{Result, Settings};
 

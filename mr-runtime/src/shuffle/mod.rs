@@ -17,6 +17,6 @@ mod passes;
 mod sample;
 mod writer;
 
-pub use deal::{Dealer, Partitions};
+pub use deal::Dealer;
 pub use passes::{Source, merge_sources};
 pub use writer::{ChannelOutput, ShuffleWriter};
