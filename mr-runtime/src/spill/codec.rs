@@ -41,7 +41,11 @@ pub fn encode(batch: &Batch, out: &mut Vec<u8>) {
     encoder.number(batch.rows());
     encoder.columns(batch.compact().columns());
     encoder.align();
-    let (checksum, rest) = out[start..].split_at_mut(NUMBER_BYTES);
+    seal(&mut out[start..]);
+}
+
+fn seal(block: &mut [u8]) {
+    let (checksum, rest) = block.split_at_mut(NUMBER_BYTES);
     checksum.copy_from_slice(&u64::from(crc32fast::hash(rest)).to_ne_bytes());
 }
 
@@ -181,5 +185,75 @@ impl Decoder<'_> {
                 column::structure(self.columns(rows, depth + 1).filter(|fields| !fields.is_empty())?, nulls)
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+    use mr_core::{DataType, Field, Value};
+
+    use super::*;
+
+    fn random_value(data_type: &DataType, random: &mut Rng) -> Value {
+        match (data_type, data_type.layout()) {
+            _ if random.u8(..5) == 0 => Value::Null,
+            (DataType::Struct(fields), _) => {
+                Value::Struct(fields.iter().map(|field| random_value(&field.data_type, random)).collect())
+            }
+            _ if let Some(item) = data_type.item() => {
+                Value::List((0..random.u8(..4)).map(|_| random_value(&item, random)).collect())
+            }
+            (_, Layout::Bool) => Value::Bool(random.bool()),
+            (_, Layout::Int) => Value::Int(random.i64(..)),
+            (_, Layout::Float) => Value::Float(random.f64()),
+            (_, Layout::Wide) => Value::Wide(random.i128(..)),
+            _ => Value::Bytes((0..random.u8(..30)).map(|_| random.u8(..)).collect()),
+        }
+    }
+
+    /// A slice of a batch that has every layout.
+    fn random_batch(rows: usize, random: &mut Rng) -> Batch {
+        use DataType::*;
+        let record = Struct([Field::new("a", Boolean), Field::new("b", DataType::array(Double))].into());
+        let types = [Boolean, Int, Double, Timestamp, String, DataType::map(String, record)];
+        let skipped = random.usize(..10);
+        let column = |data_type| {
+            column::from_values(&Vec::from_iter((0..skipped + rows).map(|_| random_value(data_type, random))), data_type)
+        };
+        Batch::new(types.iter().map(column).collect(), skipped + rows).slice(skipped..skipped + rows)
+    }
+
+    fn encoded(batch: &Batch) -> Vec<u8> {
+        let mut block = vec![];
+        encode(batch, &mut block);
+        block
+    }
+
+    #[test]
+    fn every_layout_comes_back() {
+        let mut random = Rng::with_seed(1);
+        for batch in (0..70).map(|rows| random_batch(rows, &mut random)).chain([Batch::new(vec![], 5)]) {
+            assert_eq!(decode(&encoded(&batch).as_slice().into()), Some(batch));
+        }
+    }
+
+    #[test]
+    fn nonsense_under_a_right_checksum_is_refused_or_safe_to_read() {
+        let mut random = Rng::with_seed(2);
+        let intact = encoded(&random_batch(5, &mut random));
+        let mut refused = 0;
+        for offset in NUMBER_BYTES..intact.len() {
+            for byte in [0, 0xFF, random.u8(..8)] {
+                let mut block = intact.clone();
+                block[offset] = byte;
+                seal(&mut block);
+                match decode(&block.as_slice().into()) {
+                    Some(batch) => batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap()),
+                    None => refused += 1,
+                }
+            }
+        }
+        assert!(refused > 0);
     }
 }
