@@ -17,7 +17,8 @@ impl Client<'_> {
     /// The lines of a file, or of the files in a folder, as one STRING column that is never NULL.
     pub fn lines(&self, path: &str) -> Result<Input> {
         let path = absolute(path)?;
-        let entry = self.storage.stat(&path)?.ok_or_else(|| Error::invalid(format!("the input {path} does not exist")))?;
+        let entry =
+            self.storage.stat(&path)?.ok_or_else(|| Error::invalid(format!("the input {path} does not exist")))?;
         let mut entries = vec![entry];
         if entries[0].is_folder {
             entries = self.storage.list(&path)?;
@@ -35,7 +36,7 @@ impl Client<'_> {
         });
         Ok(Input::Files(FileScan {
             name: path,
-            format: tab_separated().with("serialization.last.column.takes.rest", "true"),
+            format: FileFormat::new("lines"),
             stored_columns: vec![Field::new("line", DataType::String)],
             partition_columns: vec![],
             projection: vec![ScanColumn::Stored(0)],
@@ -45,7 +46,12 @@ impl Client<'_> {
 
     /// Runs the job that `describe` builds around an output of tab-separated `columns`. The new `folder` then appears
     /// whole, with a file for each reducer and `_SUCCESS`, or not at all.
-    pub fn run_into(&self, folder: &str, columns: Vec<Field>, describe: impl FnOnce(Output) -> Job) -> Result<JobReport> {
+    pub fn run_into(
+        &self,
+        folder: &str,
+        columns: Vec<Field>,
+        describe: impl FnOnce(Output) -> Job,
+    ) -> Result<JobReport> {
         let folder = absolute(folder)?;
         let folder = folder.trim_end_matches('/');
         if folder.is_empty() || self.storage.stat(folder)?.is_some() {
@@ -90,6 +96,7 @@ fn absolute(path: &str) -> Result<String> {
     if path.contains("://") {
         return Ok(path.into());
     }
-    let absolute = std::path::absolute(path).map_err(|cause| Error::invalid(format!("`{path}` is no path: {cause}")))?;
+    let absolute =
+        std::path::absolute(path).map_err(|cause| Error::invalid(format!("`{path}` is no path: {cause}")))?;
     Ok(absolute.to_string_lossy().into())
 }

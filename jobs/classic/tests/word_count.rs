@@ -25,7 +25,8 @@ fn folder_with_input(text: &str) -> tempfile::TempDir {
 }
 
 fn names(folder: &Path) -> Vec<String> {
-    let mut names = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    let mut names =
+        Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     names.sort();
     names
 }
@@ -46,7 +47,8 @@ fn words_come_out_sorted_beside_a_success_marker() {
 #[test]
 fn counts_hold_with_many_tasks_and_little_memory() {
     let mut random = fastrand::Rng::with_seed(1);
-    let word = |_| format!("{}{}{}", "x".repeat(random.usize(11..16)), random.u16(..3000), [" ", "\n"][random.usize(..2)]);
+    let word =
+        |_| format!("{}{}{}", "x".repeat(random.usize(11..16)), random.u16(..3000), [" ", "\n"][random.usize(..2)]);
     let text: String = (0..40_000).map(word).collect();
     let mut expected = BTreeMap::<_, u32>::new();
     text.split_whitespace().for_each(|word| *expected.entry(word).or_default() += 1);
@@ -69,7 +71,9 @@ fn the_output_appears_whole_or_not_at_all() {
         let result = count_words(folder.path(), &[], Fault::From(operation));
         let file = |name| fs::read_to_string(folder.path().join("out").join(name)).ok();
         match &result {
-            Ok(_) => assert_eq!([file("part-r-00000"), file("_SUCCESS")], [Some("a\t2\nb\t1\n".into()), Some("".into())]),
+            Ok(_) => {
+                assert_eq!([file("part-r-00000"), file("_SUCCESS")], [Some("a\t2\nb\t1\n".into()), Some("".into())])
+            }
             Err(_) => assert!(!folder.path().join("out").exists()),
         }
         result.is_ok()

@@ -33,7 +33,8 @@ impl<'a> Staging<'a> {
             self.attempt.storage().create_folder(folder)?;
         }
         let extension = mr_formats::extension(format).to_string();
-        let path = mr_storage::join(folder, &format!("{}_{}_{}{extension}", self.attempt.id, self.position, self.created));
+        let path =
+            mr_storage::join(folder, &format!("{}_{}_{}{extension}", self.attempt.id, self.position, self.created));
         self.created += 1;
         let writer = mr_formats::writer(self.attempt.create_file(&path)?, format, columns)?;
         let task = self.attempt.number();

@@ -33,7 +33,8 @@ const UNSPLIT_BYTES: usize = 8 << 20;
 pub fn check_partition_count(count: usize, settings: &Settings) -> Result<()> {
     let most = settings.get(&MAX_DYNAMIC_PARTITIONS);
     if count as u64 > most {
-        let help = "check that the partition columns come last in the SELECT, or raise `hive.exec.max.dynamic.partitions`";
+        let help =
+            "check that the partition columns come last in the SELECT, or raise `hive.exec.max.dynamic.partitions`";
         return Err(Error::data(format!("the rows belong to more than {most} dynamic partitions")).with_help(help));
     }
     Ok(())

@@ -98,7 +98,8 @@ impl Merge<'_> {
 
     fn choose_window_size(&mut self) {
         let firsts = self.cursors.iter().map(|cursor| cursor.batches[0].slice(0..cursor.batches[0].rows().min(64)));
-        let (rows, bytes) = firsts.fold((0, 0), |(rows, bytes), first| (rows + first.rows(), bytes + first.memory_size()));
+        let (rows, bytes) =
+            firsts.fold((0, 0), |(rows, bytes), first| (rows + first.rows(), bytes + first.memory_size()));
         let row_bytes = (bytes / rows).max(1);
         let wanted = WINDOW_ROWS.min(WINDOW_BYTES / row_bytes).max(self.cursors.len() * MIN_PIECE_ROWS);
         // A window may come out twice as large, and sorting it takes as much again.

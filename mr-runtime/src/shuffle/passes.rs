@@ -23,7 +23,10 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn of_run(run: Run, attempt: &'a Attempt) -> Self {
-        Self { memory: run.block_bytes() * BATCHES_PER_STREAM, batches: run.read_at_most(usize::MAX, attempt.storage()) }
+        Self {
+            memory: run.block_bytes() * BATCHES_PER_STREAM,
+            batches: run.read_at_most(usize::MAX, attempt.storage()),
+        }
     }
 }
 

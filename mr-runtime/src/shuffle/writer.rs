@@ -75,7 +75,9 @@ impl<'a> ShuffleWriter<'a> {
                     spilled: vec![],
                 })
             }
-            None => return Err(Error::internal(format_args!("a mapper emits to channel {channel}, which is not there"))),
+            None => {
+                return Err(Error::internal(format_args!("a mapper emits to channel {channel}, which is not there")));
+            }
         };
         let memory = self.attempt.budget.shuffle / in_use.max(1);
         if batch.rows() <= 2 * BATCH_ROWS {
@@ -85,7 +87,10 @@ impl<'a> ShuffleWriter<'a> {
     }
 
     pub fn finish(self) -> Result<Vec<ChannelOutput>> {
-        self.writers.into_iter().map(|writer| writer.map_or(Ok(ChannelOutput::default()), ChannelWriter::finish)).collect()
+        self.writers
+            .into_iter()
+            .map(|writer| writer.map_or(Ok(ChannelOutput::default()), ChannelWriter::finish))
+            .collect()
     }
 }
 
@@ -110,7 +115,10 @@ impl ChannelWriter<'_> {
         if self.partitions > 1 {
             let partitions = self.partitioner.partition(&batch, self.partitions)?;
             if partitions.len() != batch.rows() || partitions.iter().max() >= Some(&(self.partitions as u32)) {
-                return Err(Error::invalid(format!("the partitioner must give each row one of {} reducers", self.partitions)));
+                return Err(Error::invalid(format!(
+                    "the partitioner must give each row one of {} reducers",
+                    self.partitions
+                )));
             }
             self.row_partitions.extend(partitions);
         }

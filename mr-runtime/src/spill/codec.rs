@@ -219,7 +219,10 @@ mod tests {
         let types = [Boolean, Int, Double, Timestamp, String, DataType::map(String, record)];
         let skipped = random.usize(..10);
         let column = |data_type| {
-            column::from_values(&Vec::from_iter((0..skipped + rows).map(|_| random_value(data_type, random))), data_type)
+            column::from_values(
+                &Vec::from_iter((0..skipped + rows).map(|_| random_value(data_type, random))),
+                data_type,
+            )
         };
         Batch::new(types.iter().map(column).collect(), skipped + rows).slice(skipped..skipped + rows)
     }

@@ -149,7 +149,8 @@ impl SpillWriter {
         self.attempt.count(SPILLED_RECORDS, batch.rows() as u64);
         let bytes = batch.memory_size();
         self.bytes += bytes;
-        let block_bytes = (self.attempt.budget.shuffle / BLOCKS_IN_MERGE_MEMORY).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
+        let block_bytes =
+            (self.attempt.budget.shuffle / BLOCKS_IN_MERGE_MEMORY).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
         let blocks = bytes.div_ceil(block_bytes).max(batch.rows().div_ceil(2 * BATCH_ROWS)).max(1);
         batch.chunks(batch.rows().div_ceil(blocks).max(1)).try_for_each(|rows| self.write_block(&rows))
     }

@@ -48,7 +48,8 @@ pub fn merge_buckets(job: &Job, code: &dyn JobCode, attempt: &Attempt, out: &mut
         });
         sources[input].push(Source { batches: Box::new(batches), memory });
     }
-    let channels = sources.into_iter().zip(orders).map(|(sources, order)| merge_sources(sources, order, memory, attempt));
+    let channels =
+        sources.into_iter().zip(orders).map(|(sources, order)| merge_sources(sources, order, memory, attempt));
     code.reducer(&task)?.reduce(channels.collect(), &mut Shared(&out))
 }
 
@@ -78,7 +79,8 @@ impl BucketFile<'_> {
         task: &'a Task,
         out: Emit<'a>,
     ) -> Result<Batches<'a>> {
-        let rows = mr_formats::read(attempt.storage(), self.scan, self.file, 0..self.file.bytes, &mut self.filters, task)?;
+        let rows =
+            mr_formats::read(attempt.storage(), self.scan, self.file, 0..self.file.bytes, &mut self.filters, task)?;
         let queue = Queue { mapped: VecDeque::new(), out };
         let mut mapped = MappedFile { rows: Some(rows), mapper: code.mapper(self.input, task)?, queue, attempt };
         Ok(Box::new(std::iter::from_fn(move || mapped.next_batch().transpose())))

@@ -8,6 +8,7 @@ mod buckets;
 mod collector;
 mod map;
 
+use mr_core::Result;
 use mr_core::job::{Channel, Exchange, Job};
 use mr_core::report::TaskReport;
 use mr_core::report::counter::{
@@ -15,7 +16,6 @@ use mr_core::report::counter::{
     SPILLED_BYTES,
 };
 use mr_core::task::{JobCode, TaskContext};
-use mr_core::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::attempt::{Attempt, AttemptId, Phase, Tally};

@@ -76,7 +76,8 @@ fn a_panic_is_an_internal_error_and_a_cancelled_job_does_not_start() {
 fn stored_and_mapped_batches_come_back_unchanged() {
     fn check(_: &[u8], _: Vec<Batches<'_>>, task: &Task) -> Result<Box<dyn JobCode>> {
         let rows = to_batch(&Table { null_percent: 20, ..Table::new(1, 9000, 100) }.rows());
-        let batches = Vec::from_iter([0..0, 0..1, 1..5000, 5000..5000, 5000..8999, 8999..9000].map(|at| rows.slice(at)));
+        let batches =
+            Vec::from_iter([0..0, 0..1, 1..5000, 5000..5000, 5000..8999, 8999..9000].map(|at| rows.slice(at)));
         for limit in [0, 100_000, usize::MAX] {
             let mut store = task.store(limit);
             for _ in 0..2 {

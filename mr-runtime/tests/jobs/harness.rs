@@ -56,7 +56,11 @@ impl Table {
                 draw if draw < self.hot_percent + self.null_percent => None,
                 _ => Some(random.i64(..).rem_euclid(self.keys)),
             };
-            Row { key, text: format!("{}{}", "long prefix ".repeat(random.usize(..3)), random.u16(..300)), id: id as i64 }
+            Row {
+                key,
+                text: format!("{}{}", "long prefix ".repeat(random.usize(..3)), random.u16(..300)),
+                id: id as i64,
+            }
         };
         (task * self.rows_per_task..(task + 1) * self.rows_per_task).map(row).collect()
     }
@@ -211,7 +215,14 @@ impl Bench {
     pub fn file_output(&self, mut columns: Vec<Field>, stored: usize) -> Vec<Output> {
         let partition_columns = columns.split_off(stored);
         let (folder, format) = (self.path("out"), FileFormat::new("text"));
-        vec![Output::Files(FileOutput { folder, format, columns, partition_columns, durable: false, keep_empty: false })]
+        vec![Output::Files(FileOutput {
+            folder,
+            format,
+            columns,
+            partition_columns,
+            durable: false,
+            keep_empty: false,
+        })]
     }
 
     /// Writes a text file for each list of rows, with its bucket.

@@ -37,8 +37,11 @@ fn each_reducer_gets_whole_keys_in_stable_order_under_any_budget() {
         let report = bench.run(bench.job(&[table], shuffle(vec![by_key()]))).report;
 
         let received = bench.received(0, reducers);
-        let homes: HashMap<_, _> =
-            received.iter().enumerate().flat_map(|(reducer, rows)| rows.iter().map(move |row| (row.key, reducer))).collect();
+        let homes: HashMap<_, _> = received
+            .iter()
+            .enumerate()
+            .flat_map(|(reducer, rows)| rows.iter().map(move |row| (row.key, reducer)))
+            .collect();
         let mut expected = vec![vec![]; reducers];
         sorted_by_key(table.rows()).into_iter().for_each(|row| expected[homes[&row.key]].push(row));
         assert!(received == expected, "{table:?} with {memory}");
@@ -53,7 +56,8 @@ fn ranges_end_to_end_are_sorted_and_even() {
     let mut expected = table.rows();
     expected.sort_by_key(|row| (Reverse(row.text.clone()), row.key));
     for memory in BUDGETS {
-        let set = [("skep.memory", memory), ("mapreduce.job.reduces", "1"), ("hive.exec.reducers.bytes.per.reducer", "300k")];
+        let set =
+            [("skep.memory", memory), ("mapreduce.job.reduces", "1"), ("hive.exec.reducers.bytes.per.reducer", "300k")];
         let bench = Bench::new(&set);
         let report = bench.run(bench.job(&[table], shuffle(vec![channel(Partitioning::Range, &order)]))).report;
         assert!(bench.rows(RESULT) == expected, "with {memory}");
@@ -67,7 +71,8 @@ fn no_order_keeps_the_order_of_the_input() {
     for memory in BUDGETS {
         let bench = Bench::new(&[("skep.memory", memory), ("mapreduce.job.reduces", "3")]);
         bench.run(bench.job(&[table], shuffle(vec![channel(Partitioning::Column(KEY), &[])])));
-        let of_reducer = |reducer| Vec::from_iter(table.rows().into_iter().filter(|row| row.key.unwrap() % 3 == reducer));
+        let of_reducer =
+            |reducer| Vec::from_iter(table.rows().into_iter().filter(|row| row.key.unwrap() % 3 == reducer));
         assert!(bench.received(0, 3) == [0, 1, 2].map(of_reducer));
     }
 }
@@ -75,7 +80,8 @@ fn no_order_keeps_the_order_of_the_input() {
 #[test]
 fn scattered_rows_and_null_keys_are_spread_evenly() {
     let table = Table { null_percent: 40, ..Table::new(3, 4000, 100_000) };
-    for partitioning in [Partitioning::Scatter, Partitioning::HashSpreadingNulls { keys: vec![KEY], spread: vec![KEY] }] {
+    for partitioning in [Partitioning::Scatter, Partitioning::HashSpreadingNulls { keys: vec![KEY], spread: vec![KEY] }]
+    {
         let bench = Bench::new(&[("mapreduce.job.reduces", "8")]);
         let report = bench.run(bench.job(&[table], shuffle(vec![channel(partitioning, &by_key().order)]))).report;
         assert!(busiest_over_mean(&report) < 1.1);
