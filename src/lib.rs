@@ -1,3 +1,4 @@
 //! Hive without the cluster.
 
+pub mod execute;
 pub mod warehouse;
