@@ -1,4 +1,5 @@
 //! Hive without the cluster.
 
+pub mod ddl;
 pub mod execute;
 pub mod warehouse;

@@ -69,6 +69,13 @@ impl Transaction {
         Ok(true)
     }
 
+    /// A table that has files in a folder, or below it.
+    pub fn occupant(&self, folder: &str) -> Result<Option<TableKey>> {
+        let Some(tenant) = self.tenants(&paths::real(folder))?.into_iter().next() else { return Ok(None) };
+        let has_files = self.storage().list(folder)?.iter().any(|entry| !entry.is_hidden());
+        Ok((has_files || self.is_managed(&tenant.table)?).then_some(tenant.table))
+    }
+
     /// Refuses a location that would make a table of the warehouse's own files.
     pub fn check_location(&self, location: &str) -> Result<()> {
         if paths::holds(&self.warehouse.opened()?.root.own_folder(), &paths::real(location)) {
@@ -88,7 +95,8 @@ impl Transaction {
         // An external table over the very same folder is only another way to read it.
         let real = paths::real(folder);
         let objects = |tenant: &Tenant| match tenant.real_location == real {
-            true => Ok(tenant.table != table.key && self.is_managed(&tenant.table)?),
+            true if tenant.table == table.key => Ok(!tenant.partition.is_empty() && tenant.partition != partition),
+            true => self.is_managed(&tenant.table),
             false => Ok(tenant.table != table.key || tenant.partition != partition),
         };
         match link_on_the_way(table, folder)

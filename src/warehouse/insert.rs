@@ -11,7 +11,7 @@ use mr_core::{Error, Result, Value};
 use mr_storage::{Entry, file_name, join};
 
 use super::paths::{self, MAX_NAME_BYTES, parent};
-use super::records::{BucketFile, Statistics, Store, TableKey, TableRecord};
+use super::records::{BucketFile, Statistics, Store, TableKey, TableRecord, fields};
 use super::steps::{self, Step};
 use super::transaction::{Output, Transaction};
 use super::{changed_meanwhile, partition_name};
@@ -180,7 +180,7 @@ impl Transaction {
         let old = self.replaceable(table, partition, &store)?;
         self.steps.extend(old.into_iter().map(|entry| Step::Remove { path: entry.path }));
         store.bucket_files.clear();
-        store.statistics = Some(Statistics::default());
+        store.statistics = Some(Statistics { rows: Some(0), ..Statistics::default() });
         self.put_store(table, partition, store)
     }
 
@@ -280,7 +280,7 @@ impl Transaction {
             let present = self.storage().list(&real)?;
             folder.names.taken.extend(present.iter().map(|entry| entry.name().to_owned()));
             if present.iter().any(|entry| !entry.is_hidden()) {
-                rows_before = old.statistics.map(|statistics| (statistics.rows, statistics.bytes));
+                rows_before = old.statistics.and_then(|statistics| Some((statistics.rows?, statistics.bytes)));
             }
             if old.bucket_terms == store.bucket_terms {
                 store.bucket_files = old.bucket_files;
@@ -302,7 +302,7 @@ impl Transaction {
             self.steps.push(Step::Move { from: file.path.clone(), to: join(&real, &name) });
             folder.arriving.insert(name);
         }
-        store.statistics = counts.map(|(rows, bytes)| Statistics { rows, bytes, ..Statistics::default() });
+        store.statistics = counts.map(|(rows, bytes)| Statistics { rows: Some(rows), bytes, ..Statistics::default() });
         self.put_store(table, partition, store)
     }
 
@@ -313,9 +313,11 @@ impl Transaction {
         if filled.is_empty() && !delivery.overwrite {
             return Ok(());
         }
+        let (format, columns) = (table.file_format(&table.store), fields(&table.store.columns));
         for task in (0..buckets.count as usize).filter(|bucket| !filled.contains(bucket)) {
-            let (path, extension, bytes) = (join(&delivery.staging, &paths::unique_name()), String::new(), 0);
-            self.storage().create(&path)?.finish(false)?;
+            let path = join(&delivery.staging, &paths::unique_name());
+            let bytes = mr_formats::writer(self.storage().create(&path)?, &format, &columns)?.finish(true)?;
+            let extension = mr_formats::extension(&format).to_string();
             delivery.files.push(NewFile::written(WrittenFile {
                 path,
                 extension,

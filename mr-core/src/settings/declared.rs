@@ -145,6 +145,8 @@ settings! {
     COMPRESS_OUTPUT: bool = "hive.exec.compress.output", "false";
     /// The codec's class, for `hive.exec.compress.output`.
     OUTPUT_CODEC: String = "mapreduce.output.fileoutputformat.compress.codec" | "mapred.output.compression.codec", "org.apache.hadoop.io.compress.DefaultCodec";
+    /// Lets DROP of a missing table, view, partition or macro succeed without IF EXISTS.
+    DROP_IGNORES_MISSING: bool = "hive.exec.drop.ignorenonexistent", "true";
     /// The format of a table created without STORED AS.
     DEFAULT_FILE_FORMAT: String = "hive.default.fileformat", "TextFile";
 

@@ -126,7 +126,7 @@ pub struct BucketFile {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Statistics {
-    pub rows: u64,
+    pub rows: Option<u64>,
     pub bytes: u64,
     /// By column, then by the name that DESCRIBE FORMATTED gives the figure.
     pub columns: BTreeMap<String, Properties>,
@@ -180,6 +180,19 @@ pub fn fields(columns: &[Column]) -> Vec<Field> {
 impl Display for TableKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.database, self.name)
+    }
+}
+
+impl ConstraintKind {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::PrimaryKey => "PRIMARY KEY",
+            Self::Unique => "UNIQUE",
+            Self::ForeignKey => "FOREIGN KEY",
+            Self::NotNull => "NOT NULL",
+            Self::Default => "DEFAULT",
+            Self::Check => "CHECK",
+        }
     }
 }
 
@@ -251,11 +264,16 @@ impl TableRecord {
             let constraints = self.constraints.iter().filter(move |known| known.kind == kind && known.enabled);
             constraints.filter_map(|known| Some((self.store.position(known.columns.first()?)?, known.text.clone())))
         };
+        let (mut columns, mut partition_columns) = (fields(&self.store.columns), fields(&self.partition_columns));
+        if self.view.is_some() {
+            // A view's partitions are only labels.
+            columns.append(&mut partition_columns);
+        }
         Table {
             database: self.key.database.clone(),
             name: self.key.name.clone(),
-            columns: fields(&self.store.columns),
-            partition_columns: fields(&self.partition_columns),
+            columns,
+            partition_columns,
             format: self.file_format(&self.store),
             bucketing: self.bucketing(),
             view_text: self.view.as_ref().map(|view| view.text.clone()),

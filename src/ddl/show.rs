@@ -1,0 +1,148 @@
+//! SHOW, in Hive's layout.
+
+use itertools::Itertools;
+use mr_core::Result;
+use mr_core::settings::DECLARATIONS;
+use mr_syntax::ast::{Ident, PartitionSpec, Show, Span, TableName, Text};
+
+use super::analyze::total_bytes;
+use super::describe::{all_properties, padded};
+use super::glob::Pattern;
+use super::{Ddl, invalid, quote, show_create};
+use crate::warehouse::paths;
+use crate::warehouse::records::{Column, TableRecord};
+
+impl Ddl<'_> {
+    pub(super) fn show(&mut self, show: &Show) -> Result<()> {
+        let names = |tables: Vec<TableRecord>| tables.into_iter().map(|table| table.key.name).collect();
+        self.lines = match show {
+            Show::Databases { pattern } => {
+                let pattern = Pattern::names(pattern.as_deref())?;
+                self.warehouse.database_names()?.into_iter().filter(|name| pattern.matches(name)).collect()
+            }
+            Show::Tables { database, pattern } => names(self.tables_like(database.as_ref(), pattern.as_deref())?),
+            Show::Views { database, pattern } => {
+                let mut tables = self.tables_like(database.as_ref(), pattern.as_deref())?;
+                tables.retain(|table| table.view.is_some());
+                names(tables)
+            }
+            Show::Columns { table, pattern } => self.show_columns(table, pattern.as_deref())?,
+            Show::Functions { pattern, like } => return self.show_functions(pattern.as_deref(), *like),
+            Show::Partitions { table: name, partition } => match self.table(name)? {
+                table if table.is_partitioned() => self.matching_names(&table, partition)?,
+                _ => return Err(invalid(format!("`{name}` is not partitioned"), name.span)),
+            },
+            Show::CreateDatabase(name) => lines(&show_create::database(&self.database(&name.name, name.span)?)),
+            Show::CreateTable(name) => {
+                let written = name.database.iter().chain([&name.table]).map(|part| quote::name(&part.name)).join(".");
+                lines(&show_create::table(&self.table(name)?, &written))
+            }
+            Show::TableExtended { database, pattern, partition } => {
+                let tables = self.tables_like(database.as_ref(), Some(pattern))?;
+                tables.iter().map(|table| self.table_status(table, partition)).flatten_ok().try_collect()?
+            }
+            Show::TableProperties { table, key } => self.show_properties(table, key.as_deref())?,
+            Show::Conf(name) => vec![show_setting(name)?],
+        };
+        Ok(())
+    }
+
+    fn tables_like(&self, database: Option<&Ident>, pattern: Option<&str>) -> Result<Vec<TableRecord>> {
+        let (database, span) =
+            database.map_or((&self.environment.database, Span::default()), |name| (&name.name, name.span));
+        self.database(database, span)?;
+        let pattern = Pattern::names(pattern)?;
+        let names = self.warehouse.table_keys(database)?.into_iter().map(|key| key.name).dedup();
+        names
+            .filter(|name| pattern.matches(name))
+            .filter_map(|name| self.warehouse.record(database, &name).transpose())
+            .collect()
+    }
+
+    fn show_columns(&self, name: &TableName, pattern: Option<&str>) -> Result<Vec<String>> {
+        let (table, filter) = (self.table(name)?, Pattern::names(pattern)?);
+        let columns = table.store.columns.iter().chain(&table.partition_columns);
+        let mut lines =
+            columns.filter(|column| filter.matches(&column.name)).map(|column| padded(&column.name)).collect_vec();
+        if pattern.is_some() {
+            lines.sort();
+        }
+        Ok(lines)
+    }
+
+    fn show_properties(&self, name: &TableName, key: Option<&str>) -> Result<Vec<String>> {
+        let table = self.table(name)?;
+        let properties = all_properties(&self.warehouse, &table, None)?;
+        Ok(match key {
+            Some(key) => {
+                vec![
+                    properties
+                        .get(key)
+                        .cloned()
+                        .unwrap_or_else(|| format!("Table {} does not have property: {key}", table.key)),
+                ]
+            }
+            None => properties.iter().map(|(name, value)| format!("{name}\t{value}")).collect(),
+        })
+    }
+
+    /// One table of SHOW TABLE EXTENDED.
+    fn table_status(&self, table: &TableRecord, spec: &PartitionSpec) -> Result<Vec<String>> {
+        let structure = |name: &str, columns: &[Column]| match columns {
+            [] => String::new(),
+            _ => format!(
+                "struct {name} {{ {}}}",
+                columns.iter().map(|column| format!("{} {}", column.data_type, column.name)).join(", ")
+            ),
+        };
+        let (_, store) = self.store(table, spec)?;
+        let mut lines = vec![format!("tableName:{}", table.key.name), format!("owner:{}", table.owner)];
+        if table.view.is_none() {
+            lines.push(format!("location:{}", paths::to_url(&store.location)));
+            lines.extend([
+                format!("inputformat:{}", store.format.input),
+                format!("outputformat:{}", store.format.output),
+            ]);
+        }
+        lines.push(format!("columns:{}", structure("columns", &table.store.columns)));
+        lines.push(format!("partitioned:{}", table.is_partitioned()));
+        lines.push(format!("partitionColumns:{}", structure("partition_columns", &table.partition_columns)));
+        if table.view.is_none() {
+            self.warehouse.lock_for_reading(&table.key)?;
+            let stores = self.stores(table, spec)?;
+            let files: Vec<_> = stores
+                .iter()
+                .map(|(_, store)| self.warehouse.data_files(&store.location))
+                .flatten_ok()
+                .try_collect()?;
+            let sizes = || files.iter().map(|file| file.bytes);
+            lines.extend([
+                format!("totalNumberFiles:{}", files.len()),
+                format!("totalFileSize:{}", total_bytes(&files)),
+                format!("maxFileSize:{}", sizes().max().unwrap_or(0)),
+                format!("minFileSize:{}", sizes().min().unwrap_or(0)),
+                format!("lastUpdateTime:{}", files.iter().map(|file| file.modified / 1_000_000).max().unwrap_or(0)),
+            ]);
+            // A database may hold more tables than a process can keep locked.
+            self.warehouse.end_statement();
+        }
+        lines.push(String::new());
+        Ok(lines)
+    }
+}
+
+/// The default, the values taken and the description.
+fn show_setting(name: &Text) -> Result<String> {
+    match DECLARATIONS
+        .iter()
+        .find(|declared| declared.name == name.value || declared.aliases.contains(&name.value.as_str()))
+    {
+        Some(declared) => Ok(format!("{}\t{}\t{}", declared.default, declared.expected, declared.description.trim())),
+        None => Err(invalid(format!("`{}` is not a setting that skep obeys", name.value), name.span)
+            .suggest(&name.value, DECLARATIONS.iter().map(|declared| declared.name))),
+    }
+}
+
+fn lines(text: &str) -> Vec<String> {
+    text.split('\n').map(String::from).collect()
+}
