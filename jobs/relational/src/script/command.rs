@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use mr_core::settings::SCRATCH_FOLDER;
 use mr_core::task::Task;
-use mr_core::{Error, Result};
+use mr_core::{Error, Result, Settings};
 use tempfile::TempDir;
 
 use super::ScriptSpec;
@@ -19,9 +19,6 @@ const NOT_A_PROGRAM: i32 = 8;
 
 /// A file that was just copied is busy while another thread's new child still shares its handle.
 const BUSY_RETRIES: usize = 200;
-
-/// Settings with one of these in their name are not shown to scripts.
-const SECRET_WORDS: [&str; 4] = ["secret", "password", "token", "access.key"];
 
 /// Cuts at spaces outside quotes. As in Hive, a quote also ends a word, and nothing is escaped.
 pub fn split(command: &str) -> Vec<&str> {
@@ -110,7 +107,7 @@ fn locate(program: &str, folder: &Path) -> PathBuf {
 /// The session's settings, with `_` for each sign in their names, the task's number, and PATH.
 fn variables(task: &Task, folder: &Path) -> Vec<(String, std::ffi::OsString)> {
     let shown = task.settings().changed().filter(|(name, value)| {
-        !value.contains('\0') && !SECRET_WORDS.iter().any(|word| name.to_ascii_lowercase().contains(word))
+        !value.contains('\0') && !Settings::is_secret(name)
     });
     let variable = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     let mut variables: Vec<_> = shown.map(|(name, value)| (variable(name), value.into())).collect();

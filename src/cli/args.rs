@@ -1,0 +1,115 @@
+//! The flags: Hive's, and skep's own.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use super::format::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  skep demo                                 Run one query under two plans, on generated tables
+  skep                                      Open the shell
+  skep -e 'select count(*) from clicks'     Run statements
+  skep -S -f daily.hql -d day=2013-10-11    Run a script quietly, with ${day} defined
+  skep -i tuned.hql -f daily.hql --report run.json
+  skep job wordcount books counts           Run a MapReduce job that is not SQL";
+
+/// Hive without the cluster: runs HiveQL as MapReduce jobs on this machine.
+#[derive(Parser)]
+#[command(name = "skep", version, after_help = EXAMPLES, args_override_self = true)]
+pub struct Cli {
+    /// Run these statements
+    #[arg(short = 'e', value_name = "HIVEQL", allow_hyphen_values = true, conflicts_with = "file")]
+    pub execute: Option<OsString>,
+
+    /// Run this script
+    #[arg(short = 'f', value_name = "FILE")]
+    pub file: Option<PathBuf>,
+
+    /// How to print results [default: table on a terminal, hive elsewhere]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    pub outputformat: Option<Format>,
+
+    #[command(flatten)]
+    pub common: Common,
+
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+/// The flags that also apply to subcommands.
+#[derive(Args)]
+pub struct Common {
+    /// Run this script first, in place of ~/.hiverc; may be repeated
+    #[arg(short = 'i', value_name = "FILE", global = true)]
+    pub init: Vec<PathBuf>,
+
+    /// Print only results, warnings and errors
+    #[arg(short = 'S', long, global = true)]
+    pub silent: bool,
+
+    /// Print each statement before running it
+    #[arg(short = 'v', long, global = true)]
+    pub verbose: bool,
+
+    /// Start in this database
+    #[arg(long, value_name = "NAME", global = true)]
+    pub database: Option<String>,
+
+    /// Change a setting; may be repeated
+    #[arg(short = 'D', long, value_name = "NAME=VALUE", value_parser = assignment, global = true)]
+    pub hiveconf: Vec<(String, String)>,
+
+    /// Define ${NAME}; may be repeated
+    #[arg(short = 'd', long, visible_alias = "define", value_name = "NAME=VALUE", value_parser = assignment, global = true)]
+    pub hivevar: Vec<(String, String)>,
+
+    /// Read settings from hive-site.xml in this folder
+    #[arg(long, value_name = "DIR", global = true)]
+    pub config: Option<PathBuf>,
+
+    /// Write every job's tasks and counters to this file
+    #[arg(long, value_name = "FILE.json", global = true)]
+    pub report: Option<PathBuf>,
+
+    #[arg(short = 'H', hide = true, action = clap::ArgAction::Help)]
+    hive_help: Option<bool>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run one query under two plans, on generated tables
+    Demo {
+        /// The number of rows in the large table
+        #[arg(long, default_value_t = 3_000_000)]
+        clicks: u64,
+    },
+    /// Run a MapReduce job that is not SQL; with no name, list them
+    Job {
+        name: Option<String>,
+        /// The job's own arguments, such as its input and output
+        arguments: Vec<String>,
+    },
+}
+
+/// As in Hive, a name alone means `name=true`.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').unwrap_or((text, "true")) {
+        ("", _) => Err("the name is missing"),
+        (name, value) => Ok((name.into(), value.into())),
+    }
+}
+
+/// Also takes long flags with one dash, such as `-hiveconf`, as Hive does.
+pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
+    let command = Cli::command();
+    let longs = command.get_arguments().filter_map(|flag| flag.get_long_and_visible_aliases()).flatten();
+    let longs: Vec<_> = longs.chain(["help", "version"]).collect();
+    let with_two_dashes = |argument: OsString| match argument.to_str().and_then(|text| text.strip_prefix('-')) {
+        Some(flag) if longs.contains(&flag.split('=').next().unwrap_or(flag)) => format!("--{flag}").into(),
+        _ => argument,
+    };
+    Cli::try_parse_from(arguments.into_iter().map(with_two_dashes))
+}

@@ -1,0 +1,149 @@
+//! The command line's [`Output`]: results on stdout, everything else on stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use mr_core::report::{JobReport, TaskReport, counter};
+use mr_core::{Batch, Error, ErrorKind, Result};
+use mr_planner::explain::{bytes, counted};
+
+use super::format::{Format, Printer};
+use super::report::{self, Report};
+use crate::session::{Failure, Finished, Heading, Output, status};
+
+/// Rows are written once this much has gathered, and at the end of each statement.
+const FLUSH_BYTES: usize = 64 << 10;
+
+pub struct Console {
+    pub is_silent: bool,
+    pub is_verbose: bool,
+    pub report: Option<Report>,
+    format: Format,
+    /// Of the result that is being printed.
+    printer: Option<Box<dyn Printer>>,
+    unwritten: Vec<u8>,
+    is_pipe_closed: bool,
+}
+
+impl Console {
+    pub fn new(format: Option<Format>) -> Self {
+        Self {
+            is_silent: false,
+            is_verbose: false,
+            report: None,
+            format: format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Hive }),
+            printer: None,
+            unwritten: vec![],
+            is_pipe_closed: false,
+        }
+    }
+
+    /// Tells of an error that arose outside any script.
+    pub fn fail(&mut self, error: Error, status: u8) -> Failure {
+        let failure = Failure::new(error, status);
+        self.failed(&failure);
+        failure
+    }
+
+    pub fn exit_status(&self, outcome: Result<(), Failure>) -> u8 {
+        match outcome {
+            _ if self.is_pipe_closed => status::CLOSED_PIPE,
+            Ok(()) => 0,
+            Err(failure) => failure.status,
+        }
+    }
+
+    /// A line for stderr that `-S` leaves out.
+    pub fn inform(&self, message: &str) {
+        if !self.is_silent {
+            tell(message);
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let mut stdout = io::stdout().lock();
+        let written = stdout.write_all(&self.unwritten).and_then(|()| stdout.flush());
+        self.unwritten.clear();
+        written.map_err(|cause| {
+            self.is_pipe_closed = cause.kind() == io::ErrorKind::BrokenPipe;
+            let kind = if self.is_pipe_closed { ErrorKind::Cancelled } else { ErrorKind::Io };
+            Error::new(kind, format!("cannot write to stdout: {cause}"))
+        })
+    }
+}
+
+impl Output for Console {
+    fn starting(&mut self, statement: &str) -> Result<()> {
+        if self.is_verbose { self.text(format!("{statement}\n").as_bytes()) } else { Ok(()) }
+    }
+
+    fn heading(&mut self, heading: Heading) -> Result<()> {
+        self.printer = Some(self.format.start(heading, &mut self.unwritten));
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: &Batch) -> Result<()> {
+        if let Some(printer) = &mut self.printer {
+            printer.rows(rows, &mut self.unwritten);
+        }
+        if self.unwritten.len() >= FLUSH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn text(&mut self, text: &[u8]) -> Result<()> {
+        self.unwritten.extend_from_slice(text);
+        self.flush()
+    }
+
+    fn warning(&mut self, message: &str) {
+        tell(&format!("WARNING: {message}"));
+    }
+
+    fn job_finished(&mut self, job: &JobReport) {
+        self.inform(&job_line(job));
+    }
+
+    fn finished(&mut self, statement: Finished) -> Result<()> {
+        if let Some(mut printer) = self.printer.take() {
+            printer.finish(&mut self.unwritten);
+        }
+        let fetched = statement.fetched.map(|rows| format!(", Fetched: {rows} row(s)")).unwrap_or_default();
+        let summary = format!("OK\nTime taken: {:.3} seconds{fetched}", statement.elapsed.as_secs_f64());
+        if let Some(report) = &mut self.report {
+            report.statements.extend(report::Statement::of(statement));
+        }
+        self.flush().map(|()| self.inform(&summary))
+    }
+
+    fn failed(&mut self, failure: &Failure) {
+        self.printer = None;
+        self.unwritten.clear();
+        match failure.is_cancelled() {
+            true if self.is_pipe_closed => {}
+            true => tell("Cancelled"),
+            false => tell(&failure.render(is_coloured(&io::stderr()))),
+        }
+    }
+}
+
+pub fn is_coloured(stream: &impl IsTerminal) -> bool {
+    let is_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    stream.is_terminal() && !is_unwanted && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// In one write, so that the lines of processes that share a log do not mix. A broken stderr stops nothing.
+fn tell(message: &str) {
+    io::stderr().write_all(format!("{message}\n").as_bytes()).ok();
+}
+
+/// As in `Job 1 (join): 4 maps, 2 reducers, 1000 rows in, 10 out, 0.012 s`.
+pub fn job_line(job: &JobReport) -> String {
+    let rows_in: u64 = job.map_tasks.iter().map(|task| task.input_rows).sum();
+    let (last_tasks, reducers): (&[TaskReport], _) = match job.reduce_tasks.len() {
+        0 => (&job.map_tasks, "no reducers".into()),
+        count => (&job.reduce_tasks, counted(count, "reducer")),
+    };
+    let rows_out: u64 = last_tasks.iter().map(|task| task.output_rows).sum();
+    let spilled = job.counters.get(counter::SPILLED_BYTES).filter(|spilled| **spilled > 0);
+    let spilled = spilled.map(|spilled| format!(", {} spilled", bytes(*spilled))).unwrap_or_default();
+    let (maps, rows_in) = (counted(job.map_tasks.len(), "map"), counted(rows_in as usize, "row"));
+    format!("Job {} ({}): {maps}, {reducers}, {rows_in} in, {rows_out} out{spilled}, {:.3} s", job.id, job.name, job.seconds)
+}

@@ -1,0 +1,136 @@
+//! The `skep` command: flags in, a [`Session`] run, an exit status out.
+//!
+//! Every [`Failure`] that passes through here has already been told to the user.
+
+mod args;
+mod console;
+mod demo;
+mod format;
+mod interrupt;
+mod job;
+mod report;
+mod site;
+
+use std::ffi::OsString;
+use std::io::{self, BufRead};
+use std::path::Path;
+
+use clap::error::ErrorKind as UsageError;
+use mr_core::{Error, Result, Settings};
+
+use self::args::{Cli, Command, Common};
+use self::console::Console;
+use self::format::Format;
+use self::report::Report;
+use crate::session::{Failure, Output, Script, Session, status};
+
+/// The environment variable that turns logs on: `error`, `warn`, `info`, `debug` or `trace`.
+const LOG_LEVEL: &str = "SKEP_LOG";
+
+/// Runs the command line, whose first word is the program's name, and returns the exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let cli = match args::parse(arguments) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            usage.print().ok();
+            // Hive's statuses.
+            return match usage.kind() {
+                UsageError::DisplayHelp | UsageError::DisplayVersion => 0,
+                UsageError::ArgumentConflict => 2,
+                _ => 1,
+            };
+        }
+    };
+    if let Some(level) = std::env::var(LOG_LEVEL).ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
+        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
+    }
+
+    let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
+    let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)));
+    let outcome = run(&cli, &mut console);
+    let reported = console.report.take().map_or(Ok(()), |report| report.write());
+    let reported = reported.map_err(|error| console.fail(error, status::FAILED));
+    console.exit_status(outcome.and(reported))
+}
+
+fn run(cli: &Cli, console: &mut Console) -> Result<(), Failure> {
+    let mut session = open(&cli.common, console).map_err(|error| console.fail(error, status::FAILED))?;
+    interrupt::install(session.cancel_flag());
+    initialize(&cli.common, &mut session, console)?;
+
+    match (&cli.command, &cli.execute, &cli.file) {
+        (Some(Command::Demo { clicks }), ..) => demo::run(*clicks, &mut session, console),
+        (Some(Command::Job { name, arguments }), ..) => match name {
+            Some(name) => job::run(name, arguments, &session, console),
+            None => job::list(console),
+        }
+        .map_err(|error| console.fail(error, status::JOB_FAILED)),
+        (None, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),
+        (None, None, Some(file)) => run_file(file, &mut session, console),
+        (None, None, None) => run_stdin(&mut session, console),
+    }
+}
+
+fn open(flags: &Common, console: &mut Console) -> Result<Session> {
+    console.report = flags.report.as_deref().map(Report::create).transpose()?;
+    let mut settings = flags.config.as_deref().map_or(Ok(Settings::default()), site::read)?;
+    for (name, value) in &flags.hiveconf {
+        if let Err(slip) = Settings::check_name(name) {
+            console.warning(&slip.to_string());
+        }
+        settings.set(name, value)?;
+    }
+    let mut session = Session::new(settings);
+    flags.hivevar.iter().try_for_each(|(name, value)| session.set(&format!("hivevar:{name}"), value))?;
+    Ok(session)
+}
+
+/// Runs `--database` and then `-i` or `.hiverc`, silently as Hive does.
+fn initialize(flags: &Common, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+    console.is_silent = true;
+    if let Some(database) = &flags.database {
+        session.run(&Script::new("--database", format!("use `{}`", database.replace('`', "``"))), console)?;
+    }
+    let hiverc = dirs::home_dir().map(|home| home.join(".hiverc")).filter(|rc| flags.init.is_empty() && rc.is_file());
+    flags.init.iter().chain(&hiverc).try_for_each(|file| run_file(file, session, console))?;
+    (console.is_silent, console.is_verbose) = (flags.silent, flags.verbose);
+    Ok(())
+}
+
+fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+    let script = interrupt::while_reading(|| Script::read(file, console));
+    session.run(&script.map_err(|error| console.fail(error, status::MISSING_SCRIPT))?, console)
+}
+
+/// Runs each statement as soon as it has arrived, so that another program can hold a conversation.
+fn run_stdin(session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+    let (mut outcome, mut first_line) = (Ok(()), 1);
+    loop {
+        let statements = interrupt::while_reading(|| read_statements(&mut io::stdin().lock()));
+        let statements = statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), status::FAILED))?;
+        if statements.is_empty() {
+            return outcome;
+        }
+        let script = Script { first_line, ..Script::decode("stdin", &statements, console) };
+        first_line += script.text.matches('\n').count();
+        if !mr_syntax::split_script(&script.text).is_empty() {
+            outcome = session.run(&script, console);
+        }
+        if session.stops_after(&outcome) {
+            return outcome;
+        }
+    }
+}
+
+/// Lines up to one that ends a statement, or to the end of the input.
+fn read_statements(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut text = vec![];
+    loop {
+        let start = text.len();
+        if input.read_until(b'\n', &mut text)? == 0
+            || (text[start..].contains(&b';') && mr_syntax::is_complete(&String::from_utf8_lossy(&text)))
+        {
+            return Ok(text);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! The commands that are not SQL: SET, RESET, SOURCE, ADD FILE, `!` and `quit`.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{self, Stdio};
+
+use mr_core::{Error, Result, Settings};
+use mr_storage::file_name;
+use mr_syntax::Command;
+
+use super::configuration::setting_name;
+use super::output::print_lines;
+use super::{Failure, Output, Script, Session, dfs, status};
+use crate::warehouse::paths;
+
+/// Far more than scripts need, and reached at once by one that sources itself.
+const MAX_SOURCE_DEPTH: usize = 64;
+
+impl Session {
+    pub(super) fn run_command(&mut self, command: Command, output: &mut dyn Output) -> Result<(), Failure> {
+        let outcome = match command {
+            Command::Set { name, value } => {
+                if let Err(slip) = Settings::check_name(setting_name(&name)) {
+                    output.warning(&slip.to_string());
+                }
+                self.configuration.set(&name, &value)
+            }
+            Command::ShowSetting(name) => self.configuration.show(&name).and_then(|line| print_lines(output, &[line])),
+            Command::ListSettings { all } => print_lines(output, &self.configuration.list(all)),
+            Command::Reset { names, to_defaults } => self.configuration.reset(&names, to_defaults),
+            Command::AddFiles(files) => files.iter().try_for_each(|file| self.add_file(file)),
+            Command::ListFiles(files) => self.added_among(&files).and_then(|files| print_lines(output, &files)),
+            Command::DeleteFiles(files) => {
+                self.added_among(&files).map(|files| self.added_files.retain(|added| !files.contains(added)))
+            }
+            Command::Dfs(words) => dfs::run(self.warehouse(), &words, output),
+            Command::Shell(command) => return self.run_program(&command, output),
+            Command::Quit => {
+                self.has_quit = true;
+                Ok(())
+            }
+            Command::Sql(_) | Command::Source(_) => Err(Error::internal("a statement was taken for a command")),
+        };
+        outcome.map_err(|error| Failure::new(error, status::FAILED))
+    }
+
+    pub(super) fn read_sourced(&self, path: &str, output: &mut dyn Output) -> Result<Script> {
+        if self.source_depth == MAX_SOURCE_DEPTH {
+            let message = format!("SOURCE nests more than {MAX_SOURCE_DEPTH} deep");
+            return Err(Error::invalid(message).with_help(format!("check whether {path} sources itself")));
+        }
+        Script::read(Path::new(path), output)
+    }
+
+    pub(super) fn run_sourced(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
+        self.source_depth += 1;
+        let outcome = self.run_pieces(script, output);
+        self.source_depth -= 1;
+        outcome
+    }
+
+    /// Scripts see an added file under its bare name, so it replaces an earlier one of that name.
+    fn add_file(&mut self, file: &str) -> Result<()> {
+        let path = paths::resolve(file)?;
+        if !Path::new(&path).exists() {
+            return Err(Error::invalid(format!("cannot add {path}: there is no such local file")));
+        }
+        self.added_files.retain(|added| file_name(added) != file_name(&path));
+        self.added_files.push(path);
+        Ok(())
+    }
+
+    /// The added files that `files` name, or all if they name none.
+    fn added_among(&self, files: &[String]) -> Result<Vec<String>> {
+        let named: Vec<_> = files.iter().map(|file| paths::resolve(file)).collect::<Result<_>>()?;
+        Ok(self.added_files.iter().filter(|added| named.is_empty() || named.contains(added)).cloned().collect())
+    }
+
+    /// As in Hive there is no shell: the words are the program and its arguments, and its status is the statement's.
+    fn run_program(&self, command: &str, output: &mut dyn Output) -> Result<(), Failure> {
+        let failed = |error| Failure::new(error, status::FAILED);
+        let broken = |cause| failed(Error::io(format_args!("cannot run `{command}`"), cause));
+        let mut words = command.split_whitespace();
+        let mut program = process::Command::new(words.next().unwrap_or_default());
+        let mut child = program.args(words).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(broken)?;
+
+        let mut printed = child.stdout.take().expect("stdout is piped");
+        let mut block = vec![0; 64 << 10];
+        let mut relayed = Ok(());
+        while let (Ok(()), Ok(length @ 1..)) = (&relayed, printed.read(&mut block)) {
+            relayed = output.text(&block[..length]);
+        }
+        drop(printed);
+        let exit = child.wait().map_err(broken)?;
+        relayed.and(self.check_cancelled()).map_err(failed)?;
+        if exit.success() {
+            return Ok(());
+        }
+        let status = exit.code().map_or(status::FAILED, |code| code as u8);
+        Err(Failure::new(Error::data(format!("`{command}` ended with {exit}")), status))
+    }
+}

@@ -1,0 +1,112 @@
+//! A failed statement: its error, its place in the script, and the exit status that Hive gives it.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use mr_core::{Error, ErrorKind};
+use mr_syntax::{Piece, SyntaxError};
+
+use super::{Script, without_secret};
+
+/// Exit statuses. Hive's for a statement that does not compile is its error code modulo 256.
+pub mod status {
+    /// A command such as SET, or a change to the catalog.
+    pub const FAILED: u8 = 1;
+    pub const JOB_FAILED: u8 = 2;
+    pub const MISSING_SCRIPT: u8 = 3;
+    /// Error 10001.
+    pub const MISSING_TABLE: u8 = 17;
+    /// Error 40000.
+    pub const NOT_COMPILED: u8 = 64;
+    /// As if killed by SIGINT.
+    pub const CANCELLED: u8 = 130;
+    /// As if killed by SIGPIPE.
+    pub const CLOSED_PIPE: u8 = 141;
+}
+
+/// How much of its first line stands for a statement whose error has no exact place.
+const OPENING_BYTES: usize = 80;
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub error: Error,
+    pub status: u8,
+    pub excerpt: Option<Box<Excerpt>>,
+}
+
+/// The lines of a statement that an error points at.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    pub script: String,
+    /// The number of the first of the lines.
+    pub line: usize,
+    /// Earlier statements on the first line are blanked out, as they may hold secrets.
+    pub text: String,
+    pub span: Range<usize>,
+}
+
+impl Failure {
+    pub fn new(error: Error, status: u8) -> Self {
+        let status = if error.kind() == ErrorKind::Cancelled { status::CANCELLED } else { status };
+        Self { error, status, excerpt: None }
+    }
+
+    /// The failure of a query or an insert.
+    pub fn of_sql(error: Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::MissingTable => status::MISSING_TABLE,
+            ErrorKind::Syntax | ErrorKind::Invalid => status::NOT_COMPILED,
+            _ => status::JOB_FAILED,
+        };
+        Self::new(error, status)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.error.kind() == ErrorKind::Cancelled
+    }
+
+    /// Finds the error's span, which lies in `piece`, in the script.
+    pub(super) fn in_script(mut self, script: &Script, piece: Piece) -> Self {
+        let statement = without_secret(piece.text);
+        let end_of_line = |from: usize| statement[from..].find(['\r', '\n']).map_or(statement.len(), |at| from + at);
+        let opening = || 0..statement.floor_char_boundary(OPENING_BYTES.min(end_of_line(0)));
+        let span = self.error.span().filter(|span| statement.get(span.clone()).is_some()).unwrap_or_else(opening);
+
+        let start = statement[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        let before = &script.text[..piece.offset + start];
+        let indent = before.rsplit('\n').next().unwrap_or_default().chars().count();
+        self.excerpt = Some(Box::new(Excerpt {
+            script: script.name.clone(),
+            line: script.first_line + before.matches('\n').count(),
+            text: " ".repeat(indent) + &statement[start..end_of_line(span.end)],
+            span: span.start - start + indent..span.end - start + indent,
+        }));
+        self
+    }
+
+    /// The message under Hive's `FAILED:`, with the script's line, a caret and the likely fix.
+    pub fn render(&self, is_coloured: bool) -> String {
+        let mut report = Group::with_title(Level::ERROR.with_name("FAILED").primary_title(self.error.message()));
+        if let Some(Excerpt { script, line, text, span }) = self.excerpt.as_deref() {
+            let caret = AnnotationKind::Primary.span(span.clone());
+            report = report.element(Snippet::source(text).path(script).line_start(*line).annotation(caret));
+        }
+        if let Some(help) = self.error.help() {
+            report = report.element(Level::HELP.message(help));
+        }
+        if is_coloured { Renderer::styled() } else { Renderer::plain() }.render(&[report])
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(false))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+pub(super) fn syntax_error(SyntaxError { message, span, help }: SyntaxError) -> Error {
+    help.into_iter().fold(Error::new(ErrorKind::Syntax, message).at(span.range()), Error::with_help)
+}

@@ -1,0 +1,200 @@
+//! A session: the state that lasts from one statement to the next, and the loop that runs a script.
+//!
+//! Each piece of a script is either SQL (`sql`) or a command that Hive's CLI handles itself (`commands`, `dfs`, and
+//! `configuration` for SET). What they produce goes to an [`Output`]. Nothing here prints.
+
+mod arrow;
+mod commands;
+mod configuration;
+mod dfs;
+mod failure;
+mod output;
+mod script;
+mod sql;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use arrow_array::RecordBatch;
+use mr_core::settings::{IGNORE_ERRORS, WAREHOUSE_FOLDER};
+use mr_core::{Error, ErrorKind, Result, Settings};
+use mr_planner::bind::{Macro, STACK_BYTES};
+use mr_storage::Storage;
+use mr_syntax::{Command, Piece, parse_command, split_script};
+
+use self::configuration::Configuration;
+pub use self::configuration::without_secret;
+use self::failure::syntax_error;
+pub use self::failure::{Excerpt, Failure, status};
+pub use self::output::{Finished, Heading, Output, Transcript};
+pub use self::script::Script;
+pub use self::sql::job_warnings;
+use crate::warehouse::{DEFAULT_DATABASE, Warehouse};
+
+/// The longest statement. Its tree takes some tens of bytes for each byte of text.
+pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
+
+pub struct Session {
+    configuration: Configuration,
+    database: String,
+    macros: BTreeMap<String, Macro>,
+    added_files: Vec<String>,
+    storage: Arc<dyn Storage>,
+    warehouse: Warehouse,
+    cancel: Arc<AtomicBool>,
+    /// How many SOURCE commands are running.
+    source_depth: usize,
+    has_quit: bool,
+}
+
+impl Session {
+    /// `settings` are also what RESET goes back to. Nothing is read or written before a statement needs it.
+    pub fn new(settings: Settings) -> Self {
+        Self::with_storage(mr_storage::connect(&settings), settings)
+    }
+
+    /// A session with default settings on the warehouse in `folder`.
+    pub fn in_folder(folder: impl AsRef<Path>) -> Self {
+        let mut settings = Settings::default();
+        let folder = folder.as_ref().to_string_lossy();
+        settings.set(WAREHOUSE_FOLDER.declaration.name, &folder).expect("any text names a folder");
+        Self::new(settings)
+    }
+
+    pub fn with_storage(storage: Arc<dyn Storage>, settings: Settings) -> Self {
+        let cancel = Arc::new(AtomicBool::new(false));
+        Self {
+            warehouse: Warehouse::open(storage.clone(), &settings, cancel.clone()),
+            configuration: Configuration::new(settings),
+            database: DEFAULT_DATABASE.into(),
+            macros: BTreeMap::new(),
+            added_files: vec![],
+            storage,
+            cancel,
+            source_depth: 0,
+            has_quit: false,
+        }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.configuration.settings()
+    }
+
+    /// As `SET name=value` does, so `hivevar:day` defines `${day}`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        self.configuration.set(name, value)
+    }
+
+    /// The value of `${name}`.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.configuration.variable(name)
+    }
+
+    pub fn database(&self) -> &str {
+        &self.database
+    }
+
+    /// The warehouse that the settings name now.
+    pub fn warehouse(&mut self) -> &Warehouse {
+        if !self.warehouse.is_named_by(self.settings()) {
+            self.warehouse = Warehouse::open(self.storage.clone(), self.settings(), self.cancel.clone());
+        }
+        &self.warehouse
+    }
+
+    /// Setting this from another thread stops the script that is running. It is cleared when that script returns.
+    pub fn cancel_flag(&self) -> Arc<AtomicBool> {
+        self.cancel.clone()
+    }
+
+    /// Whether the last script ended with `quit` or `exit`.
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    /// Whether a script goes no further after a statement with this outcome.
+    pub fn stops_after(&self, outcome: &Result<(), Failure>) -> bool {
+        let is_fatal = |failure: &Failure| failure.is_cancelled() || !self.settings().get(&IGNORE_ERRORS);
+        self.has_quit || outcome.as_ref().is_err_and(is_fatal)
+    }
+
+    /// Runs a script until a statement fails. Under `hive.cli.errors.ignore` it goes on, and the last statement
+    /// decides the result. `output` hears of every failure, the returned one included.
+    pub fn run(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
+        self.has_quit = false;
+        // Plans are walked by recursion, deeper than a thread's usual stack allows.
+        let thread = std::thread::Builder::new().name("session".into()).stack_size(STACK_BYTES);
+        let outcome = std::thread::scope(|scope| {
+            let running = thread.spawn_scoped(scope, || self.run_pieces(script, output))?;
+            Ok(running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        self.cancel.store(false, Ordering::Relaxed);
+        outcome.unwrap_or_else(|cause: std::io::Error| {
+            let failure = Failure::new(Error::io("cannot start a thread", cause), status::FAILED);
+            output.failed(&failure);
+            Err(failure)
+        })
+    }
+
+    /// Runs a script and returns what `hive -S` would print on stdout.
+    pub fn print(&mut self, script: &str) -> Result<String, Failure> {
+        let mut transcript = Transcript::default();
+        self.run(&Script::new("script", script), &mut transcript)?;
+        Ok(transcript.take())
+    }
+
+    /// Runs a script and returns the rows of its last query, as at least one batch if there is a query.
+    ///
+    /// Columns have Arrow's own types: INT is `Int32`, STRING is `Utf8`, MAP is `Map`. A TIMESTAMP is cut to
+    /// microseconds, since 64 bits of nanoseconds do not span Hive's years. A STRING that is not UTF-8 is an error;
+    /// cast it to BINARY.
+    pub fn query(&mut self, script: &str) -> Result<Vec<RecordBatch>, Failure> {
+        let mut collector = arrow::Collector::default();
+        self.run(&Script::new("script", script), &mut collector)?;
+        Ok(collector.into_batches())
+    }
+
+    fn run_pieces(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
+        let mut outcome = Ok(());
+        for piece in split_script(&script.text) {
+            outcome = self.run_piece(script, piece, output);
+            if self.stops_after(&outcome) {
+                break;
+            }
+        }
+        outcome
+    }
+
+    fn run_piece(&mut self, script: &Script, piece: Piece, output: &mut dyn Output) -> Result<(), Failure> {
+        let outcome = match self.read_piece(piece.text, output) {
+            Ok(Command::Source(path)) => match self.read_sourced(&path, output) {
+                // Its statements tell their own failures.
+                Ok(sourced) => return self.run_sourced(&sourced, output),
+                Err(error) => Err(Failure::new(error, status::FAILED)),
+            },
+            Ok(Command::Sql(sql)) => self.run_sql(piece.text, &sql, output),
+            Ok(command) => self.run_command(command, output),
+            Err(error) => Err(Failure::of_sql(error)),
+        };
+        outcome.map_err(|failure| failure.in_script(script, piece)).inspect_err(|failure| output.failed(failure))
+    }
+
+    fn read_piece(&self, text: &str, output: &mut dyn Output) -> Result<Command> {
+        self.check_cancelled()?;
+        if text.len() > MAX_STATEMENT_BYTES {
+            let message = format!("the statement is longer than {} MiB", MAX_STATEMENT_BYTES >> 20);
+            return Err(Error::invalid(message).with_help("put long lists of values in a file, and use LOAD DATA"));
+        }
+        output.starting(&without_secret(text))?;
+        parse_command(text, &|name| self.variable(name)).map_err(syntax_error)
+    }
+
+    fn check_cancelled(&self) -> Result<()> {
+        match self.cancel.load(Ordering::Relaxed) {
+            true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+            false => Ok(()),
+        }
+    }
+}

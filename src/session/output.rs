@@ -1,0 +1,108 @@
+//! Where a session's results and messages go.
+
+use std::time::Duration;
+
+use mr_core::report::JobReport;
+use mr_core::text::write_cli_rows;
+use mr_core::{Batch, DataType, Result};
+
+use super::Failure;
+use crate::execute::Executed;
+
+/// Hears what a script does, in order. An error that it returns fails the statement.
+///
+/// A statement is `starting`, then `heading` and `rows` if it is a query or else any `text`, then `finished` or
+/// `failed`. Commands such as SET are not `finished`, just as Hive prints no `OK` for them.
+#[allow(unused_variables)]
+pub trait Output: Send {
+    /// The statement as it was written, but for secrets.
+    fn starting(&mut self, statement: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Comes once for each query that got as far as its result, even an empty one.
+    fn heading(&mut self, heading: Heading) -> Result<()>;
+
+    fn rows(&mut self, rows: &Batch) -> Result<()>;
+
+    /// What EXPLAIN, SHOW, SET and the like print, with its line ends.
+    fn text(&mut self, text: &[u8]) -> Result<()>;
+
+    fn warning(&mut self, message: &str) {}
+
+    fn job_finished(&mut self, job: &JobReport) {}
+
+    fn finished(&mut self, statement: Finished) -> Result<()> {
+        Ok(())
+    }
+
+    fn failed(&mut self, failure: &Failure) {}
+}
+
+/// The columns of a query's result.
+#[derive(Clone, Debug, Default)]
+pub struct Heading {
+    pub names: Vec<String>,
+    /// The names as Hive shows them, as in `t.id`.
+    pub headers: Vec<String>,
+    pub types: Vec<DataType>,
+    /// The value of `hive.cli.print.header`.
+    pub is_printed: bool,
+}
+
+impl Heading {
+    /// What Hive prints above the rows.
+    pub fn write_line(&self, out: &mut Vec<u8>) {
+        if self.is_printed {
+            out.extend_from_slice(self.headers.join("\t").as_bytes());
+            out.push(b'\n');
+        }
+    }
+}
+
+/// A SQL statement that took effect.
+pub struct Finished {
+    pub text: String,
+    pub elapsed: Duration,
+    /// The rows or lines of its result, if it has one.
+    pub fetched: Option<u64>,
+    /// The plan and the measurements of a query, an INSERT or a CREATE TABLE AS.
+    pub executed: Option<Executed>,
+}
+
+/// Keeps results as Hive prints them.
+#[derive(Default)]
+pub struct Transcript {
+    bytes: Vec<u8>,
+    types: Vec<DataType>,
+}
+
+impl Transcript {
+    /// What has been printed since the last call.
+    pub fn take(&mut self) -> String {
+        String::from_utf8_lossy(&std::mem::take(&mut self.bytes)).into()
+    }
+}
+
+impl Output for Transcript {
+    fn heading(&mut self, heading: Heading) -> Result<()> {
+        heading.write_line(&mut self.bytes);
+        self.types = heading.types;
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: &Batch) -> Result<()> {
+        write_cli_rows(rows, &self.types, &mut self.bytes);
+        Ok(())
+    }
+
+    fn text(&mut self, text: &[u8]) -> Result<()> {
+        self.bytes.extend_from_slice(text);
+        Ok(())
+    }
+}
+
+pub(super) fn print_lines(output: &mut dyn Output, lines: &[String]) -> Result<()> {
+    let text: String = lines.iter().flat_map(|line| [line, "\n"]).collect();
+    output.text(text.as_bytes())
+}

@@ -1,0 +1,243 @@
+//! One SQL statement: parsed, then bound and run as jobs, explained, or handed to [`ddl`].
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+use std::time::{Instant, SystemTime};
+
+use mr_core::report::{JobReport, Warning};
+use mr_core::settings::{PRINT_HEADER, TIME_ZONE};
+use mr_core::{Batch, Error, ErrorKind, Result, Settings};
+use mr_expr::Environment;
+use mr_planner::bind::{self, Macro};
+use mr_planner::explain;
+use mr_planner::plan::{self, Destination};
+use mr_syntax::{Expanded, Span, ast, parse_statement};
+
+use super::configuration::user_name;
+use super::failure::syntax_error;
+use super::output::print_lines;
+use super::{Failure, Finished, Heading, Output, Session, status};
+use crate::ddl;
+use crate::execute::{self, Executed};
+use crate::warehouse::{Transaction, Warehouse, paths};
+
+/// A session in the middle of a statement.
+struct Running<'a> {
+    session: &'a mut Session,
+    /// Shared between the rows and the news of finished jobs.
+    output: RefCell<&'a mut dyn Output>,
+    environment: Environment,
+    executed: Option<Executed>,
+}
+
+impl Session {
+    /// `text` is the statement as written, and the failure's span lies in it.
+    pub(super) fn run_sql(&mut self, text: &str, sql: &Expanded, output: &mut dyn Output) -> Result<(), Failure> {
+        let started = Instant::now();
+        let warehouse = self.warehouse().clone();
+        let environment = self.environment();
+        let mut running = Running { session: self, output: RefCell::new(output), environment, executed: None };
+        let outcome = running.run(&sql.text);
+        warehouse.end_statement();
+
+        let fetched = outcome.map_err(|mut failure| {
+            if let Some(span) = failure.error.span() {
+                failure.error = failure.error.without_span().at(sql.original_span(Span::new(span.start, span.end)).range());
+            }
+            failure
+        })?;
+        let finished = Finished { text: text.into(), elapsed: started.elapsed(), fetched, executed: running.executed };
+        output.finished(finished).map_err(|error| Failure::new(error, status::FAILED))
+    }
+
+    fn environment(&self) -> Environment {
+        static USER: LazyLock<String> = LazyLock::new(user_name);
+        // Hive's clock counts milliseconds.
+        let milliseconds = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i128);
+        Environment {
+            time_zone: self.settings().get(&TIME_ZONE),
+            now: milliseconds * 1_000_000,
+            database: self.database.clone(),
+            user: USER.clone(),
+            seed: fastrand::u64(..),
+        }
+    }
+}
+
+impl Running<'_> {
+    /// Returns the number of rows or lines in the result, if there is one.
+    fn run(&mut self, text: &str) -> Result<Option<u64>, Failure> {
+        let statement = parse_statement(text).map_err(|error| Failure::of_sql(syntax_error(error)))?;
+        match &statement {
+            ast::Statement::Query(_) | ast::Statement::Insert(_) => self.run_jobs(&statement).map_err(Failure::of_sql),
+            ast::Statement::Explain(explain) => {
+                self.explain(explain).and_then(|lines| self.print(&lines)).map_err(Failure::of_sql)
+            }
+            _ => self.run_ddl(&statement).map_err(|error| match error.kind() {
+                ErrorKind::Invalid | ErrorKind::Io if query_of(&statement).is_none() => {
+                    Failure::new(error, status::FAILED)
+                }
+                _ => Failure::of_sql(error),
+            }),
+        }
+    }
+
+    fn run_jobs(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
+        let statement = self.binding(|context| bind::bind(context, statement))?;
+        let mut heading = self.heading(&statement);
+        let mut fetched = heading.as_ref().map(|_| 0);
+        let mut transaction = self.session.warehouse.begin(self.session.settings());
+        let executed = self.run_plan(statement, &mut transaction, &mut |rows| {
+            let mut output = self.output.borrow_mut();
+            heading.take().map_or(Ok(()), |heading| output.heading(heading))?;
+            fetched = fetched.map(|before| before + rows.rows() as u64);
+            self.session.check_cancelled()?;
+            output.rows(rows)
+        })?;
+        heading.map_or(Ok(()), |heading| self.output.get_mut().heading(heading))?;
+        self.session.check_cancelled()?;
+        transaction.commit()?.iter().for_each(|warning| self.output.get_mut().warning(warning));
+        self.executed = Some(executed);
+        Ok(fetched)
+    }
+
+    fn run_ddl(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
+        let lines = ddl::run(self, statement)?;
+        // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to report on.
+        self.executed.take_if(|_| query_of(statement).is_none());
+        self.print(&lines)
+    }
+
+    fn explain(&mut self, explain: &ast::Explain) -> Result<Vec<String>> {
+        if explain.analyze || explain.subject == ast::ExplainSubject::Dependency {
+            let form = if explain.analyze { "ANALYZE" } else { "DEPENDENCY" };
+            return Err(Error::invalid(format!("skep has no EXPLAIN {form}")).with_help("use EXPLAIN, or --report"));
+        }
+        let statement = match (&explain.statement, query_of(&explain.statement)) {
+            (_, Some(query)) => self.binding(|context| bind::bind_query(context, query))?,
+            (ast::Statement::Insert(insert), _) => self.binding(|context| bind::bind_insert(context, insert))?,
+            _ if explain.formatted => return Ok(vec![r#"{"jobs":[]}"#.into()]),
+            _ => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
+        };
+        let chain = execute::plan(&self.context(&|_| {}), statement)?;
+        chain.warnings.iter().for_each(|warning| self.output.get_mut().warning(warning));
+        Ok(if explain.formatted { vec![explain::json(&chain).to_string()] } else { explain::text(&chain) })
+    }
+
+    fn print(&mut self, lines: &[String]) -> Result<Option<u64>> {
+        print_lines(*self.output.get_mut(), lines)?;
+        Ok((!lines.is_empty()).then_some(lines.len() as u64))
+    }
+
+    fn heading(&self, statement: &plan::Statement) -> Option<Heading> {
+        statement.sinks.iter().find_map(|sink| {
+            let Destination::Rows { names, headers } = sink.destination.clone() else { return None };
+            let types = sink.columns.iter().map(|id| statement.columns[*id].data_type.clone()).collect();
+            Some(Heading { names, headers, types, is_printed: self.session.settings().get(&PRINT_HEADER) })
+        })
+    }
+
+    fn binding<T>(&self, work: impl FnOnce(&bind::Context) -> Result<T>) -> Result<T> {
+        work(&bind::Context {
+            catalog: &self.session.warehouse,
+            settings: self.session.settings(),
+            environment: &self.environment,
+            macros: &self.session.macros,
+            added_files: &self.session.added_files,
+            resolve_format: &ddl::file_format,
+            resolve_path: &|path, _| paths::resolve(path),
+        })
+    }
+
+    fn context<'a>(&'a self, observer: &'a dyn Fn(&JobReport)) -> execute::Context<'a> {
+        execute::Context {
+            warehouse: &self.session.warehouse,
+            storage: self.session.storage.clone(),
+            settings: self.session.settings(),
+            environment: &self.environment,
+            cancel: self.session.cancel.clone(),
+            observer,
+        }
+    }
+
+    fn run_plan(
+        &self,
+        statement: plan::Statement,
+        transaction: &mut Transaction,
+        rows: &mut dyn FnMut(&Batch) -> Result<()>,
+    ) -> Result<Executed> {
+        let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
+        let executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
+        for warning in executed.warnings.iter().chain(&job_warnings(&executed.reports)) {
+            self.output.borrow_mut().warning(warning);
+        }
+        Ok(executed)
+    }
+}
+
+impl ddl::Context for Running<'_> {
+    fn warehouse(&self) -> &Warehouse {
+        &self.session.warehouse
+    }
+
+    fn settings(&self) -> &Settings {
+        self.session.settings()
+    }
+
+    fn environment(&self) -> Environment {
+        self.environment.clone()
+    }
+
+    fn use_database(&mut self, name: &str) {
+        self.session.database = name.into();
+    }
+
+    fn macros(&mut self) -> &mut BTreeMap<String, Macro> {
+        &mut self.session.macros
+    }
+
+    fn with_binder(&self, work: &mut dyn FnMut(&bind::Context) -> Result<()>) -> Result<()> {
+        self.binding(work)
+    }
+
+    fn execute(&mut self, statement: plan::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>> {
+        let mut batches = vec![];
+        let mut keep = |rows: &Batch| {
+            batches.push(rows.clone());
+            Ok(())
+        };
+        self.executed = Some(self.run_plan(statement, transaction, &mut keep)?);
+        Ok(batches)
+    }
+
+    fn warn(&mut self, message: String) {
+        self.output.get_mut().warning(&message);
+    }
+}
+
+/// The query of a SELECT or of a CREATE TABLE AS.
+fn query_of(statement: &ast::Statement) -> Option<&ast::Query> {
+    match statement {
+        ast::Statement::Query(query) => Some(query),
+        ast::Statement::CreateTable(create) => create.query.as_ref(),
+        _ => None,
+    }
+}
+
+/// One line for each cause, in the words of its first case.
+pub fn job_warnings(reports: &[JobReport]) -> Vec<String> {
+    let mut merged: Vec<Warning> = vec![];
+    for warning in reports.iter().flat_map(|report| &report.warnings) {
+        match merged.iter_mut().find(|earlier| earlier.cause == warning.cause) {
+            Some(earlier) => earlier.count += warning.count,
+            None => merged.push(warning.clone()),
+        }
+    }
+    let line = |Warning { mut message, fix, count, .. }| {
+        message.extend((count > 1).then(|| format!(" ({count} in all)")));
+        message.extend((!fix.is_empty()).then(|| format!("; {fix}")));
+        message
+    };
+    merged.into_iter().map(line).collect()
+}

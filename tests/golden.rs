@@ -1,0 +1,178 @@
+//! Runs each script under `testdata/golden/` and compares what it prints with the `.out` file beside it.
+//!
+//! ```text
+//! cargo test --test golden                                         # all scripts, and the replays
+//! SKEP_GOLDEN=joins cargo test --test golden scripts               # those with `joins` in their path
+//! SKEP_GOLDEN=joins SKEP_UPDATE=1 cargo test --test golden scripts # rewrite their .out files; then read the diff
+//! ```
+//!
+//! To add a test, write a `.hql` file and make its `.out` with `SKEP_UPDATE=1`. The `.out` repeats the script, each
+//! statement followed by its rows, plan, warnings or error. A failed statement does not end the script.
+//!
+//! A script starts on an empty warehouse, in UTC, with two threads. Paths start at the repository's root, as in
+//! `source testdata/site.hql`, and `${scratch}` is an empty folder.
+//!
+//! The replays run every script again under other plans, and expect the same rows from each query, in any order. If a
+//! statement's result rightly depends on the plan, as with a LIMIT without ORDER BY, write `-- varies` above it.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use mr_core::{Batch, Result, Settings};
+use skep::session::{Failure, Heading, Output, Script, Session, Transcript};
+
+/// What would otherwise depend on the machine.
+const FIXED_SETTINGS: &str = "skep.threads=2 skep.memory=1g hive.local.time.zone=UTC";
+
+#[test]
+fn scripts_print_what_is_recorded() {
+    let compare = |(script, steps): &(PathBuf, Vec<Step>)| {
+        let printed: String = steps.iter().map(Step::record).collect();
+        support::compare_with_file(&script.with_extension("out"), &format!("{}\n", printed.trim_matches('\n'))).err()
+    };
+    let differences: Vec<_> = BY_DEFAULT.iter().filter_map(compare).collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+macro_rules! replays {
+    ($($name:ident: $settings:literal,)+) => {
+        mod replay {
+            $(#[test] fn $name() { super::replay($settings) })+
+        }
+    };
+}
+
+replays! {
+    map_joins: "hive.auto.convert.join=true",
+    bucket_joins: "hive.optimize.bucketmapjoin=true hive.optimize.bucketmapjoin.sortedmerge=true",
+    no_map_aggregation_one_reducer: "hive.map.aggr=false mapreduce.job.reduces=1",
+    skew_in_data: "hive.groupby.skewindata=true mapreduce.job.reduces=3",
+    five_reducers_tiny_splits: "mapreduce.job.reduces=5 mapreduce.input.fileinputformat.split.maxsize=64",
+    spilling: "skep.memory=16k",
+    no_filter_pushdown: "hive.optimize.ppd=false skep.join.skip.null.keys=false",
+    skew_join: "hive.optimize.skewjoin=true hive.skewjoin.key=2 mapreduce.job.reduces=3",
+    correlation_in_parallel: "hive.optimize.correlation=true hive.exec.parallel=true",
+}
+
+fn replay(settings: &str) {
+    let mut differences = vec![];
+    for (script, expected) in BY_DEFAULT.iter() {
+        let replayed = run(script, settings);
+        let differs = |(expected, actual): &(&Step, &Step)| !expected.varies() && expected.result() != actual.result();
+        if let Some((expected, actual)) = expected.iter().zip(&replayed).find(differs) {
+            differences.push(format!("{}:\n{}under {settings}:\n{}", script.display(), expected.record(), actual.printed));
+        }
+    }
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+static BY_DEFAULT: LazyLock<Vec<(PathBuf, Vec<Step>)>> = LazyLock::new(|| {
+    let filter = env::var("SKEP_GOLDEN").unwrap_or_default();
+    let mut scripts = scripts_below(Path::new("testdata/golden"));
+    scripts.retain(|script| script.to_string_lossy().contains(&filter));
+    assert!(!scripts.is_empty(), "no script has `{filter}` in its path");
+    scripts.sort();
+    scripts.into_iter().map(|script| (script.clone(), run(&script, ""))).collect()
+});
+
+fn scripts_below(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| scripts_below(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(path.extension().is_some_and(|extension| extension == "hql").then(|| path.into())),
+    }
+}
+
+/// One statement of a script, and what came of it.
+struct Step {
+    comments: String,
+    statement: String,
+    printed: String,
+    has_failed: bool,
+    /// Sorted, and without what EXPLAIN and other statements print.
+    rows: Vec<String>,
+}
+
+impl Step {
+    fn record(&self) -> String {
+        let gap = if self.printed.is_empty() { "" } else { "\n" };
+        format!("{}> {};\n{}{gap}", self.comments, self.statement.replace('\n', "\n> "), self.printed)
+    }
+
+    fn varies(&self) -> bool {
+        self.comments.contains("-- varies")
+    }
+
+    fn result(&self) -> Option<&[String]> {
+        (!self.has_failed).then_some(&self.rows)
+    }
+}
+
+fn run(path: &Path, more_settings: &str) -> Vec<Step> {
+    let folder = tempfile::tempdir().unwrap();
+    let top = folder.path().canonicalize().unwrap().display().to_string();
+    let (warehouse, scratch) = (format!("{top}/warehouse"), format!("{top}/scratch"));
+    let root = env::current_dir().unwrap().display().to_string();
+    let mask = |text: &str| text.replace(&warehouse, "$WAREHOUSE").replace(&scratch, "$SCRATCH").replace(&root, "$ROOT");
+    fs::create_dir(&scratch).unwrap();
+
+    let mut settings = Settings::default();
+    settings.set("hive.metastore.warehouse.dir", &warehouse).unwrap();
+    for assignment in FIXED_SETTINGS.split(' ').chain(more_settings.split_whitespace()) {
+        let (name, value) = assignment.split_once('=').unwrap();
+        settings.set(name, value).unwrap();
+    }
+    let mut session = Session::new(settings);
+    session.set("hivevar:scratch", &scratch).unwrap();
+
+    let text = fs::read_to_string(path).unwrap();
+    let (mut steps, mut end) = (Vec::<Step>::new(), 0);
+    for piece in mr_syntax::split_script(&text) {
+        let first_line = 1 + text[..piece.offset].matches('\n').count();
+        let script = Script { first_line, ..Script::new(path.file_name().unwrap().to_string_lossy(), piece.text) };
+        let mut recorder = Recorder::default();
+        let has_failed = session.run(&script, &mut recorder).is_err();
+        let mut rows: Vec<_> = mask(&recorder.rows.take()).lines().map(String::from).collect();
+        rows.sort();
+
+        let between = text[end..piece.offset].trim_start_matches([';', ' ']);
+        let mut comments = between.strip_prefix('\n').unwrap_or(between).trim_end_matches(' ');
+        if steps.last().is_some_and(|last| !last.printed.is_empty()) {
+            comments = comments.trim_start_matches('\n');
+        }
+        let printed = mask(&recorder.all.take());
+        steps.push(Step { comments: comments.into(), statement: piece.text.into(), printed, has_failed, rows });
+        end = piece.offset + piece.text.len();
+    }
+    steps
+}
+
+#[derive(Default)]
+struct Recorder {
+    all: Transcript,
+    rows: Transcript,
+}
+
+impl Output for Recorder {
+    fn heading(&mut self, heading: Heading) -> Result<()> {
+        self.rows.heading(heading.clone()).and(self.all.heading(heading))
+    }
+
+    fn rows(&mut self, rows: &Batch) -> Result<()> {
+        self.rows.rows(rows).and(self.all.rows(rows))
+    }
+
+    fn text(&mut self, text: &[u8]) -> Result<()> {
+        self.all.text(text)
+    }
+
+    fn warning(&mut self, message: &str) {
+        self.text(format!("WARNING: {message}\n").as_bytes()).unwrap();
+    }
+
+    fn failed(&mut self, failure: &Failure) {
+        self.text(format!("{failure}\n").as_bytes()).unwrap();
+    }
+}
