@@ -63,7 +63,12 @@ fn replay(settings: &str) {
         let replayed = run(script, settings);
         let differs = |(expected, actual): &(&Step, &Step)| !expected.varies() && expected.result() != actual.result();
         if let Some((expected, actual)) = expected.iter().zip(&replayed).find(differs) {
-            differences.push(format!("{}:\n{}under {settings}:\n{}", script.display(), expected.record(), actual.printed));
+            differences.push(format!(
+                "{}:\n{}under {settings}:\n{}",
+                script.display(),
+                expected.record(),
+                actual.printed
+            ));
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
@@ -115,7 +120,8 @@ fn run(path: &Path, more_settings: &str) -> Vec<Step> {
     let top = folder.path().canonicalize().unwrap().display().to_string();
     let (warehouse, scratch) = (format!("{top}/warehouse"), format!("{top}/scratch"));
     let root = env::current_dir().unwrap().display().to_string();
-    let mask = |text: &str| text.replace(&warehouse, "$WAREHOUSE").replace(&scratch, "$SCRATCH").replace(&root, "$ROOT");
+    let mask =
+        |text: &str| text.replace(&warehouse, "$WAREHOUSE").replace(&scratch, "$SCRATCH").replace(&root, "$ROOT");
     fs::create_dir(&scratch).unwrap();
 
     let mut settings = Settings::default();

@@ -145,5 +145,8 @@ pub fn job_line(job: &JobReport) -> String {
     let spilled = job.counters.get(counter::SPILLED_BYTES).filter(|spilled| **spilled > 0);
     let spilled = spilled.map(|spilled| format!(", {} spilled", bytes(*spilled))).unwrap_or_default();
     let (maps, rows_in) = (counted(job.map_tasks.len(), "map"), counted(rows_in as usize, "row"));
-    format!("Job {} ({}): {maps}, {reducers}, {rows_in} in, {rows_out} out{spilled}, {:.3} s", job.id, job.name, job.seconds)
+    format!(
+        "Job {} ({}): {maps}, {reducers}, {rows_in} in, {rows_out} out{spilled}, {:.3} s",
+        job.id, job.name, job.seconds
+    )
 }

@@ -56,7 +56,10 @@ pub fn run(clicks: u64, session: &mut Session, console: &mut Console) -> Result<
     }
     let [reduce_join, map_join] = seconds;
     let ratio = reduce_join / map_join;
-    say(console, format!("\nReduce-side join: {reduce_join:.3} s. Map join: {map_join:.3} s, {ratio:.1} times as fast.\n"))
+    say(
+        console,
+        format!("\nReduce-side join: {reduce_join:.3} s. Map join: {map_join:.3} s, {ratio:.1} times as fast.\n"),
+    )
 }
 
 /// Writes the tables' files, and turns the session to a warehouse beside them. Dropping the folder removes it all.

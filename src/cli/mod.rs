@@ -107,7 +107,8 @@ fn run_stdin(session: &mut Session, console: &mut Console) -> Result<(), Failure
     let (mut outcome, mut first_line) = (Ok(()), 1);
     loop {
         let statements = interrupt::while_reading(|| read_statements(&mut io::stdin().lock()));
-        let statements = statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), status::FAILED))?;
+        let statements =
+            statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), status::FAILED))?;
         if statements.is_empty() {
             return outcome;
         }

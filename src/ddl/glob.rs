@@ -77,7 +77,7 @@ fn push_literal(regex: &mut String, character: char) {
 }
 
 /// The files and folders that a path stands for. A path that exists stands for itself, whatever its characters.
-pub(super) fn expand(storage: &dyn Storage, path: &str) -> Result<Vec<Entry>> {
+pub fn expand(storage: &dyn Storage, path: &str) -> Result<Vec<Entry>> {
     if let Some(entry) = storage.stat(path)? {
         return Ok(vec![entry]);
     }

@@ -85,7 +85,9 @@ fn convert(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
         DataType::Timestamp => {
             Arc::new(column.wides().unary::<_, TimestampMicrosecondType>(|nanos| nanos.div_euclid(1000) as i64))
         }
-        DataType::IntervalYearMonth => Arc::new(column.ints().unary::<_, IntervalYearMonthType>(|months| months as i32)),
+        DataType::IntervalYearMonth => {
+            Arc::new(column.ints().unary::<_, IntervalYearMonthType>(|months| months as i32))
+        }
         DataType::IntervalDayTime => Arc::new(column.wides().unary::<_, IntervalMonthDayNanoType>(|nanos| {
             IntervalMonthDayNano::new(0, (nanos / NANOS_PER_DAY) as i32, (nanos % NANOS_PER_DAY) as i64)
         })),

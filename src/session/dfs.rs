@@ -5,6 +5,7 @@ use mr_storage::{Entry, Storage, join};
 
 use super::Output;
 use super::output::print_lines;
+use crate::ddl;
 use crate::warehouse::{Warehouse, paths};
 
 const FORMS: &str = "skep has -ls, -cat, -mkdir, -touchz, -put, -cp and -rm; run any other program with `!`";
@@ -28,7 +29,9 @@ pub(super) fn run(warehouse: &Warehouse, words: &[String], output: &mut dyn Outp
         (["-cat"], _) => {
             existing(storage, &paths)?.iter().try_for_each(|file| read(storage, file, &mut |bytes| output.text(bytes)))
         }
-        (["-put" | "-cp" | "-get" | "-copyFromLocal" | "-copyToLocal"], [sources @ .., target]) if !sources.is_empty() => {
+        (["-put" | "-cp" | "-get" | "-copyFromLocal" | "-copyToLocal"], [sources @ .., target])
+            if !sources.is_empty() =>
+        {
             let is_folder = storage.stat(target)?.is_some_and(|entry| entry.is_folder);
             existing(storage, sources)?.iter().try_for_each(|file| {
                 copy(storage, file, &if is_folder { join(target, file.name()) } else { target.clone() }, is_forced)
@@ -44,7 +47,7 @@ pub(super) fn run(warehouse: &Warehouse, words: &[String], output: &mut dyn Outp
 }
 
 fn matching(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
-    let found: Vec<_> = patterns.iter().map(|pattern| crate::ddl::glob(storage, pattern)).collect::<Result<_>>()?;
+    let found: Vec<_> = patterns.iter().map(|pattern| ddl::glob(storage, pattern)).collect::<Result<_>>()?;
     Ok(found.concat())
 }
 
@@ -52,7 +55,7 @@ fn matching(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
 fn existing(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
     let mut entries = vec![];
     for pattern in patterns {
-        match crate::ddl::glob(storage, pattern)? {
+        match ddl::glob(storage, pattern)? {
             found if found.is_empty() => return Err(Error::invalid(format!("{pattern}: no such file or folder"))),
             found => entries.extend(found),
         }
@@ -62,7 +65,9 @@ fn existing(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
 
 fn touch(storage: &dyn Storage, path: &str) -> Result<()> {
     match storage.stat(path)? {
-        Some(entry) if entry.is_folder || entry.bytes > 0 => Err(Error::invalid(format!("{path} is not an empty file"))),
+        Some(entry) if entry.is_folder || entry.bytes > 0 => {
+            Err(Error::invalid(format!("{path} is not an empty file")))
+        }
         _ => storage.create(path)?.finish(false),
     }
 }
@@ -100,7 +105,11 @@ fn copy(storage: &dyn Storage, source: &Entry, target: &str, is_forced: bool) ->
 }
 
 fn file_path(entry: &Entry) -> Result<&str> {
-    if entry.is_folder { Err(Error::invalid(format!("{} is a folder, not a file", entry.path))) } else { Ok(&entry.path) }
+    if entry.is_folder {
+        Err(Error::invalid(format!("{} is a folder, not a file", entry.path)))
+    } else {
+        Ok(&entry.path)
+    }
 }
 
 /// A script written for HDFS may name `/user` or `/tmp`, which here are the machine's own.

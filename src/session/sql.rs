@@ -43,7 +43,8 @@ impl Session {
 
         let fetched = outcome.map_err(|mut failure| {
             if let Some(span) = failure.error.span() {
-                failure.error = failure.error.without_span().at(sql.original_span(Span::new(span.start, span.end)).range());
+                failure.error =
+                    failure.error.without_span().at(sql.original_span(Span::new(span.start, span.end)).range());
             }
             failure
         })?;

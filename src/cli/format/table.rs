@@ -115,5 +115,7 @@ fn visible(text: String) -> String {
     if !text.contains(char::is_control) {
         return text;
     }
-    text.chars().map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() }).collect()
+    text.chars()
+        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
+        .collect()
 }
