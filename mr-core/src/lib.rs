@@ -13,6 +13,7 @@ mod error;
 pub mod job;
 pub mod key;
 mod memory;
+pub mod progress;
 pub mod report;
 pub mod scan;
 pub mod settings;
