@@ -3,6 +3,9 @@
 //! A format is a [`Format`] in [`FORMATS`], whose code implements `FormatCode`. Its reader only hands out stored
 //! columns; `source` adds the partition and virtual columns and applies the filters for all formats alike.
 
+mod columnar;
+mod orc;
+mod parquet;
 mod registry;
 mod source;
 #[cfg(test)]
@@ -81,7 +84,7 @@ pub fn read<'a>(
     filters: &'a mut [Box<dyn ScanFilter>],
     task: &Task,
 ) -> Result<Batches<'a>> {
-    let split = Split::new(storage, scan, file, range)?;
+    let split = Split { task: Some(task.clone()), ..Split::new(storage, scan, file, range)? };
     let bytes_read = split.bytes_read.clone();
     let source = by_name(&scan.format.name)?.code.open(split, filters)?;
     Ok(Box::new(Scan::new(source, scan, file, filters, task.clone(), bytes_read)))

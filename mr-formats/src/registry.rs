@@ -2,7 +2,7 @@
 
 use mr_core::{Error, Result};
 
-use crate::{FormatCode, text};
+use crate::{FormatCode, orc, parquet, text};
 
 pub struct Format {
     /// For [`mr_core::scan::FileFormat::name`].
@@ -27,6 +27,8 @@ pub static FORMATS: &[Format] = &[
     text::csv::CSV,
     text::json::JSON,
     text::regex::REGEX,
+    orc::ORC,
+    parquet::PARQUET,
 ];
 
 pub fn by_name(name: &str) -> Result<&'static Format> {

@@ -42,17 +42,19 @@ pub struct Split<'a> {
     pub range: Range<u64>,
     /// The reader adds to this.
     pub bytes_read: Arc<AtomicU64>,
+    /// For its settings. A file that is only inspected has none.
+    pub task: Option<Task>,
 }
 
 impl<'a> Split<'a> {
     pub fn new(storage: &dyn Storage, scan: &'a FileScan, file: &'a DataFile, range: Range<u64>) -> Result<Self> {
         let (path, listed_bytes) = (&file.path, file.bytes);
-        Ok(Self { scan, path, file: storage.open(path)?, listed_bytes, range, bytes_read: Arc::default() })
+        Ok(Self { scan, path, file: storage.open(path)?, listed_bytes, range, bytes_read: Arc::default(), task: None })
     }
 
     /// For a look aside, which is not input.
     pub fn uncounted(&self) -> Self {
-        Self { file: self.file.clone(), range: self.range.clone(), bytes_read: Arc::default(), ..*self }
+        Self { file: self.file.clone(), range: self.range.clone(), bytes_read: Arc::default(), task: None, ..*self }
     }
 }
 

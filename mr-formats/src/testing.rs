@@ -11,6 +11,7 @@ use mr_storage::{LocalDisk, Storage};
 
 #[derive(Default)]
 pub struct Listener {
+    pub settings: Settings,
     pub counters: Mutex<Counters>,
     pub warnings: Mutex<Vec<Warning>>,
 }
@@ -29,7 +30,7 @@ impl TaskContext for Listener {
     }
 
     fn settings(&self) -> &Settings {
-        unreachable!("readers take their options from the format")
+        &self.settings
     }
 
     fn number(&self) -> usize {

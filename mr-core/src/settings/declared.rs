@@ -150,6 +150,19 @@ settings! {
     /// The format of a table created without STORED AS.
     DEFAULT_FILE_FORMAT: String = "hive.default.fileformat", "TextFile";
 
+    // ORC and Parquet
+
+    /// The codec of ORC files whose table names none: ZLIB, SNAPPY, ZSTD, LZ4 or NONE.
+    ORC_CODEC: String = "orc.compress" | "hive.exec.orc.default.compress", "ZLIB";
+    /// The codec of Parquet files whose table names none: UNCOMPRESSED, SNAPPY, GZIP, ZSTD, LZ4 or LZ4_RAW.
+    PARQUET_CODEC: String = "parquet.compression", "UNCOMPRESSED";
+    /// Matches the columns of ORC files to the table's by position, not by name. It is also a table property.
+    ORC_BY_POSITION: bool = "orc.force.positional.evolution", "false";
+    /// Matches the columns of Parquet files to the table's by position, not by name. It is also a table property.
+    PARQUET_BY_POSITION: bool = "parquet.column.index.access", "false";
+    /// Reads INT96 timestamps as they are, not as UTC, unless Java's Parquet library wrote them.
+    PARQUET_SKIP_CONVERSION: bool = "hive.parquet.timestamp.skip.conversion", "true";
+
     // Language
 
     /// `strict` refuses a partitioned table read without a partition filter, ORDER BY without LIMIT and cross joins.

@@ -1,0 +1,177 @@
+//! Matching the types in a file to those of its table, which may have been altered since the file was written.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::OffsetBuffer;
+use mr_core::column;
+use mr_core::scan::ColumnBounds;
+use mr_core::text::{integer_range, item_range};
+use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, key};
+use mr_java::Zone;
+
+use super::decode::{Encoding, decode};
+use super::evolve::{can_evolve, evolve};
+
+/// A type as a file has it.
+#[derive(Clone, Debug)]
+pub enum Stored {
+    /// How the values are held, and the nearest of Hive's types.
+    Primitive(Encoding, DataType),
+    /// A list, or a map as a list of pairs.
+    List(Box<Stored>),
+    Struct(Vec<(String, Stored)>),
+    /// A type that skep lacks, by its name. The file's other columns can still be read.
+    Unsupported(String),
+}
+
+/// Where Hive's two readers differ.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub columns_by_position: bool,
+    pub fields_by_position: bool,
+    /// The property that sets the above.
+    pub by_position_property: &'static str,
+    /// ORC's reader has conversions of its own; see `evolve`.
+    pub is_orc: bool,
+}
+
+/// How the arrays of one stored type become columns of a table's type.
+pub enum Conversion {
+    Primitive { encoding: Encoding, from: DataType, to: DataType, is_orc: bool },
+    Array(Box<Conversion>),
+    Map(Box<Conversion>),
+    Struct(Vec<FieldSource>),
+}
+
+pub enum FieldSource {
+    Stored(usize, Conversion),
+    Missing(DataType),
+}
+
+/// Hive ignores the case of names. A name that matches exactly comes first.
+pub fn find_field(stored: &[(String, Stored)], name: &str, position: usize, by_position: bool) -> Option<usize> {
+    if by_position {
+        return (position < stored.len()).then_some(position);
+    }
+    let lower_case = |name: &str| name.chars().flat_map(char::to_lowercase).collect::<String>();
+    let is_like =
+        |other: &str| other.eq_ignore_ascii_case(name) || !name.is_ascii() && lower_case(other) == lower_case(name);
+    let exact = stored.iter().position(|(other, _)| other == name);
+    exact.or_else(|| stored.iter().position(|(other, _)| is_like(other)))
+}
+
+impl Conversion {
+    pub fn new(stored: &Stored, wanted: &DataType, rules: Rules) -> Result<Self> {
+        let mismatch = |found: &dyn std::fmt::Display| {
+            Err(Error::data(format!("the file has {found} where the table has {wanted}"))
+                .with_help("declare the column with the file's type"))
+        };
+        Ok(match (stored, wanted) {
+            (Stored::Unsupported(name), _) => return Err(Error::data(format!("skep does not have the type {name}"))),
+            // Hive 3 does not know Parquet's own timestamps, so tables declare them as the numbers they are.
+            (Stored::Primitive(Encoding::Ticks { .. }, _), DataType::BigInt) => {
+                Self::new(&Stored::Primitive(Encoding::Plain, DataType::BigInt), wanted, rules)?
+            }
+            (Stored::Primitive(encoding, from), to) if can_evolve(from, to, rules.is_orc) => {
+                Self::Primitive { encoding: *encoding, from: from.clone(), to: to.clone(), is_orc: rules.is_orc }
+            }
+            (Stored::List(item), DataType::Array(wanted)) => Self::Array(Self::new(item, wanted, rules)?.into()),
+            (Stored::List(item), DataType::Map(key, value)) if let Stored::Struct(pair) = item.as_ref() => {
+                let wanted = [key, value].map(|part| Field::new("", DataType::clone(part)));
+                Self::Map(Self::of_struct(pair, &wanted, true, rules)?.into())
+            }
+            (Stored::Struct(fields), DataType::Struct(wanted)) => {
+                Self::of_struct(fields, wanted, rules.fields_by_position, rules)?
+            }
+            (Stored::Primitive(_, from), _) => return mismatch(from),
+            (Stored::List(_), _) => return mismatch(&"an array or a map"),
+            (Stored::Struct(_), _) => return mismatch(&"a struct"),
+        })
+    }
+
+    fn of_struct(stored: &[(String, Stored)], wanted: &[Field], by_position: bool, rules: Rules) -> Result<Self> {
+        let source = |(at, field): (usize, &Field)| match find_field(stored, &field.name, at, by_position) {
+            Some(found) => Ok(FieldSource::Stored(found, Self::new(&stored[found].1, &field.data_type, rules)?)),
+            None => Ok(FieldSource::Missing(field.data_type.clone())),
+        };
+        Ok(Self::Struct(wanted.iter().enumerate().map(source).collect::<Result<_>>()?))
+    }
+
+    /// Whether every value within `bounds` comes through unchanged, so that they bound the results too.
+    pub fn keeps(&self, bounds: &ColumnBounds) -> bool {
+        use DataType::*;
+        let Self::Primitive { from, to, .. } = self else { return false };
+        match (from, to) {
+            _ if !bounds.may_hold_values || from == to => true,
+            _ if from.is_integer() && to.is_integer() => [&bounds.min, &bounds.max]
+                .iter()
+                .all(|bound| bound.as_int().is_some_and(|bound| integer_range(to).contains(&bound))),
+            (Decimal { precision, scale }, Decimal { precision: room, scale: same }) => {
+                precision <= room && scale == same
+            }
+            (Varchar(_), String) | (String, Binary) => true,
+            _ => false,
+        }
+    }
+
+    pub fn apply(&self, array: &Column, writer_zone: &Zone, local_zone: &Zone) -> Column {
+        match self {
+            Self::Primitive { encoding, from, to, is_orc } => {
+                evolve(&decode(array, *encoding, writer_zone, local_zone), from, to, *is_orc)
+            }
+            Self::Array(item) | Self::Map(item) => {
+                let lists = array.as_list::<i32>();
+                let items = item.apply(lists.values(), writer_zone, local_zone);
+                let lists = column::list(lists.offsets().clone(), items, lists.nulls().cloned());
+                if matches!(self, Self::Map(_)) && may_repeat_keys(&lists) { with_distinct_keys(&lists) } else { lists }
+            }
+            Self::Struct(sources) => {
+                let fields = sources.iter().map(|source| match source {
+                    FieldSource::Stored(at, field) => column::with_nulls(
+                        &field.apply(array.as_struct().column(*at), writer_zone, local_zone),
+                        array.nulls(),
+                    ),
+                    FieldSource::Missing(data_type) => column::nulls(data_type, array.len()),
+                });
+                column::structure(fields.collect(), array.nulls().cloned())
+            }
+        }
+    }
+}
+
+fn may_repeat_keys(maps: &Column) -> bool {
+    let keys = maps.lists().values().structs().column(0);
+    let mut hashes = vec![];
+    key::hash_rows(std::slice::from_ref(keys), keys.len(), &mut hashes);
+    (0..maps.len()).any(|row| {
+        let hashes = &mut hashes[item_range(maps, row)];
+        hashes.sort_unstable();
+        hashes.windows(2).any(|pair| pair[0] == pair[1])
+    })
+}
+
+/// As in the Java map that Hive fills, a repeated key keeps its first place and its last value.
+fn with_distinct_keys(maps: &Column) -> Column {
+    let entries = maps.lists().values();
+    let mut kept: Vec<u32> = vec![];
+    let lengths = (0..maps.len()).map(|row| {
+        let mut places = HashMap::new();
+        for entry in item_range(maps, row) {
+            let mut encoded = vec![];
+            key::encode_value(entries.structs().column(0), entry, &mut encoded);
+            match places.entry(encoded) {
+                Entry::Occupied(place) => kept[*place.get()] = entry as u32,
+                Entry::Vacant(place) => {
+                    place.insert(kept.len());
+                    kept.push(entry as u32);
+                }
+            }
+        }
+        places.len()
+    });
+    let offsets = OffsetBuffer::from_lengths(lengths);
+    column::list(offsets, column::take(entries, &kept), maps.nulls().cloned())
+}

@@ -1,0 +1,104 @@
+//! The bytes of a file, and a fence around the libraries that decode them.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once};
+
+use mr_core::{Error, ErrorKind, Result};
+use mr_storage::ReadFile;
+
+use crate::source::Split;
+
+thread_local! {
+    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone)]
+pub struct Input {
+    file: Arc<dyn ReadFile>,
+    /// What an error starts with.
+    place: Arc<str>,
+    bytes_read: Arc<AtomicU64>,
+    /// Libraries pass errors on as text. This keeps a failure of the storage, which is worth a retry, as it was.
+    failure: Arc<Mutex<Option<Error>>>,
+}
+
+pub fn corrupt(cause: impl Display) -> Error {
+    Error::data(format!("it is damaged: {cause}"))
+}
+
+impl Input {
+    pub(super) fn new(split: &Split, format: &str) -> Self {
+        let place = format!("cannot read {} as {format}", split.path).into();
+        Self { file: split.file.clone(), place, bytes_read: split.bytes_read.clone(), failure: Arc::default() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.file.bytes()
+    }
+
+    pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![];
+        self.append(offset, length, &mut bytes).map(|()| bytes)
+    }
+
+    pub fn append(&self, offset: u64, length: u64, out: &mut Vec<u8>) -> Result<()> {
+        if offset.checked_add(length).is_none_or(|end| end > self.bytes()) {
+            return Err(corrupt(format_args!("it ends before the {length} bytes at {offset}")));
+        }
+        let start = out.len();
+        out.resize(start + length as usize, 0);
+        self.bytes_read.fetch_add(length, Relaxed);
+        self.file.read_at(offset, &mut out[start..]).inspect_err(|error| {
+            if let Ok(mut failure) = self.failure.lock() {
+                *failure = Some(error.clone());
+            }
+        })
+    }
+
+    /// The end of the file, in one read that usually holds the whole footer.
+    pub fn tail(&self) -> Result<Vec<u8>> {
+        let length = self.bytes().min(16 << 10);
+        self.read(self.bytes() - length, length)
+    }
+
+    /// Why a file that does not end as its format does is refused. Both formats also start with their `magic`.
+    pub fn wrong_ending(&self, magic: &[u8]) -> Error {
+        let head = self.read(0, self.bytes().min(4)).unwrap_or_default();
+        let other = [(&b"ORC"[..], "ORC"), (b"PAR1", "PARQUET")].into_iter().find(|(start, _)| head.starts_with(start));
+        match other {
+            _ if head.starts_with(magic) => Error::data("it is cut short or damaged: its footer is missing"),
+            Some((_, word)) => Error::data("it has another format").with_help(format!("use a table STORED AS {word}")),
+            None => Error::data("it has another format")
+                .with_help("load it into a table of its own format, and copy that with INSERT ... SELECT"),
+        }
+    }
+
+    /// Runs `work`, and puts the file's name on its error. The libraries panic on some kinds of damage, so a panic
+    /// becomes such an error too, and is not printed.
+    pub(super) fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        static QUIET_HOOK: Once = Once::new();
+        QUIET_HOOK.call_once(|| {
+            let print = panic::take_hook();
+            panic::set_hook(Box::new(move |info| {
+                if !IS_GUARDED.get() {
+                    print(info);
+                }
+            }));
+        });
+        let was_guarded = IS_GUARDED.replace(true);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        IS_GUARDED.set(was_guarded);
+        let result = outcome.unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(corrupt(message.unwrap_or("it cannot be decoded")))
+        });
+        result.map_err(|error| match self.failure.lock().ok().and_then(|mut failure| failure.take()) {
+            Some(failure) => failure,
+            None if error.kind() == ErrorKind::Cancelled => error,
+            None => error.context(&self.place),
+        })
+    }
+}

@@ -1,0 +1,129 @@
+//! What ORC and Parquet share.
+//!
+//! Both cut a file into groups of rows (stripes, row groups) and store each column of a group apart, with its smallest
+//! and largest value. A library decodes a column to Arrow arrays, and the rest is the same for both:
+//!
+//! - `reader` picks the groups and decodes a column only when a row of it is asked for;
+//! - `conversion` matches the file's types to the table's, `decode` turns arrays into skep's layouts, and `evolve`
+//!   changes values whose type was altered after they were written;
+//! - `input` reads bytes, and turns whatever goes wrong in a library into an error that names the file.
+
+mod conversion;
+mod decode;
+mod evolve;
+mod input;
+mod reader;
+#[cfg(test)]
+mod tests;
+
+use arrow_array::{Array, RecordBatchReader};
+pub use conversion::{Rules, Stored};
+pub use decode::{Encoding, JULIAN_DAY_OF_1970, ORC_EPOCH, decode};
+pub use input::{Input, corrupt};
+use mr_core::scan::{ColumnBounds, FileFormat};
+use mr_core::settings::TIME_ZONE;
+use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, Settings, column};
+use mr_java::Zone;
+pub use reader::open;
+
+/// Deeper types are refused, so that a damaged schema cannot overflow the stack.
+pub const MAX_NESTING: usize = 100;
+
+/// A file whose footer has been read. Groups and columns go by their positions in it.
+pub trait ColumnarFile {
+    fn rules(&self) -> Rules;
+
+    fn columns(&self) -> &[(String, Stored)];
+
+    fn groups(&self) -> Vec<Group>;
+
+    /// What the statistics say, in the column's stored type. Those that cannot be trusted say nothing.
+    fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds>;
+
+    /// Starts decoding at `first_row`, a multiple of [`mr_core::BATCH_ROWS`], or before it.
+    fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder>;
+}
+
+/// A stripe or a row group.
+#[derive(Clone, Copy)]
+pub struct Group {
+    /// The split that holds this byte reads the group.
+    pub offset: u64,
+    pub rows: usize,
+}
+
+/// One column of one group.
+pub struct Decoder {
+    /// Batches of one column and [`mr_core::BATCH_ROWS`] rows, but for the last.
+    pub batches: Box<dyn RecordBatchReader>,
+    pub next_row: usize,
+    /// Whether starting a new decoder further on is cheaper than reading up to there.
+    pub can_seek: bool,
+    /// The time zone in which the writer's clock ran.
+    pub writer_zone: Zone,
+}
+
+fn local_zone(settings: &Settings) -> Result<Zone> {
+    match settings.get(&TIME_ZONE) {
+        id if id.is_empty() || id.eq_ignore_ascii_case("local") => Ok(Zone::system()),
+        id => zone_named(&id),
+    }
+}
+
+pub fn zone_named(id: &str) -> Result<Zone> {
+    Zone::new(id).map_err(|_| Error::data(format!("the time zone `{id}` is unknown")))
+}
+
+/// Fails for the types that neither format has.
+pub fn check_columns(format: &str, columns: &[Field]) -> Result<()> {
+    fn lacking(data_type: &DataType) -> Option<&DataType> {
+        match data_type {
+            DataType::Void | DataType::IntervalYearMonth | DataType::IntervalDayTime => Some(data_type),
+            DataType::Array(item) => lacking(item),
+            DataType::Map(key, value) => lacking(key).or(lacking(value)),
+            DataType::Struct(fields) => fields.iter().find_map(|field| lacking(&field.data_type)),
+            _ => None,
+        }
+    }
+    match columns.iter().find_map(|column| Some((&column.name, lacking(&column.data_type)?))) {
+        Some((name, lacking)) => Err(Error::invalid(format!("{format} cannot hold the type {lacking} of `{name}`"))
+            .with_help("cast it to another type")),
+        None => Ok(()),
+    }
+}
+
+/// The entry of `choices` that the property names, or the first if it is not set.
+pub fn choose<T: Copy>(format: &FileFormat, property: &str, choices: &[(&str, T)]) -> Result<T> {
+    let Some(name) = format.property(property) else { return Ok(choices[0].1) };
+    let found = choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
+    found.map(|(_, choice)| *choice).ok_or_else(|| {
+        let known: Vec<_> = choices.iter().map(|(known, _)| *known).collect();
+        Error::invalid(format!("skep cannot write with {property}={name}"))
+            .with_help(format!("it has {}", known.join(", ")))
+    })
+}
+
+/// The bytes that a writer buffers before it ends a group: `most`, or less if the property asks for less.
+pub fn group_bytes(format: &FileFormat, property: &str, most: usize) -> Result<usize> {
+    let Some(text) = format.property(property) else { return Ok(most) };
+    let bytes = text.trim().parse::<usize>();
+    Ok(bytes.map_err(|_| Error::invalid(format!("{property} must be a number of bytes, not `{text}`")))?.min(most))
+}
+
+pub fn is_set(format: &FileFormat, property: &str) -> bool {
+    format.property(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+/// The values that are not NULL, which are all that either format stores.
+pub fn without_nulls(values: &Column) -> Column {
+    match values.nulls() {
+        Some(nulls) if nulls.null_count() > 0 => column::filter(values, nulls.inner()),
+        _ => values.clone(),
+    }
+}
+
+/// The items of all the rows of a list column.
+pub fn items_of(lists: &Column) -> Column {
+    let offsets = lists.lists().offsets();
+    lists.lists().values().slice(offsets[0] as usize, (offsets[lists.len()] - offsets[0]) as usize)
+}

@@ -1,0 +1,59 @@
+//! ORC files: decoded by the `orc-rust` crate, and written by our own code from the specification.
+//!
+//! ```text
+//! file   = "ORC" stripe* stripe-statistics footer postscript postscript-length
+//! stripe = stream* stripe-footer
+//! ```
+//!
+//! The types of a file form a tree, numbered in pre-order from the struct of all columns. Each has a few streams in
+//! every stripe: which rows are present, the values, the lengths. All but the postscript is compressed in chunks.
+
+mod columns;
+mod excerpt;
+mod frame;
+mod read;
+mod runs;
+mod statistics;
+mod write;
+
+use mr_core::scan::{FileFormat, ScanFilter};
+use mr_core::{Field, Result};
+use mr_storage::WriteFile;
+
+use crate::source::{Source, Split};
+use crate::{Format, FormatCode, FormatWriter, columnar};
+
+pub const ORC: Format = Format {
+    name: "orc",
+    stored_as: Some("ORC"),
+    serde_class: "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+    other_serde_classes: &[],
+    input_class: "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+    output_class: "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
+    has_only_strings: false,
+    code: &Orc,
+};
+
+const MAGIC: &str = "ORC";
+
+struct Orc;
+
+impl FormatCode for Orc {
+    fn validate(&self, _format: &FileFormat, columns: &[Field]) -> Result<()> {
+        columnar::check_columns("ORC", columns)
+    }
+
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+        columnar::open("ORC", split, filters, read::read_footer)
+    }
+
+    fn create(
+        &self,
+        file: Box<dyn WriteFile>,
+        format: &FileFormat,
+        columns: &[Field],
+    ) -> Result<Box<dyn FormatWriter>> {
+        self.validate(format, columns)?;
+        Ok(Box::new(write::Writer::new(file, format, columns)?))
+    }
+}

@@ -1,0 +1,50 @@
+//! Parquet files, through the `parquet` crate.
+
+mod read;
+mod schema;
+mod shred;
+mod statistics;
+mod write;
+
+use mr_core::scan::{FileFormat, ScanFilter};
+use mr_core::{Field, Result};
+use mr_storage::WriteFile;
+
+use crate::source::{Source, Split};
+use crate::{Format, FormatCode, FormatWriter, columnar};
+
+pub const PARQUET: Format = Format {
+    name: "parquet",
+    stored_as: Some("PARQUET"),
+    serde_class: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+    other_serde_classes: &["parquet.hive.serde.ParquetHiveSerDe"],
+    input_class: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
+    output_class: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
+    has_only_strings: false,
+    code: &Parquet,
+};
+
+/// The entry of a footer in which Hive names the zone that its INT96 timestamps were converted from.
+const WRITER_ZONE_KEY: &str = "writer.time.zone";
+
+struct Parquet;
+
+impl FormatCode for Parquet {
+    fn validate(&self, _format: &FileFormat, columns: &[Field]) -> Result<()> {
+        columnar::check_columns("Parquet", columns)
+    }
+
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+        columnar::open("Parquet", split, filters, read::read_footer)
+    }
+
+    fn create(
+        &self,
+        file: Box<dyn WriteFile>,
+        format: &FileFormat,
+        columns: &[Field],
+    ) -> Result<Box<dyn FormatWriter>> {
+        self.validate(format, columns)?;
+        Ok(Box::new(write::Writer::new(file, format, columns)?))
+    }
+}

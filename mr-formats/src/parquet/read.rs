@@ -1,0 +1,221 @@
+//! The footer of a Parquet file, and a decoder for one column of one row group.
+
+use std::io::{self, BufReader, Read};
+use std::sync::Arc;
+
+use arrow_schema::Fields;
+use bytes::Bytes;
+use mr_core::scan::ColumnBounds;
+use mr_core::settings::{PARQUET_BY_POSITION, PARQUET_SKIP_CONVERSION};
+use mr_core::{BATCH_ROWS, Error, Result, Settings};
+use mr_java::Zone;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelector};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::basic::Compression;
+use parquet::column::page::{PageIterator, PageReader};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::{SchemaDescriptor, Type};
+
+use super::schema::{Shape, shape_of};
+use super::{WRITER_ZONE_KEY, statistics};
+use crate::columnar::{ColumnarFile, Decoder, Group, Input, Rules, Stored, corrupt, is_set, zone_named};
+use crate::source::Split;
+
+const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
+
+/// Holds the header of a page, unless it has long statistics.
+const HEADER_BYTES: usize = 256;
+
+struct ParquetFile {
+    input: Arc<Input>,
+    metadata: ParquetMetaData,
+    columns: Vec<(String, Stored)>,
+    /// For each column, its shape and the position of its first leaf among all the file's.
+    shapes: Vec<(Shape, usize)>,
+    by_position: bool,
+    writer_zone: Zone,
+    local_zone: Zone,
+}
+
+pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zone) -> Result<Box<dyn ColumnarFile>> {
+    let metadata = read_metadata(&input)?;
+    let about = metadata.file_metadata();
+    let (mut columns, mut shapes, mut leaves) = (vec![], vec![], 0);
+    for field in about.schema().get_fields() {
+        let shape = shape_of(field, 0)?;
+        columns.push((field.name().to_owned(), shape.stored.clone()));
+        leaves += shape.leaves;
+        let first_leaf = leaves - shape.leaves;
+        shapes.push((shape, first_leaf));
+    }
+    if metadata.row_groups().iter().any(|group| group.num_rows() < 0 || group.num_columns() != leaves) {
+        return Err(corrupt("a row group does not fit the schema"));
+    }
+    // Hive's writer converts timestamps to UTC. Others, such as Impala's, store what the clock showed.
+    let is_converted = about.created_by().is_some_and(|writer| writer.starts_with("parquet-mr"))
+        || !settings.get(&PARQUET_SKIP_CONVERSION);
+    let named = about.key_value_metadata().into_iter().flatten().find(|entry| entry.key == WRITER_ZONE_KEY);
+    let writer_zone = match named.and_then(|entry| entry.value.as_deref()) {
+        Some(id) => zone_named(id)?,
+        None if is_converted => local.clone(),
+        None => Zone::utc(),
+    };
+    let by_position = is_set(&split.scan.format, BY_POSITION_PROPERTY) || settings.get(&PARQUET_BY_POSITION);
+    let (input, local_zone) = (Arc::new(input), local.clone());
+    Ok(Box::new(ParquetFile { input, metadata, columns, shapes, by_position, writer_zone, local_zone }))
+}
+
+/// A file ends with its footer, the footer's length and four magic bytes.
+fn read_metadata(input: &Input) -> Result<ParquetMetaData> {
+    let tail = input.tail()?;
+    let (before, length) = match tail.split_last_chunk::<8>() {
+        Some((before, &[a, b, c, d, b'P', b'A', b'R', b'1'])) => (before, u32::from_le_bytes([a, b, c, d])),
+        Some((_, [.., b'P', b'A', b'R', b'E'])) => return Err(Error::data("skep does not read encrypted files")),
+        _ => return Err(input.wrong_ending(b"PAR1")),
+    };
+    let metadata = match before.len().checked_sub(length as usize) {
+        Some(start) => ParquetMetaDataReader::decode_metadata(&before[start..]),
+        None => {
+            let start =
+                (input.bytes() - 8).checked_sub(length.into()).ok_or_else(|| corrupt("its start is missing"))?;
+            ParquetMetaDataReader::decode_metadata(&input.read(start, length.into())?)
+        }
+    };
+    metadata.map_err(corrupt)
+}
+
+impl ColumnarFile for ParquetFile {
+    fn rules(&self) -> Rules {
+        Rules {
+            columns_by_position: self.by_position,
+            fields_by_position: self.by_position,
+            by_position_property: BY_POSITION_PROPERTY,
+            is_orc: false,
+        }
+    }
+
+    fn columns(&self) -> &[(String, Stored)] {
+        &self.columns
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let group = |group: &RowGroupMetaData| Group {
+            offset: group.columns().first().map_or(0, |chunk| chunk.data_page_offset().cast_unsigned()),
+            rows: group.num_rows() as usize,
+        };
+        self.metadata.row_groups().iter().map(group).collect()
+    }
+
+    fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds> {
+        let (shape, leaf) = &self.shapes[column];
+        statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.local_zone)
+    }
+
+    fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder> {
+        let (shape, first_leaf) = &self.shapes[column];
+        let chunks = Chunks { file: self, group: self.metadata.row_group(group), first_leaf: *first_leaf };
+        for chunk in &chunks.group.columns()[*first_leaf..][..shape.leaves] {
+            if let codec @ (Compression::LZO | Compression::BROTLI(_)) = chunk.compression() {
+                let name = if codec == Compression::LZO { "LZO" } else { "Brotli" };
+                return Err(Error::data(format!("skep does not have the codec {name}")));
+            } else if chunk.file_path().is_some() {
+                return Err(Error::data("it only describes other files"));
+            }
+        }
+        let root = Type::group_type_builder("").with_fields(vec![shape.parquet.clone()]).build().map_err(corrupt)?;
+        let hint = Fields::from(vec![shape.arrow.clone()]);
+        let levels =
+            parquet_to_arrow_field_levels(&SchemaDescriptor::new(root.into()), ProjectionMask::all(), Some(&hint));
+        let rest = || vec![RowSelector::skip(first_row), RowSelector::select(chunks.num_rows() - first_row)].into();
+        let selection = (first_row > 0).then(rest);
+        let batches = ParquetRecordBatchReader::try_new_with_row_groups(
+            &levels.map_err(corrupt)?,
+            &chunks,
+            BATCH_ROWS,
+            selection,
+        );
+        Ok(Decoder {
+            batches: Box::new(batches.map_err(corrupt)?),
+            next_row: first_row,
+            // The pages of a nested column do not say how many rows they hold.
+            can_seek: matches!(shape.stored, Stored::Primitive(..)),
+            writer_zone: self.writer_zone.clone(),
+        })
+    }
+}
+
+/// One column of one row group, shown to the library as a whole file. That lets us give it a schema of our own.
+struct Chunks<'a> {
+    file: &'a ParquetFile,
+    group: &'a RowGroupMetaData,
+    first_leaf: usize,
+}
+
+impl RowGroups for Chunks<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
+        let chunk = self.group.column(self.first_leaf + leaf);
+        let pages = SerializedPageReader::new(self.file.input.clone(), chunk, self.num_rows(), None)?;
+        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.group))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        &self.file.metadata
+    }
+}
+
+struct OneChunk(Option<Box<dyn PageReader>>);
+
+impl PageIterator for OneChunk {}
+
+impl Iterator for OneChunk {
+    type Item = ParquetResult<Box<dyn PageReader>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl Length for Input {
+    fn len(&self) -> u64 {
+        self.bytes()
+    }
+}
+
+impl ChunkReader for Input {
+    type T = BufReader<Onward>;
+
+    fn get_read(&self, offset: u64) -> ParquetResult<Self::T> {
+        Ok(BufReader::with_capacity(HEADER_BYTES, Onward { input: self.clone(), offset }))
+    }
+
+    fn get_bytes(&self, offset: u64, length: usize) -> ParquetResult<Bytes> {
+        self.read(offset, length as u64).map(Bytes::from).map_err(|error| ParquetError::External(error.into()))
+    }
+}
+
+/// The file from an offset on.
+pub struct Onward {
+    input: Input,
+    offset: u64,
+}
+
+impl Read for Onward {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.input.bytes().saturating_sub(self.offset).min(buffer.len() as u64);
+        let bytes = self.input.read(self.offset, length).map_err(io::Error::other)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        self.offset += length;
+        Ok(bytes.len())
+    }
+}

@@ -1,0 +1,186 @@
+//! Writing Parquet through the library's column writers. Its Arrow writer cannot write INT96, which Hive needs.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use mr_core::scan::FileFormat;
+use mr_core::text::split_timestamp;
+use mr_core::{Batch, ColumnExt, DataType, Error, Field, Result};
+use mr_storage::WriteFile;
+use parquet::basic::{Compression, Repetition};
+use parquet::column::writer::ColumnWriter;
+use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::Type;
+
+use super::WRITER_ZONE_KEY;
+use super::schema::{decimal_bytes, written_type};
+use super::shred::{Leaf, shred};
+use crate::FormatWriter;
+use crate::columnar::{JULIAN_DAY_OF_1970, choose, group_bytes};
+
+/// A row group is held in memory until it ends, and one task reads it. Both favour less than Hive's 128 MB.
+const ROW_GROUP_BYTES: usize = 48 << 20;
+
+pub struct Writer {
+    file: SerializedFileWriter<Output>,
+    columns: Vec<Field>,
+    /// The leaves of each batch of the open row group.
+    batches: Vec<Vec<Leaf>>,
+    memory: usize,
+    row_group_bytes: usize,
+}
+
+/// Passes bytes on to a file, and keeps its error from the library, which would make text of it.
+struct Output {
+    file: Option<Box<dyn WriteFile>>,
+    failure: Option<Error>,
+}
+
+impl Writer {
+    pub fn new(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Self> {
+        let codecs = [
+            ("UNCOMPRESSED", Compression::UNCOMPRESSED),
+            ("NONE", Compression::UNCOMPRESSED),
+            ("SNAPPY", Compression::SNAPPY),
+            ("GZIP", Compression::GZIP(Default::default())),
+            ("ZSTD", Compression::ZSTD(Default::default())),
+            ("LZ4", Compression::LZ4),
+            ("LZ4_RAW", Compression::LZ4_RAW),
+        ];
+        let properties = WriterProperties::builder()
+            .set_compression(choose(format, "parquet.compression", &codecs)?)
+            .set_dictionary_enabled(choose(format, "parquet.enable.dictionary", &[("true", true), ("false", false)])?)
+            .set_created_by(concat!("skep version ", env!("CARGO_PKG_VERSION"), " (build none)").into())
+            // So no reader converts our timestamps, and they show the same in any zone.
+            .set_key_value_metadata(Some(vec![KeyValue::new(WRITER_ZONE_KEY.into(), "UTC".to_owned())]))
+            .build();
+        let start = || {
+            let fields =
+                columns.iter().map(|column| written_type(&column.name, &column.data_type, Repetition::OPTIONAL));
+            let schema = Type::group_type_builder("hive_schema").with_fields(fields.collect::<ParquetResult<_>>()?);
+            let output = Output { file: Some(file), failure: None };
+            SerializedFileWriter::new(output, Arc::new(schema.build()?), Arc::new(properties))
+        };
+        let row_group_bytes = group_bytes(format, "parquet.block.size", ROW_GROUP_BYTES)?;
+        let file = start().map_err(Error::internal)?;
+        Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes })
+    }
+
+    fn end_row_group(&mut self) -> ParquetResult<()> {
+        let batches = std::mem::take(&mut self.batches);
+        self.memory = 0;
+        let Some(first) = batches.first() else { return Ok(()) };
+        let mut group = self.file.next_row_group()?;
+        for leaf in 0..first.len() {
+            let mut chunk = group.next_column()?.ok_or(ParquetError::General("a leaf has no column".into()))?;
+            for batch in &batches {
+                write_leaf(&batch[leaf], chunk.untyped())?;
+            }
+            chunk.close()?;
+        }
+        group.close().map(drop)
+    }
+
+    fn failure(&mut self, error: ParquetError) -> Error {
+        self.file.inner_mut().failure.take().unwrap_or_else(|| Error::internal(error))
+    }
+}
+
+impl FormatWriter for Writer {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        for batch in batch.chunks(mr_core::BATCH_ROWS) {
+            let mut leaves = vec![];
+            for (values, Field { name, data_type }) in batch.columns().iter().zip(&self.columns) {
+                shred(values, data_type, &mut leaves)
+                    .map_err(|error| error.context(format_args!("column `{name}`")))?;
+            }
+            self.memory += leaves.iter().map(|leaf| leaf.memory() + size_of::<Leaf>()).sum::<usize>();
+            self.batches.push(leaves);
+            if self.memory >= self.row_group_bytes {
+                self.end_row_group().map_err(|error| self.failure(error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn memory(&self) -> usize {
+        self.memory
+    }
+
+    fn finish(mut self: Box<Self>, durable: bool) -> Result<u64> {
+        self.end_row_group().and_then(|()| self.file.finish()).map_err(|error| self.failure(error))?;
+        self.file.inner_mut().file.take().map_or(Ok(()), |file| file.finish(durable))?;
+        Ok(self.file.bytes_written() as u64)
+    }
+}
+
+fn write_leaf(leaf: &Leaf, chunk: &mut ColumnWriter) -> ParquetResult<usize> {
+    let Leaf { data_type, values, .. } = leaf;
+    let (definitions, repetitions) =
+        (Some(&leaf.definitions[..]), Some(&leaf.repetitions[..]).filter(|levels| !levels.is_empty()));
+    match chunk {
+        ColumnWriter::BoolColumnWriter(chunk) => {
+            chunk.write_batch(&values.bools().values().iter().collect::<Vec<_>>(), definitions, repetitions)
+        }
+        ColumnWriter::Int32ColumnWriter(chunk) => {
+            let narrow: Vec<_> = values.ints().values().iter().map(|&number| number as i32).collect();
+            chunk.write_batch(&narrow, definitions, repetitions)
+        }
+        ColumnWriter::Int64ColumnWriter(chunk) => chunk.write_batch(values.ints().values(), definitions, repetitions),
+        ColumnWriter::FloatColumnWriter(chunk) => {
+            let narrow: Vec<_> = values.floats().values().iter().map(|&number| number as f32).collect();
+            chunk.write_batch(&narrow, definitions, repetitions)
+        }
+        ColumnWriter::DoubleColumnWriter(chunk) => {
+            chunk.write_batch(values.floats().values(), definitions, repetitions)
+        }
+        ColumnWriter::Int96ColumnWriter(chunk) => {
+            let times: Vec<_> = values.wides().values().iter().map(|&nanos| int96(nanos)).collect();
+            chunk.write_batch(&times, definitions, repetitions)
+        }
+        ColumnWriter::ByteArrayColumnWriter(chunk) => {
+            let mut block = vec![];
+            values.bytes().bytes_iter().for_each(|value| block.extend_from_slice(value));
+            let strings: Vec<_> = pieces(block, values.bytes().lengths().map(|length| length as usize)).collect();
+            chunk.write_batch(&strings, definitions, repetitions)
+        }
+        ColumnWriter::FixedLenByteArrayColumnWriter(chunk) => {
+            let width =
+                if let DataType::Decimal { precision, .. } = data_type { decimal_bytes(*precision) } else { 16 };
+            let (unscaled, mut block) = (values.wides().values(), vec![]);
+            unscaled.iter().for_each(|value| block.extend_from_slice(&value.to_be_bytes()[16 - width..]));
+            let decimals: Vec<_> = pieces(block, unscaled.iter().map(|_| width)).map(FixedLenByteArray::from).collect();
+            chunk.write_batch(&decimals, definitions, repetitions)
+        }
+    }
+}
+
+fn pieces(block: Vec<u8>, lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = ByteArray> {
+    let mut rest = Bytes::from(block);
+    lengths.map(move |length| rest.split_to(length).into())
+}
+
+fn int96(time: i128) -> Int96 {
+    let (day, second, nanos) = split_timestamp(time);
+    let nanos = u64::from(second) * 1_000_000_000 + u64::from(nanos);
+    let mut value = Int96::new();
+    value.set_data(nanos as u32, (nanos >> 32) as u32, (day + JULIAN_DAY_OF_1970) as u32);
+    value
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let file = self.file.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        file.write(bytes).map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
