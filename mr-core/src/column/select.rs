@@ -1,5 +1,6 @@
 //! Moving rows between columns, mostly through Arrow's kernels.
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
@@ -33,7 +34,10 @@ pub fn filter(column: &Column, keep: &BooleanBuffer) -> Column {
 /// Joins at least one column end to end.
 pub fn concat<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Result<Column> {
     let arrays: Vec<&dyn Array> = columns.into_iter().map(AsRef::as_ref).collect();
-    Ok(arrow_select::concat::concat(&arrays)?)
+    match arrays.iter().map(|array| array.as_binary_view_opt()).collect::<Option<Vec<_>>>() {
+        Some(strings) if strings.len() > 1 => Ok(views::concat(&strings)),
+        _ => Ok(arrow_select::concat::concat(&arrays)?),
+    }
 }
 
 /// Picks `(column, row)` pairs.

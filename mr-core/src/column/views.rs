@@ -6,7 +6,8 @@
 //! # Safety
 //!
 //! Arrow trusts that each view lies inside the buffer it names. Every view here is made by [`view`] from a
-//! bounds-checked slice of that buffer, or copied from a valid array whose buffers are passed on in the same order.
+//! bounds-checked slice of that buffer, or copied from a valid array whose buffers are passed on in the same order,
+//! with its buffer's number raised by the number of buffers put before them.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -152,26 +153,73 @@ pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Colum
     assemble(strings.views().to_vec(), strings.data_buffers().to_vec(), nulls)
 }
 
+/// Joins columns end to end. Only the views are copied.
+pub(super) fn concat(columns: &[&Bytes]) -> Column {
+    let rows = columns.iter().map(|strings| strings.len()).sum();
+    let (mut views, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
+    let mut buffers: Vec<Buffer> = vec![];
+    for strings in columns {
+        // Neighbours are often cut from one column, and then share its buffers.
+        let own = strings.data_buffers();
+        let is_shared =
+            own.len() <= buffers.len() && own.iter().rev().zip(buffers.iter().rev()).all(|(a, b)| a.ptr_eq(b));
+        if !is_shared {
+            buffers.extend_from_slice(own);
+        }
+        assert!(buffers.len() <= i32::MAX as usize);
+        let before = (buffers.len() - own.len()) as u64;
+        let renumbered = |&view: &u128| {
+            let raise = std::hint::select_unpredictable(view as u32 as usize > INLINE_BYTES, before, 0);
+            view + (u128::from(raise) << 64)
+        };
+        views.extend(strings.views().iter().map(renumbered));
+        match strings.nulls() {
+            Some(own) => nulls.append_buffer(own),
+            None => nulls.append_n_non_nulls(strings.len()),
+        }
+    }
+    assemble(views, buffers, nulls.finish())
+}
+
 /// Copies the long strings into one buffer of their own, in row order.
 pub(super) fn compact(strings: &Bytes) -> Column {
     let bytes = strings.total_buffer_bytes_used();
     if bytes >= BUFFER_BYTES {
         return Arc::new(strings.gc());
     }
+    if bytes == 0 {
+        return assemble(strings.views().to_vec(), [], strings.nulls().cloned());
+    }
     let sources: Vec<&[u8]> = strings.data_buffers().iter().map(Buffer::as_slice).collect();
-    let mut data = Vec::with_capacity(bytes);
-    let moved = strings.views().iter().map(|&view| {
+    let copy = match bytes / strings.len() {
+        ..=20 => copy_strings::<32>,
+        21..=52 => copy_strings::<64>,
+        _ => copy_strings::<128>,
+    };
+    let (views, data) = copy(strings.views(), &sources, bytes);
+    assemble(views, [Buffer::from_vec(data)], strings.nulls().cloned())
+}
+
+/// Moves `WIDTH` bytes for each string that fits, as a copy of variable length costs a mispredicted branch and so
+/// keeps the processor from fetching the next strings meanwhile.
+fn copy_strings<const WIDTH: usize>(views: &[u128], sources: &[&[u8]], bytes: usize) -> (Vec<u128>, Vec<u8>) {
+    let mut data = Vec::with_capacity(bytes + WIDTH);
+    let moved = views.iter().map(|&view| {
         let length = view as u32 as usize;
         if length <= INLINE_BYTES {
             return view;
         }
-        let (source, offset) = ((view >> 64) as u32 as usize, (view >> 96) as usize);
-        let moved = u128::from(view as u64) | (data.len() as u128) << 96;
-        data.extend_from_slice(&sources[source][offset..offset + length]);
-        moved
+        let (source, start) = (&sources[(view >> 64) as u32 as usize][(view >> 96) as usize..], data.len());
+        match source.first_chunk::<WIDTH>() {
+            Some(wide) if length <= WIDTH => {
+                data.extend_from_slice(wide);
+                data.truncate(start + length);
+            }
+            _ => data.extend_from_slice(&source[..length]),
+        }
+        u128::from(view as u64) | (start as u128) << 96
     });
-    let views = moved.collect();
-    assemble(views, Vec::from_iter((bytes > 0).then(|| Buffer::from_vec(data))), strings.nulls().cloned())
+    (moved.collect(), data)
 }
 
 #[cfg(test)]
@@ -198,6 +246,25 @@ mod tests {
             let borrowed = borrowed.finish(None);
 
             for column in [copied.finish(), compact(borrowed.bytes()), borrowed] {
+                column.to_data().validate_full().unwrap();
+                assert_eq!(column.bytes(), &plain);
+            }
+        }
+    }
+
+    #[test]
+    fn joined_and_compacted_columns_hold_the_same_strings() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for longest in (5..200).step_by(3) {
+            let mut value = || (random.u8(..5) > 0).then(|| vec![random.u8(..); random.usize(..longest)]);
+            let columns = [(); 3].map(|()| Bytes::from_iter((0..20).map(|_| value())));
+            let pieces = [(); 6].map(|()| columns[random.usize(..3)].slice(random.usize(..10), random.usize(..10)));
+            let plain = Bytes::from_iter(pieces.iter().flatten());
+
+            let joined = concat(&pieces.each_ref());
+            for column in
+                [compact(joined.bytes()), concat(&[joined.bytes(), joined.bytes()]).slice(plain.len(), plain.len())]
+            {
                 column.to_data().validate_full().unwrap();
                 assert_eq!(column.bytes(), &plain);
             }

@@ -13,10 +13,10 @@
 //! Rows with equal keys come out in the order of their streams. Even when one key fills every stream, a window holds
 //! only rows that were looked at.
 
-use std::cmp::Ordering;
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use mr_core::key::{SortKey, compare_rows, sort_rows};
+use mr_core::key::{Comparator, SortKey, compare_rows, sort_rows};
 use mr_core::task::Batches;
 use mr_core::{BATCH_ROWS, Batch, Result};
 
@@ -32,7 +32,10 @@ const WINDOW_BYTES: usize = 2 << 20;
 
 /// Finding and slicing a stream's piece costs as much as sorting some dozens of rows, so windows grow past the cache
 /// before pieces shrink below this.
-const MIN_PIECE_ROWS: usize = 128;
+const MIN_PIECE_ROWS: usize = 256;
+
+/// The rows of each stream from which the size of a row is estimated.
+const GAUGED_ROWS: usize = 64;
 
 /// Merges streams that are each in `order`, with windows that fit `memory`. No batch of the result is empty.
 pub fn merge<'a>(streams: Vec<Batches<'a>>, order: &'a [SortKey], memory: usize) -> Batches<'a> {
@@ -97,7 +100,7 @@ impl Merge<'_> {
     }
 
     fn choose_window_size(&mut self) {
-        let firsts = self.cursors.iter().map(|cursor| cursor.batches[0].slice(0..cursor.batches[0].rows().min(64)));
+        let firsts = self.cursors.iter().map(|cursor| cursor.row(0).0).map(|first| first.slice(0..first.rows().min(GAUGED_ROWS)));
         let (rows, bytes) =
             firsts.fold((0, 0), |(rows, bytes), first| (rows + first.rows(), bytes + first.memory_size()));
         let row_bytes = (bytes / rows).max(1);
@@ -118,8 +121,18 @@ impl Merge<'_> {
             return self.cursors.iter().map(seen).collect();
         };
         let length = |(at, cursor): (usize, &Cursor)| {
-            let is_inside = |row| compare(cursor.row(row), bound).then(at.cmp(&bounding)) != Ordering::Greater;
-            if is_inside(0) { count_while(seen(cursor), is_inside) } else { 0 }
+            let mut inside = 0;
+            for (batch, rows) in &cursor.batches {
+                let comparator = Comparator::new(batch, self.order, bound.0, self.order);
+                let is_inside = |row| comparator.compare(rows.start + row, bound.1).then(at.cmp(&bounding)).is_le();
+                let seen_here = rows.len().min(seen(cursor) - inside);
+                let count = if is_inside(0) { count_while(seen_here, is_inside) } else { 0 };
+                inside += count;
+                if count < rows.len() {
+                    break;
+                }
+            }
+            inside
         };
         self.cursors.iter().enumerate().map(length).collect()
     }
@@ -129,7 +142,8 @@ impl Merge<'_> {
 struct Cursor<'a> {
     /// Dropped at its end, which frees what it holds.
     stream: Option<Batches<'a>>,
-    batches: VecDeque<Batch>,
+    /// Each with the rows that are left of it.
+    batches: VecDeque<(Batch, Range<usize>)>,
     rows: usize,
 }
 
@@ -141,34 +155,35 @@ impl Cursor<'_> {
                 break;
             };
             if !batch.is_empty() {
-                self.rows += batch.rows();
-                self.batches.push_back(batch);
+                let rows = 0..batch.rows();
+                self.rows += rows.len();
+                self.batches.push_back((batch, rows));
             }
         }
         Ok(())
     }
 
     fn row(&self, mut row: usize) -> (&Batch, usize) {
-        let mut at = 0;
-        while row >= self.batches[at].rows() {
-            row -= self.batches[at].rows();
-            at += 1;
+        for (batch, rows) in &self.batches {
+            if row < rows.len() {
+                return (batch, rows.start + row);
+            }
+            row -= rows.len();
         }
-        (&self.batches[at], row)
+        unreachable!("only rows that were read are looked at")
     }
 
-    /// Moves the next `rows` rows to `pieces`.
-    fn advance(&mut self, mut rows: usize, pieces: &mut Vec<Batch>) {
-        self.rows -= rows;
-        while rows > 0
-            && let Some(mut batch) = self.batches.pop_front()
+    /// Moves the next `count` rows to `pieces`.
+    fn advance(&mut self, mut count: usize, pieces: &mut Vec<Batch>) {
+        self.rows -= count;
+        while count > 0
+            && let Some((batch, rows)) = self.batches.front_mut()
         {
-            if rows < batch.rows() {
-                self.batches.push_front(batch.slice(rows..batch.rows()));
-                batch = batch.slice(0..rows);
-            }
-            rows -= batch.rows();
-            pieces.push(batch);
+            let taken = count.min(rows.len());
+            pieces.push(batch.slice(rows.start..rows.start + taken));
+            rows.start += taken;
+            count -= taken;
+            self.batches.pop_front_if(|(_, rows)| rows.start == rows.end);
         }
     }
 }

@@ -20,7 +20,7 @@ use crate::spill::SpillWriter;
 use crate::task::Attempt;
 
 /// Sorting gathers rows from all over the buffer, which is only quick while the buffer is in the cache.
-const BUFFER_ROWS: usize = 128 << 10;
+const BUFFER_ROWS: usize = 256 << 10;
 const BUFFER_BYTES: usize = 8 << 20;
 
 /// With more reducers than this the buffer grows in step, so that runs do not become tiny.
@@ -114,7 +114,9 @@ impl ChannelWriter<'_> {
     fn write(&mut self, batch: Batch, memory: usize) -> Result<()> {
         if self.partitions > 1 {
             let partitions = self.partitioner.partition(&batch, self.partitions)?;
-            if partitions.len() != batch.rows() || partitions.iter().max() >= Some(&(self.partitions as u32)) {
+            if partitions.len() != batch.rows()
+                || partitions.iter().copied().fold(0, u32::max) as usize >= self.partitions
+            {
                 return Err(Error::invalid(format!(
                     "the partitioner must give each row one of {} reducers",
                     self.partitions
@@ -198,6 +200,18 @@ fn group_by_partition(rows: Vec<u32>, row_partitions: &[u32], partitions: usize)
     if partitions == 1 {
         let end = rows.len();
         return (rows, vec![end]);
+    }
+    if partitions == 2 {
+        // Two counters in memory would have each step wait for the one before. These stay in registers.
+        let first_end = rows.len() - row_partitions.iter().sum::<u32>() as usize;
+        let (mut first, mut second) = (0, first_end);
+        let mut grouped = vec![0; rows.len()];
+        for row in rows {
+            let is_second = row_partitions[row as usize] == 1;
+            grouped[std::hint::select_unpredictable(is_second, second, first)] = row;
+            (first, second) = (first + usize::from(!is_second), second + usize::from(is_second));
+        }
+        return (grouped, vec![first, second]);
     }
     let mut next = vec![0; partitions];
     row_partitions.iter().for_each(|&partition| next[partition as usize] += 1);
