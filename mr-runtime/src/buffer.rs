@@ -1,6 +1,7 @@
 //! Gathering small batches into a large one.
 
-use mr_core::{Batch, Column, ColumnExt, Layout, Result, column};
+use mr_core::column::Buffer;
+use mr_core::{Batch, Column, ColumnExt, Layout, Result};
 
 /// What a column's own structures take, which counts when batches are tiny.
 const COLUMN_OVERHEAD: usize = 160;
@@ -39,35 +40,67 @@ pub fn joined(mut batches: Vec<Batch>) -> Result<Batch> {
     if batches.len() == 1 { Ok(batches.swap_remove(0)) } else { Batch::concat(&batches) }
 }
 
-/// The bytes of a batch that holds nothing but its own rows.
-pub fn footprint(batch: &Batch) -> usize {
-    batch.memory_size() + overhead(batch)
-}
-
-fn overhead(batch: &Batch) -> usize {
+/// What a batch takes beside its rows.
+pub fn overhead(batch: &Batch) -> usize {
     batch.width().max(1) * COLUMN_OVERHEAD
 }
 
 /// The same rows, fit to be kept for a while, and the bytes that they hold.
 ///
-/// Strings are often views into a block of input. They are copied out unless they use at least half of it.
+/// A column is often a part of something larger: a block of input, or of a spill file. The rows are copied out unless
+/// they use at least half of what they keep alive.
 pub fn unpinned(batch: Batch) -> (Batch, usize) {
-    let used = footprint(&batch);
-    let mut blocks = vec![];
-    batch.columns().iter().for_each(|column| list_blocks(column, &mut blocks));
-    blocks.sort_unstable();
-    blocks.dedup();
-    let pinned: usize = blocks.iter().map(|&(_, bytes)| bytes).sum();
-    if pinned > 2 * used { (batch.compact(), used) } else { (batch, used.max(pinned)) }
+    let used = batch.memory_size() + overhead(&batch);
+    let pinned = pinned_bytes(&batch);
+    if pinned <= 2 * used {
+        return (batch, used.max(pinned));
+    }
+    // Strings are the usual cause.
+    let compact = batch.compact();
+    match pinned_bytes(&compact) {
+        pinned if pinned <= 2 * used => (compact, used.max(pinned)),
+        _ => (compact.take(&Vec::from_iter(0..compact.rows() as u32)), used),
+    }
 }
 
-/// Adds the address and size of each allocation that a column may be using only a part of.
-fn list_blocks(column: &Column, blocks: &mut Vec<(usize, usize)>) {
-    let describe = |buffer: &column::Buffer| (buffer.data_ptr().addr().get(), buffer.capacity().max(buffer.len()));
+fn pinned_bytes(batch: &Batch) -> usize {
+    let mut allocations = vec![];
+    batch.columns().iter().for_each(|column| list_allocations(column, &mut allocations));
+    allocations.sort_unstable();
+    allocations.dedup();
+    allocations.iter().map(|&(_, bytes)| bytes).sum()
+}
+
+/// Adds the address and size of each allocation behind a column's values.
+fn list_allocations(column: &Column, allocations: &mut Vec<(usize, usize)>) {
+    let mut add = |buffer: &Buffer| allocations.push((buffer.data_ptr().addr().get(), buffer.capacity()));
     match column.layout() {
-        Layout::Bytes => blocks.extend(column.bytes().data_buffers().iter().map(describe)),
-        Layout::List => list_blocks(column.lists().values(), blocks),
-        Layout::Struct => column.structs().columns().iter().for_each(|field| list_blocks(field, blocks)),
-        _ => {}
+        Layout::Bool => add(column.bools().values().inner()),
+        Layout::Int => add(column.ints().values().inner()),
+        Layout::Float => add(column.floats().values().inner()),
+        Layout::Wide => add(column.wides().values().inner()),
+        Layout::Bytes => column.bytes().data_buffers().iter().chain([column.bytes().views().inner()]).for_each(add),
+        Layout::List => list_allocations(column.lists().values(), allocations),
+        Layout::Struct => column.structs().columns().iter().for_each(|field| list_allocations(field, allocations)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use mr_core::column::{self, ViewBuilder};
+
+    use super::*;
+
+    #[test]
+    fn a_few_rows_let_go_of_the_block_they_came_from() {
+        let block = Buffer::from_vec(vec![b'x'; 100_000]);
+        let mut strings = ViewBuilder::new(&block, 2);
+        strings.extend([0..20, 50..90].into_iter());
+        for column in [strings.finish(None), column::ints((0..10_000).collect(), None).slice(5, 2)] {
+            let batch = Batch::new(vec![column], 2);
+            let (kept, bytes) = unpinned(batch.clone());
+            assert_eq!(kept, batch);
+            assert!(pinned_bytes(&kept) <= bytes && bytes < 1000);
+        }
     }
 }

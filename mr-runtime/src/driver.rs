@@ -117,7 +117,7 @@ impl Driver<'_> {
         let bytes = |input: &Input| match input {
             Input::Files(scan) => Ok(scan.bytes()),
             Input::Dataset(id) => Ok(self.runtime.dataset(*id)?.bytes() as u64),
-            Input::Generated { tasks } => Ok(tasks.saturating_sub(1) as u64 * 2 * GENERATED_BYTES),
+            Input::Generated { tasks } => Ok(*tasks as u64 * GENERATED_BYTES),
         };
         self.job.inputs.iter().map(bytes).sum()
     }

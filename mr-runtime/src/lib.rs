@@ -11,7 +11,7 @@
 //!
 //! # Promises
 //!
-//! - The same job with the same settings gives the same rows in the same order, however its tasks are scheduled.
+//! - Neither the order in which tasks happen to run nor what they spill changes the order of the rows.
 //! - Only the accepted attempt of a task leaves rows, files and counters.
 //! - A small job starts no thread and touches no scratch folder.
 

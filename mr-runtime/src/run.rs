@@ -49,7 +49,7 @@ pub struct Bound<'a> {
 }
 
 impl Run {
-    /// `bytes` is what `batch` takes in memory.
+    /// `bytes` is the batch's [`Batch::memory_size`].
     pub fn held(batch: Batch, bytes: usize, reservation: Option<Reservation>) -> Self {
         Self::whole(Body::Held { batch, bytes, _reservation: reservation })
     }

@@ -3,7 +3,7 @@
 use mr_core::task::TaskContext;
 use mr_core::{BATCH_ROWS, Batch, Result};
 
-use crate::buffer::{BatchBuffer, footprint};
+use crate::buffer::{BatchBuffer, unpinned};
 use crate::run::Run;
 use crate::spill::SpillWriter;
 use crate::task::Attempt;
@@ -45,11 +45,12 @@ impl<'a> DatasetWriter<'a> {
         if let Some(spill) = &mut self.spill {
             return spill.write(batch);
         }
-        let bytes = footprint(batch);
-        let Some(reservation) = self.attempt.pool().try_reserve(bytes) else {
-            return self.spill.insert(SpillWriter::create(self.attempt, &[])?.into()).write(batch);
+        let (batch, footprint) = unpinned(batch.compact());
+        let Some(reservation) = self.attempt.pool().try_reserve(footprint) else {
+            return self.spill.insert(SpillWriter::create(self.attempt, &[])?.into()).write(&batch);
         };
-        self.held.append(Run::held(batch.compact(), bytes, Some(reservation)));
+        let bytes = batch.memory_size();
+        self.held.append(Run::held(batch, bytes, Some(reservation)));
         Ok(())
     }
 

@@ -6,7 +6,8 @@
 use mr_core::job::{Channel, Partitioning, Shuffle};
 use mr_core::report::{ChannelReport, HotKey};
 use mr_core::settings::{BYTES_PER_REDUCER, MAX_REDUCERS, REDUCE_ATTEMPTS, REDUCES};
-use mr_core::{Batch, ColumnExt, Error, Result, Settings};
+use mr_core::text::value_to_string;
+use mr_core::{Batch, Column, ColumnExt, Error, Result, Settings};
 use mr_storage::Storage;
 
 use super::ChannelOutput;
@@ -69,15 +70,19 @@ impl Dealer<'_> {
         let channels = &self.shuffle.channels;
         let bytes: usize = outputs.iter().flatten().flat_map(|output| &output.runs).map(|(_, run)| run.bytes()).sum();
         let reducers = self.fixed_count().unwrap_or_else(|| self.count_for(bytes as u64));
-        let partition_count = if reducers == 1 { 1 } else { partition_count };
 
         let mut partitions: Partitions = vec![vec![vec![]; channels.len()]; partition_count];
         let mut samples = Vec::from_iter(channels.iter().map(|_| vec![]));
         for (channel, output) in outputs.into_iter().flat_map(|task| task.into_iter().enumerate()) {
             for (partition, run) in output.runs {
-                partitions[partition % partition_count][channel].push(run);
+                partitions[partition][channel].push(run);
             }
             samples[channel].push(output.sample);
+        }
+        if reducers == 1 {
+            for later in partitions.split_off(1) {
+                partitions[0].iter_mut().zip(later).for_each(|(runs, later)| runs.extend(later));
+            }
         }
         let histograms = channels.iter().zip(&samples).map(|(channel, samples)| Histogram::new(channel, samples));
         let histograms = histograms.collect::<Result<Vec<_>>>()?;
@@ -86,7 +91,7 @@ impl Dealer<'_> {
         let mut shared_keys = 0;
         if self.is_ranged() && reducers > 1 {
             partitions = self.cut_ranges(partitions.swap_remove(0), &histograms, reducers)?;
-        } else if partition_count > 1 {
+        } else if partitions.len() > 1 {
             shared_keys = share_hot_keys(self, &mut partitions, &histograms)?;
         }
         Ok(Dealt { partitions, channels: reports, shared_keys })
@@ -144,9 +149,9 @@ fn report(channel: &Channel, position: usize, partitions: &Partitions, histogram
     let rows: usize = runs().map(Run::rows).sum();
     let hot_key = |bar: Bar| {
         let key = histogram.key(&bar);
-        let describe = |(values, column): (&mr_core::Column, usize)| {
+        let describe = |(values, column): (&Column, usize)| {
             let field = &channel.columns[column];
-            format!("{}={}", field.name, mr_core::text::value_to_string(&values.value_at(0), &field.data_type))
+            format!("{}={}", field.name, value_to_string(&values.value_at(0), &field.data_type))
         };
         HotKey {
             key: Vec::from_iter(key.columns().iter().zip(sampled_columns(channel)).map(describe)).join(", "),

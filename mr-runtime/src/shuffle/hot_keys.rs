@@ -13,7 +13,7 @@ use mr_core::{Batch, Result};
 
 use super::deal::{Dealer, Partitions};
 use super::sample::{Histogram, sampled_columns};
-use crate::run::{Bound, Run, key_columns};
+use crate::run::{Bound, Run, count_while, key_columns};
 
 /// The keys that are looked at in each channel. Any other has under 2% of the rows.
 const CANDIDATES: usize = 64;
@@ -105,7 +105,7 @@ fn take_out(dealer: &Dealer, key: &Batch, partition: &mut [Vec<Run>]) -> Result<
 fn level(loads: &[usize], rows: usize) -> Vec<usize> {
     let room_below = |level: usize| loads.iter().map(|load| level.saturating_sub(*load)).sum::<usize>();
     let highest = loads.iter().max().map_or(0, |load| load + rows);
-    let level = crate::run::count_while(highest, |level| room_below(level) < rows);
+    let level = count_while(highest, |level| room_below(level) < rows);
     let mut left = rows;
     let share = |load: &usize| {
         let share = level.saturating_sub(*load).min(left);

@@ -24,7 +24,7 @@ use crate::buffer::joined;
 use crate::run::count_while;
 
 /// The most batches of one stream that are in memory at once.
-pub const BATCHES_PER_STREAM: usize = 3;
+pub const BATCHES_PER_STREAM: usize = 2;
 
 /// A window that stays in the L2 cache while it is sorted.
 const WINDOW_ROWS: usize = 32 << 10;
@@ -100,7 +100,11 @@ impl Merge<'_> {
     }
 
     fn choose_window_size(&mut self) {
-        let firsts = self.cursors.iter().map(|cursor| cursor.row(0).0).map(|first| first.slice(0..first.rows().min(GAUGED_ROWS)));
+        let firsts = self
+            .cursors
+            .iter()
+            .map(|cursor| cursor.row(0).0)
+            .map(|first| first.slice(0..first.rows().min(GAUGED_ROWS)));
         let (rows, bytes) =
             firsts.fold((0, 0), |(rows, bytes), first| (rows + first.rows(), bytes + first.memory_size()));
         let row_bytes = (bytes / rows).max(1);

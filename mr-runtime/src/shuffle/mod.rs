@@ -7,7 +7,7 @@
 //! ```
 //!
 //! Rows stay in columns throughout. Every step is stable, and runs are always listed in the order they were made in, so
-//! rows with equal keys reach a reducer in the order of the input.
+//! a partition's rows with equal keys reach its reducer in the order of the input.
 
 mod deal;
 mod hot_keys;

@@ -37,7 +37,7 @@ pub fn merge_sources<'a>(
     memory: usize,
     attempt: &'a Attempt,
 ) -> Batches<'a> {
-    let passes = Passes { order, stream_memory: memory / 4 * 3, window_memory: memory / 4, attempt };
+    let passes = Passes { order, memory, stream_memory: memory / 4 * 3, attempt };
     let merged = std::iter::once(sources).flat_map(move |sources| match passes.until_few(sources) {
         Ok(few) => passes.merge(few),
         Err(error) => Box::new(std::iter::once(Err(error))),
@@ -47,14 +47,16 @@ pub fn merge_sources<'a>(
 
 struct Passes<'a> {
     order: &'a [SortKey],
+    memory: usize,
+    /// The part of it that the streams may take. The windows get what they leave.
     stream_memory: usize,
-    window_memory: usize,
     attempt: &'a Attempt,
 }
 
 impl<'a> Passes<'a> {
     fn merge(&self, sources: Vec<Source<'a>>) -> Batches<'a> {
-        merge(sources.into_iter().map(|source| source.batches).collect(), self.order, self.window_memory)
+        let window_memory = self.memory - memory_of(&sources).min(self.stream_memory);
+        merge(sources.into_iter().map(|source| source.batches).collect(), self.order, window_memory)
     }
 
     fn until_few(&self, mut sources: Vec<Source<'a>>) -> Result<Vec<Source<'a>>> {
@@ -78,7 +80,7 @@ impl<'a> Passes<'a> {
                 group_memory += source.memory;
                 group.push(source);
             }
-            let mut file = SpillWriter::create(self.attempt, &[])?;
+            let mut file = SpillWriter::create(self.attempt, self.order)?;
             let source = Source::of_run(file.write_run(self.merge(group))?, self.attempt);
             file.finish()?;
             memory = memory - group_memory + source.memory;

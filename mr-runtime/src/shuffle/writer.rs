@@ -14,13 +14,13 @@ use serde::{Deserialize, Serialize};
 use super::merge::merge;
 use super::partition::partitioner;
 use super::sample::{Sample, Sampler};
-use crate::buffer::{BatchBuffer, footprint};
+use crate::buffer::{BatchBuffer, overhead};
 use crate::run::Run;
 use crate::spill::SpillWriter;
 use crate::task::Attempt;
 
 /// Sorting gathers rows from all over the buffer, which is only quick while the buffer is in the cache.
-const BUFFER_ROWS: usize = 256 << 10;
+const BUFFER_ROWS: usize = 128 << 10;
 const BUFFER_BYTES: usize = 8 << 20;
 
 /// With more reducers than this the buffer grows in step, so that runs do not become tiny.
@@ -152,9 +152,10 @@ impl ChannelWriter<'_> {
                 // Compacting puts the strings in sorted order too, so that reducers read them front to back.
                 let run = self.combine(batch.take(&rows[start..end]))?.compact();
                 self.sampler.add(&run, partition)?;
-                let bytes = footprint(&run);
-                let reservation = self.attempt.pool().try_reserve(bytes);
-                self.unpooled_bytes += if reservation.is_some() { 0 } else { bytes };
+                let bytes = run.memory_size();
+                let footprint = bytes + overhead(&run);
+                let reservation = self.attempt.pool().try_reserve(footprint);
+                self.unpooled_bytes += if reservation.is_some() { 0 } else { footprint };
                 self.held.push((partition, Run::held(run, bytes, reservation)));
             }
             start = end;

@@ -29,14 +29,17 @@ use crate::buffer::BatchBuffer;
 use crate::run::{Bound, Run, key_columns, key_order};
 use crate::task::Attempt;
 
-/// Blocks are this share of a task's merging memory, so that well over a hundred runs merge in one pass.
-const BLOCKS_IN_MERGE_MEMORY: usize = 512;
+/// A sorted run's blocks are this share of a task's merging memory, so that about a hundred runs merge in one pass.
+const BLOCKS_IN_MERGE_MEMORY: usize = 256;
 
 /// Below this, opening the file costs more than reading the block.
-const MIN_BLOCK_BYTES: usize = 8 << 10;
+const MIN_MERGED_BLOCK_BYTES: usize = 8 << 10;
 
-/// Above this, a block leaves the cache between being checked and being used.
-const MAX_BLOCK_BYTES: usize = 256 << 10;
+/// Past this, more memory goes to merging more runs at once.
+const MAX_MERGED_BLOCK_BYTES: usize = 64 << 10;
+
+/// Rows in no order are read one block at a time, so theirs only have to stay in the cache.
+const UNMERGED_BLOCK_BYTES: usize = 256 << 10;
 
 /// Small blocks are written together, up to this size.
 const WRITE_BYTES: usize = 128 << 10;
@@ -117,6 +120,7 @@ pub struct SpillWriter {
     out: Box<dyn WriteFile>,
     file: Arc<SpillFile>,
     key_columns: Vec<usize>,
+    block_bytes: usize,
     written: u64,
     unwritten: Vec<u8>,
     /// The segment in hand.
@@ -126,7 +130,7 @@ pub struct SpillWriter {
 }
 
 impl SpillWriter {
-    /// `order` is the one that the runs can later be searched by, if any.
+    /// `order` is the one that the runs are in, if any.
     pub fn create(attempt: &Attempt, order: &[SortKey]) -> Result<Self> {
         let storage = &attempt.resources.storage;
         let file = Arc::new(SpillFile { path: attempt.resources.scratch.new_path()?, owner: Some(storage.clone()) });
@@ -135,6 +139,11 @@ impl SpillWriter {
             out: storage.create(&file.path)?,
             file,
             key_columns: key_columns(order),
+            block_bytes: match order {
+                [] => UNMERGED_BLOCK_BYTES,
+                _ => (attempt.budget.shuffle / BLOCKS_IN_MERGE_MEMORY)
+                    .clamp(MIN_MERGED_BLOCK_BYTES, MAX_MERGED_BLOCK_BYTES),
+            },
             written: 0,
             unwritten: vec![],
             blocks: vec![],
@@ -149,9 +158,7 @@ impl SpillWriter {
         self.attempt.count(SPILLED_RECORDS, batch.rows() as u64);
         let bytes = batch.memory_size();
         self.bytes += bytes;
-        let block_bytes =
-            (self.attempt.budget.shuffle / BLOCKS_IN_MERGE_MEMORY).clamp(MIN_BLOCK_BYTES, MAX_BLOCK_BYTES);
-        let blocks = bytes.div_ceil(block_bytes).max(batch.rows().div_ceil(2 * BATCH_ROWS)).max(1);
+        let blocks = bytes.div_ceil(self.block_bytes).max(batch.rows().div_ceil(2 * BATCH_ROWS)).max(1);
         batch.chunks(batch.rows().div_ceil(blocks).max(1)).try_for_each(|rows| self.write_block(&rows))
     }
 

@@ -92,9 +92,45 @@ fn reduce(
 ) -> Result<()> {
     attempt.count(REDUCE_INPUT_RECORDS, runs.iter().flatten().map(|run| run.rows() as u64).sum());
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
+    // The channels share the memory by their runs, each of which holds about as much as any other.
+    let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
         let sources = runs.iter().map(|run| Source::of_run(run.clone(), attempt)).collect();
-        merge_sources(sources, &channel.order, attempt.budget.shuffle / channels.len(), attempt)
+        merge_sources(sources, &channel.order, attempt.budget.shuffle / shares * (runs.len() + 1), attempt)
     });
     code.reducer(&attempt.task())?.reduce(streams.collect(), out)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use mr_core::{Batch, Settings, column, wire};
+    use mr_storage::LocalDisk;
+
+    use super::*;
+    use crate::Runtime;
+    use crate::spill::SpillWriter;
+
+    #[test]
+    fn a_tasks_rows_survive_being_sent_as_bytes() {
+        let settings = Settings::default();
+        let runtime = Runtime::new(Arc::new(LocalDisk), &settings, &[], Arc::default()).unwrap();
+        let id = AttemptId { job: 1, phase: Phase::Map, task: 0, attempt: 1 };
+        let attempt = Attempt::new(id, &runtime.resources, &settings, &runtime.cancel);
+        let numbers =
+            |range: std::ops::Range<i64>| Batch::new(vec![column::ints(range.clone().collect(), None)], range.count());
+
+        let mut file = SpillWriter::create(&attempt, &[]).unwrap();
+        let run = Run::from_iter([Run::held(numbers(0..10), 80, None), file.write_run([Ok(numbers(10..20))]).unwrap()]);
+        file.finish().unwrap();
+        let sent = wire::encode(&Work::Reduce(vec![vec![run.slice(5..15)]])).unwrap();
+
+        // Twice, as dropping a copy must leave the file alone.
+        for _ in 0..2 {
+            let Work::Reduce(mut runs) = wire::decode(&sent).unwrap() else { unreachable!() };
+            let batches: Result<Vec<_>> = runs.remove(0).remove(0).read(&LocalDisk).collect();
+            assert_eq!(batches.unwrap(), [numbers(5..10), numbers(10..15)]);
+        }
+    }
 }
