@@ -22,6 +22,7 @@ mod hash;
 mod lists;
 mod loops;
 mod properties;
+mod utf8;
 
 pub use arguments::Arguments;
 pub use build::{call, case, cast, condition, field, is_function};

@@ -39,6 +39,9 @@ impl Expr {
     /// Of the outermost operation alone.
     pub(crate) fn traits(&self) -> Traits {
         match self.function() {
+            Some(function) if function.traits.can_fail_unless_literal => {
+                Traits { can_fail: self.args.iter().skip(1).any(|arg| arg.as_literal().is_none()), ..function.traits }
+            }
             Some(function) => function.traits,
             None if self.op == Op::Cast => {
                 Traits { cheap: crate::cast::is_cheap(&self.args[0].data_type, &self.data_type), ..Traits::default() }

@@ -18,4 +18,5 @@ mod zone;
 
 pub use error::{Error, Result};
 pub use random::Random;
+pub use text::char_at;
 pub use zone::Zone;

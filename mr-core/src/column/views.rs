@@ -149,6 +149,44 @@ impl<'a> ViewBuilder<'a> {
     }
 }
 
+/// Builds a string column from parts of another's strings, sharing its buffers.
+pub struct PartBuilder<'a> {
+    source: &'a Bytes,
+    parts: BytesBuilder,
+}
+
+impl<'a> PartBuilder<'a> {
+    pub fn new(source: &'a Bytes, rows: usize) -> Self {
+        Self {
+            source,
+            parts: BytesBuilder { full: source.data_buffers().to_vec(), ..BytesBuilder::with_capacity(rows) },
+        }
+    }
+
+    /// Adds `part`, which is copied only if it does not lie inside the source's `row`.
+    #[inline]
+    pub fn push(&mut self, row: usize, part: &[u8]) {
+        let whole = self.source.value(row);
+        let start = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
+        if part.len() <= INLINE_BYTES || start > whole.len() || part.len() > whole.len() - start {
+            return self.parts.push(part);
+        }
+        let place = self.source.views()[row];
+        let (buffer, start) = ((place >> 64) as u32 as usize, (place >> 96) as usize + start);
+        self.parts.views.push(view(&self.parts.full[buffer], start..start + part.len(), buffer));
+        self.parts.nulls.append_non_null();
+    }
+
+    #[inline]
+    pub fn push_null(&mut self) {
+        self.parts.push_null();
+    }
+
+    pub fn finish(self) -> Column {
+        self.parts.finish()
+    }
+}
+
 pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Column {
     assemble(strings.views().to_vec(), strings.data_buffers().to_vec(), nulls)
 }
@@ -244,6 +282,16 @@ mod tests {
             let mut borrowed = ViewBuilder::new(&block, 0);
             borrowed.extend(ranges.into_iter());
             let borrowed = borrowed.finish(None);
+
+            let mut halves = PartBuilder::new(borrowed.bytes(), 0);
+            let half = |string: &'_ [u8]| string.len() / 4..string.len();
+            for (row, string) in borrowed.bytes().iter().flatten().enumerate() {
+                // Every other part comes from elsewhere.
+                halves.push(row, &(if row % 2 == 0 { string } else { plain.value(row) })[half(string)]);
+            }
+            let halves = halves.finish();
+            halves.to_data().validate_full().unwrap();
+            assert!(halves.bytes().bytes_iter().eq(plain.bytes_iter().map(|string| &string[half(string)])));
 
             for column in [copied.finish(), compact(borrowed.bytes()), borrowed] {
                 column.to_data().validate_full().unwrap();

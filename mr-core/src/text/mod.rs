@@ -19,7 +19,7 @@ pub use number::{
     POWERS_OF_TEN, integer_range, parse_boolean, parse_decimal, parse_integer, write_boolean, write_decimal,
     write_decimal_trimmed, write_integer,
 };
-pub use string::{decode_binary, fit_char, fit_varchar, trim_spaces, write_base64, write_char};
+pub use string::{decode_binary, fit_char, fit_varchar, read_base64, trim_spaces, write_base64, write_char};
 pub use time::{
     NANOS_PER_DAY, NANOS_PER_SECOND, parse_date, parse_interval_day_time, parse_interval_year_month, parse_timestamp,
     split_timestamp, write_date, write_interval_day_time, write_interval_year_month, write_timestamp,

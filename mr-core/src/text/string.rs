@@ -54,28 +54,38 @@ pub fn write_base64(bytes: &[u8], out: &mut Vec<u8>) {
     STANDARD.encode_slice(bytes, &mut out[start..]).expect("four characters were reserved for three bytes");
 }
 
-/// Appends the BINARY that a field stands for: its Base64 meaning if it looks like Base64, or else its own bytes.
-///
-/// Like Hive, this takes both alphabets, skips white space and stops at padding, which no strict decoder does.
-pub fn decode_binary(field: &[u8], out: &mut Vec<u8>) {
-    let sextet = |byte: &u8| match byte {
-        b'A'..=b'Z' => Some(byte - b'A'),
-        b'a'..=b'z' => Some(byte - b'a' + 26),
-        b'0'..=b'9' => Some(byte - b'0' + 52),
-        b'+' | b'-' => Some(62),
-        b'/' | b'_' => Some(63),
-        _ => None,
-    };
-    let start = out.len();
-    if field.iter().all(|byte| sextet(byte).is_some() || b"= \t\r\n".contains(byte)) {
-        let (mut bits, mut count) = (0u32, 0);
-        for sextet in field.iter().take_while(|&&byte| byte != b'=').filter_map(sextet) {
-            (bits, count) = (bits << 6 | u32::from(sextet), count + 6);
-            if count >= 8 {
-                count -= 8;
-                out.push((bits >> count) as u8);
-            }
+/// Like Hive, this takes both alphabets, skips other characters and stops at padding, which no strict decoder does.
+pub fn read_base64(text: &[u8], out: &mut Vec<u8>) {
+    let (mut bits, mut count) = (0u32, 0);
+    for sextet in text.iter().take_while(|&&byte| byte != b'=').filter_map(|&byte| sextet(byte)) {
+        (bits, count) = (bits << 6 | u32::from(sextet), count + 6);
+        if count >= 8 {
+            count -= 8;
+            out.push((bits >> count) as u8);
         }
+    }
+}
+
+#[inline]
+fn sextet(byte: u8) -> Option<u8> {
+    // Ranges would be branches, and the characters of Base64 fall into them at random.
+    const SEXTETS: [u8; 256] = {
+        let (mut sextets, mut value) = ([u8::MAX; 256], 0);
+        while value < 64 {
+            sextets[b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"[value] as usize] = value as u8;
+            value += 1;
+        }
+        (sextets[b'-' as usize], sextets[b'_' as usize]) = (62, 63);
+        sextets
+    };
+    Some(SEXTETS[usize::from(byte)]).filter(|&value| value < 64)
+}
+
+/// Appends the BINARY that a field stands for: its Base64 meaning if it looks like Base64, or else its own bytes.
+pub fn decode_binary(field: &[u8], out: &mut Vec<u8>) {
+    let start = out.len();
+    if field.iter().all(|byte| sextet(*byte).is_some() || b"= \t\r\n".contains(byte)) {
+        read_base64(field, out);
     }
     if out.len() == start {
         out.extend_from_slice(field);

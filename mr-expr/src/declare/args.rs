@@ -6,6 +6,8 @@ use arrow_array::Array;
 use mr_core::column::{self, NullBuffer};
 use mr_core::{Column, DataType, Error, Value};
 
+use super::rows::Argument;
+
 /// An argument's values. A constant stays one row long, whatever the size of the batch.
 #[derive(Clone, Debug)]
 pub struct Operand {
@@ -57,6 +59,12 @@ impl Args<'_> {
     /// An argument as a full column.
     pub fn column(&self, position: usize) -> Column {
         self[position].expand(self.rows)
+    }
+
+    /// Reads a string argument by row.
+    #[inline]
+    pub fn strings<'a>(&'a self, position: usize) -> impl Fn(usize) -> &'a [u8] {
+        <&[u8]>::reader(&self[position])
     }
 
     /// Adds the call, and its arguments' values in `row`, to an error.

@@ -49,6 +49,13 @@ impl Call {
         (0..self.args.len()).try_for_each(|position| self.coerce(position, to))
     }
 
+    /// Supplies the last argument of `count`, if it was left out.
+    pub fn default(&mut self, count: usize, value: Value, data_type: DataType) {
+        if self.args.len() < count {
+            self.args.push(Expr::literal(value, data_type));
+        }
+    }
+
     /// Casts the arguments at `positions` to the type that holds them all, and returns it.
     pub fn unify(&mut self, positions: impl Iterator<Item = usize> + Clone) -> Result<DataType> {
         let common = positions.clone().try_fold(DataType::Void, |common, position| {

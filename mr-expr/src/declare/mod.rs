@@ -21,6 +21,7 @@
 
 mod args;
 mod call;
+mod compiled;
 pub mod rows;
 
 use foldhash::HashMap;
@@ -28,6 +29,7 @@ use mr_core::{Column, DataType, Error, Result, Value};
 
 pub use args::{Args, Operand};
 pub use call::Call;
+pub use compiled::Compiled;
 pub use rows::{Binary, Date, RowFunction, Timestamp};
 
 use crate::{Environment, Expr, FunctionDoc};
@@ -89,6 +91,7 @@ impl Registry {
 pub(crate) struct Traits {
     pub sees_nulls: bool,
     pub can_fail: bool,
+    pub can_fail_unless_literal: bool,
     pub varies: bool,
     pub cheap: bool,
     pub hidden: bool,
@@ -174,6 +177,13 @@ impl Function {
     /// The kernel may return an error, so it runs only on the rows that reach it.
     pub fn can_fail(&mut self) -> &mut Self {
         self.traits.can_fail = true;
+        self
+    }
+
+    /// Only the arguments after the first, such as a pattern, can be at fault. Where those are literals, it does not
+    /// matter which rows the kernel runs on, so a filter that calls it may still be pushed down.
+    pub fn can_fail_unless_literal(&mut self) -> &mut Self {
+        (self.traits.can_fail, self.traits.can_fail_unless_literal) = (false, true);
         self
     }
 

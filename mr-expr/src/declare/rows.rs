@@ -9,6 +9,8 @@
 //! |`Option<T>`|As a parameter, the closure sees NULL. As a result, `None` is NULL|
 //! |`Result<T>`|An error stops the query|
 //!
+//! A closure that returns `&[u8]` takes a string first, and what it returns of that string is not copied.
+//!
 //! A closure that makes a new string takes an untyped first parameter, the `&mut Vec<u8>` to append it to. That
 //! buffer already holds other rows. It returns nothing, `Option<()>`, `Result<()>` or `Result<Option<()>>`.
 //!
@@ -17,8 +19,8 @@
 use std::convert::identity;
 
 use arrow_array::Array;
-use arrow_buffer::BooleanBufferBuilder;
-use mr_core::column::{self, BooleanBuffer, BytesBuilder, NullBuffer};
+use arrow_buffer::{BooleanBufferBuilder, OffsetBuffer};
+use mr_core::column::{self, BooleanBuffer, BytesBuilder, NullBuffer, PartBuilder};
 use mr_core::{Column, ColumnExt, DataType, Result};
 
 use super::args::nulls_of;
@@ -121,7 +123,7 @@ pub trait Argument<'a>: Typed + Sized {
 
 /// A value that a column can be made of.
 pub trait Element: Default {
-    fn column(rows: usize, value: impl FnMut(usize) -> Self) -> Column;
+    fn column(args: &Args, value: impl FnMut(usize) -> Self) -> Column;
 }
 
 /// The type of a closure's result.
@@ -163,8 +165,8 @@ macro_rules! fixed_width {
 
         impl Element for $type {
             #[inline]
-            fn column(rows: usize, value: impl FnMut(usize) -> Self) -> Column {
-                column::$layout((0..rows).map(value).map($to_stored).collect(), None)
+            fn column(args: &Args, value: impl FnMut(usize) -> Self) -> Column {
+                column::$layout((0..args.rows).map(value).map($to_stored).collect(), None)
             }
         }
     };
@@ -184,9 +186,10 @@ macro_rules! bytes {
 
         impl<'a> Element for $type {
             #[inline]
-            fn column(rows: usize, value: impl FnMut(usize) -> Self) -> Column {
-                let mut strings = BytesBuilder::with_capacity(rows);
-                (0..rows).map(value).map($to_stored).for_each(|string| strings.push(string));
+            fn column(args: &Args, value: impl FnMut(usize) -> Self) -> Column {
+                let (mut strings, mask) = (PartBuilder::new(args[0].column.bytes(), args.rows), args[0].row_mask());
+                let parts = (0..args.rows).map(value).map($to_stored);
+                parts.enumerate().for_each(|(row, part)| strings.push(row & mask, part));
                 strings.finish()
             }
         }
@@ -215,8 +218,8 @@ impl<'a> Argument<'a> for bool {
 
 impl Element for bool {
     #[inline]
-    fn column(rows: usize, value: impl FnMut(usize) -> Self) -> Column {
-        column::bools(BooleanBuffer::collect_bool(rows, value), None)
+    fn column(args: &Args, value: impl FnMut(usize) -> Self) -> Column {
+        column::bools(BooleanBuffer::collect_bool(args.rows, value), None)
     }
 }
 
@@ -267,7 +270,7 @@ where
     R: Output<Value: Element>,
 {
     let (mut lost, mut failure) = (LostRows::new(args.rows), None);
-    let values = R::Value::column(args.rows, |row| {
+    let values = R::Value::column(args, |row| {
         if skipped.as_ref().is_some_and(|skipped| skipped.is_null(row)) {
             return R::Value::default();
         }
@@ -303,6 +306,19 @@ pub fn write<R: Output<Value = ()>>(
         outcome.map_err(|error| args.failure(row, error))?;
     }
     Ok(strings.finish())
+}
+
+/// Has `split` add the items of each row that is not `skipped`, and say how many it added. Returns the lists' bounds.
+pub fn lists(
+    args: &Args,
+    skipped: Option<&NullBuffer>,
+    mut split: impl FnMut(usize) -> Result<usize>,
+) -> Result<OffsetBuffer<i32>> {
+    let mut lengths = vec![0; args.rows];
+    for row in (0..args.rows).filter(|&row| skipped.is_none_or(|skipped| skipped.is_valid(row))) {
+        lengths[row] = split(row).map_err(|error| args.failure(row, error))?;
+    }
+    Ok(OffsetBuffer::from_lengths(lengths))
 }
 
 /// The rows that a computation turned into NULL. It costs nothing until there is one.

@@ -4,6 +4,7 @@ use memchr::memmem::Finder;
 use mr_core::{DataType, Result, Value};
 
 use crate::declare::{Call, Kernel, Registry};
+use crate::utf8::is_continuation;
 use crate::{Expr, call, kernel};
 
 pub fn declare(registry: &mut Registry) {
@@ -152,9 +153,4 @@ impl Segment {
             }
         }
     }
-}
-
-/// Whether a byte of UTF-8 is other than the first of its character.
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xC0 == 0x80
 }

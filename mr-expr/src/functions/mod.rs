@@ -7,15 +7,25 @@ mod compare;
 mod concat;
 mod conditional;
 mod conversion;
+mod crypto;
+mod dates;
 mod hash;
+mod json;
 mod like;
 mod logic;
+mod mask;
 mod math;
 mod radix;
+mod regex;
 mod round;
 mod session;
+mod strings;
+mod url;
+mod xpath;
 
 use std::sync::LazyLock;
+
+use mr_core::Error;
 
 use crate::declare::Registry;
 use crate::{FunctionDoc, aggregate, generator};
@@ -28,13 +38,21 @@ const FAMILIES: &[fn(&mut Registry)] = &[
     concat::declare,
     conditional::declare,
     conversion::declare,
+    crypto::declare,
+    dates::declare,
     hash::declare,
+    json::declare,
     like::declare,
     logic::declare,
+    mask::declare,
     math::declare,
     radix::declare,
+    regex::declare,
     round::declare,
     session::declare,
+    strings::declare,
+    url::declare,
+    xpath::declare,
 ];
 
 pub(crate) fn registry() -> &'static Registry {
@@ -51,4 +69,14 @@ pub fn catalog() -> Vec<FunctionDoc> {
     let mut docs: Vec<_> = registry().docs().chain(aggregate::docs().chain(generator::docs()).copied()).collect();
     docs.sort_by_key(|doc| doc.names[0]);
     docs
+}
+
+/// A pattern that does not compile.
+fn bad_pattern(error: mr_java::Error) -> Error {
+    Error::invalid(error.to_string())
+}
+
+/// A value that a pattern cannot be applied to.
+fn bad_value(error: mr_java::Error) -> Error {
+    Error::data(error.to_string())
 }

@@ -35,6 +35,17 @@ pub fn declare(registry: &mut Registry) {
         "it calls Java",
         "use a built-in function, a macro, or a script through TRANSFORM",
     );
+    registry.refuse(&["in_file"], "functions do not read files", "load the file into a table, and use IN (SELECT …)");
+    registry.refuse(
+        &["in_bloom_filter", "assert_true_oom", "cardinality_violation", "enforce_constraint"],
+        "it serves Hive's own plans",
+        "use IN for a filter, or `assert_true` for a check",
+    );
+    registry.refuse(
+        &["datetime_legacy_hybrid_calendar"],
+        "the calendar is Gregorian throughout",
+        "shift dates before October 1582 with `date_add`",
+    );
     registry.refuse(
         &["create_union", "extract_union"],
         "there is no UNIONTYPE",

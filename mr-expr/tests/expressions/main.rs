@@ -4,6 +4,8 @@ mod arithmetic;
 mod casts;
 mod collections;
 mod comparisons;
+mod dates;
 mod evaluation;
 mod functions;
+mod strings;
 mod support;

@@ -157,6 +157,15 @@ impl Regex {
         Ok(())
     }
 
+    /// Calls `found` with the place of each match in turn.
+    pub fn find_each(&self, text: &[u8], groups: &mut Groups, mut found: impl FnMut(Range<usize>)) -> Result<()> {
+        let mut search = Search::new(self, text, Extent::Anywhere);
+        while search.advance(groups)? {
+            found(groups.span(0));
+        }
+        Ok(())
+    }
+
     /// `Matcher.replaceAll`, appended to `out`.
     pub fn replace_all(&self, text: &[u8], with: &Replacement, groups: &mut Groups, out: &mut Vec<u8>) -> Result<()> {
         let mut search = Search::new(self, text, Extent::Anywhere);
