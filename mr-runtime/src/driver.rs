@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mr_core::job::{Exchange, Input, Job, Output};
 use mr_core::report::{JobReport, TaskReport, counter};
@@ -140,22 +141,32 @@ impl Driver<'_> {
     /// The accepted result of each task that is needed, in order.
     fn run_phase(&self, code: &dyn JobCode, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
         let wanted_rows = self.job.enough_map_rows.filter(|_| phase == Phase::Map);
-        let progress = Mutex::new(Progress { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
+        let work = match phase {
+            Phase::Reduce => tasks.iter().map(Work::shuffled_rows).sum(),
+            _ => self.input_bytes()?,
+        };
+        let progress = self.runtime.progress.start(self.job, phase == Phase::Reduce, tasks.len(), work);
+        let front = Mutex::new(Front { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
         let stop = self.stop.child();
         let results = run_all(tasks, self.threads, &stop, |number, work| {
-            let result = self.attempt(phase, number, &stop, |attempt| run_task(self.job, code, &work, attempt));
-            let mut progress = lock(&progress);
-            if !progress.is_enough() {
-                progress.finish(number, result.as_ref().map_err(Error::clone)?.report.output_rows);
+            let result = self.attempt(phase, number, &stop, |attempt| {
+                attempt.progress = Some(progress.clone());
+                run_task(self.job, code, &work, attempt)
+            });
+            progress.finished_tasks.fetch_add(1, Relaxed);
+            let mut front = lock(&front);
+            // Once there is enough, a task that failed or was stopped is one that is not needed.
+            if !front.is_enough() {
+                front.finish(number, result.as_ref().map_err(Error::clone)?.report.output_rows);
             }
-            if progress.is_enough() {
+            if front.is_enough() {
                 stop.raise();
             }
             Ok(result.ok())
         })?;
 
         let mut results = results.into_iter();
-        let mut needed = Vec::from_iter(results.by_ref().take(lock(&progress).finished).flatten());
+        let mut needed = Vec::from_iter(results.by_ref().take(lock(&front).finished).flatten());
         for file in results.flatten().flat_map(|surplus| surplus.outputs).flat_map(|written| written.files) {
             let _ = self.runtime.resources.storage.remove(&file.path);
         }
@@ -167,18 +178,24 @@ impl Driver<'_> {
     }
 
     /// Does `work` in a task's slot, with a fresh attempt after each I/O error.
-    fn attempt<T>(&self, phase: Phase, task: usize, stop: &Stop, work: impl Fn(&Attempt) -> Result<T>) -> Result<T> {
+    fn attempt<T>(
+        &self,
+        phase: Phase,
+        task: usize,
+        stop: &Stop,
+        work: impl Fn(&mut Attempt) -> Result<T>,
+    ) -> Result<T> {
         retry(phase.max_attempts(&self.job.settings), |attempt| {
             let id = AttemptId { job: self.job.id, phase, task, attempt };
-            let attempt = Attempt::new(id, &self.runtime.resources, &self.job.settings, stop);
-            self.runtime.slots.run(|| stop.check().and_then(|()| work(&attempt))).inspect_err(|_| attempt.discard())
+            let mut attempt = Attempt::new(id, &self.runtime.resources, &self.job.settings, stop);
+            self.runtime.slots.run(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|_| attempt.discard())
         })
     }
 }
 
 /// Follows the tasks at the front of a phase. Only they count towards [`Job::enough_map_rows`], so that a LIMIT gives
 /// the same rows whichever task happens to be quicker.
-struct Progress {
+struct Front {
     wanted_rows: Option<u64>,
     task_rows: Vec<Option<u64>>,
     /// How many tasks have finished with no gap before them, and their rows.
@@ -186,7 +203,7 @@ struct Progress {
     rows: u64,
 }
 
-impl Progress {
+impl Front {
     fn finish(&mut self, task: usize, rows: u64) {
         self.task_rows[task] = Some(rows);
         while !self.is_enough()

@@ -32,6 +32,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use mr_core::job::{DatasetId, Job};
+use mr_core::progress::Progress;
 use mr_core::report::{JobReport, WrittenFile};
 use mr_core::settings::{PARALLEL, PARALLEL_JOBS};
 use mr_core::task::{Batches, LoadCode};
@@ -52,6 +53,7 @@ pub struct Runtime {
     slots: Slots,
     cancel: Stop,
     jobs_at_once: usize,
+    progress: Progress,
 }
 
 #[derive(Clone, Debug)]
@@ -95,7 +97,13 @@ impl Runtime {
             slots: Slots::new(budget.threads),
             cancel: Stop::on(cancel),
             jobs_at_once: if settings.get(&PARALLEL) { settings.get(&PARALLEL_JOBS) as usize } else { 1 },
+            progress: Progress::default(),
         })
+    }
+
+    /// Lets the holder of `progress` watch the running jobs.
+    pub fn with_progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
     }
 
     /// Runs jobs, each of which comes after those whose datasets it reads. The first failure stops the rest.

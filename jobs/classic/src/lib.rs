@@ -6,6 +6,7 @@ mod word_count;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use mr_core::progress::Progress;
 use mr_core::report::JobReport;
 use mr_core::task::LoadCode;
 use mr_core::{Error, Result, Settings};
@@ -40,6 +41,7 @@ pub fn run(
     storage: Arc<dyn Storage>,
     settings: &Settings,
     cancel: Arc<AtomicBool>,
+    progress: Progress,
 ) -> Result<Vec<JobReport>> {
     let Some(job) = JOBS.iter().find(|job| job.name == name) else {
         let unknown = Error::invalid(format!("there is no job called `{name}`")).with_help("`skep job` lists the jobs");
@@ -49,6 +51,6 @@ pub fn run(
         let message = format!("`{name}` takes {} arguments, not {}", job.arguments.len(), arguments.len());
         return Err(Error::invalid(message).with_help(format!("run it as `skep job {}`", job.usage())));
     }
-    let runtime = Runtime::new(storage.clone(), settings, &[(job.name, job.load)], cancel)?;
+    let runtime = Runtime::new(storage.clone(), settings, &[(job.name, job.load)], cancel)?.with_progress(progress);
     (job.submit)(&Client { runtime, storage: &*storage, settings }, arguments)
 }

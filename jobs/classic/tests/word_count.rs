@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use mr_core::progress::Progress;
 use mr_core::report::{JobReport, counter};
 use mr_core::{Result, Settings};
 use mr_storage::{Fault, FaultyStorage, LocalDisk};
@@ -15,7 +16,7 @@ fn count_words(folder: &Path, set: &[(&str, &str)], fault: Fault) -> Result<Vec<
     set.iter().try_for_each(|(name, value)| settings.set(name, value))?;
     let arguments = ["in", "out"].map(|name| folder.join(name).display().to_string());
     let storage = Arc::new(FaultyStorage::new(Arc::new(LocalDisk), fault));
-    mr_classic::run("wordcount", &arguments, storage, &settings, Arc::default())
+    mr_classic::run("wordcount", &arguments, storage, &settings, Arc::default(), Progress::default())
 }
 
 fn folder_with_input(text: &str) -> tempfile::TempDir {

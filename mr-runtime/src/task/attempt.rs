@@ -2,8 +2,11 @@
 
 use std::fmt::{self, Display};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use mr_core::progress::PhaseProgress;
+use mr_core::report::counter::{BYTES_READ, MAP_INPUT_RECORDS};
 use mr_core::report::{Counters, Warning};
 use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
 use mr_core::task::{BatchStore, Task, TaskContext};
@@ -84,6 +87,8 @@ pub struct Attempt {
     pub id: AttemptId,
     pub budget: TaskBudget,
     pub(crate) resources: Arc<Resources>,
+    /// Building a job's code has none.
+    pub progress: Option<Arc<PhaseProgress>>,
     settings: Settings,
     stop: Stop,
     tally: Arc<Mutex<Tally>>,
@@ -97,6 +102,7 @@ impl Attempt {
             id,
             budget: resources.budget.for_task(settings, cap),
             resources: resources.clone(),
+            progress: None,
             settings: settings.clone(),
             stop: stop.clone(),
             tally: Arc::default(),
@@ -123,6 +129,14 @@ impl Attempt {
     pub fn discard(&self) {
         for path in lock(&self.created_files).drain(..) {
             let _ = self.storage().remove(&path);
+        }
+    }
+
+    /// Tells whoever watches that more has been read. `work` is bytes in a map task and rows in a reduce task.
+    pub fn advance(&self, work: u64, rows: u64) {
+        if let Some(progress) = &self.progress {
+            progress.finished_work.fetch_add(work, Relaxed);
+            progress.rows.fetch_add(rows, Relaxed);
         }
     }
 
@@ -163,6 +177,12 @@ impl TaskContext for Attempt {
     }
 
     fn count(&self, counter: &str, amount: u64) {
+        // Only a scan knows how far into its file it is.
+        match counter {
+            BYTES_READ => self.advance(amount, 0),
+            MAP_INPUT_RECORDS => self.advance(0, amount),
+            _ => {}
+        }
         lock(&self.tally).count(counter, amount);
     }
 

@@ -18,11 +18,6 @@ pub fn map_split(
 ) -> Result<()> {
     let task = attempt.task();
     let mut mapper = code.mapper(input, &task)?;
-    // A scan counts its own rows, as it drops some of them.
-    let counted = |batch: Batch| {
-        attempt.count(MAP_INPUT_RECORDS, batch.rows() as u64);
-        batch
-    };
     match (split, &job.inputs[input]) {
         (Split::Files(ranges), Input::Files(scan)) => {
             let mut filters = code.scan_filters(input, &task)?;
@@ -37,10 +32,18 @@ pub fn map_split(
         }
         (Split::Files(_), _) => return Err(Error::internal("a split of files belongs to an input without any")),
         (Split::Rows(rows), _) => {
-            let batches = rows.clone().read(attempt.storage()).map(|batch| batch.map(counted));
+            let row_bytes = rows.bytes() / rows.rows().max(1);
+            let batches = rows.clone().read(attempt.storage()).inspect(move |batch| {
+                let rows = batch.as_ref().map_or(0, Batch::rows);
+                attempt.count(MAP_INPUT_RECORDS, rows as u64);
+                attempt.advance((rows * row_bytes) as u64, 0);
+            });
             feed(&mut *mapper, Box::new(batches), attempt, out)?;
         }
-        (Split::Generated, _) => drop(mapper.map(counted(Batch::new(vec![], 1)), out)?),
+        (Split::Generated, _) => {
+            attempt.count(MAP_INPUT_RECORDS, 1);
+            mapper.map(Batch::new(vec![], 1), out)?;
+        }
     }
     mapper.finish(out)
 }

@@ -15,7 +15,7 @@ use mr_core::report::counter::{
     MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_RECORDS, REDUCE_OUTPUT_RECORDS, REDUCE_SHUFFLE_BYTES,
     SPILLED_BYTES,
 };
-use mr_core::task::{JobCode, TaskContext};
+use mr_core::task::{Batches, JobCode, TaskContext};
 use serde::{Deserialize, Serialize};
 
 pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
@@ -41,6 +41,15 @@ pub enum Work {
     Reduce(Vec<Vec<Run>>),
 }
 
+impl Work {
+    pub fn shuffled_rows(&self) -> u64 {
+        match self {
+            Self::Reduce(runs) => runs.iter().flatten().map(|run| run.rows() as u64).sum(),
+            _ => 0,
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct TaskResult {
     pub report: TaskReport,
@@ -63,7 +72,10 @@ pub fn run_task(job: &Job, code: &dyn JobCode, work: &Work, attempt: &Attempt) -
             map::map_split(job, code, *input, split, attempt, &mut out)?;
         }
         Work::Buckets => buckets::merge_buckets(job, code, attempt, &mut out)?,
-        Work::Reduce(runs) => reduce(channels, code, runs, attempt, &mut out)?,
+        Work::Reduce(runs) => {
+            attempt.count(REDUCE_INPUT_RECORDS, work.shuffled_rows());
+            reduce(channels, code, runs, attempt, &mut out)?;
+        }
     }
     let is_reducer = matches!(work, Work::Reduce(_));
     let channels = out.shuffle.map_or(Ok(vec![]), ShuffleWriter::finish)?;
@@ -90,13 +102,17 @@ fn reduce(
     attempt: &Attempt,
     out: &mut TaskCollector,
 ) -> Result<()> {
-    attempt.count(REDUCE_INPUT_RECORDS, runs.iter().flatten().map(|run| run.rows() as u64).sum());
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
     // The channels share the memory by their runs, each of which holds about as much as any other.
     let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
         let sources = runs.iter().map(|run| Source::of_run(run.clone(), attempt)).collect();
-        merge_sources(sources, &channel.order, attempt.budget.shuffle / shares * (runs.len() + 1), attempt)
+        let merged =
+            merge_sources(sources, &channel.order, attempt.budget.shuffle / shares * (runs.len() + 1), attempt);
+        Box::new(merged.inspect(|batch| {
+            let rows = batch.as_ref().map_or(0, |batch| batch.rows() as u64);
+            attempt.advance(rows, rows);
+        })) as Batches
     });
     code.reducer(&attempt.task())?.reduce(streams.collect(), out)
 }

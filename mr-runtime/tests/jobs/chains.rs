@@ -1,11 +1,12 @@
 //! Jobs that feed each other, and jobs that stop early.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, LazyLock};
 
 use mr_core::job::{DatasetId, Exchange, Input, Job, Output};
-use mr_core::task::{Batches, JobCode, LoadCode, Task};
-use mr_core::{Error, ErrorKind, Result};
+use mr_core::progress::Progress;
+use mr_core::task::{Batches, Collector, Flow, JobCode, LoadCode, Mapper, Reducer, Target, Task};
+use mr_core::{Batch, Error, ErrorKind, Result};
 use mr_runtime::Runtime;
 use mr_storage::LocalDisk;
 
@@ -93,4 +94,38 @@ fn stored_and_mapped_batches_come_back_unchanged() {
         Err(Error::invalid("all is well"))
     }
     assert_eq!(run_loading(check, "1", false).message(), "all is well");
+}
+
+#[test]
+fn progress_follows_the_rows_that_a_reducer_has_read() {
+    static PROGRESS: LazyLock<Progress> = LazyLock::new(Progress::default);
+    struct Watching;
+    impl JobCode for Watching {
+        fn mapper(&self, _: usize, _: &Task) -> Result<Box<dyn Mapper>> {
+            Ok(Box::new(Watching))
+        }
+        fn reducer(&self, _: &Task) -> Result<Box<dyn Reducer>> {
+            Ok(Box::new(Watching))
+        }
+    }
+    impl Mapper for Watching {
+        fn map(&mut self, _: Batch, out: &mut dyn Collector) -> Result<Flow> {
+            out.emit(Target::Channel(0), to_batch(&Table::new(1, 10, 5).rows())).map(|()| Flow::More)
+        }
+    }
+    impl Reducer for Watching {
+        fn reduce(&mut self, channels: Vec<Batches<'_>>, _: &mut dyn Collector) -> Result<()> {
+            let done = || Vec::from_iter(PROGRESS.running().iter().map(|phase| (phase.is_reduce, phase.share_done())));
+            assert_eq!(done(), [(true, 0.0)]);
+            channels.into_iter().flatten().for_each(drop);
+            assert_eq!(done(), [(true, 1.0)]);
+            Ok(())
+        }
+    }
+    let bench = Bench::new(&[]);
+    let load: LoadCode = |_, _, _| Ok(Box::new(Watching));
+    let runtime = Runtime::new(Arc::new(LocalDisk), &bench.settings, &[("relay", load)], Arc::default()).unwrap();
+    let job = bench.job(&[Table::new(3, 0, 0)], shuffle(vec![by_key()]));
+    runtime.with_progress(PROGRESS.clone()).run(&[job]).unwrap();
+    assert!(PROGRESS.running().is_empty());
 }
