@@ -16,7 +16,14 @@ pub fn list(console: &mut Console) -> Result<()> {
 
 pub fn run(name: &str, arguments: &[String], session: &Session, console: &mut Console) -> Result<()> {
     let (started, settings) = (Instant::now(), session.settings());
-    let jobs = mr_classic::run(name, arguments, mr_storage::connect(settings), settings, session.cancel_flag())?;
+    let jobs = mr_classic::run(
+        name,
+        arguments,
+        mr_storage::connect(settings),
+        settings,
+        session.cancel_flag(),
+        Default::default(),
+    )?;
     jobs.iter().for_each(|job| console.job_finished(job));
     job_warnings(&jobs).iter().for_each(|warning| console.warning(warning));
     if let Some(report) = &mut console.report {
