@@ -4,6 +4,8 @@
 
 mod faulty;
 mod local;
+mod router;
+mod s3;
 
 use std::sync::Arc;
 
@@ -32,6 +34,9 @@ impl Entry {
 }
 
 pub trait Storage: Send + Sync {
+    /// Takes up settings that have changed, such as the keys for S3.
+    fn configure(&self, _settings: &Settings) {}
+
     /// What a folder holds, in name order. A missing folder holds nothing.
     fn list(&self, folder: &str) -> Result<Vec<Entry>>;
 
@@ -71,9 +76,22 @@ pub trait WriteFile: Send {
     fn finish(self: Box<Self>, durable: bool) -> Result<()>;
 }
 
-/// The storage for every kind of path that skep knows.
-pub fn connect(_settings: &Settings) -> Arc<dyn Storage> {
-    Arc::new(LocalDisk)
+/// The storage for every kind of path that skep knows. It contacts nothing until it is given a URL.
+pub fn connect(settings: &Settings) -> Arc<dyn Storage> {
+    Arc::new(router::Router { s3: s3::S3::new(settings) })
+}
+
+/// Copies a file through this process, and makes the copy durable.
+pub fn copy(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
+    const BLOCK_BYTES: u64 = 1 << 20;
+    let (source, mut target) = (storage.open(from)?, storage.create(to)?);
+    let mut block = vec![0; source.bytes().min(BLOCK_BYTES) as usize];
+    for offset in (0..source.bytes()).step_by(BLOCK_BYTES as usize) {
+        let block = &mut block[..(source.bytes() - offset).min(BLOCK_BYTES) as usize];
+        source.read_at(offset, block)?;
+        target.write(block)?;
+    }
+    target.finish(true)
 }
 
 pub fn join(folder: &str, name: &str) -> String {

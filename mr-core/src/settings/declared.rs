@@ -163,6 +163,34 @@ settings! {
     /// Reads INT96 timestamps as they are, not as UTC, unless Java's Parquet library wrote them.
     PARQUET_SKIP_CONVERSION: bool = "hive.parquet.timestamp.skip.conversion", "true";
 
+    // S3
+
+    /// The access key for S3. Empty is `AWS_ACCESS_KEY_ID`.
+    S3_ACCESS_KEY: String = "fs.s3a.access.key", "";
+    /// The secret key for S3. Empty is `AWS_SECRET_ACCESS_KEY`.
+    S3_SECRET_KEY: String = "fs.s3a.secret.key", "";
+    /// The token that goes with temporary keys.
+    S3_SESSION_TOKEN: String = "fs.s3a.session.token", "";
+    /// Hadoop's class names. `AnonymousAWSCredentialsProvider` reads public buckets, and
+    /// `IAMInstanceCredentialsProvider` takes the machine's or the container's role when no keys are set.
+    S3_CREDENTIALS_PROVIDER: String = "fs.s3a.aws.credentials.provider", "";
+    /// The address of the store. Empty is `AWS_ENDPOINT_URL`, or else Amazon's.
+    S3_ENDPOINT: String = "fs.s3a.endpoint", "";
+    /// The bucket's region. Empty is `AWS_REGION`, or else `us-east-1`.
+    S3_REGION: String = "fs.s3a.endpoint.region", "";
+    /// Puts the bucket's name in the path of a request, not in its host name.
+    S3_PATH_STYLE: bool = "fs.s3a.path.style.access", "false";
+    /// Uses HTTPS for an endpoint that names no scheme.
+    S3_TLS: bool = "fs.s3a.connection.ssl.enabled", "true";
+    /// How often a request is repeated, after ever longer waits, when the store or the network fails.
+    S3_RETRIES: u64 = "fs.s3a.retry.limit", "7";
+    /// The size of the parts of a large upload, at least 5 MB. An object can have 10,000.
+    S3_PART_SIZE: ByteSize = "fs.s3a.multipart.size", "8m";
+    /// How the store encrypts new objects: AES256, SSE-KMS or SSE-C. Empty leaves it to the bucket.
+    S3_ENCRYPTION: String = "fs.s3a.encryption.algorithm" | "fs.s3a.server-side-encryption-algorithm", "";
+    /// The id of the key for SSE-KMS, or the key for SSE-C in Base64.
+    S3_ENCRYPTION_KEY: String = "fs.s3a.encryption.key" | "fs.s3a.server-side-encryption.key", "";
+
     // Language
 
     /// `strict` refuses a partitioned table read without a partition filter, ORDER BY without LIMIT and cross joins.

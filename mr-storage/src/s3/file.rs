@@ -1,0 +1,186 @@
+//! Reading and writing one object in few requests, as each takes tens of milliseconds.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use bytes::Bytes;
+use mr_core::{Error, Result};
+use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, WriteMultipart};
+
+use super::bucket::Object;
+use super::lock;
+use crate::{ReadFile, WriteFile};
+
+/// Fetching less than this saves next to no time.
+const FIRST_WINDOW_BYTES: u64 = 1 << 20;
+
+/// By this size the wait for the first byte is a small part of a request.
+const MAX_WINDOW_BYTES: u64 = 8 << 20;
+
+/// All the windows of one open file.
+const HELD_BYTES: u64 = 32 << 20;
+
+/// Parts that may be on their way while the next is filled.
+const PARTS_IN_FLIGHT: usize = 2;
+
+pub struct Download {
+    object: Object,
+    found: ObjectMeta,
+    windows: Mutex<Windows>,
+}
+
+/// The bytes that were fetched ahead of each reader in a file: one for text, one per column for Parquet. A window
+/// doubles each time that its reader runs off its end. The one used longest ago comes first.
+#[derive(Default)]
+struct Windows(Vec<(u64, Bytes)>);
+
+impl Windows {
+    fn read(
+        &mut self,
+        mut offset: u64,
+        mut buffer: &mut [u8],
+        end: u64,
+        fetch: impl Fn(Range<u64>) -> Result<Bytes>,
+    ) -> Result<()> {
+        while !buffer.is_empty() {
+            let window_end = |(start, bytes): &(u64, Bytes)| start + bytes.len() as u64;
+            let holder = self.0.iter().rposition(|window| (window.0..window_end(window)).contains(&offset));
+            let (start, bytes) = match holder {
+                Some(at) => self.0.remove(at),
+                None => {
+                    let before =
+                        self.0.iter().position(|window| window_end(window) == offset).map(|at| self.0.remove(at));
+                    let share = (HELD_BYTES / (self.0.len() as u64 + 1)).min(MAX_WINDOW_BYTES);
+                    let ahead = before.map_or(FIRST_WINDOW_BYTES, |(_, bytes)| 2 * bytes.len() as u64).min(share);
+                    let length = ahead.max((buffer.len() as u64).min(MAX_WINDOW_BYTES));
+                    while self.0.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>() + length > HELD_BYTES {
+                        self.0.remove(0);
+                    }
+                    (offset, fetch(offset..end.min(offset + length))?)
+                }
+            };
+            let held = &bytes[(offset - start) as usize..];
+            let (filled, rest) = buffer.split_at_mut(held.len().min(buffer.len()));
+            filled.copy_from_slice(&held[..filled.len()]);
+            (offset, buffer) = (offset + filled.len() as u64, rest);
+            self.0.push((start, bytes));
+        }
+        Ok(())
+    }
+}
+
+impl Download {
+    pub fn new(object: Object, found: ObjectMeta) -> Self {
+        Self { object, found, windows: Mutex::default() }
+    }
+
+    fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
+        let Object { bucket, key, .. } = &self.object;
+        // The tag keeps pieces of two versions of an object from being read as one.
+        let options =
+            GetOptions { range: Some(range.clone().into()), if_match: self.found.e_tag.clone(), ..Default::default() };
+        let bytes = self.object.request("read", async { bucket.store.get_opts(key, options).await?.bytes().await })?;
+        if bytes.len() as u64 == range.end - range.start { Ok(bytes) } else { Err(self.too_short()) }
+    }
+
+    fn too_short(&self) -> Error {
+        Error::io(format_args!("cannot read {}", self.object.url), "it ends too soon")
+    }
+}
+
+impl ReadFile for Download {
+    fn bytes(&self) -> u64 {
+        self.found.size
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        if offset.saturating_add(buffer.len() as u64) > self.bytes() {
+            return Err(self.too_short());
+        }
+        lock(&self.windows).read(offset, buffer, self.bytes(), |range| self.fetch(range))
+    }
+}
+
+/// A small object goes in one request. One that outgrows a part goes in parts, which are discarded unless it is finished.
+pub struct Upload {
+    object: Object,
+    start: Vec<u8>,
+    parts: Option<WriteMultipart>,
+}
+
+impl Upload {
+    pub fn new(object: Object) -> Self {
+        Self { object, start: vec![], parts: None }
+    }
+}
+
+impl WriteFile for Upload {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let Object { bucket, key, .. } = &self.object;
+        if self.parts.is_none() && self.start.len() + bytes.len() <= bucket.part_bytes {
+            self.start.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.object.request("write", async {
+            let parts = match &mut self.parts {
+                Some(parts) => parts,
+                none => none.insert(WriteMultipart::new_with_chunk_size(
+                    bucket.store.put_multipart(key).await?,
+                    bucket.part_bytes,
+                )),
+            };
+            parts.put(std::mem::take(&mut self.start).into());
+            for piece in bytes.chunks(bucket.part_bytes) {
+                parts.wait_for_capacity(PARTS_IN_FLIGHT).await?;
+                parts.write(piece);
+            }
+            Ok(())
+        })
+    }
+
+    fn finish(mut self: Box<Self>, _durable: bool) -> Result<()> {
+        let (object, start) = (&self.object, std::mem::take(&mut self.start));
+        match self.parts.take() {
+            Some(parts) => object.request("write", parts.finish()).map(drop),
+            None => object.request("write", object.bucket.store.put(&object.key, start.into())).map(drop),
+        }
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        // Parts that stay behind are never seen as an object, so a failure here loses nothing.
+        let _ = self.parts.take().map(|parts| self.object.request("discard", parts.abort()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    /// How many requests it takes to read blocks of 256 KB from `readers` places of a 64 MB object in turn.
+    fn requests(readers: usize) -> usize {
+        let object = Bytes::from((0..=250).collect::<Vec<u8>>().repeat(1 << 19)).slice(..64 << 20);
+        let (mut windows, mut block, count) = (Windows::default(), vec![0; 256 << 10], Cell::new(0));
+        let fetch = |range: Range<u64>| {
+            count.set(count.get() + 1);
+            Ok(object.slice(range.start as usize..range.end as usize))
+        };
+        let share = object.len() / readers;
+        for offset in (0..share).step_by(block.len()).flat_map(|at| (0..readers).map(move |reader| reader * share + at))
+        {
+            windows.read(offset as u64, &mut block, object.len() as u64, fetch).unwrap();
+            assert!(block == object[offset..][..block.len()]);
+            assert!(windows.0.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>() <= HELD_BYTES);
+        }
+        count.get()
+    }
+
+    #[test]
+    fn many_blocks_come_from_few_requests() {
+        assert_eq!(requests(1), 11);
+        assert!(requests(16) <= 48);
+    }
+}
