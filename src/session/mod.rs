@@ -168,6 +168,7 @@ impl Session {
     }
 
     fn run_piece(&mut self, script: &Script, piece: Piece, output: &mut dyn Output) -> Result<(), Failure> {
+        self.storage.configure(self.settings());
         let outcome = match self.read_piece(piece.text, output) {
             Ok(Command::Source(path)) => match self.read_sourced(&path, output) {
                 // Its statements tell their own failures.
