@@ -41,7 +41,8 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
         doc: FunctionDoc {
             names: &["avg"],
             signature: "avg([DISTINCT] number)",
-            description: "The mean: a DECIMAL with four more fraction digits for decimals, and otherwise a DOUBLE.",
+            description: "The mean: a DECIMAL with four more fraction digits for decimals, and otherwise a DOUBLE. A \
+                          string that is not a number counts as 0.",
             examples: &[("select avg(x) from (select explode(array(1, 2, null)) x) t", "1.5")],
         },
         resolve: |args| args.arity(1..=1).and_then(|()| resolve_average(args, 0)),
@@ -198,7 +199,8 @@ impl<T: Number> Fixed for Average<T> {
     type State = Total<T>;
 
     fn update(&self, slots: &mut Slots<Total<T>>, groups: &[u32], args: &[Column]) {
-        let values = doubles(&args[self.argument], None);
+        // Hive 3.1 plans a mean as a sum over a count, so a string that is not a number counts as 0 here too.
+        let values = doubles(&args[self.argument], Some(0.0));
         match args {
             [_] => add_values(slots, groups, &values),
             _ => add_values(slots, groups, &column::with_nulls(&values, any_null(args).as_ref())),

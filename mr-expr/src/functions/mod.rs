@@ -10,7 +10,7 @@ mod conversion;
 mod crypto;
 mod dates;
 mod hash;
-mod json;
+pub(crate) mod json;
 mod like;
 mod logic;
 mod mask;
@@ -20,7 +20,7 @@ mod regex;
 mod round;
 mod session;
 mod strings;
-mod url;
+pub(crate) mod url;
 mod xpath;
 
 use std::sync::LazyLock;

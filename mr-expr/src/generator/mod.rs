@@ -5,6 +5,7 @@
 
 mod explode;
 mod rows;
+mod tuple;
 
 use mr_core::{Batch, Error, Field, Result};
 
@@ -37,7 +38,7 @@ struct TableFunction {
 }
 
 fn all() -> impl Iterator<Item = &'static TableFunction> {
-    [explode::FUNCTIONS, rows::FUNCTIONS].into_iter().flatten()
+    [explode::FUNCTIONS, rows::FUNCTIONS, tuple::FUNCTIONS].into_iter().flatten()
 }
 
 fn find(name: &str) -> Result<&'static TableFunction> {
