@@ -76,6 +76,22 @@ struct CountWords {
     long_bytes: usize,
     memory_limit: usize,
     text: Vec<u8>,
+    uncounted: Vec<u128>,
+}
+
+/// Marks the bytes that belong to words, in a text whose length is a multiple of 64.
+fn word_bytes(text: &[u8]) -> BooleanBuffer {
+    // Moves the low bit of each of eight bytes into the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut bits = Vec::with_capacity(text.len() / 8);
+    for chunk in text.as_chunks::<64>().0 {
+        // With no branch in it, this becomes a few vector instructions.
+        let flags = chunk.map(|byte| u8::from((byte != b' ') & ((byte.wrapping_sub(b'\t') > 4) | (byte == 0x0B))));
+        bits.extend(
+            flags.as_chunks().0.iter().map(|&eight| (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as u8),
+        );
+    }
+    BooleanBuffer::new(bits.into(), 0, text.len())
 }
 
 impl Mapper for CountWords {
@@ -86,17 +102,16 @@ impl Mapper for CountWords {
             self.text.extend_from_slice(line);
             self.text.push(b' ');
         }
-        self.text.extend([b' '; SHORT_WORD]);
+        self.text.resize((self.text.len() + SHORT_WORD).next_multiple_of(64), b' ');
         let text = self.text.as_slice();
-        let in_word = BooleanBuffer::collect_bool(text.len(), |at| !text[at].is_ascii_whitespace());
 
-        for (start, end) in in_word.set_slices() {
+        for (start, end) in word_bytes(text).set_slices() {
             let word = &text[start..end];
             if word.len() <= SHORT_WORD
                 && let Some(&sixteen) = text[start..].first_chunk()
             {
                 let bytes = u128::from_le_bytes(sixteen) & ((1 << (8 * word.len())) - 1);
-                *self.short.entry(bytes | (word.len() as u128) << (8 * SHORT_WORD)).or_default() += 1;
+                self.uncounted.push(bytes | (word.len() as u128) << (8 * SHORT_WORD));
             } else if let Some(count) = self.long.get_mut(word) {
                 *count += 1;
             } else {
@@ -104,6 +119,8 @@ impl Mapper for CountWords {
                 self.long.insert(word.into(), 1);
             }
         }
+        // In a loop of their own, many look-ups can wait for memory at once.
+        self.uncounted.drain(..).for_each(|word| *self.short.entry(word).or_default() += 1);
         if (self.short.len() + self.long.len()) * ENTRY_BYTES + 2 * self.long_bytes > self.memory_limit {
             self.finish(out)?;
         }
@@ -155,5 +172,14 @@ impl Reducer for AddCounts {
             out.emit(Target::Output(0), totals.slice(0..complete))?;
         }
         last.map_or(Ok(()), |last| out.emit(Target::Output(0), last))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn words_end_at_space_tab_newline_form_feed_and_return() {
+        let text = Vec::from_iter(0..=u8::MAX);
+        assert!(super::word_bytes(&text).iter().eq(text.iter().map(|byte| !b" \t\n\x0C\r".contains(byte))));
     }
 }
