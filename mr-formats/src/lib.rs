@@ -75,7 +75,7 @@ pub fn validate(format: &FileFormat, columns: &[Field]) -> Result<()> {
 
 /// The rows that start in `range` and pass all `filters`, in batches that are never empty.
 ///
-/// Counters and warnings reach `task` when the batches are dropped.
+/// Warnings reach `task` when the batches are dropped.
 pub fn read<'a>(
     storage: &dyn Storage,
     scan: &'a FileScan,

@@ -62,7 +62,6 @@ pub struct Scan<'a> {
     columns: Columns<'a>,
     filters: &'a mut [Box<dyn ScanFilter>],
     task: Task,
-    rows_read: u64,
     bytes_read: Arc<AtomicU64>,
     is_done: bool,
 }
@@ -90,14 +89,15 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let none = vec![None; scan.projection.len()];
         let columns = Columns { source, scan, file, rows: 0, picked: None, made: none.clone(), constants: none };
-        Self { columns, filters, task, rows_read: 0, bytes_read, is_done: false }
+        Self { columns, filters, task, bytes_read, is_done: false }
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         let columns = &mut self.columns;
         while let Some(rows) = columns.source.advance()? {
             self.task.check_cancelled()?;
-            self.rows_read += rows as u64;
+            self.task.count(counter::MAP_INPUT_RECORDS, rows as u64);
+            self.task.count(counter::BYTES_READ, self.bytes_read.swap(0, Relaxed));
             (columns.rows, columns.picked) = (rows, None);
             for filter in self.filters.iter_mut() {
                 if columns.rows > 0 {
@@ -174,7 +174,6 @@ impl Iterator for Scan<'_> {
 
 impl Drop for Scan<'_> {
     fn drop(&mut self) {
-        self.task.count(counter::MAP_INPUT_RECORDS, self.rows_read);
         self.task.count(counter::BYTES_READ, self.bytes_read.load(Relaxed));
         self.columns.source.warnings().into_iter().for_each(|warning| self.task.warn(warning));
     }

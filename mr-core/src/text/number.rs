@@ -106,22 +106,37 @@ pub fn parse_decimal(text: &[u8], precision: u8, scale: u8) -> Option<i128> {
     (value < limit).then_some(if is_negative { -value } else { value })
 }
 
-/// The eight digits of a number below 10^8, one to a byte, the first in the lowest. Each step halves every lane.
+/// The digits of each number below 1000, one to a byte, the first in the lowest.
+static THREE_DIGITS: [u32; 1024] = {
+    let mut table = [0; 1024];
+    let mut value = 0;
+    while value < 1000 {
+        table[value as usize] = (value / 100) | (value / 10 % 10) << 8 | (value % 10) << 16;
+        value += 1;
+    }
+    table
+};
+
+/// The eight digits of a number below 10^8, one to a byte, the first in the lowest.
 #[inline(always)]
 pub(super) fn spread_digits(value: u64) -> u64 {
-    let fours = (value / 10_000) | (value % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+    let three = |value: u32| u64::from(THREE_DIGITS[value as usize % THREE_DIGITS.len()]);
+    let (ones, thousands, millions) = (value as u32, value as u32 / 1000, value as u32 / 1_000_000);
+    three(millions) >> 8 | three(thousands - millions * 1000) << 16 | three(ones - thousands * 1000) << 40
 }
 
-/// Appends the last `count` of eight spread digits. A store of fixed size and a cut beat a copy of variable length.
+/// Appends the first `length` of `bytes`. A store of fixed size and a cut beat a copy of variable length.
+#[inline(always)]
+pub(super) fn write_front<const SIZE: usize>(bytes: &[u8; SIZE], length: usize, out: &mut Vec<u8>) {
+    let end = out.len() + length;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+/// Appends the last `count` of eight spread digits.
 #[inline(always)]
 fn write_last(digits: u64, count: usize, out: &mut Vec<u8>) {
-    let end = out.len() + count;
-    out.extend_from_slice(&((digits | ASCII_ZEROS) >> (64 - 8 * count)).to_le_bytes());
-    out.truncate(end);
+    write_front(&((digits | ASCII_ZEROS) >> (64 - 8 * count)).to_le_bytes(), count, out);
 }
 
 #[inline(always)]

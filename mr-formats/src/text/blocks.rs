@@ -39,6 +39,8 @@ pub struct Blocks {
     offset: u64,
     header_lines: usize,
     footer_lines: usize,
+    /// The latest header line that was skipped.
+    pub header: Vec<u8>,
     is_done: bool,
 }
 
@@ -72,9 +74,15 @@ impl Blocks {
             offset: range.start,
             header_lines: options.header_lines,
             footer_lines: options.footer_lines,
+            header: vec![],
             is_done: false,
             stream: stream::open(split, range, options.charset)?,
         })
+    }
+
+    /// Whether the latest block was the last.
+    pub fn is_done(&self) -> bool {
+        self.is_done
     }
 
     pub fn next(&mut self, split: &Split) -> Result<Option<Block>> {
@@ -87,6 +95,7 @@ impl Blocks {
             while self.header_lines > 0
                 && let Some(length) = memchr2(b'\r', b'\n', &memory[start..end])
             {
+                self.header = memory[start..start + length].to_vec();
                 (start, self.header_lines) = (after_line_end(&memory[..end], start + length), self.header_lines - 1);
             }
             let offset = self.offset + start as u64;

@@ -26,6 +26,8 @@ pub struct Rows {
     offset: u64,
     /// The split's rows in earlier blocks.
     before: u64,
+    /// Only for a file's first block: the last line that was skipped before it, or nothing.
+    pub skipped_header: Option<Vec<u8>>,
     pub fields: Fields,
     /// The block that `fields` points into, if that is not `text`. Then `lines` does.
     copies: Option<Buffer>,
@@ -128,13 +130,16 @@ impl<'a> TextReader<'a> {
             self.first_offset = offset;
         }
 
+        rows.skipped_header = (is_first && self.split.range.start == 0).then(|| self.blocks.header.clone());
+
         let mut flaws = vec![];
         if self.dialect.is_delimited(&rows.text) {
             rows.fields.split(&rows.text, self.dialect.syntax(), self.split.scan.stored_columns.len());
         } else {
             flaws = self.copy_fields()?;
         }
-        self.notes.check_block(&self.rows, &flaws, is_first, is_first && self.split.range.start == 0);
+        let ends_file = self.blocks.is_done() && self.split.range.end >= self.split.listed_bytes;
+        self.notes.check_block(&self.rows, &flaws, is_first, ends_file);
         Ok(true)
     }
 
@@ -200,9 +205,11 @@ impl Source for TextReader<'_> {
     fn warnings(&mut self) -> Vec<Warning> {
         let can_count = !self.notes.is_empty() && self.first_offset <= MAX_COUNTED_BYTES;
         let before = can_count.then(|| self.lines_before_split().ok()).flatten();
-        self.notes.warnings(|place| match before {
-            Some(before) => format!("{}, line {}", self.split.path, before + place.row + 1),
-            None => format!("{}, the line at byte {}", self.split.path, place.offset),
+        let path = self.split.path;
+        self.notes.warnings(|place| match (place, before) {
+            (None, _) => format!("{path}, line {}", self.options.header_lines),
+            (Some(place), Some(before)) => format!("{path}, line {}", before + place.row + 1),
+            (Some(place), None) => format!("{path}, the line at byte {}", place.offset),
         })
     }
 }

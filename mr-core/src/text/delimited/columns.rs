@@ -3,8 +3,8 @@
 //! A quick parser goes over all rows first and leaves a mask of those it could not read. Only these are compared with
 //! the text for NULL, and only what is left after that reaches the full parser.
 
-use std::hint::select_unpredictable;
-
+use super::numbers::{self, Decimals};
+use super::quick::GROUP;
 use super::scan::gather_bits;
 use super::{Span, Syntax, quick};
 use crate::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer, ViewBuilder};
@@ -14,8 +14,11 @@ use crate::text::{
 };
 use crate::{Column, DataType};
 
-/// The rows that one word of a mask covers.
-const GROUP: usize = 64;
+/// Reads what it can of up to [`GROUP`] fields of a block, and returns their mask.
+type GroupParser<'a, T> = &'a dyn Fn(&[u8], &[Span], &mut [T]) -> u64;
+
+/// How many bytes of a string its type keeps.
+type KeptLength<'a> = &'a dyn Fn(&[u8]) -> usize;
 
 pub struct ColumnParser<'a> {
     pub block: &'a Buffer,
@@ -56,22 +59,23 @@ impl<'a> ColumnParser<'a> {
             }
             TinyInt | SmallInt | Int | BigInt => ints(self.integers(spans, data_type)),
             Float => floats(self.slowly(spans, &|text| parse_float(text).map(f64::from))),
-            Double => floats(self.quickly(spans, quick::double, &parse_double)),
+            Double => floats(self.quickly(spans, &numbers::doubles, &parse_double)),
             Decimal { precision, scale } => {
-                let quick = move |data: &[u8], span| quick::decimal(data, span, precision, scale);
-                wides(self.quickly(spans, quick, &|text| parse_decimal(text, precision, scale)))
+                let decimals = Decimals::new(precision, scale);
+                let quick = |data: &[u8], spans: &[Span], values: &mut [i128]| decimals.read(data, spans, values);
+                wides(self.quickly(spans, &quick, &|text| parse_decimal(text, precision, scale)))
             }
-            Date => ints(self.quickly(spans, quick::date, &parse_date)),
+            Date => ints(self.quickly(spans, &by_group(quick::date), &parse_date)),
             Timestamp => wides(match &syntax.timestamp_parser {
-                None => self.quickly(spans, quick::timestamp, &parse_timestamp),
+                None => self.quickly(spans, &by_group(quick::timestamp), &parse_timestamp),
                 Some(parser) => self.slowly(spans, &|text| parser(text).or_else(|| parse_timestamp(text))),
             }),
             IntervalYearMonth => ints(self.slowly(spans, &parse_interval_year_month)),
             IntervalDayTime => wides(self.slowly(spans, &parse_interval_day_time)),
             Binary if !syntax.has_java_values => self.copied(spans, &decode_binary),
-            String | Binary => self.strings(spans, |text| text),
-            Char(length) => self.strings(spans, |text| fit_char(text, length)),
-            Varchar(length) => self.strings(spans, |text| fit_varchar(text, length)),
+            String | Binary => self.strings(spans, None),
+            Char(length) => self.strings(spans, Some(&|text| fit_char(text, length).len())),
+            Varchar(length) => self.strings(spans, Some(&|text| fit_varchar(text, length).len())),
             Array(ref item) => self.array(spans, item, level),
             Map(ref key, ref value) => self.map(spans, key, value, level),
             Struct(ref fields) => self.structure(spans, fields, level),
@@ -80,38 +84,34 @@ impl<'a> ColumnParser<'a> {
 
     fn integers(&mut self, spans: &[Span], data_type: &DataType) -> (Vec<i64>, Option<NullBuffer>) {
         let range = integer_range(data_type);
-        let max = range.end().cast_unsigned();
         let full = &|text: &[u8]| parse_integer(text).filter(|value| range.contains(value));
-        match spans.iter().fold(0, |longest, span| longest.max(span.length)) {
-            ..=8 => self.quickly(spans, move |data, span| quick::integer::<1>(data, span, max), full),
-            9..=16 => self.quickly(spans, move |data, span| quick::integer::<2>(data, span, max), full),
-            _ => self.quickly(spans, move |data, span| quick::integer::<3>(data, span, max), full),
-        }
+        let quick = |data: &[u8], spans: &[Span], values: &mut [i64]| {
+            let valid = numbers::integers(data, spans, *range.end(), values);
+            let is_long = |span: &Span| span.length > numbers::MAX_BYTES;
+            if valid != u64::MAX
+                && *data_type == DataType::BigInt
+                && spans.iter().fold(false, |any, span| any | is_long(span))
+            {
+                return by_group(quick::integer::<3>)(data, spans, values);
+            }
+            valid
+        };
+        self.quickly(spans, &quick, full)
     }
 
-    #[inline(never)]
     fn quickly<T: Copy + Default>(
         &mut self,
         spans: &[Span],
-        quick: impl Fn(&[u8], Span) -> Option<(T, bool)>,
+        quick: GroupParser<T>,
         full: &dyn Fn(&[u8]) -> Option<T>,
     ) -> (Vec<T>, Option<NullBuffer>) {
         // A quick parser would take NULL DEFINED AS '0' for a number.
         if self.syntax.null.as_deref().and_then(full).is_some() {
             return self.slowly(spans, full);
         }
-        let data = self.block.as_slice();
         let mut values = vec![T::default(); spans.len()];
-        let mut valid = Vec::with_capacity(spans.len().div_ceil(GROUP));
-        for (spans, values) in spans.chunks(GROUP).zip(values.chunks_mut(GROUP)) {
-            let mut flags = [0; GROUP];
-            for ((&span, value), flag) in spans.iter().zip(values).zip(&mut flags) {
-                if let Some((parsed, holds)) = quick(data, span) {
-                    (*value, *flag) = (select_unpredictable(holds, parsed, T::default()), holds.into());
-                }
-            }
-            valid.push(gather_bits(&flags));
-        }
+        let groups = spans.chunks(GROUP).zip(values.chunks_mut(GROUP));
+        let valid = groups.map(|(spans, values)| quick(self.block, spans, values)).collect();
         self.complete(spans, values, valid, full)
     }
 
@@ -161,8 +161,7 @@ impl<'a> ColumnParser<'a> {
         null_buffer(valid.collect(), spans.len())
     }
 
-    /// `fit` keeps a front part of a value.
-    fn strings(&self, spans: &[Span], fit: impl Fn(&[u8]) -> &[u8]) -> Column {
+    fn strings(&self, spans: &[Span], fit: Option<KeptLength>) -> Column {
         let data = self.block.as_slice();
         let nulls = self.nulls(spans);
         let is_valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
@@ -172,14 +171,15 @@ impl<'a> ColumnParser<'a> {
             return self.copied(spans, &|text, out| {
                 let start = out.len();
                 unescape(text, escape, out);
-                out.truncate(start + fit(&out[start..]).len());
+                out.truncate(fit.map_or(out.len(), |fit| start + fit(&out[start..])));
             });
         }
         let mut views = ViewBuilder::new(self.block, spans.len());
-        views.extend(spans.iter().map(|span| {
-            let range = span.range();
-            range.start..range.start + fit(&data[range]).len()
-        }));
+        let ranges = spans.iter().map(|span| span.range());
+        match fit {
+            None => views.extend(ranges),
+            Some(fit) => views.extend(ranges.map(|range| range.start..range.start + fit(&data[range]))),
+        }
         views.finish(nulls)
     }
 
@@ -191,6 +191,10 @@ impl<'a> ColumnParser<'a> {
         }
         values.finish()
     }
+}
+
+fn by_group<T: Default>(parse: impl Fn(&[u8], Span) -> Option<(T, bool)>) -> impl Fn(&[u8], &[Span], &mut [T]) -> u64 {
+    move |data, spans, values| quick::each(spans, values, |span| parse(data, span))
 }
 
 fn has_fraction(text: &[u8]) -> bool {

@@ -7,13 +7,10 @@
 use arrow_array::Array;
 
 use super::Syntax;
-use crate::column::{Buffer, INLINE_BYTES, NullBuffer};
+use super::flat::{self, write_primitive};
 use crate::scan::FileFormat;
-use crate::text::{item_range, quote_for_message, write_base64, write_integer, write_nested, write_scalar};
+use crate::text::{item_range, quote_for_message, write_nested};
 use crate::{Batch, Column, ColumnExt, DataType, Error, Field, Result};
-
-/// Strings up to this long are copied as this many bytes, which needs no call.
-const WIDE_COPY: usize = 64;
 
 pub struct Encoder {
     syntax: Syntax,
@@ -22,13 +19,6 @@ pub struct Encoder {
     separator: Vec<u8>,
     is_checked: bool,
     writes_nested_as_json: bool,
-}
-
-/// One column of a batch, with its type looked up once.
-enum Cells<'a> {
-    Integers(&'a [i64]),
-    Strings(&'a [u128], &'a [Buffer]),
-    Other(&'a Column, &'a DataType),
 }
 
 /// The bytes of a value that would not read back.
@@ -61,7 +51,7 @@ impl Encoder {
         let is_flat = !self.columns.iter().any(|column| column.data_type.is_nested());
         if let ([separator], true, None) = (&self.separator[..], is_flat && batch.width() > 0, self.syntax.escape) {
             let start = out.len();
-            self.encode_blindly(batch, *separator, out);
+            flat::write_rows(batch, &self.columns, *separator, self.null(), out);
             if !self.is_checked || count_marks(&out[start..], *separator) == batch.rows() * batch.width() {
                 return Ok(());
             }
@@ -72,37 +62,6 @@ impl Encoder {
 
     fn null(&self) -> &[u8] {
         self.syntax.null.as_deref().unwrap_or_default()
-    }
-
-    fn encode_blindly(&self, batch: &Batch, separator: u8, out: &mut Vec<u8>) {
-        let columns = batch.columns().iter().zip(&self.columns).enumerate().map(|(position, (column, field))| {
-            let cells = match &field.data_type {
-                data_type if data_type.is_integer() => Cells::Integers(column.ints().values()),
-                DataType::String | DataType::Varchar(_) => {
-                    Cells::Strings(column.bytes().views(), column.bytes().data_buffers())
-                }
-                data_type => Cells::Other(column, data_type),
-            };
-            let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
-            (cells, nulls, if position + 1 == batch.width() { b'\n' } else { separator })
-        });
-        let columns: Vec<(Cells, Option<&NullBuffer>, u8)> = columns.collect();
-        let mut padded_null = self.null().to_vec();
-        padded_null.resize(padded_null.len() + WIDE_COPY, 0);
-
-        for row in 0..batch.rows() {
-            for (cells, nulls, end) in &columns {
-                match *cells {
-                    _ if nulls.is_some_and(|nulls| nulls.is_null(row)) => {
-                        write_front(&padded_null, padded_null.len() - WIDE_COPY, out);
-                    }
-                    Cells::Integers(values) => write_integer(values[row], out),
-                    Cells::Strings(views, buffers) => write_view(views[row], buffers, out),
-                    Cells::Other(column, data_type) => write_primitive(column, row, data_type, out),
-                }
-                out.push(*end);
-            }
-        }
     }
 
     fn encode_with_care(&self, batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
@@ -213,39 +172,6 @@ impl Encoder {
                 }
                 _ => "choose another separator, or store as ORC",
             })
-    }
-}
-
-#[inline]
-fn write_primitive(column: &Column, row: usize, data_type: &DataType, out: &mut Vec<u8>) {
-    match data_type {
-        DataType::Binary => write_base64(column.bytes().value(row), out),
-        _ => write_scalar(column, row, data_type, out),
-    }
-}
-
-#[inline(always)]
-fn write_view(view: u128, buffers: &[Buffer], out: &mut Vec<u8>) {
-    let length = view as u32 as usize;
-    if length <= INLINE_BYTES {
-        let end = out.len() + length;
-        out.extend_from_slice(&(view >> 32).to_le_bytes());
-        out.truncate(end);
-    } else {
-        write_front(&buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..], length, out);
-    }
-}
-
-/// Appends the first `length` bytes of `source`.
-#[inline(always)]
-fn write_front(source: &[u8], length: usize, out: &mut Vec<u8>) {
-    match source.first_chunk::<WIDE_COPY>() {
-        Some(wide) if length <= WIDE_COPY => {
-            let end = out.len() + length;
-            out.extend_from_slice(wide);
-            out.truncate(end);
-        }
-        _ => out.extend_from_slice(&source[..length]),
     }
 }
 

@@ -14,6 +14,7 @@ use crate::column::Buffer;
 
 /// The bytes of one field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Span {
     pub start: u32,
     /// Negative for a missing field.
@@ -67,8 +68,6 @@ pub struct Fields {
     odd_rows: Vec<OddRow>,
     /// The second list that laying out needs.
     spare: Vec<u32>,
-    /// Marks in 64 bytes of the block before.
-    density: f32,
 }
 
 impl Fields {
@@ -83,8 +82,7 @@ impl Fields {
         self.odd_rows.clear();
         self.marks.clear();
         self.marks.push(BEFORE_BLOCK);
-        let separators = find_marks(data, separator, self.density, &mut self.marks);
-        self.density = 64.0 * self.marks.len() as f32 / data.len() as f32;
+        let separators = find_marks(data, separator, &mut self.marks);
 
         let may_escape = syntax.escape.is_some_and(|escape| memchr::memchr(escape, data).is_some());
         match regular_shape(data, &self.marks[1..], separator, separators) {
@@ -192,7 +190,12 @@ impl Fields {
             Span::between(pair[0], pair[1])
         };
         match picked {
-            None => spans.extend((0..rows.len()).map(span)),
+            None if stride < 2 => spans.extend((0..rows.len()).map(span)),
+            None => {
+                let leading = marks[..(rows.len() - 1) * stride].chunks_exact(stride);
+                spans.extend(leading.map(|pair| Span::between(pair[0], pair[1])));
+                spans.push(span(rows.len() - 1));
+            }
             Some(picked) => spans.extend(picked.iter().map(|&row| span(row as usize))),
         }
     }

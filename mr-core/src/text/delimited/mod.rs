@@ -2,14 +2,16 @@
 //!
 //! Reading takes a block of whole lines through three steps, each a tight loop that knows nothing of the others:
 //!
-//! 1. `scan` lists where the separators and line ends are, 64 bytes at a time.
+//! 1. `scan` lists where the separators and line ends are, 32 bytes at a time.
 //! 2. [`Fields`] turns that list into a table of field boundaries, usually without touching it.
 //! 3. [`ColumnParser`] parses one column from its [`Span`]s. Columns and rows that nobody asks for cost nothing more.
 
 mod columns;
 mod encode;
 mod fields;
+mod flat;
 mod nested;
+mod numbers;
 mod quick;
 mod scan;
 mod syntax;

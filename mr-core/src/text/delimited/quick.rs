@@ -9,9 +9,12 @@ use std::hint::select_unpredictable;
 use mr_java::calendar::days_from_civil;
 
 use super::Span;
-use crate::text::POWERS_OF_TEN;
+use super::scan::gather_bits;
 use crate::text::number::{ASCII_ZEROS, EIGHT_DIGITS};
 use crate::text::time::to_nanos;
+
+/// The rows that one word of a mask covers.
+pub(super) const GROUP: usize = 64;
 
 const MAX_WORDS: usize = 3;
 
@@ -25,6 +28,17 @@ const KEEP_LAST: [u8; 16 * MAX_WORDS + 8] = {
     }
     mask
 };
+
+/// Applies a parser to a group of fields. Returns the mask of the values that hold; the others become zero.
+#[inline(always)]
+pub(super) fn each<T: Default>(spans: &[Span], values: &mut [T], parse: impl Fn(Span) -> Option<(T, bool)>) -> u64 {
+    let mut flags = [0; GROUP];
+    for ((&span, value), flag) in spans.iter().zip(values).zip(&mut flags) {
+        let (parsed, holds) = parse(span).unwrap_or_default();
+        (*value, *flag) = (select_unpredictable(holds, parsed, T::default()), holds.into());
+    }
+    gather_bits(&flags)
+}
 
 #[inline(always)]
 fn word(bytes: &[u8], at: usize) -> u64 {
@@ -73,28 +87,21 @@ fn signed(magnitude: u64, is_negative: bool) -> i64 {
     select_unpredictable(is_negative, magnitude.wrapping_neg(), magnitude).cast_signed()
 }
 
-/// Up to `8 * WORDS` digits, of a magnitude up to `max`.
+/// Up to `8 * WORDS` digits.
 #[inline(always)]
-pub(super) fn integer<const WORDS: usize>(data: &[u8], span: Span, max: u64) -> Option<(i64, bool)> {
+pub(super) fn integer<const WORDS: usize>(data: &[u8], span: Span) -> Option<(i64, bool)> {
     let (is_negative, end, count) = unsigned_part(data, span)?;
     let words = digits_before::<WORDS>(data, end, count)?;
     let magnitude = value_of(words);
     let flags = words.iter().fold(0, |flags, &digits| flags | non_digits(digits));
-    let holds = (flags == 0) & (count.wrapping_sub(1) < (8 * WORDS).min(19)) & (magnitude <= max);
+    let holds = (flags == 0) & (count.wrapping_sub(1) < (8 * WORDS).min(19)) & (magnitude <= i64::MAX as u64);
     Some((signed(magnitude, is_negative), holds))
 }
 
-/// A number of up to 16 digits and points, with at most one of the latter.
-struct Pointed {
-    is_negative: bool,
-    digits: u64,
-    /// Below 16.
-    fraction_digits: usize,
-    holds: bool,
-}
-
+/// Up to 16 digits and points, with at most one of the latter, as an integer and the number of digits after the point.
+/// Not a negative zero, which an integer cannot hold.
 #[inline(always)]
-fn pointed(data: &[u8], span: Span) -> Option<Pointed> {
+pub(super) fn pointed(data: &[u8], span: Span) -> Option<((i64, u64), bool)> {
     let (is_negative, end, count) = unsigned_part(data, span)?;
     let [first, second] = digits_before(data, end, count)?;
     let join = |first: u64, second: u64| u128::from(first) | u128::from(second) << 64;
@@ -108,32 +115,10 @@ fn pointed(data: &[u8], span: Span) -> Option<Pointed> {
     let without_point = bytes ^ point.wrapping_mul(u128::from(b'.' ^ b'0'));
     let closed = select_unpredictable(has_point, (without_point & before) << 8 | without_point & !before, bytes);
     let is_point = (flags == point) & (without_point & point.wrapping_mul(0xff) == 0);
-    Some(Pointed {
-        is_negative,
-        digits: value_of([closed as u64, (closed >> 64) as u64]),
-        fraction_digits: 15usize.saturating_sub(flags.trailing_zeros() as usize / 8),
-        holds: is_point & (count <= 16) & (count > usize::from(has_point)),
-    })
-}
-
-/// Both operands of the division are exact or the divisor is one, so it rounds as a full parser would.
-#[inline(always)]
-pub(super) fn double(data: &[u8], span: Span) -> Option<(f64, bool)> {
-    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let number = pointed(data, span)?;
-    let magnitude = number.digits.cast_signed() as f64 / POWERS[number.fraction_digits];
-    Some((f64::from_bits(magnitude.to_bits() | u64::from(number.is_negative) << 63), number.holds))
-}
-
-/// Only what needs no rounding.
-#[inline(always)]
-pub(super) fn decimal(data: &[u8], span: Span, precision: u8, scale: u8) -> Option<(i128, bool)> {
-    let number = pointed(data, span)?;
-    let (precision, scale) = (usize::from(precision), usize::from(scale));
-    let zeros = scale.saturating_sub(number.fraction_digits);
-    let fits = (number.fraction_digits <= scale) & (i128::from(number.digits) < POWERS_OF_TEN[precision - zeros]);
-    let value = i128::from(signed(number.digits, number.is_negative)).wrapping_mul(POWERS_OF_TEN[zeros]);
-    Some((value, number.holds & fits))
+    let magnitude = value_of([closed as u64, (closed >> 64) as u64]);
+    let scale = 15u64.saturating_sub(u64::from(flags.trailing_zeros() / 8));
+    let holds = is_point & (count <= 16) & (count > usize::from(has_point)) & !(is_negative & (magnitude == 0));
+    Some(((signed(magnitude, is_negative), scale), holds))
 }
 
 /// Reads eight bytes against a pattern in which `0` is any digit. Returns the pair of digits at each byte.

@@ -68,6 +68,24 @@ fn lines_are_written_back_as_they_were_read() {
 }
 
 #[test]
+fn flat_rows_are_written_as_the_cli_prints_them() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let (types, format) = ([BigInt, String, Double], commas().with(FIELD_SEPARATOR, "\t").with(NULL, "NULL"));
+    let columns = types.each_ref().map(|data_type| {
+        let values = (0..2000).map(|_| match data_type {
+            _ if random.u8(..4) == 0 => Value::Null,
+            BigInt => Value::Int([i64::MIN, i64::MAX, random.i64(..)][random.usize(..3)] >> random.u32(..64)),
+            String => Value::Bytes(vec![random.alphabetic() as u8; random.usize(..70)]),
+            _ => Value::Float(random.f64()),
+        });
+        column::from_values(&values.collect::<Vec<_>>(), data_type)
+    });
+    let (batch, mut plain) = (Batch::new(columns.into(), 2000).slice(3..1990), vec![]);
+    write_cli_rows(&batch, &types, &mut plain);
+    assert!(encode(&format, &types, &batch).unwrap() == plain);
+}
+
+#[test]
 fn a_value_that_would_not_read_back_is_refused() {
     let batch = |text: &str| Batch::new(vec![column::from_values(&["fine".into(), text.into()], &String)], 2);
     let message = |text| encode(&commas(), &[String], &batch(text)).unwrap_err().to_string();

@@ -27,8 +27,20 @@ impl Notes<'_> {
                     self.options.header_lines + rows
                 ),
             ),
+            Cause::OtherOrder => (
+                "the header has the columns in another order, but they are read by position".into(),
+                "declare the columns in the order of the file".into(),
+            ),
+            Cause::Total => (
+                "a line of totals is read as a row".into(),
+                format!("ALTER TABLE {table} SET TBLPROPERTIES ('{FOOTER_LINES}'='{}')", self.options.footer_lines + 1),
+            ),
+            Cause::Padding => (
+                "a space follows each separator, and is read as part of the value".into(),
+                "use trim(), or MultiDelimitSerDe with the space in its field.delim".into(),
+            ),
             Cause::BlankLine => {
-                ("blank lines are read as rows of NULLs".into(), "remove them, or filter them out".into())
+                ("lines without values are read as rows".into(), "remove them, or filter them out".into())
             }
             Cause::OtherSeparator(other) => {
                 let other = quote_for_message(&[other]);
@@ -92,8 +104,8 @@ impl Notes<'_> {
             }
         };
         Warning {
-            cause: if self.scan.name.is_empty() { cause } else { format!("{table}: {cause}") },
-            message: format!("{place}: {}", quote_for_message(&finding.value)),
+            message: format!("{place}: {cause}: {}", quote_for_message(&finding.value)),
+            cause: format!("{}: {cause}", self.scan.name),
             fix,
             count: finding.count,
         }

@@ -2,10 +2,10 @@
 //!
 //! Hive turns whatever it cannot read into NULLs without a word. skep gives the same rows, and keeps for each cause its
 //! first place and a count. Clean files pay nothing per row: the scanner and the parsers report what they stumble on
-//! anyway, and the rest is looked for only at the start of a split.
+//! anyway, and the rest is looked for only at the edges of a split.
 
 mod advice;
-mod header;
+mod edges;
 #[cfg(test)]
 mod tests;
 
@@ -26,7 +26,12 @@ const USUAL_SEPARATORS: &[u8] = b"\x01\t|;, ";
 pub enum Cause {
     /// So many lines of titles and column names.
     Header(usize),
+    /// The skipped header names the columns in another order than the table.
+    OtherOrder,
+    Total,
+    /// Also one of nothing but separators, as spreadsheets save an empty row.
     BlankLine,
+    Padding,
     OtherSeparator(u8),
     TooFewFields,
     TooManyFields,
@@ -44,7 +49,8 @@ pub enum Cause {
 
 struct Finding {
     cause: Cause,
-    place: Place,
+    /// `None` for the last line of a skipped header.
+    place: Option<Place>,
     value: Vec<u8>,
     count: u64,
 }
@@ -90,7 +96,7 @@ impl<'a> Notes<'a> {
         } else {
             let (row, value) = example();
             let value = value[..value.len().min(SAMPLE_BYTES)].to_vec();
-            self.findings.push(Finding { cause, place: rows.place(row), value, count: 1 });
+            self.findings.push(Finding { cause, place: Some(rows.place(row)), value, count: 1 });
         }
     }
 
@@ -99,13 +105,10 @@ impl<'a> Notes<'a> {
     }
 
     /// `flaws` are the dialect's, by ascending row.
-    pub fn check_block(&mut self, rows: &Rows, flaws: &[(usize, Cause)], starts_split: bool, starts_file: bool) {
+    pub fn check_block(&mut self, rows: &Rows, flaws: &[(usize, Cause)], starts_split: bool, ends_file: bool) {
         self.header_rows = 0;
-        if starts_file && self.separator_property.is_some() {
-            self.header_rows = header::count_rows(rows, &self.scan.stored_columns);
-            if self.header_rows > 0 {
-                self.note_line(Cause::Header(self.header_rows), rows, 0);
-            }
+        if self.separator_property.is_some() {
+            self.check_edges(rows, starts_split, ends_file);
         }
         let header_rows = self.header_rows;
         for &(row, cause) in flaws.iter().filter(|(row, _)| *row >= header_rows) {
@@ -126,6 +129,37 @@ impl<'a> Notes<'a> {
         }
         if starts_split {
             self.check_sample(rows);
+        }
+    }
+
+    fn check_edges(&mut self, rows: &Rows, starts_split: bool, ends_file: bool) {
+        let (columns, last) = (&self.scan.stored_columns[..], rows.len() - 1);
+        if let Some(header) = &rows.skipped_header {
+            if edges::has_other_order(header, self.separators[0], columns) {
+                self.findings.push(Finding { cause: Cause::OtherOrder, place: None, value: header.clone(), count: 1 });
+            }
+            self.header_rows = edges::count_header_rows(rows, columns);
+            if self.header_rows > 0 {
+                self.note_line(Cause::Header(self.header_rows), rows, 0);
+            }
+        }
+        if starts_split && edges::is_padded(rows, columns.len()) {
+            self.note_line(Cause::Padding, rows, 0);
+        }
+        if ends_file && edges::is_total(rows, last) {
+            self.note_line(Cause::Total, rows, last);
+        }
+        if starts_split || ends_file {
+            // With two columns, a lone separator is too likely to be data.
+            let is_empty = |&row: &usize| {
+                let end = rows.fields.span(row, columns.len() - 1);
+                columns.len() > 2
+                    && end.length == 0
+                    && end.start as usize == rows.fields.row_start(row) + columns.len() - 1
+            };
+            for row in (self.header_rows..rows.len()).filter(is_empty) {
+                self.note_line(Cause::BlankLine, rows, row);
+            }
         }
     }
 
@@ -203,6 +237,7 @@ impl<'a> Notes<'a> {
         let value = rows.bytes(span);
         let data_type = &self.scan.stored_columns[column].data_type;
         let cause = match value {
+            _ if value.trim_ascii().is_empty() && rows.line(rows.fields.row_of(span)).trim_ascii().is_empty() => return,
             [b'"', ..] if !self.knows_quotes => Cause::Quotes,
             _ if mr_core::text::parse_value(value, data_type).is_null() => Cause::Unreadable(column),
             _ => Cause::Doubtful(column),
@@ -211,12 +246,13 @@ impl<'a> Notes<'a> {
     }
 
     /// One for each cause, but none for what merely follows from a wrong encoding or separator.
-    pub fn warnings(&self, name_place: impl Fn(Place) -> String) -> Vec<Warning> {
+    pub fn warnings(&self, name_place: impl Fn(Option<Place>) -> String) -> Vec<Warning> {
         let has = |test: fn(Cause) -> bool| self.findings.iter().any(|finding| test(finding.cause));
         let (is_utf16, has_other_separator) =
             (has(|cause| cause == Cause::Utf16), has(|cause| matches!(cause, Cause::OtherSeparator(_))));
         let is_told = |finding: &&Finding| match finding.cause {
             cause if is_utf16 => cause == Cause::Utf16,
+            Cause::Unreadable(0) if finding.count == 1 && has(|cause| cause == Cause::Total) => false,
             Cause::Unreadable(0) | Cause::TooFewFields => !has_other_separator,
             _ => true,
         };

@@ -1,4 +1,4 @@
-//! Telling titles and column names from the first rows of data.
+//! What the first and last lines of a file show: titles, column names and totals.
 
 use mr_core::text::{parse_double, parse_value};
 use mr_core::{DataType, Field};
@@ -13,7 +13,7 @@ const MAX_ROWS: usize = 12;
 const NUMBERS_BELOW_LABEL: usize = 3;
 
 /// The rows at the top of a file that are titles, blank or the names of the columns. A clean file costs one row's look.
-pub fn count_rows(rows: &Rows, columns: &[Field]) -> usize {
+pub fn count_header_rows(rows: &Rows, columns: &[Field]) -> usize {
     let filled = |row| (0..columns.len()).filter(|&column| !rows.field(row, column).is_empty()).count();
     let is_short = |row| rows.fields.span(row, columns.len() - 1).is_missing();
     let is_title = |&row: &usize| columns.len() > 1 && filled(row) <= 1;
@@ -27,11 +27,36 @@ pub fn count_rows(rows: &Rows, columns: &[Field]) -> usize {
     }
 }
 
+fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
+    text.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).map(u8::to_ascii_lowercase)
+}
+
+/// Whether a header names a column where the table has another one that the header also names.
+pub fn has_other_order(header: &[u8], separator: u8, columns: &[Field]) -> bool {
+    let names = || header.split(|&byte| byte == separator).take(columns.len());
+    let is_same = |name: &[u8], column: &Field| letters(name).eq(letters(column.name.as_bytes()));
+    let mut differing = names().zip(columns).filter(|(name, column)| !is_same(name, column));
+    differing.any(|(name, column)| {
+        columns.iter().any(|other| is_same(name, other)) && names().any(|other| is_same(other, column))
+    })
+}
+
+/// Whether a space follows every separator of the first rows.
+pub fn is_padded(rows: &Rows, width: usize) -> bool {
+    let is_padded = |row| (1..width).all(|column| matches!(rows.field(row, column), [b' ', b'!'..=255, ..]));
+    width > 2 && (0..rows.len().min(MAX_ROWS)).all(is_padded)
+}
+
+/// Whether a row is labelled as a total, with nothing beside the label or a number above it.
+pub fn is_total(rows: &Rows, row: usize) -> bool {
+    let is_label = |word: &&str| letters(rows.field(row, 0)).eq(word.bytes());
+    row > 0
+        && ["total", "totals", "grandtotal", "合计", "总计"].iter().any(is_label)
+        && (rows.field(row, 1).is_empty() || parse_double(rows.field(row - 1, 0)).is_some())
+}
+
 /// Whether most fields are their column's name, but for case, spaces and punctuation.
 fn has_names(rows: &Rows, row: usize, columns: &[Field]) -> bool {
-    fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
-        text.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).map(u8::to_ascii_lowercase)
-    }
     let is_named = |(at, column): &(usize, &Field)| letters(rows.field(row, *at)).eq(letters(column.name.as_bytes()));
     // Names such as `a` and `b` are likely values too.
     let named = columns.iter().enumerate().filter(is_named).filter(|(_, column)| column.name.len() > 1);
@@ -49,7 +74,8 @@ fn has_labels(rows: &Rows, row: usize, columns: &[Field]) -> bool {
         let below = (row + 1..rows.len()).take(MAX_ROWS).map(|row| rows.field(row, at));
         let mut below = below.filter(|text| !text.is_empty() && !is_word_for_null(text));
         let needed = if column.data_type.is_text() { NUMBERS_BELOW_LABEL } else { 1 };
-        label.iter().find(|&&byte| byte != b'"').is_some_and(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+        !label.is_empty()
+            && (label.iter().any(u8::is_ascii_alphabetic) || !label.iter().any(u8::is_ascii_digit))
             && !is_word_for_null(label)
             && below.clone().count() >= needed
             && below.all(|text| is_value(text, &column.data_type))
