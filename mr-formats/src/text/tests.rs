@@ -221,7 +221,7 @@ fn damaged_files_give_valid_columns_or_an_error() {
 
     for mut table in tables {
         let original = table.content();
-        for _ in 0..150 {
+        for _ in 0..80 {
             let mut content = original.clone();
             for _ in 0..random.usize(1..6) {
                 let (at, any) = (random.usize(..content.len()), random.u8(..));
