@@ -177,6 +177,10 @@ impl Columns {
         self.0.len() - 1
     }
 
+    pub fn rename(&mut self, id: ColumnId, name: String) {
+        self.0[id].name = name;
+    }
+
     /// The expression that reads a column.
     pub fn expr(&self, id: ColumnId) -> Expr {
         Expr::column(id, self[id].data_type.clone())
@@ -219,6 +223,16 @@ impl Plan {
 
     pub fn map_inputs(self, rewrite: impl FnMut(Plan) -> Plan) -> Self {
         Self { node: self.node, inputs: self.inputs.into_iter().map(rewrite).collect() }
+    }
+
+    /// This node and all below it.
+    pub fn nodes(&self) -> Vec<&Node> {
+        let (mut nodes, mut waiting) = (vec![], vec![self]);
+        while let Some(plan) = waiting.pop() {
+            nodes.push(&plan.node);
+            waiting.extend(&plan.inputs);
+        }
+        nodes
     }
 
     /// The columns that it puts out.

@@ -80,8 +80,8 @@ settings! {
     SMALL_TABLE_SIZE: ByteSize = "hive.mapjoin.smalltable.filesize" | "hive.smalltable.filesize", "25000000";
     /// Lets several automatic map joins share one job, up to the size below.
     NO_CONDITIONAL_TASK: bool = "hive.auto.convert.join.noconditionaltask", "true";
-    /// The total size of small sides up to which automatic map joins share one job. It also converts sides of up to
-    /// this size, when it is set above `hive.mapjoin.smalltable.filesize`.
+    /// A side up to this size is converted without first measuring the other. If you set it, it also limits the total
+    /// of the small sides in one job, and converts sides up to this size whatever `hive.mapjoin.smalltable.filesize` is.
     NO_CONDITIONAL_TASK_SIZE: ByteSize = "hive.auto.convert.join.noconditionaltask.size", "10000000";
     /// Ignores the MAPJOIN hint.
     IGNORE_MAP_JOIN_HINT: bool = "hive.ignore.mapjoin.hint", "false";
@@ -103,7 +103,7 @@ settings! {
     SKEW_JOIN: bool = "hive.optimize.skewjoin", "false";
     /// The rows from which a key is hot.
     SKEW_JOIN_KEY_ROWS: u64 = "hive.skewjoin.key", "100000";
-    /// Groups in the join's own reducers when the GROUP BY contains the join key.
+    /// Groups in the join's own reducers when the GROUP BY is on the join key.
     CORRELATION: bool = "hive.optimize.correlation", "false";
     /// Moves filters as close to the tables as is safe.
     PUSH_DOWN_FILTERS: bool = "hive.optimize.ppd", "true";

@@ -193,7 +193,10 @@ impl Compiler<'_> {
                 Emit::States => {
                     state_types(&call.function).into_iter().map(|state| self.columns.add(&call.shown, state)).collect()
                 }
-                Emit::Results => vec![call.result],
+                Emit::Results => {
+ self.columns.rename(call.result, call.shown.clone());
+ vec![call.result]
+}
             };
             fragment.columns.extend(&call.inputs);
         }

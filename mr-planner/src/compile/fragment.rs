@@ -202,7 +202,9 @@ impl Fragment {
 
     /// Adds to what EXPLAIN says of the exchange.
     pub fn note(&mut self, line: String) {
-        self.reduce.iter_mut().for_each(|reduce| reduce.explanation.lines.push(line.clone()));
+        if let Some(reduce) = self.reduce.as_mut().filter(|reduce| !reduce.explanation.lines.contains(&line)) {
+            reduce.explanation.lines.push(line);
+        }
     }
 
     pub fn narrow_sort_to_one_reducer(&mut self) {

@@ -54,7 +54,7 @@ pub fn compile(statement: &Statement, options: &Options, driver: &mut dyn Driver
         options,
         settings: options.settings,
         driver,
-        columns: statement.columns.clone(),
+        columns: qualified_columns(statement),
         jobs: vec![],
         last_job: 0,
         datasets: 0,
@@ -69,6 +69,19 @@ pub fn compile(statement: &Statement, options: &Options, driver: &mut dyn Driver
         statement.sinks.iter().enumerate().map(|(number, sink)| compiler.sink(number, sink)).try_collect()?;
     compiler.close_shared()?;
     Ok(Chain { jobs: compiler.jobs, deliveries, warnings: compiler.warnings })
+}
+
+/// In a statement with a join, EXPLAIN says `p.id = c.id` rather than `id = id`.
+fn qualified_columns(statement: &Statement) -> Columns {
+    let mut columns = statement.columns.clone();
+    let plans = statement.source.iter().chain(statement.sinks.iter().map(|sink| &sink.plan));
+    let nodes = plans.flat_map(Plan::nodes).collect_vec();
+    if nodes.iter().any(|node| matches!(node, Node::Join(_))) {
+        for scan in nodes.iter().filter_map(|node| if let Node::Scan(scan) = node { Some(scan) } else { None }) {
+            scan.columns.iter().for_each(|&(id, _)| columns.rename(id, format!("{}.{}", scan.alias, columns[id].name)));
+        }
+    }
+    columns
 }
 
 struct Compiler<'a> {

@@ -1,7 +1,7 @@
 //! The end of a plan: rows for the user, or files for a table or folder.
 
 use itertools::Itertools;
-use mr_core::Result;
+use mr_core::{Field, Result};
 use mr_core::job::{FileOutput, Output, Partitioning};
 use mr_core::settings::{COMPRESS_OUTPUT, OUTPUT_CODEC};
 
@@ -19,7 +19,8 @@ impl Compiler<'_> {
         let (mut fragment, format, columns, partition_columns, target) = match &sink.destination {
             Destination::Rows { .. } => return self.rows(sink),
             Destination::Directory { path, format } => {
-                let columns = sink.columns.iter().map(|&id| self.columns[id].clone()).collect();
+                let field = |(at, &id): (usize, _)| Field::new(format!("_col{at}"), self.columns[id].data_type.clone());
+                let columns = sink.columns.iter().enumerate().map(field).collect();
                 (self.fragment(&sink.plan)?, format, columns, vec![], path.clone())
             }
             Destination::Table { table, static_values, .. } => {

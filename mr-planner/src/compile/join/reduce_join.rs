@@ -17,6 +17,8 @@ use crate::compile::Compiler;
 use crate::compile::fragment::Fragment;
 use crate::plan::{ColumnId, Join};
 
+const SKEW_NOTE: &str = "skew join: ";
+
 impl Pending<'_> {
     /// The condition with its keys in the order of the left side's shuffle, if this join can share that shuffle.
     pub(super) fn in_shared_shuffle(&self) -> Option<Condition> {
@@ -119,12 +121,21 @@ impl Compiler<'_> {
             table.can_be_shared = keys.can_share(at) && !keys.carried.is_empty();
             channel.share_keys_from = hot_rows.filter(|_| table.can_be_shared);
         }
+        if let Some(rows) = hot_rows {
+            let shared = tables.iter().filter(|table| table.can_be_shared).map(|table| &table.alias).join(" or ");
+            reduce.explanation.lines.retain(|line| !line.starts_with(SKEW_NOTE));
+            reduce.explanation.lines.push(match shared.as_str() {
+                "" => format!("{SKEW_NOTE}not possible, as one reducer must see all rows of a key"),
+                _ => format!("{SKEW_NOTE}a key with {rows} rows in {shared} is shared among the reducers"),
+            });
+        }
     }
 }
 
 impl Fragment {
     /// Undoes the spreading of NULL and hot keys, for a GROUP BY that needs each key whole.
     pub fn keep_keys_together(&mut self) {
+ self.reduce.iter_mut().for_each(|reduce| reduce.explanation.lines.retain(|line| !line.starts_with(SKEW_NOTE)));
         for channel in self.shuffle_mut().into_iter().flat_map(|shuffle| &mut shuffle.channels) {
             channel.share_keys_from = None;
             if let Partitioning::HashSpreadingNulls { keys, .. } = &channel.partitioning {
