@@ -21,6 +21,7 @@ pub mod task;
 pub mod text;
 mod types;
 mod value;
+pub mod vector;
 pub mod wire;
 
 pub use batch::{BATCH_ROWS, Batch};

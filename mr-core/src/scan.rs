@@ -49,6 +49,8 @@ pub struct FileScan {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ScanColumn {
     Stored(usize),
+    /// A BOOLEAN that is NULL exactly where this stored column is: all that `count` needs.
+    Presence(usize),
     Partition(usize),
     /// `INPUT__FILE__NAME`, a STRING.
     FileName,

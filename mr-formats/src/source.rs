@@ -23,6 +23,11 @@ pub trait Source {
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
 
+    /// Where [`Self::column`] would be NULL.
+    fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<column::NullBuffer>> {
+        Ok(self.column(stored, picked)?.nulls().cloned())
+    }
+
     /// The row's `BLOCK__OFFSET__INSIDE__FILE`.
     fn offset(&self, row: usize) -> u64;
 
@@ -129,6 +134,9 @@ impl Columns<'_> {
         let (rows, picked) = (self.rows, self.picked.as_deref());
         let constant = match (self.scan.projection[position], &self.constants[position]) {
             (ScanColumn::Stored(stored), _) => return self.source.column(stored, picked),
+            (ScanColumn::Presence(stored), _) => {
+                return Ok(column::bools(column::BooleanBuffer::new_set(rows), self.source.nulls(stored, picked)?));
+            }
             (ScanColumn::Offset, _) => {
                 let offset = |at| self.source.offset(picked.map_or(at, |picked| picked[at] as usize)).cast_signed();
                 return Ok(column::ints((0..rows).map(offset).collect(), None));

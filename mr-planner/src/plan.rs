@@ -9,7 +9,7 @@
 //! - No node puts out an id twice, and the two sides of a join have none in common.
 //! - An expression reads only columns that its node's inputs put out.
 
-use std::ops::Index;
+use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use mr_core::key::Order;
@@ -177,10 +177,6 @@ impl Columns {
         self.0.len() - 1
     }
 
-    pub fn rename(&mut self, id: ColumnId, name: String) {
-        self.0[id].name = name;
-    }
-
     /// The expression that reads a column.
     pub fn expr(&self, id: ColumnId) -> Expr {
         Expr::column(id, self[id].data_type.clone())
@@ -192,6 +188,12 @@ impl Index<ColumnId> for Columns {
 
     fn index(&self, id: ColumnId) -> &Field {
         &self.0[id]
+    }
+}
+
+impl IndexMut<ColumnId> for Columns {
+    fn index_mut(&mut self, id: ColumnId) -> &mut Field {
+        &mut self.0[id]
     }
 }
 

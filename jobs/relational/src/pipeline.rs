@@ -74,7 +74,7 @@ impl<'a> Starter<'_, 'a> {
             Step::MapJoin { spec, table } => Box::new(HashJoin::new(spec, self.tables[table].clone(), environment)?),
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
-                let table = JoinTable::build(self.channel(*channel)?, spec, memory as usize, task)?;
+                let table = JoinTable::build(self.channel(*channel)?, spec, memory as usize, 1, task)?;
                 Box::new(HashJoin::new(spec, table.into(), environment)?)
             }
             Step::MergeJoin { spec, orders, channel, streams_channel } => {

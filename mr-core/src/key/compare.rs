@@ -7,6 +7,7 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::{Order, SortKey};
 use crate::column::{Bytes, Column, ColumnExt, INLINE_BYTES};
+use crate::vector::{gather_bits, widest};
 use crate::{Batch, Layout};
 
 /// A number that orders as Hive orders doubles: NaN above infinity, and the two zeros together.
@@ -151,7 +152,7 @@ pub fn encode_value(column: &Column, row: usize, out: &mut Vec<u8>) {
 
 /// The first row, and each row whose key differs from that of the row before it.
 pub fn group_starts(keys: &[Column], rows: usize) -> BooleanBuffer {
-    let mut starts = changes(rows, |_, _| false);
+    let mut starts = BooleanBuffer::new((0..rows.div_ceil(64)).map(|word| u64::from(word == 0)).collect(), 0, rows);
     for key in keys {
         let differs = match key.layout() {
             Layout::Int => slice_changes(key.ints().values(), |a, b| a != b),
@@ -181,5 +182,11 @@ fn changes(rows: usize, differ: impl Fn(usize, usize) -> bool) -> BooleanBuffer 
 }
 
 fn slice_changes<T: Copy>(values: &[T], differ: impl Fn(T, T) -> bool) -> BooleanBuffer {
-    changes(values.len(), |a, b| differ(values[a], values[b]))
+    let mut flags = vec![1; values.len().next_multiple_of(64)];
+    widest(|| {
+        for ((flag, &before), &value) in flags.iter_mut().skip(1).zip(values).zip(values.get(1..).unwrap_or_default()) {
+            *flag = u8::from(differ(before, value));
+        }
+    });
+    BooleanBuffer::new(flags.as_chunks().0.iter().map(gather_bits).collect(), 0, values.len())
 }

@@ -1,4 +1,4 @@
-//! A least-significant-digit radix sort of `key << 32 | row` entries.
+//! A least-significant-digit radix sort of `key << row_bits | row` entries.
 
 /// Below this many entries, clearing the counts costs more than comparing does.
 const MIN_ENTRIES: usize = 200;
@@ -7,7 +7,7 @@ const MIN_ENTRIES: usize = 200;
 const MAX_DIGIT_BITS: u32 = 12;
 
 /// Sorts by the low `key_bits` of the key. Ties come out by row, provided that they went in so.
-pub(super) fn sort(entries: &mut Vec<u64>, key_bits: u32, spare: &mut Vec<u64>) {
+pub(super) fn sort(entries: &mut Vec<u64>, row_bits: u32, key_bits: u32, spare: &mut Vec<u64>) {
     if entries.len() < MIN_ENTRIES {
         return entries.sort_unstable();
     }
@@ -19,7 +19,7 @@ pub(super) fn sort(entries: &mut Vec<u64>, key_bits: u32, spare: &mut Vec<u64>) 
     let mask = (1 << digit_bits) - 1;
     spare.resize(entries.len(), 0);
     let mut places = vec![0u32; mask + 1];
-    for shift in (32..32 + key_bits).step_by(digit_bits as usize) {
+    for shift in (row_bits..row_bits + key_bits).step_by(digit_bits as usize) {
         let places = &mut places[..=mask];
         let digit = |entry: u64| (entry >> shift) as usize & mask;
         places.fill(0);

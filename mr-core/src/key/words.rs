@@ -7,7 +7,7 @@ use arrow_array::Array;
 
 use super::{Order, encode_value, ordered_bits};
 use crate::Layout;
-use crate::column::{BytesBuilder, Column, ColumnExt};
+use crate::column::{Bytes, BytesBuilder, Column, ColumnExt};
 
 /// A string's word is this many of its bytes, and then how many it has left.
 const BYTES_PER_WORD: usize = 7;
@@ -39,72 +39,92 @@ impl KeyWords {
         self.column.layout() == Layout::Bytes
     }
 
-    /// Fills `words` with word `number` of each of `rows`, and says whether any of them has a further one.
-    /// If the column has NULLs, word 0 sets those apart.
-    pub fn load(&self, number: usize, rows: &[u32], words: &mut Vec<u64>) -> bool {
+    /// Fills `words` with the word at `place` in each of `rows`, and returns the next place if any row goes on.
+    /// If the column has NULLs, place 0 sets those apart.
+    pub fn load(&self, place: usize, rows: &[u32], words: &mut Vec<u64>) -> Option<usize> {
         words.clear();
-        let rows = rows.iter().map(|&row| row as usize);
-        let nulls = self.column.nulls().filter(|_| self.has_nulls);
-        if let (Some(nulls), 0) = (nulls, number) {
-            words.extend(rows.map(|row| u64::from(nulls.is_valid(row) == self.order.nulls_first)));
-            return true;
+        let Some(nulls) = self.column.nulls().filter(|_| self.has_nulls) else {
+            return self.load_value(place, rows, words);
+        };
+        if place == 0 {
+            words.extend(rows.iter().map(|&row| u64::from(nulls.is_valid(row as usize) == self.order.nulls_first)));
+            return Some(1);
         }
-        let has_more = self.load_value(number - usize::from(self.has_nulls), rows.clone(), words);
-        if let Some(nulls) = nulls {
-            // NULLs must tie with each other. Borrowing a real word keeps the range narrow.
-            let filler = rows.clone().position(|row| nulls.is_valid(row)).map_or(0, |at| words[at]);
-            for (word, row) in words.iter_mut().zip(rows) {
-                *word = std::hint::select_unpredictable(nulls.is_valid(row), *word, filler);
-            }
+        let next = self.load_value(place - 1, rows, words);
+        // NULLs must tie with each other. Borrowing a real word keeps the range narrow.
+        let filler = words[rows.iter().position(|&row| nulls.is_valid(row as usize)).unwrap_or(0)];
+        for (word, &row) in words.iter_mut().zip(rows) {
+            *word = std::hint::select_unpredictable(nulls.is_valid(row as usize), *word, filler);
         }
-        if self.order.descending {
-            words.iter_mut().for_each(|word| *word = !*word);
-        }
-        has_more
+        next.map(|next| next + 1)
     }
 
-    fn load_value(&self, number: usize, rows: impl Iterator<Item = usize>, words: &mut Vec<u64>) -> bool {
+    fn load_value(&self, place: usize, rows: &[u32], words: &mut Vec<u64>) -> Option<usize> {
+        let flip = if self.order.descending { u64::MAX } else { 0 };
+        let positions = rows.iter().map(|&row| row as usize);
         match self.column.layout() {
             Layout::Bool => {
                 let values = self.column.bools().values();
-                words.extend(rows.map(|row| u64::from(values.value(row))));
+                words.extend(positions.map(|row| u64::from(values.value(row)) ^ flip));
             }
             Layout::Int => {
-                let values = self.column.ints().values();
-                words.extend(rows.map(|row| (values[row] ^ i64::MIN) as u64));
+                let (values, flip) = (&self.column.ints().values()[..], flip ^ 1 << 63);
+                words.extend(positions.map(move |row| values[row] as u64 ^ flip));
             }
             Layout::Float => {
-                let values = self.column.floats().values();
-                words.extend(rows.map(|row| ordered_bits(values[row])));
+                let values = &self.column.floats().values()[..];
+                words.extend(positions.map(move |row| ordered_bits(values[row]) ^ flip));
             }
             Layout::Wide => {
                 // The shift puts all values that fit 64 bits, negative ones too, under one high word.
                 // No decimal or timestamp is near enough to the end of an i128 to wrap.
-                let values = self.column.wides().values();
-                let shift = if number == 0 { 64 } else { 0 };
-                words.extend(rows.map(|row| ((values[row].wrapping_add(1 << 63) ^ i128::MIN) >> shift) as u64));
-                return number == 0;
+                let (values, shift) = (&self.column.wides().values()[..], if place == 0 { 64 } else { 0 });
+                words.extend(
+                    positions.map(|row| ((values[row].wrapping_add(1 << 63) ^ i128::MIN) >> shift) as u64 ^ flip),
+                );
+                return (place == 0).then_some(1);
             }
-            _ => {
-                let strings = self.column.bytes();
-                let mut longest = 0;
-                words.extend(rows.map(|row| {
-                    let text = strings.value(row);
-                    longest = longest.max(text.len());
-                    text_word(text, number * BYTES_PER_WORD)
-                }));
-                return longest > (number + 1) * BYTES_PER_WORD;
-            }
+            _ => return load_text(self.column.bytes(), place, rows, flip, words),
         }
-        false
+        None
     }
 }
 
+/// A string's place is a byte offset. The bytes from there that all rows share are passed over.
+fn load_text(strings: &Bytes, start: usize, rows: &[u32], flip: u64, words: &mut Vec<u64>) -> Option<usize> {
+    let rest = |&row: &u32| strings.value(row as usize).get(start..).unwrap_or_default();
+    let mut shared = rest(&rows[0]);
+    for text in rows.iter().map(rest) {
+        if shared.is_empty() {
+            break;
+        }
+        if !starts_with(text, shared) {
+            shared = &shared[..shared.iter().zip(text).take_while(|(a, b)| a == b).count()];
+        }
+    }
+    let (start, views) = (start + shared.len(), &strings.views()[..]);
+    let lengths = rows.iter().map(|&row| views[row as usize] as u32 as usize);
+    let (shortest, longest) = lengths.fold((usize::MAX, 0), |(least, most), it| (least.min(it), most.max(it)));
+    // Where no string ends within the word, its last byte can be text too.
+    let (bytes, mask) = if shortest >= start + 8 { (8, u64::MAX) } else { (BYTES_PER_WORD, !0xFF) };
+    words.extend(rows.iter().map(|&row| text_word(strings.value(row as usize), start, mask) ^ flip));
+    (longest > start + bytes).then_some(start + bytes)
+}
+
+/// Eight bytes at a time, without the call that `memcmp` costs.
 #[inline(always)]
-fn text_word(text: &[u8], start: usize) -> u64 {
+fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
+    let Some(text) = text.get(..prefix.len()) else { return false };
+    let Some(last) = prefix.last_chunk::<8>() else { return text.iter().eq(prefix) };
+    let words = text.as_chunks::<8>().0.iter().zip(prefix.as_chunks().0);
+    words.fold(text.last_chunk() == Some(last), |same, (a, b): (_, &[u8; 8])| same & (a == b))
+}
+
+#[inline(always)]
+fn text_word(text: &[u8], start: usize, mask: u64) -> u64 {
     let rest = text.get(start..).unwrap_or_default();
     if let Some(eight) = rest.first_chunk() {
-        return u64::from_be_bytes(*eight) & !0xFF | 8;
+        return u64::from_be_bytes(*eight) & mask | 8 & !mask;
     }
     let bytes = match text.last_chunk() {
         Some(last) => u64::from_be_bytes(*last).unbounded_shl(8 * (8 - rest.len() as u32)),

@@ -137,8 +137,8 @@ settings! {
     MERGE_MAP_FILES: bool = "hive.merge.mapfiles", "true";
     /// Merges the small files that reducers leave in a table.
     MERGE_REDUCE_FILES: bool = "hive.merge.mapredfiles", "false";
-    /// Files are merged when their average size is below this.
-    MERGE_BELOW_SIZE: ByteSize = "hive.merge.smallfiles.avgsize", "16000000";
+    /// Files are merged when their average size is below this. Hive's 16 MB spares a name node, which skep lacks.
+    MERGE_BELOW_SIZE: ByteSize = "hive.merge.smallfiles.avgsize", "1000000";
     /// The size of a merged file.
     MERGED_FILE_SIZE: ByteSize = "hive.merge.size.per.task", "256000000";
     /// Compresses the text files that INSERT writes.

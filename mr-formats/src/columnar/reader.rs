@@ -88,7 +88,7 @@ pub fn open<'a>(
 fn match_columns(split: &Split, stored: &[(String, Stored)], rules: Rules) -> Result<Vec<Option<ColumnReader>>> {
     let mut readers: Vec<_> = split.scan.stored_columns.iter().map(|_| None).collect();
     for wanted in &split.scan.projection {
-        let ScanColumn::Stored(at) = *wanted else { continue };
+        let (ScanColumn::Stored(at) | ScanColumn::Presence(at)) = *wanted else { continue };
         let Field { name, data_type } = &split.scan.stored_columns[at];
         if let Some(position) = find_field(stored, name, at, rules.columns_by_position) {
             let conversion = Conversion::new(&stored[position].1, data_type, rules)

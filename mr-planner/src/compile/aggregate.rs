@@ -194,9 +194,9 @@ impl Compiler<'_> {
                     state_types(&call.function).into_iter().map(|state| self.columns.add(&call.shown, state)).collect()
                 }
                 Emit::Results => {
- self.columns.rename(call.result, call.shown.clone());
- vec![call.result]
-}
+                    self.columns[call.result].name.clone_from(&call.shown);
+                    vec![call.result]
+                }
             };
             fragment.columns.extend(&call.inputs);
         }

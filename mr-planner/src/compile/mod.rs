@@ -78,7 +78,7 @@ fn qualified_columns(statement: &Statement) -> Columns {
     let nodes = plans.flat_map(Plan::nodes).collect_vec();
     if nodes.iter().any(|node| matches!(node, Node::Join(_))) {
         for scan in nodes.iter().filter_map(|node| if let Node::Scan(scan) = node { Some(scan) } else { None }) {
-            scan.columns.iter().for_each(|&(id, _)| columns.rename(id, format!("{}.{}", scan.alias, columns[id].name)));
+            scan.columns.iter().for_each(|&(id, _)| columns[id].name = format!("{}.{}", scan.alias, columns[id].name));
         }
     }
     columns

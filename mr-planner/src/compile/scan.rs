@@ -80,6 +80,7 @@ impl Compiler<'_> {
             let wanted = &self.columns[id].data_type;
             let stored = match column {
                 ScanColumn::Stored(position) => layout.columns.get(position).map(|field| &field.data_type),
+                ScanColumn::Presence(position) => layout.columns.get(position).map(|_| wanted),
                 _ => Some(wanted),
             };
             let Some(stored) = stored else {

@@ -1,9 +1,9 @@
 //! The end of a plan: rows for the user, or files for a table or folder.
 
 use itertools::Itertools;
-use mr_core::{Field, Result};
 use mr_core::job::{FileOutput, Output, Partitioning};
 use mr_core::settings::{COMPRESS_OUTPUT, OUTPUT_CODEC};
+use mr_core::{Field, Result};
 
 use super::Compiler;
 use super::buckets::bucket_of;

@@ -1,5 +1,6 @@
 //! Rules that rewrite a plan into a cheaper one with the same rows. They run once each, in the order of [`optimize`].
 
+mod count_presence;
 mod fold_constants;
 mod inline_renames;
 mod join_filters;
@@ -31,6 +32,7 @@ pub fn optimize(
         each_plan(statement, |plan| fold_constants::apply(plan, environment));
     }
     prune_columns::apply(statement);
+    count_presence::apply(statement);
     Ok(())
 }
 

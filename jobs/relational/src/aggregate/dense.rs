@@ -4,7 +4,11 @@
 use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use mr_core::column::{self, Ints};
-use mr_core::{Batch, Column, ColumnExt};
+use mr_core::vector::{validity_bytes, widest};
+use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt};
+
+/// The words of `seen` bits, for a quarter of a million groups, up to which most rows find their bit set.
+const CACHED_WORDS: usize = 1 << 12;
 
 /// The values that one key column may take. Place 0 is for NULL.
 #[derive(Clone, Copy)]
@@ -32,6 +36,18 @@ impl Span {
         // Ids start at 0 or 1, so room below that would be wasted.
         let least = if self.least >= 0 { least.max(0) } else { least };
         Self { least, most: self.most.saturating_add_unsigned(room) }
+    }
+
+    /// Appends each value's place to its row's number, as one more digit. False if a value lies outside.
+    #[inline(always)]
+    fn add_places(self, values: &[i64], valid: &[i8], groups: &mut [u32]) -> bool {
+        let (places, mut outside) = (self.places(), false);
+        for ((group, &value), &valid) in groups.iter_mut().zip(values).zip(valid) {
+            let offset = value.wrapping_sub(self.least) as u64;
+            outside |= (valid != 0) & (offset >= places - 1);
+            *group = group.wrapping_mul(places as u32).wrapping_add((offset as u32).wrapping_add(1) & valid as u32);
+        }
+        !outside
     }
 
     fn places(self) -> u64 {
@@ -67,33 +83,47 @@ impl DenseGroups {
     pub fn number(&mut self, keys: &Batch, groups: &mut Vec<u32>) -> bool {
         groups.clear();
         groups.resize(keys.rows(), 0);
-        for (key, span) in keys.columns().iter().zip(&self.spans) {
-            let places = span.places();
-            let mut outside = false;
-            let mut add = |group: &mut u32, value: i64, valid: bool| {
-                let offset = value.wrapping_sub(span.least) as u64;
-                outside |= valid & (offset >= places - 1);
-                let place = std::hint::select_unpredictable(valid, (offset as u32).wrapping_add(1), 0);
-                *group = group.wrapping_mul(places as u32).wrapping_add(place);
-            };
-            let rows = groups.iter_mut().zip(key.ints().values());
-            match key.nulls() {
-                None => rows.for_each(|(group, &value)| add(group, value, true)),
-                Some(nulls) => rows.zip(nulls).for_each(|((group, &value), valid)| add(group, value, valid)),
-            }
-            if outside {
+        for (key, &span) in keys.columns().iter().zip(&self.spans) {
+            let (values, valid) = (&key.ints().values()[..], validity_bytes(key.nulls(), keys.rows()));
+            if !widest(|| span.add_places(values, &valid, groups)) {
                 return false;
             }
         }
-        groups.iter().for_each(|&group| self.seen[group as usize / 64] |= 1 << (group % 64));
+        let seen = self.seen.as_mut_slice();
+        if seen.len() <= CACHED_WORDS {
+            // Nearly every group has been seen, and writing to a hot one would make each row wait for the last.
+            for &group in groups.iter() {
+                if seen[group as usize / 64] & 1 << (group % 64) == 0 {
+                    seen[group as usize / 64] |= 1 << (group % 64);
+                }
+            }
+        } else {
+            groups.iter().for_each(|&group| seen[group as usize / 64] |= 1 << (group % 64));
+        }
         true
     }
 
-    /// The groups that have rows, in key order.
-    pub fn seen(&self) -> impl Iterator<Item = u32> {
-        self.seen.iter().zip(0u32..).flat_map(|(&word, at)| {
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| at * 64 + rest.trailing_zeros())
+    /// The groups that have rows, in key order, about a batch at a time.
+    pub fn seen(&self) -> impl Iterator<Item = Vec<u32>> {
+        let mut words = self.seen.iter().zip(0u32..);
+        std::iter::from_fn(move || {
+            let mut groups = Vec::with_capacity(BATCH_ROWS + 64);
+            for (&(mut word), at) in words.by_ref() {
+                let end = groups.len() + word.count_ones() as usize;
+                // Eight at a time, whether there are so many or not, as the end of an exact loop is a misprediction.
+                while word != 0 {
+                    groups.extend([0; 8].map(|_| {
+                        let lowest = word.trailing_zeros();
+                        word &= word.wrapping_sub(1);
+                        at * 64 + lowest
+                    }));
+                }
+                groups.truncate(end);
+                if end >= BATCH_ROWS {
+                    break;
+                }
+            }
+            (!groups.is_empty()).then_some(groups)
         })
     }
 

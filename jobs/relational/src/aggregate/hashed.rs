@@ -128,8 +128,7 @@ impl HashAggregate {
             next(keys.extended(self.accumulators.columns(groups, Emit::States)?)).map(drop)
         };
         if let Some(dense) = self.dense.take() {
-            for groups in &dense.seen().chunks(BATCH_ROWS) {
-                let groups = groups.collect_vec();
+            for groups in dense.seen() {
                 emit(Batch::new(dense.keys(&groups), groups.len()), &groups)?;
             }
         } else {

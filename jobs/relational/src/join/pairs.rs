@@ -11,6 +11,9 @@ use mr_expr::{Environment, Predicate};
 use super::{Alone, JoinSpec};
 use crate::operator::{Next, more, narrowed};
 
+/// Up to this many pairs are written as a block of fixed size, since a loop would mispredict its end for each key.
+const FEW_PAIRS: usize = 8;
+
 /// One side's rows. A map join's come in two parts, on the heap and off it, numbered end to end.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<'a>(pub &'a Batch, pub Option<&'a Batch>);
@@ -75,11 +78,24 @@ impl Pairs {
     }
 
     /// Adds every pair of `group`, and calls `drain` whenever there is a batch's worth.
-    #[inline]
+    #[inline(always)]
     fn add_product(&mut self, group: &Group, drain: &mut impl FnMut(&mut Self) -> Result<Flow>) -> Result<Flow> {
         let mut drain_if_full =
             |pairs: &mut Self| if pairs.buffered.len() >= BATCH_ROWS { drain(pairs) } else { Ok(Flow::More) };
-        if group.buffered.len() == 1 {
+        let (buffered, streamed) = (group.buffered.len(), group.streamed.len());
+        if (buffered <= 1) | (streamed <= 1) && buffered * streamed <= FEW_PAIRS {
+            let write = |rows: &mut Vec<u32>, first: u32, count: usize| {
+                let end = rows.len() + buffered * streamed;
+                rows.extend(std::array::from_fn::<_, FEW_PAIRS, _>(|at| {
+                    first.wrapping_add(at as u32 * u32::from(count > 1))
+                }));
+                rows.truncate(end);
+            };
+            write(&mut self.buffered, group.buffered.start, buffered);
+            write(&mut self.streamed, group.streamed.start, streamed);
+            return drain_if_full(self);
+        }
+        if buffered == 1 {
             self.streamed.extend(group.streamed.clone());
             self.buffered.resize(self.streamed.len(), group.buffered.start);
             return drain_if_full(self);

@@ -7,7 +7,8 @@ use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
-use mr_core::{BATCH_ROWS, Batch, ColumnExt, Error, ErrorKind, Layout, Reservation, Result};
+use mr_core::vector::{validity_bytes, widest};
+use mr_core::{Batch, ColumnExt, Error, ErrorKind, Layout, Reservation, Result};
 
 use super::pairs::Rows;
 use super::{JoinSpec, matchable};
@@ -39,7 +40,7 @@ enum Index {
 
 impl JoinTable {
     /// Fails with [`ErrorKind::MapJoinTooLarge`] once it takes more than `memory_limit` bytes.
-    pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, task: &Task) -> Result<Self> {
+    pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, threads: usize, task: &Task) -> Result<Self> {
         let check = |memory: usize| match memory <= memory_limit {
             true => Ok(memory),
             false => Err(Error::new(ErrorKind::MapJoinTooLarge, format!("its table passed {memory_limit} bytes"))),
@@ -59,9 +60,9 @@ impl JoinTable {
             return Err(Error::new(ErrorKind::MapJoinTooLarge, "its table passed two billion rows"));
         }
 
-        let (index, numbers, key_count) = Index::build(&rows.project(&side.keys), spec);
+        let (index, numbers) = Index::build(&rows.project(&side.keys), spec, threads);
         let starts = numbers.iter().zip(0..).any(|(&number, row)| number != row).then(|| {
-            let (starts, order) = order_by_number(&numbers, key_count);
+            let (starts, order) = order_by_number(&numbers);
             rows = rows.take(&order);
             starts
         });
@@ -104,56 +105,46 @@ impl JoinTable {
         match &self.index {
             Index::Hashed(table) => table.find(keys, lookup),
             Index::Dense { least, numbers } => {
-                let outside = numbers.len() - 1;
-                let place = |&key: &i64| (key.wrapping_sub(*least) as usize).min(outside);
-                let keys = keys.column(0).ints();
-                lookup.numbers.clear();
-                match keys.nulls() {
-                    None => lookup.numbers.extend(keys.values().iter().map(|key| numbers[place(key)])),
-                    Some(nulls) => lookup.numbers.extend(
-                        (keys.values().iter().zip(nulls))
-                            .map(|(key, valid)| numbers[std::hint::select_unpredictable(valid, place(key), outside)]),
-                    ),
-                }
+                let (keys, outside) = (keys.column(0).ints(), numbers.len() as u64 - 1);
+                let (keys, valid) = (&keys.values()[..], validity_bytes(keys.nulls(), keys.len()));
+                lookup.numbers.resize(keys.len(), 0);
+                widest(|| {
+                    for ((place, key), &valid) in lookup.numbers.iter_mut().zip(keys).zip(&valid) {
+                        *place = (key.wrapping_sub(*least) as u64 | !i64::from(valid) as u64).min(outside) as u32;
+                    }
+                });
+                // A loop of its own, so that many cache misses overlap.
+                lookup.numbers.iter_mut().for_each(|place| *place = numbers[*place as usize]);
             }
         }
     }
 }
 
 impl Index {
-    /// Also returns each row's key number, and how many keys there are.
-    fn build(keys: &Batch, spec: &JoinSpec) -> (Self, Vec<u32>, usize) {
-        if let Some(dense) = Self::build_dense(keys, spec) {
-            return dense;
-        }
-        let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
-        let (mut table, mut lookup, mut numbers) = (KeyTable::new(&types), Lookup::default(), vec![]);
-        for keys in keys.chunks(BATCH_ROWS) {
-            table.insert(&keys, &mut lookup);
-            numbers.extend(&lookup.numbers);
-        }
-        let count = table.len();
-        (Self::Hashed(table), numbers, count)
+    /// A key's number is that of one of its rows. Also returns the number of each row's key.
+    fn build(keys: &Batch, spec: &JoinSpec, threads: usize) -> (Self, Vec<u32>) {
+        Self::build_dense(keys, spec).unwrap_or_else(|| {
+            let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
+            let (table, numbers) = KeyTable::of_rows(keys, &types, threads);
+            (Self::Hashed(table), numbers)
+        })
     }
 
-    fn build_dense(keys: &Batch, spec: &JoinSpec) -> Option<(Self, Vec<u32>, usize)> {
+    fn build_dense(keys: &Batch, spec: &JoinSpec) -> Option<(Self, Vec<u32>)> {
         let [key] = keys.columns() else { return None };
         let keys = (key.layout() == Layout::Int && !spec.null_safe[0]).then(|| key.ints().values())?;
         let (least, most) = (*keys.iter().min()?, *keys.iter().max()?);
-        if most.abs_diff(least) > CACHED_PLACES + keys.len() as u64 * DENSE_PLACES_PER_ROW {
+        if most.abs_diff(least) > (CACHED_PLACES + keys.len() as u64 * DENSE_PLACES_PER_ROW).min(i32::MAX as u64) {
             return None;
         }
         let mut places = vec![ABSENT; most.abs_diff(least) as usize + 2];
-        let mut count = 0;
-        let numbers = keys.iter().map(|key| {
+        let numbers = keys.iter().zip(0..).map(|(key, row)| {
             let place = &mut places[key.abs_diff(least) as usize];
-            let is_new = *place == ABSENT;
-            *place = (*place).min(count);
-            count += u32::from(is_new);
+            *place = (*place).min(row);
             *place
         });
         let numbers = numbers.collect();
-        Some((Self::Dense { least, numbers: places }, numbers, count as usize))
+        Some((Self::Dense { least, numbers: places }, numbers))
     }
 
     fn memory(&self) -> usize {
@@ -165,8 +156,8 @@ impl Index {
 }
 
 /// A counting sort: where each number's rows start, and the rows in that order.
-fn order_by_number(numbers: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut starts = vec![0; count + 1];
+fn order_by_number(numbers: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0; numbers.len() + 1];
     numbers.iter().for_each(|&number| starts[number as usize] += 1);
     starts.iter_mut().fold(0, |end, start| {
         *start += end;

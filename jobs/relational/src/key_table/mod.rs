@@ -4,6 +4,7 @@
 //! overlap; follow each slot to a key with the same 32-bit tag; check those keys column by column. The rare row whose
 //! tag matched another key is then settled alone.
 
+mod bulk;
 mod stored;
 
 use mr_core::column::NO_ROW;
@@ -14,7 +15,7 @@ use stored::StoredKeys;
 /// What [`KeyTable::find`] gives for a key that is not there.
 pub const ABSENT: u32 = NO_ROW;
 
-const EMPTY: u64 = u64::MAX;
+const EMPTY: u64 = 0;
 
 /// Up to this many slots (256 KB) stay in the L2 cache. Such a table is kept sparse, as collisions are its main cost.
 const CACHED_SLOTS: usize = 1 << 15;
@@ -23,7 +24,7 @@ const CACHED_SLOTS: usize = 1 << 15;
 const TOUCH_ROWS: usize = 128;
 
 pub struct KeyTable {
-    /// `tag << 32 | number`, with linear probing. The tag's high bits choose the slot, so growing needs no rehash.
+    /// `tag << 32 | number + 1`, with linear probing. The tag's high bits choose the slot, so growing needs no rehash.
     slots: Vec<u64>,
     keys: Vec<StoredKeys>,
     len: usize,
@@ -37,6 +38,27 @@ pub struct Lookup {
     mismatches: Vec<u32>,
     /// The answer: the number of each row's key.
     pub numbers: Vec<u32>,
+}
+
+#[inline(always)]
+fn entry(hash: u64, number: u32) -> u64 {
+    hash << 32 | u64::from(number + 1)
+}
+
+/// [`ABSENT`] for an empty slot.
+#[inline(always)]
+fn number_in(entry: u64) -> u32 {
+    (entry as u32).wrapping_sub(1)
+}
+
+#[inline(always)]
+fn home(hash: u64, slots: usize) -> usize {
+    ((u64::from(hash as u32) * slots as u64) >> 32) as usize
+}
+
+/// At most half full, and emptier while that is cheap.
+fn slots_for(keys: usize, more: usize) -> usize {
+    ((keys + more) * 2).max((keys * 8).min(CACHED_SLOTS)).next_power_of_two()
 }
 
 impl KeyTable {
@@ -66,7 +88,7 @@ impl KeyTable {
                     self.occupy(slot, hash);
                     lookup.new_rows.push(lookup.numbers.len() as u32);
                 }
-                lookup.numbers.push(self.slots[slot] as u32);
+                lookup.numbers.push(number_in(self.slots[slot]));
             }
         }
         self.store(keys, &lookup.new_rows);
@@ -78,7 +100,7 @@ impl KeyTable {
                 self.occupy(slot, hash);
                 self.store(keys, &[row]);
             }
-            lookup.numbers[row as usize] = self.slots[slot] as u32;
+            lookup.numbers[row as usize] = number_in(self.slots[slot]);
         }
     }
 
@@ -88,12 +110,12 @@ impl KeyTable {
         lookup.numbers.clear();
         for hashes in lookup.hashes.chunks(TOUCH_ROWS) {
             self.touch(hashes);
-            lookup.numbers.extend(hashes.iter().map(|&hash| self.slots[self.probe(hash, |_| true)] as u32));
+            lookup.numbers.extend(hashes.iter().map(|&hash| number_in(self.slots[self.probe(hash, |_| true)])));
         }
         self.check(keys, lookup);
         for &row in &lookup.mismatches {
             let slot = self.probe(lookup.hashes[row as usize], |number| self.holds(number, keys, row));
-            lookup.numbers[row as usize] = self.slots[slot] as u32;
+            lookup.numbers[row as usize] = number_in(self.slots[slot]);
         }
     }
 
@@ -105,9 +127,8 @@ impl KeyTable {
     }
 
     /// Makes room for `more` new keys.
-    pub fn reserve(&mut self, more: usize) {
-        let sparse = (self.len * 8).min(CACHED_SLOTS);
-        let wanted = ((self.len + more) * 2).max(sparse).next_power_of_two();
+    fn reserve(&mut self, more: usize) {
+        let wanted = slots_for(self.len, more);
         if wanted > self.slots.len() {
             for entry in std::mem::replace(&mut self.slots, vec![EMPTY; wanted]) {
                 if entry != EMPTY {
@@ -118,24 +139,19 @@ impl KeyTable {
         }
     }
 
-    #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        ((u64::from(hash as u32) * self.slots.len() as u64) >> 32) as usize
-    }
-
     fn touch(&self, hashes: &[u64]) {
         if self.slots.len() > CACHED_SLOTS {
-            std::hint::black_box(hashes.iter().fold(0, |sum, &hash| sum ^ self.slots[self.home(hash)]));
+            std::hint::black_box(hashes.iter().fold(0, |sum, &hash| sum ^ self.slots[home(hash, self.slots.len())]));
         }
     }
 
     /// The first slot that is empty, or has this hash's tag and a number that `accept` takes.
     #[inline(always)]
     fn probe(&self, hash: u64, accept: impl Fn(u32) -> bool) -> usize {
-        let mut slot = self.home(hash);
+        let mut slot = home(hash, self.slots.len());
         loop {
             let entry = self.slots[slot];
-            if (entry == EMPTY) | ((entry >> 32) as u32 == hash as u32 && accept(entry as u32)) {
+            if (entry == EMPTY) | ((entry >> 32) as u32 == hash as u32 && accept(number_in(entry))) {
                 return slot;
             }
             slot = (slot + 1) & (self.slots.len() - 1);
@@ -144,7 +160,7 @@ impl KeyTable {
 
     #[inline(always)]
     fn occupy(&mut self, slot: usize, hash: u64) {
-        self.slots[slot] = hash << 32 | self.len as u64;
+        self.slots[slot] = entry(hash, self.len as u32);
         self.len += 1;
     }
 
@@ -156,6 +172,9 @@ impl KeyTable {
         lookup.mismatches.clear();
         if self.len > 0 {
             for (stored, column) in self.keys.iter().zip(keys.columns()) {
+                if self.slots.len() > CACHED_SLOTS {
+                    stored.touch(&lookup.numbers);
+                }
                 stored.find_mismatches(column, &lookup.numbers, &mut lookup.mismatches);
             }
         }
@@ -178,6 +197,17 @@ mod tests {
     use mr_core::{ColumnExt, Value};
 
     use super::*;
+
+    #[test]
+    fn a_table_built_on_threads_finds_every_row() {
+        let keys =
+            Batch::new(vec![mr_core::column::ints((0..300_000).map(|row| row % 200_000 * 7).collect(), None)], 300_000);
+        let (table, numbers) = KeyTable::of_rows(&keys, &[DataType::BigInt], 3);
+        assert!(numbers.iter().zip(0..).all(|(number, row)| number % 200_000 == row % 200_000));
+        let mut lookup = Lookup::default();
+        table.find(&keys, &mut lookup);
+        assert_eq!(lookup.numbers, numbers);
+    }
 
     /// Among 300,000 keys, some pairs share a 32-bit tag.
     #[test]

@@ -81,6 +81,21 @@ impl StoredKeys {
         self.len += rows.len();
     }
 
+    /// Brings these keys into the cache, with loops so short that many misses overlap.
+    pub fn touch(&self, numbers: &[u32]) {
+        let numbers = numbers.iter().map(|&number| (number as usize).min(self.len - 1));
+        std::hint::black_box(match &self.values {
+            Values::Int(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
+            Values::Float(stored) => numbers.fold(0, |sum, number| sum ^ stored[number].to_bits() as u8),
+            Values::Wide(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
+            Values::Bytes(Strings { views, data }) | Values::Encoded { encoded: Strings { views, data }, .. } => {
+                let text = |number: usize| data.get((views[number] >> 64) as usize).copied().unwrap_or(0);
+                numbers.clone().fold(0, |sum, number| sum ^ views[number] as u8)
+                    ^ numbers.fold(0, |sum, number| sum ^ text(number))
+            }
+        });
+    }
+
     /// Adds the rows of `column` that differ from the keys that `numbers` proposes for them.
     pub fn find_mismatches(&self, column: &Column, numbers: &[u32], mismatches: &mut Vec<u32>) {
         let check = Check { stored_nulls: &self.is_null, nulls: column.nulls(), numbers, mismatches };

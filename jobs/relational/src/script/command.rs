@@ -106,9 +106,7 @@ fn locate(program: &str, folder: &Path) -> PathBuf {
 
 /// The session's settings, with `_` for each sign in their names, the task's number, and PATH.
 fn variables(task: &Task, folder: &Path) -> Vec<(String, std::ffi::OsString)> {
-    let shown = task.settings().changed().filter(|(name, value)| {
-        !value.contains('\0') && !Settings::is_secret(name)
-    });
+    let shown = task.settings().changed().filter(|(name, value)| !value.contains('\0') && !Settings::is_secret(name));
     let variable = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     let mut variables: Vec<_> = shown.map(|(name, value)| (variable(name), value.into())).collect();
     variables.push(("mapreduce_task_partition".into(), task.number().to_string().into()));

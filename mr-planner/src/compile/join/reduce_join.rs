@@ -135,7 +135,7 @@ impl Compiler<'_> {
 impl Fragment {
     /// Undoes the spreading of NULL and hot keys, for a GROUP BY that needs each key whole.
     pub fn keep_keys_together(&mut self) {
- self.reduce.iter_mut().for_each(|reduce| reduce.explanation.lines.retain(|line| !line.starts_with(SKEW_NOTE)));
+        self.reduce.iter_mut().for_each(|reduce| reduce.explanation.lines.retain(|line| !line.starts_with(SKEW_NOTE)));
         for channel in self.shuffle_mut().into_iter().flat_map(|shuffle| &mut shuffle.channels) {
             channel.share_keys_from = None;
             if let Partitioning::HashSpreadingNulls { keys, .. } = &channel.partitioning {

@@ -1,0 +1,65 @@
+//! Lets the compiler vectorise a loop for the processor that it runs on, in a binary that runs on any.
+//!
+//! # Safety
+//!
+//! The copy of a loop that uses AVX2 is called only after the processor has said that it has those instructions.
+#![allow(unsafe_code)]
+
+use arrow_buffer::NullBuffer;
+
+/// Runs `work`, compiled for the widest vectors at hand. Only code that is inlined into the closure gains, so give it
+/// plain `for` loops over slices.
+#[inline(always)]
+pub fn widest<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt") {
+        #[target_feature(enable = "avx2,bmi2,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has the features.
+        return unsafe { with_avx2(work) };
+    }
+    work()
+}
+
+/// A byte for each row: -1 if it has a value and 0 if it is NULL. Loops over these vectorise, unlike those over bits.
+pub fn validity_bytes(nulls: Option<&NullBuffer>, rows: usize) -> Vec<i8> {
+    let Some(nulls) = nulls else { return vec![-1; rows] };
+    let mut bytes = vec![0; rows.next_multiple_of(64)];
+    for (bytes, word) in bytes.as_chunks_mut::<64>().0.iter_mut().zip(nulls.inner().bit_chunks().iter_padded()) {
+        for (bytes, eight) in bytes.as_chunks_mut::<8>().0.iter_mut().zip(word.to_le_bytes()) {
+            // Each byte keeps its own bit of a copy of all eight, and adding 127 carries that into its top bit.
+            let own_bits = (u64::from(eight) * 0x0101_0101_0101_0101) & 0x8040_2010_0804_0201;
+            let ones = (own_bits + 0x7F7F_7F7F_7F7F_7F7F) >> 7 & 0x0101_0101_0101_0101;
+            *bytes = (ones * 0xFF).to_le_bytes().map(u8::cast_signed);
+        }
+    }
+    bytes.truncate(rows);
+    bytes
+}
+
+/// One bit for each of 64 bytes that are 0 or 1. A multiplication gathers eight at a time.
+#[inline(always)]
+pub fn gather_bits(flags: &[u8; 64]) -> u64 {
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vectorised_loops_equal_plain_ones() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for rows in 3..200 {
+            let nulls: NullBuffer = (0..rows).map(|_| random.bool()).collect();
+            let nulls = nulls.slice(3, rows - 3);
+            let bytes = validity_bytes(Some(&nulls), nulls.len());
+            assert_eq!(bytes, nulls.iter().map(|valid| -i8::from(valid)).collect::<Vec<_>>());
+            let valid = widest(|| bytes.iter().map(|&byte| (byte & 1) as usize).sum::<usize>());
+            assert_eq!(valid, nulls.len() - nulls.null_count());
+        }
+    }
+}
