@@ -141,6 +141,8 @@ settings! {
     MERGE_BELOW_SIZE: ByteSize = "hive.merge.smallfiles.avgsize", "1000000";
     /// The size of a merged file.
     MERGED_FILE_SIZE: ByteSize = "hive.merge.size.per.task", "256000000";
+    /// Reads `1`, `t`, `0` and `f` in delimited text as BOOLEANs.
+    SHORT_BOOLEANS: bool = "hive.lazysimple.extended_boolean_literal", "false";
     /// Compresses the text files that INSERT writes.
     COMPRESS_OUTPUT: bool = "hive.exec.compress.output", "false";
     /// The codec's class, for `hive.exec.compress.output`.

@@ -68,7 +68,7 @@ pub fn parse_integer(text: &[u8]) -> Option<i64> {
     let (whole, rest) = split_digits(unsigned);
     let is_number = match rest {
         [] => !whole.is_empty(),
-        [b'.', fraction @ ..] => fraction.iter().all(u8::is_ascii_digit) && text != b".",
+        [b'.', fraction @ ..] => fraction.iter().all(u8::is_ascii_digit) && unsigned != b".",
         _ => false,
     };
     let magnitude = digits_value(whole).filter(|_| is_number)?;
@@ -230,7 +230,7 @@ mod tests {
         for (text, value) in [("1.5", 1), ("-1.9", -1), (".5", 0), ("+4", 4), ("-9223372036854775808", i64::MIN)] {
             assert_eq!(parse_integer(text.as_bytes()), Some(value), "{text}");
         }
-        for text in ["", ".", "-", " 1", "1 ", "1e3", "1.2.3", "9223372036854775808", "99999999999999999999"] {
+        for text in ["", ".", "-.", "-", " 1", "1 ", "1e3", "1.2.3", "9223372036854775808", "99999999999999999999"] {
             assert_eq!(parse_integer(text.as_bytes()), None, "{text}");
         }
     }

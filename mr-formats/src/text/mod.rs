@@ -21,14 +21,16 @@ mod timestamps;
 mod untidy;
 mod writer;
 
+use std::borrow::Cow;
+
 pub use compression::CODEC_PROPERTY;
 use compression::Codec;
 use encoding::Charset;
 use mr_core::column::Buffer;
 use mr_core::report::Warning;
 use mr_core::scan::{FileFormat, ScanFilter};
-use mr_core::text::delimited::{ColumnParser, FieldsBuilder, Span, Syntax};
-use mr_core::{Batch, Column, DataType, Error, Field, Result};
+use mr_core::text::delimited::{ColumnParser, FieldsBuilder, Span, Syntax, property};
+use mr_core::{Batch, Column, DataType, Error, Field, Result, settings};
 use mr_storage::WriteFile;
 use reader::TextReader;
 use untidy::Cause;
@@ -69,9 +71,11 @@ trait Dialect {
 /// Appends one line for each row.
 type EncodeRows = Box<dyn Fn(&Batch, &mut Vec<u8>) -> Result<()> + Send>;
 
+type Make<T> = fn(&FileFormat, &[Field]) -> Result<T>;
+
 struct TextCode {
-    dialect: fn(&FileFormat, &[Field]) -> Result<Box<dyn Dialect>>,
-    encoder: fn(&FileFormat, &[Field]) -> Result<EncodeRows>,
+    dialect: Make<Box<dyn Dialect>>,
+    encoder: Make<EncodeRows>,
 }
 
 const fn text_format(name: &'static str, serde_class: &'static str, code: &'static TextCode) -> Format {
@@ -117,7 +121,11 @@ impl FileOptions {
 
 impl TextCode {
     fn reader<'a>(&self, split: Split<'a>) -> Result<TextReader<'a>> {
-        let dialect = (self.dialect)(&split.scan.format, &split.scan.stored_columns)?;
+        let mut format = Cow::Borrowed(&split.scan.format);
+        if split.task.as_ref().is_some_and(|task| task.settings().get(&settings::SHORT_BOOLEANS)) {
+            format = Cow::Owned(format.into_owned().with(property::SHORT_BOOLEANS, "true"));
+        }
+        let dialect = (self.dialect)(&format, &split.scan.stored_columns)?;
         TextReader::new(split, dialect)
     }
 }

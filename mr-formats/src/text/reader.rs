@@ -1,5 +1,6 @@
 //! Reads a split block by block. Fields are found for a whole block, and parsed when a column is asked for.
 
+use std::io::Read;
 use std::ops::Range;
 
 use mr_core::column::Buffer;
@@ -8,8 +9,8 @@ use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Span};
 use mr_core::{BATCH_ROWS, Column, Result};
 
 use super::blocks::{Block, Blocks};
-use super::untidy::{Cause, Notes};
-use super::{Dialect, FileOptions};
+use super::untidy::{Cause, Notes, SAMPLE_BYTES};
+use super::{Dialect, FileOptions, stream};
 use crate::source::{Source, Split};
 
 /// How much of a file LOAD DATA looks at.
@@ -73,8 +74,8 @@ impl Rows {
 /// A row by its number in the split, and the offset of its line.
 #[derive(Clone, Copy)]
 pub struct Place {
-    row: u64,
-    offset: u64,
+    pub row: u64,
+    pub offset: u64,
 }
 
 pub struct TextReader<'a> {
@@ -94,9 +95,15 @@ pub struct TextReader<'a> {
 impl<'a> TextReader<'a> {
     pub fn new(split: Split<'a>, dialect: Box<dyn Dialect>) -> Result<Self> {
         let options = FileOptions::new(&split.scan.format)?;
+        let mut notes = Notes::new(split.scan, &*dialect, options);
+        if options.charset.is_some() {
+            let (mut head, raw) = (vec![], stream::open(&split.uncounted(), 0..split.file.bytes(), None)?);
+            raw.take(SAMPLE_BYTES as u64).read_to_end(&mut head).map_err(|error| stream::failure(split.path, error))?;
+            notes.check_declared_encoding(&head);
+        }
         Ok(Self {
             blocks: Blocks::open(&split, options)?,
-            notes: Notes::new(split.scan, &*dialect, options),
+            notes,
             split,
             options,
             dialect,

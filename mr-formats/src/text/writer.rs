@@ -9,7 +9,7 @@ use mr_core::{BATCH_ROWS, Batch, DataType, Error, Field, Result, column};
 use mr_storage::WriteFile;
 
 use super::compression::{Codec, Compressor};
-use super::{EncodeRows, FileOptions};
+use super::{EncodeRows, FileOptions, Make};
 use crate::FormatWriter;
 
 /// Lines are passed on once there are this many bytes: few system calls, from memory that is still in the cache.
@@ -32,7 +32,7 @@ impl TextWriter {
         file: Box<dyn WriteFile>,
         format: &FileFormat,
         columns: &[Field],
-        encoder: fn(&FileFormat, &[Field]) -> Result<EncodeRows>,
+        encoder: Make<EncodeRows>,
     ) -> Result<Self> {
         let (options, encode) = (FileOptions::new(format)?, encoder(format, columns)?);
         let compressor = Codec::of_output(format)?.map(|codec| (codec.compressor)()).transpose().map_err(failure)?;

@@ -54,7 +54,11 @@ impl<'a> ColumnParser<'a> {
             Void => column::nulls(data_type, spans.len()),
             Boolean => {
                 let otherwise = syntax.has_java_values.then_some(false);
-                let (values, nulls) = self.slowly(spans, &|text| parse_boolean(text).or(otherwise));
+                let (values, nulls) = self.slowly(spans, &|text| match text {
+                    [b'1' | b't' | b'T'] if syntax.has_short_booleans => Some(true),
+                    [b'0' | b'f' | b'F'] if syntax.has_short_booleans => Some(false),
+                    _ => parse_boolean(text).or(otherwise),
+                });
                 column::bools(BooleanBuffer::collect_bool(values.len(), |row| values[row]), nulls)
             }
             TinyInt | SmallInt | Int | BigInt => ints(self.integers(spans, data_type)),

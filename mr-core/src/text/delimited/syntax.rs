@@ -14,6 +14,8 @@ pub mod property {
     pub const ESCAPE: &str = "escape.delim";
     pub const NULL: &str = "serialization.null.format";
     pub const LAST_COLUMN_TAKES_REST: &str = "serialization.last.column.takes.rest";
+    /// In Hive only a setting.
+    pub const SHORT_BOOLEANS: &str = "hive.lazysimple.extended_boolean_literal";
     pub(super) const OLD_FIELD_SEPARATOR: &str = "serialization.format";
     /// So spelt until Hive 3.
     pub(super) const OLD_ITEM_SEPARATOR: &str = "colelction.delim";
@@ -31,6 +33,8 @@ pub struct Syntax {
     /// The text that stands for NULL.
     pub null: Option<Vec<u8>>,
     pub last_column_takes_rest: bool,
+    /// Whether `1`, `t`, `0` and `f` are BOOLEANs.
+    pub has_short_booleans: bool,
     /// Whether values are read as by Java's `valueOf`: any BOOLEAN but `true` is false, and a BINARY is not Base64.
     pub has_java_values: bool,
     /// Tried before Hive's own forms.
@@ -71,6 +75,7 @@ impl Syntax {
             escape: format.property(ESCAPE).map(|value| to_byte(value).unwrap_or(b'\\')),
             null: Some(format.property(NULL).unwrap_or("\\N").into()),
             last_column_takes_rest: is_set(LAST_COLUMN_TAKES_REST),
+            has_short_booleans: is_set(SHORT_BOOLEANS),
             ..Self::plain(1)
         })
     }
@@ -82,6 +87,7 @@ impl Syntax {
             escape: None,
             null: None,
             last_column_takes_rest: false,
+            has_short_booleans: false,
             has_java_values: false,
             timestamp_parser: None,
         }

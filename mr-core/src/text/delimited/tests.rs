@@ -42,6 +42,12 @@ fn ragged_lines_and_all_line_ends_are_rows() {
 }
 
 #[test]
+fn short_booleans_are_read_on_request() {
+    assert_eq!(printed(&commas(), &[Boolean], "TRUE\n1\nf"), "true\nNULL\nNULL\n");
+    assert_eq!(printed(&commas().with(SHORT_BOOLEANS, "true"), &[Boolean], "TRUE\n1\nf"), "true\ntrue\nfalse\n");
+}
+
+#[test]
 fn nested_values_take_a_separator_for_each_level() {
     assert_eq!(
         printed(&commas(), &nested_types(), "1|x|,a:1|a:2|b|\\N:3,7|p:q\n,,\n\\N\n"),

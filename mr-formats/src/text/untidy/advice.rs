@@ -2,6 +2,7 @@
 
 use mr_core::DataType;
 use mr_core::report::Warning;
+use mr_core::text::delimited::property::SHORT_BOOLEANS;
 use mr_core::text::{parse_value, quote_for_message};
 
 use super::{Cause, Finding, Notes};
@@ -75,6 +76,9 @@ impl Notes<'_> {
                 format!("lines are not valid {}", self.scan.format.property(encoding::PROPERTY).unwrap_or("UTF-8")),
                 format!("name the file's encoding, such as GBK or windows-1252: {}", set(encoding::PROPERTY, "'…'")),
             ),
+            Cause::AlreadyUtf8 => {
+                ("the file is in UTF-8, but is read in another encoding".into(), set(encoding::PROPERTY, "'UTF-8'"))
+            }
             Cause::Utf16 => {
                 let name = if matches!(finding.value[..], [..0xfe, 0, ..]) { "'UTF-16LE'" } else { "'UTF-16'" };
                 ("the file is in UTF-16, but is read as UTF-8".into(), set(encoding::PROPERTY, name))
@@ -123,6 +127,9 @@ fn fix_for_value(column: &str, data_type: &DataType, value: &[u8]) -> String {
         DataType::Date => format!("write dates as yyyy-MM-dd, or {}", convert(through_pattern)),
         DataType::Timestamp => {
             format!("write them as yyyy-MM-dd HH:mm:ss, or give their pattern in '{}'", timestamps::PROPERTY)
+        }
+        DataType::Boolean if matches!(value, b"0" | b"1" | b"t" | b"f" | b"T" | b"F") => {
+            format!("set {SHORT_BOOLEANS}=true")
         }
         DataType::Boolean => format!("write true or false, or {}", convert("a comparison".into())),
         _ if data_type.is_numeric() && is_number => {

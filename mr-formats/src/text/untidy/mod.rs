@@ -17,7 +17,7 @@ use super::reader::{Place, Rows};
 use super::{Dialect, FileOptions};
 
 /// How much of a split is searched for quotes and for bytes that are not UTF-8.
-const SAMPLE_BYTES: usize = 32 << 10;
+pub const SAMPLE_BYTES: usize = 32 << 10;
 
 /// The separators that people use, the least likely to be part of a value first.
 const USUAL_SEPARATORS: &[u8] = b"\x01\t|;, ";
@@ -40,6 +40,7 @@ pub enum Cause {
     DroppedEscape,
     NoMatch,
     NotUtf8,
+    AlreadyUtf8,
     Utf16,
     /// A value of this column became NULL.
     Unreadable(usize),
@@ -107,7 +108,7 @@ impl<'a> Notes<'a> {
     /// `flaws` are the dialect's, by ascending row.
     pub fn check_block(&mut self, rows: &Rows, flaws: &[(usize, Cause)], starts_split: bool, ends_file: bool) {
         self.header_rows = 0;
-        if self.separator_property.is_some() {
+        if self.separator_property.is_some() && self.width() > 0 {
             self.check_edges(rows, starts_split, ends_file);
         }
         let header_rows = self.header_rows;
@@ -160,6 +161,19 @@ impl<'a> Notes<'a> {
             for row in (self.header_rows..rows.len()).filter(is_empty) {
                 self.note_line(Cause::BlankLine, rows, row);
             }
+        }
+    }
+
+    /// Text in another encoding is hardly ever valid UTF-8 too. `head` starts the file, and is not yet converted.
+    pub fn check_declared_encoding(&mut self, head: &[u8]) {
+        let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+        let mut lines = head.split(|&byte| byte == b'\n').enumerate();
+        if is_utf8
+            && !head.starts_with("\u{feff}".as_bytes())
+            && let Some((row, line)) = lines.find(|(_, line)| !line.is_ascii() && str::from_utf8(line).is_ok())
+        {
+            let place = row.checked_sub(self.options.header_lines).map(|row| Place { row: row as u64, offset: 0 });
+            self.findings.push(Finding { cause: Cause::AlreadyUtf8, place, value: line.into(), count: 1 });
         }
     }
 
@@ -252,6 +266,7 @@ impl<'a> Notes<'a> {
             (has(|cause| cause == Cause::Utf16), has(|cause| matches!(cause, Cause::OtherSeparator(_))));
         let is_told = |finding: &&Finding| match finding.cause {
             cause if is_utf16 => cause == Cause::Utf16,
+            Cause::NotUtf8 => !has(|cause| cause == Cause::AlreadyUtf8),
             Cause::Unreadable(0) if finding.count == 1 && has(|cause| cause == Cause::Total) => false,
             Cause::Unreadable(0) | Cause::TooFewFields => !has_other_separator,
             _ => true,

@@ -62,6 +62,8 @@ fn each_cause_is_told_once_with_its_place_and_fix() {
     let wide: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_one(warnings(&commas(), wide), &["UTF-16", "line 1"]);
 
+    let gbk = commas().with("serialization.encoding", "GBK");
+    assert_one(warnings(&gbk, format!("{CLEAN}3,中,\n")), &["line 3: the file is in UTF-8", "'3,中,'"]);
     let skipping = commas().with("skip.header.line.count", "1");
     assert_one(warnings(&skipping, format!("c1,c0,c2\n{CLEAN}")), &["line 1: the header has the columns in another"]);
 
