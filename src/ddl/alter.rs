@@ -7,7 +7,8 @@ use mr_core::Result;
 use mr_storage::join;
 use mr_syntax::ast::{Alter, Change, ObjectKind, Span, TableName};
 
-use super::create::{already_exists, default_location};
+use super::create::already_exists;
+use super::location::default_location;
 use super::remove::check_kind;
 use super::{At, Ddl, columns, format, invalid, partition_spec};
 use crate::warehouse::records::{Format, Store, TableRecord};
@@ -123,7 +124,7 @@ impl Ddl<'_> {
 
     /// The changes that a table and a partition both take.
     fn alter_storage(
-        &self,
+        &mut self,
         table: &TableRecord,
         is_partition: bool,
         store: &mut Store,

@@ -125,7 +125,7 @@ impl Ddl<'_> {
         let (name, store) = self.store(table, spec)?;
         let (columns, format) = (fields(&store.columns), table.file_format(&store));
         // Reading text drops what does not parse, so rewriting it could lose data.
-        if !["orc", "parquet"].contains(&format.name.as_str()) {
+        if !store.format.is_columnar() {
             return Err(invalid("CONCATENATE is for ORC and Parquet files", span)
                 .with_help("rewrite the rows with INSERT OVERWRITE"));
         }

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use mr_core::Result;
 use mr_core::settings::{BUCKETING_VERSION, DEFAULT_FILE_FORMAT};
 use mr_planner::bind;
-use mr_storage::join;
 use mr_syntax::ast::{CreateTable, Query, Span, TableName};
 
 use super::{At, Ddl, columns, format, invalid};
-use crate::warehouse::records::{self, BUCKETING_VERSION_PROPERTY, Database, Format, Store, TableKey, TableRecord};
-use crate::warehouse::{Mode, partition_name};
+use crate::warehouse::Mode;
+use crate::warehouse::records::{self, BUCKETING_VERSION_PROPERTY, Format, Store, TableKey, TableRecord};
 
 impl Ddl<'_> {
     pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<()> {
@@ -54,6 +53,7 @@ impl Ddl<'_> {
         };
         let Some(query) = query else {
             self.transaction.make_folder(&table.store.location).at(location_span)?;
+            self.mention_partition_folders(&table, &create.name);
             return self.transaction.put_table(table);
         };
         self.check_empty(&table.store.location, location_span)?;
@@ -80,8 +80,8 @@ impl Ddl<'_> {
         // As in Hive, only the properties that say how rows are stored are copied.
         let is_copied = |name: &str| {
             name == BUCKETING_VERSION_PROPERTY
-                || name.ends_with(".delim")
-                || ["serialization.", "orc.", "parquet."].iter().any(|prefix| name.starts_with(prefix))
+                || records::shapes_rows(name)
+                || ["orc.", "parquet."].iter().any(|prefix| name.starts_with(prefix))
         };
         table.properties.extend(model.properties.into_iter().filter(|(name, _)| is_copied(name)));
         (table.store.columns, table.store.buckets) = (model.store.columns, model.store.buckets);
@@ -106,17 +106,16 @@ impl Ddl<'_> {
         Ok(statement)
     }
 
-    /// The table's default folder, unless another table's files are there. Files that belong to no table are adopted,
-    /// so that a copy of a warehouse's folder needs only its CREATE statements.
-    pub(super) fn free_location(&mut self, database: &Database, name: &str) -> Result<String> {
-        let usual = default_location(database, name);
-        let Some(tenant) = self.transaction.occupant(&usual)? else { return Ok(usual) };
-        let mut number = 2;
-        while self.warehouse.storage().stat(&format!("{usual}-{number}"))?.is_some() {
-            number += 1;
+    /// A new table has no partitions, whatever its folder holds, and so seems empty.
+    fn mention_partition_folders(&mut self, table: &TableRecord, name: &TableName) {
+        let Some(first) = table.partition_columns.first() else { return };
+        let entries = self.warehouse.storage().list(&table.store.location).unwrap_or_default();
+        if entries.iter().any(|entry| entry.name().to_lowercase().starts_with(&format!("{}=", first.name))) {
+            self.context.warn(format!(
+                "the partitions in {} are not read until MSCK REPAIR TABLE {name}",
+                table.store.location
+            ));
         }
-        self.context.warn(format!("{usual} holds the files of {tenant}, so `{name}` is stored in {usual}-{number}"));
-        Ok(format!("{usual}-{number}"))
     }
 
     fn check_empty(&self, location: &str, span: Span) -> Result<()> {
@@ -126,10 +125,6 @@ impl Ddl<'_> {
             None => Ok(()),
         }
     }
-}
-
-pub(super) fn default_location(database: &Database, table: &str) -> String {
-    join(&database.location, &partition_name::folder_of(table))
 }
 
 pub(super) fn already_exists(name: &TableName) -> mr_core::Error {

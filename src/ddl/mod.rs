@@ -14,6 +14,7 @@ mod format;
 mod functions;
 mod glob;
 mod load;
+mod location;
 mod partition_spec;
 mod partitions;
 mod quote;
@@ -150,12 +151,6 @@ impl Ddl<'_> {
             Some(_) => Err(invalid(format!("`{name}` is a view, which has no files"), name.span)),
             None => Ok(table),
         }
-    }
-
-    fn location(&self, text: &ast::Text) -> Result<String> {
-        let location = paths::resolve(&text.value).at(text.span)?;
-        self.transaction.check_location(&location).at(text.span)?;
-        Ok(location)
     }
 
     fn with_binder<T>(&self, work: impl Fn(&bind::Context) -> Result<T>) -> Result<T> {

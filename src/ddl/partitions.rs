@@ -51,13 +51,6 @@ impl Ddl<'_> {
         Ok(())
     }
 
-    /// As in Hive, a relative path starts at the table's folder.
-    pub(super) fn partition_location(&self, table: &TableRecord, text: &Text) -> Result<String> {
-        let is_relative = !text.value.is_empty() && !text.value.starts_with('/') && !text.value.contains(":/");
-        let value = if is_relative { join(&table.store.location, &text.value) } else { text.value.clone() };
-        self.location(&Text { value, span: text.span })
-    }
-
     pub(super) fn drop_partitions(
         &mut self,
         table: &TableRecord,
@@ -130,11 +123,7 @@ impl Ddl<'_> {
         }
         for (name, mut store) in self.stores(&source, spec)? {
             // The files must go on being read as they were under the other table's properties.
-            let how_to_read = source.file_format(&store).properties.into_iter();
-            store
-                .format
-                .properties
-                .extend(how_to_read.filter(|(name, _)| name.starts_with("serialization.") || name.ends_with(".delim")));
+            store.format.properties = store.essentials(source.file_format(&store)).properties;
             self.move_partition((&source, &name), (table, &name), store, true, from.span)?;
         }
         Ok(())

@@ -31,7 +31,11 @@ impl Ddl<'_> {
         let mut found = Found::default();
         self.find_partitions(&table.store.location, &table.partition_columns, "", &mut found)?;
         if let Some(first) = found.strays.first() {
-            self.context.warn(format!("{first} ({} passed over in all)", found.strays.len()));
+            let others = match found.strays.len() - 1 {
+                0 => String::new(),
+                more => format!(" (and {more} more)"),
+            };
+            self.context.warn(format!("{first}{others}"));
         }
         let (mut gone, mut locations) = (vec![], BTreeSet::new());
         for (name, store) in self.stores(&table, &[])? {

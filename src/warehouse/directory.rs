@@ -86,11 +86,18 @@ impl Transaction {
         }
         let mut entries = self.storage().list(path)?;
         entries.retain(|entry| !entry.name().starts_with(STAGING_PREFIX));
-        match entries.iter().find(|entry| entry.is_folder || !is_job_output(entry.name())) {
+        match stranger(&entries) {
             Some(entry) => Err(refusal(format!("it holds `{}`, which is not a job's output", entry.name()))),
             None => Ok(entries),
         }
     }
+}
+
+/// The first of a folder's entries that no job put there.
+pub(super) fn stranger(entries: &[Entry]) -> Option<&Entry> {
+    entries
+        .iter()
+        .find(|entry| !entry.name().starts_with(STAGING_PREFIX) && (entry.is_folder || !is_job_output(entry.name())))
 }
 
 /// Hive's `000000_0` and `000000_0_copy_1.gz`, Hadoop's `part-r-00000` and `_SUCCESS`, and their checksum files.

@@ -32,6 +32,7 @@ impl Transaction {
         match objection {
             Some(reason) => self.warnings.push(format!("the files in {folder} are kept, because {reason}")),
             None => {
+                self.check_writable(parent(folder))?;
                 self.steps.push(Step::Remove { path: folder.into() });
                 self.remove_empty_levels(table, folder);
             }
@@ -60,8 +61,8 @@ impl Transaction {
             return Err(Error::invalid(format!("cannot move {from} to {to}: {reason}")));
         }
         self.make_folder(parent(to))?;
-        // After the commit it would be too late to find that a folder cannot be written.
-        self.make_staging(paths::nearest_existing(parent(to)))?;
+        self.check_writable(parent(from))?;
+        self.check_writable(parent(to))?;
         self.steps.push(Step::RemoveIfEmpty { path: to.into() });
         self.steps.push(Step::Move { from: from.into(), to: to.into() });
         self.steps.push(Step::MakeFolder { path: to.into() });

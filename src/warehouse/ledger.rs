@@ -76,9 +76,11 @@ impl Ledger {
     pub fn make_private_folder(&mut self, storage: &dyn Storage, folder: &str) -> Result<()> {
         self.note(Step::Remove { path: folder.into() })?;
         storage.create_folder(folder)?;
-        if !paths::is_url(folder) {
-            // Some file systems have no permissions to set.
-            fs::set_permissions(folder, Permissions::from_mode(0o700)).ok();
+        if !paths::is_url(folder)
+            && let Ok(metadata) = fs::metadata(folder)
+        {
+            // The set-group bit stays, so that a shared table's files get its group. Some file systems have no modes.
+            fs::set_permissions(folder, Permissions::from_mode(metadata.permissions().mode() & !0o077)).ok();
         }
         Ok(())
     }

@@ -5,11 +5,12 @@
 //! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
 //! - `reading`: tables and their files, as the planner sees them;
 //! - `transaction`, `steps` and `ledger`: how a statement takes effect whole or not at all;
-//! - `insert`, `directory` and `guard`: which files a write adds, and which it may remove;
+//! - `insert`, `delivery`, `directory` and `guard`: which files a write adds, and which it may remove;
 //! - `locks`: who waits for whom, and why never in a circle.
 //!
 //! Data goes through [`Storage`]. The catalog and the locks are plain local files.
 
+mod delivery;
 mod directory;
 mod guard;
 mod insert;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use mr_core::scan::DataFile;
+use mr_core::scan::{DataFile, FileFormat};
 use mr_core::{Error, Result, Value};
 use mr_planner::catalog::{Catalog, Partition, Table};
 use mr_storage::{Entry, Storage};
@@ -18,6 +18,8 @@ const MAX_FOLDER_DEPTH: usize = 32;
 #[derive(Default)]
 pub(super) struct Reading {
     tables: HashMap<String, Arc<Listed>>,
+    /// Each table's format as the binder was given it.
+    bound: HashMap<String, FileFormat>,
     transient: HashMap<String, (Arc<Table>, Partition)>,
 }
 
@@ -31,6 +33,18 @@ struct Listed {
 impl Reading {
     pub fn forget_listings(&mut self) {
         self.tables.clear();
+    }
+
+    /// `FROM t('name'='value')` changes properties for one scan. The rows may then read differently, and so belong in
+    /// other buckets.
+    fn apply_overrides(&self, scanned: &Table, partition: &mut Partition) {
+        let Some(bound) = self.bound.get(&scanned.full_name()) else { return };
+        for (name, value) in
+            scanned.format.properties.iter().filter(|(name, value)| bound.property(name) != Some(value))
+        {
+            partition.format.properties.insert(name.clone(), value.clone());
+            partition.files.iter_mut().for_each(|file| file.bucket = None);
+        }
     }
 }
 
@@ -132,7 +146,9 @@ impl Catalog for Warehouse {
         if let Some((table, _)) = lock(&self.0.reading).transient.get(&format!("{database}.{name}")) {
             return Ok(Some(table.clone()));
         }
-        Ok(self.record(database, name)?.map(|record| Arc::new(record.to_table())))
+        let Some(table) = self.record(database, name)?.map(|record| record.to_table()) else { return Ok(None) };
+        lock(&self.0.reading).bound.insert(table.full_name(), table.format.clone());
+        Ok(Some(Arc::new(table)))
     }
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {
@@ -156,7 +172,8 @@ impl Catalog for Warehouse {
         let mut whole: Option<Partition> = None;
         for name in listed.names.get(values).into_iter().flatten() {
             let store = self.store(&listed.record, name)?.ok_or_else(|| changed_meanwhile(&table.full_name()))?;
-            let part = self.read_store(&listed.record, &store, values)?;
+            let mut part = self.read_store(&listed.record, &store, values)?;
+            lock(&self.0.reading).apply_overrides(table, &mut part);
             match &mut whole {
                 None => whole = Some(part),
                 Some(whole) if whole.columns == part.columns && whole.format == part.format => {

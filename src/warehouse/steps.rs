@@ -7,12 +7,11 @@
 use std::collections::BTreeSet;
 
 use mr_core::Result;
-use mr_storage::{Entry, Storage, join};
+use mr_storage::{Entry, Storage, copy, join};
 use serde::{Deserialize, Serialize};
 
+use super::directory::stranger;
 use super::paths::{self, parent};
-
-const COPY_BLOCK_BYTES: u64 = 1 << 20;
 
 /// Stored as JSON, so part of the warehouse's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,6 +69,10 @@ impl Step {
                     return Ok(());
                 }
                 if storage.stat(path)?.is_some() {
+                    // After a crash, days may have passed since the folder was checked.
+                    if stranger(&storage.list(path)?).is_some() {
+                        return Ok(());
+                    }
                     storage.rename(path, old)?;
                 }
                 storage.rename(new, path)
@@ -110,11 +113,10 @@ pub(super) fn apply_durably(storage: &dyn Storage, steps: &[Step]) -> Result<()>
 }
 
 fn move_entry(storage: &dyn Storage, from: &Entry, to: &str) -> Result<()> {
-    let is_object_folder = from.is_folder && paths::is_url(to);
     if !from.is_folder && !paths::is_url(to) && storage.stat(to)?.is_some_and(|there| there.is_folder) {
         storage.remove(to)?;
     }
-    if !is_object_folder && paths::on_one_file_system(parent(&from.path), parent(to)) {
+    if paths::on_one_file_system(parent(&from.path), parent(to)) {
         return storage.rename(&from.path, to);
     }
     if from.is_folder {
@@ -134,15 +136,4 @@ fn copy_folder(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
         copy(storage, &entry.path, &join(to, entry.name()))?;
     }
     storage.sync_folder(to)
-}
-
-pub(super) fn copy(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
-    let (source, mut target) = (storage.open(from)?, storage.create(to)?);
-    let mut block = vec![0; source.bytes().min(COPY_BLOCK_BYTES) as usize];
-    for offset in (0..source.bytes()).step_by(COPY_BLOCK_BYTES as usize) {
-        let block = &mut block[..(source.bytes() - offset).min(COPY_BLOCK_BYTES) as usize];
-        source.read_at(offset, block)?;
-        target.write(block)?;
-    }
-    target.finish(true)
 }

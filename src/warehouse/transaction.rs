@@ -35,6 +35,8 @@ pub struct Transaction {
     pub(super) locked: BTreeSet<String>,
     /// The temporary tables that change, which no other process can see.
     unlocked: BTreeSet<String>,
+    /// The folders that [`Self::check_writable`] has tried.
+    writable: BTreeSet<String>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -56,6 +58,7 @@ impl Transaction {
             steps: vec![],
             locked: BTreeSet::new(),
             unlocked: BTreeSet::new(),
+            writable: BTreeSet::new(),
             warnings: vec![],
         }
     }
@@ -83,8 +86,11 @@ impl Transaction {
             Destination::Directory { path, .. } => self.stage_directory(path).map(Some),
             Destination::Table { table, static_values, overwrite, if_not_exists } => {
                 let key = self.target_key(&table.database, &table.name)?;
-                let fits =
-                    |record: &TableRecord| record.has_shape_of(table) && record.store.format.name == table.format.name;
+                let fits = |record: &TableRecord| {
+                    let essentials = |format| record.store.essentials(format);
+                    record.has_shape_of(table)
+                        && essentials(record.file_format(&record.store)) == essentials(table.format.clone())
+                };
                 let record = self.current(&key)?.filter(fits).ok_or_else(|| changed_meanwhile(&key.to_string()))?;
                 self.stage_table(&record, static_values, *overwrite, *if_not_exists).map(Some)
             }
@@ -241,6 +247,15 @@ impl Transaction {
         let warehouse = self.warehouse.clone();
         self.ledger()?.make_private_folder(warehouse.storage(), &staging)?;
         Ok(staging)
+    }
+
+    /// Tries a folder that a step will change. After the commit it would be too late to find that it is read-only.
+    pub(super) fn check_writable(&mut self, folder: &str) -> Result<()> {
+        if !paths::is_url(folder) && self.writable.insert(folder.into()) {
+            let probe = self.make_staging(folder)?;
+            self.storage().remove(&probe)?;
+        }
+        Ok(())
     }
 
     pub(super) fn touch(&mut self, key: &TableKey) {

@@ -173,6 +173,11 @@ pub fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_secs())
 }
 
+/// Whether a table property is one of the SerDe's, and so changes what a file's bytes mean.
+pub fn shapes_rows(property: &str) -> bool {
+    property.starts_with("serialization.") || property.ends_with(".delim")
+}
+
 pub fn fields(columns: &[Column]) -> Vec<Field> {
     columns.iter().map(|column| Field::new(&column.name, column.data_type.clone())).collect()
 }
@@ -180,6 +185,13 @@ pub fn fields(columns: &[Column]) -> Vec<Field> {
 impl Display for TableKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.database, self.name)
+    }
+}
+
+impl Format {
+    /// Whether its files describe their own columns, and hold nothing else.
+    pub fn is_columnar(&self) -> bool {
+        ["orc", "parquet"].contains(&self.name.as_str())
     }
 }
 
@@ -199,6 +211,12 @@ impl ConstraintKind {
 impl Store {
     pub fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|known| known.name == column)
+    }
+
+    /// `format` without the table properties that are only notes.
+    pub fn essentials(&self, mut format: FileFormat) -> FileFormat {
+        format.properties.retain(|name, _| self.format.properties.contains_key(name) || shapes_rows(name));
+        format
     }
 
     /// A new, empty folder laid out like this one.
@@ -251,10 +269,7 @@ impl TableRecord {
         let columns: Vec<_> = columns.into_iter().map(column).collect::<Option<_>>()?;
         let sorted_by: Vec<_> = sorted_by.iter().map(sorted).collect::<Option<_>>()?;
         let version = if version == BucketingVersion::Two { 2 } else { 1 };
-        let mut format = self.file_format(store);
-        format.properties.retain(|name, _| {
-            store.format.properties.contains_key(name) || name.starts_with("serialization.") || name.ends_with(".delim")
-        });
+        let format = store.essentials(self.file_format(store));
         Some(serde_json::json!([version, count, columns, sorted_by, format.name, format.properties]).to_string())
     }
 
@@ -289,5 +304,6 @@ impl TableRecord {
             && fields(&self.store.columns) == table.columns
             && fields(&self.partition_columns) == table.partition_columns
             && self.bucketing() == table.bucketing
+            && self.store.format.name == table.format.name
     }
 }

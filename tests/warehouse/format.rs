@@ -1,0 +1,96 @@
+//! What is stored, and that it stays readable.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Site, copy_folder};
+
+/// A copy of the stored sample, whose own script is `testdata/warehouse-format-1.hql`.
+fn sample() -> Site {
+    let site = Site::new("");
+    copy_folder(Path::new("testdata/warehouse-format-1"), &site.path("warehouse"));
+    site
+}
+
+#[test]
+fn the_stored_sample_opens_wherever_it_is() {
+    let site = sample();
+    assert_eq!(site.run("show databases; show tables in shop"), "default\nshop\nbig_orders\norders\n");
+    assert_eq!(
+        site.run("select * from shop.orders order by id"),
+        "1\t9.50\t[\"new\"]\t{\"a\":{\"x\":1}}\t2013-10-11\t北京\n2\t120.00\tNULL\tNULL\t2013-10-12\ta/b\n"
+    );
+    assert_eq!(site.run("select * from shop.big_orders"), "2\n");
+    assert_eq!(
+        site.run("insert into users (id) values (3); select * from users order by id"),
+        "1\tAda\n2\tBo\n3\tnobody\n"
+    );
+}
+
+#[test]
+fn the_samples_unfinished_commit_is_finished() {
+    let site = sample();
+    assert_eq!(site.files("warehouse/unfinished"), [".skep-staging-sample/new", "old"]);
+    assert_eq!(site.run("select * from unfinished"), "2\n");
+    assert_eq!(site.files("warehouse/unfinished"), ["000000_0"]);
+    assert!(site.litter().is_empty());
+}
+
+#[test]
+fn a_newer_format_is_refused_untouched() {
+    let site = sample();
+    let catalog = site.path("warehouse/.skep/catalog.sqlite");
+    rusqlite::Connection::open(&catalog).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    let everything = || (crate::entries_below(&site.top), fs::read(&catalog).unwrap());
+    let before = everything();
+    site.assert_refused("drop table users", "has format 2");
+    site.assert_refused("select * from users", "has format 2");
+    assert!(before == everything());
+}
+
+#[test]
+fn a_query_without_tables_touches_no_warehouse() {
+    let site = Site::new("select 1");
+    assert!(!site.path("warehouse").exists());
+}
+
+#[test]
+fn show_create_table_makes_the_same_table_again() {
+    let site = Site::new(
+        r"create table parent (id int);
+          create external table `a ``b` (
+            `select` int not null comment 'it\'s; a \\ $\u007Bx}',
+            d string default 'x',
+            s struct<`from`:array<decimal(5,2)>, b:map<string, char(3)>>,
+            primary key (`select`) disable,
+            foreign key (`select`) references parent(id) disable)
+          comment '表\n二'
+          partitioned by (`日` date comment 'day')
+          clustered by (`select`) sorted by (d desc) into 4 buckets
+          skewed by (d) on ('a', 'b')
+          row format delimited fields terminated by '\002' escaped by '\\' null defined as ''
+          tblproperties ('k'='v\t');
+          create view v (x comment 'y') comment 'z' as select d from `a ``b`",
+    );
+    for (kind, name) in [("view", "v"), ("table", "`a ``b`")] {
+        let (show, describe) =
+            (format!("show create table {name}"), format!("describe {name}; show tblproperties {name}"));
+        let (statement, described) = (site.run(&show), site.run(&describe));
+        site.run(&format!("drop {kind} {name}; {statement}"));
+        assert_eq!((site.run(&show), site.run(&describe)), (statement, described));
+    }
+}
+
+#[test]
+fn a_clusters_create_statement_finds_its_copied_folder() {
+    let site = Site::new("create database shop");
+    site.write("warehouse/shop.db/orders/day=1/000000_0", "7\n");
+    site.write("warehouse/users/000000_0", "8\n");
+    let script = "
+        create table shop.orders (n int) partitioned by (day int) location 'hdfs://cluster/apps/hive/shop.db/orders';
+        create table users (n int) location 'hdfs://cluster:8020/user/hive/warehouse/users';
+        msck repair table shop.orders";
+    site.run(script);
+    assert_eq!(site.run("select * from shop.orders join users"), "7\t1\t8\n");
+    site.assert_refused("create table gone (n int) location 'hdfs://cluster/user/hive/warehouse/gone'", "cannot reach");
+}
