@@ -2,11 +2,13 @@
 //!
 //! Expressions match keys after they are bound, so `t.A + 1` matches the key `a+1`.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use mr_core::settings::GROUP_BY_POSITION;
 use mr_core::{ColumnExt, DataType, Error, Result};
-use mr_expr::{AggregateCall, Expr};
+use mr_expr::{AggregateCall, Expr, Op};
 use mr_syntax::Span;
 use mr_syntax::ast;
 
@@ -168,10 +170,20 @@ struct Groups<'a> {
 
 /// Makes `expr` read the columns that hold parts of it. Constants stay, since some functions insist on them.
 pub(super) fn replace_computed(expr: &mut Expr, computed: &HashMap<&Expr, ColumnId>) {
-    expr.replace(&mut |part| {
-        let id = computed.get(part).filter(|_| !is_constant(part))?;
-        Some(Expr::column(*id, part.data_type.clone()))
-    });
+    if let Some(&id) = computed.get(&*expr).filter(|_| !is_constant(expr)) {
+        *expr = Expr::column(id, expr.data_type.clone());
+        return;
+    }
+    // Chains are flat, so the key `a || b` is only a run of the arguments of `a || b || c`.
+    if expr.args.len() > 2 && (matches!(expr.op, Op::And | Op::Or) || expr.is_call("concat")) {
+        let chains = computed.iter().filter(|(chain, _)| chain.op == expr.op && chain.data_type == expr.data_type);
+        for (chain, &id) in chains.sorted_by_key(|(chain, id)| (Reverse(chain.args.len()), **id)) {
+            if let Some(start) = expr.args.windows(chain.args.len().max(1)).position(|run| run == chain.args) {
+                expr.args.splice(start..start + chain.args.len(), [Expr::column(id, chain.data_type.clone())]);
+            }
+        }
+    }
+    expr.args.iter_mut().for_each(|arg| replace_computed(arg, computed));
 }
 
 fn is_constant(expr: &Expr) -> bool {

@@ -120,7 +120,7 @@ struct Binder<'a> {
     budget: limits::Budget,
 }
 
-/// A bound query. The plan may put out more columns than the query's `outputs`, which are distinct.
+/// A bound query. The plan may put out more columns than the query's `outputs`, among which an id may repeat.
 struct Relation {
     plan: Plan,
     outputs: Vec<Output>,

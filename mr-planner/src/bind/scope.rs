@@ -97,11 +97,14 @@ impl Scope {
         self.by_name.contains_key(name)
     }
 
-    /// The position of `[[database.]table.]name`. It is an error if there are several.
+    /// The position of `[[database.]table.]name`. It is an error if there are several that differ.
     pub fn find(&self, database: Option<&str>, table: Option<&str>, name: &Ident) -> Result<Option<usize>> {
         let named = self.by_name.get(&name.name).into_iter().flatten().copied();
         let mut found = named.filter(|&position| self.columns[position].answers_to(database, table));
-        match (found.next(), found.next()) {
+        let first = found.next();
+        let other = found
+            .find(|&position| first.is_some_and(|first| self.columns[first].value != self.columns[position].value));
+        match (first, other) {
             (Some(first), Some(second)) => {
                 let [first, second] = [first, second].map(|position| self.columns[position].qualified_name());
                 let help = if first == second {

@@ -208,16 +208,14 @@ impl Binder<'_> {
         let mut passed = HashSet::new();
         let (mut outputs, mut columns) = (vec![], vec![]);
         for Item { name, table, value } in items {
-            let id = match value.as_column() {
-                Some(id)
-                    if !distinct && available.contains(&id) && self.columns[id].name == name && passed.insert(id) =>
-                {
-                    id
-                }
-                _ => self.columns.add(&name, value.data_type.clone()),
-            };
+            // A column under its own name keeps its id, so `SELECT id, *` has one `id` twice and not two.
+            let own =
+                value.as_column().filter(|&id| !distinct && available.contains(&id) && self.columns[id].name == name);
+            let id = own.unwrap_or_else(|| self.columns.add(&name, value.data_type.clone()));
             outputs.push(Output { name, table, id });
-            columns.push((id, value));
+            if passed.insert(id) {
+                columns.push((id, value));
+            }
         }
 
         if !arrangement.is_empty() {

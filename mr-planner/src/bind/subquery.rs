@@ -24,7 +24,7 @@ use super::decorrelate::{Decorrelator, Lifted};
 use super::expression::{binary, is_null, not, only_if, provided};
 use super::from::one_row;
 use super::limits::check_height;
-use super::literal::bigint;
+use super::literal::{bigint, int};
 use super::names::Clause;
 use super::{At, Binder, invalid};
 use crate::plan::{ColumnId, JoinKind, Node, Plan};
@@ -229,8 +229,12 @@ impl Binder<'_> {
                 Ok((plan, if conditions.is_empty() { value } else { only_if(Expr::and(conditions), value)? }))
             }
             Question::Value => {
-                let (plan, [rows, value]) =
-                    self.summarise(outer, inner, [count(vec![])?, aggregate::call("max", columns, false)?])?;
+                // Any aggregate that keeps a lone value will do. `max` is the cheapest, but maps have no order.
+                let max = aggregate::call("max", columns.clone(), false);
+                let is_list = max.is_err();
+                let keep = max.or_else(|_| aggregate::call("collect_list", columns, false))?;
+                let (plan, [rows, kept]) = self.summarise(outer, inner, [count(vec![])?, keep])?;
+                let value = if is_list { binary("index", kept, int(0))? } else { kept };
                 let message = "a subquery that stands for one value gave more than one row";
                 Ok((plan, provided(binary("<=", rows, bigint(1))?, message, value)?))
             }
