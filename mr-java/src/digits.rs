@@ -2,10 +2,13 @@
 
 use std::cmp::Ordering;
 
+use crate::long_division;
 use crate::text::value_of_digits;
 
 /// The largest power of ten that a double holds exactly.
 const MAX_EXACT_POWER_OF_TEN: i32 = 22;
+/// Powers of two from this one up to `2^63` are printed exactly or as large integers.
+const EXACT_POWERS_FROM: i32 = -9;
 /// Room for the 39 digits of an `i128`.
 const CAPACITY: usize = 40;
 
@@ -20,20 +23,30 @@ pub(crate) struct Digits {
 impl Digits {
     /// `value` must be finite.
     pub fn of_double(value: f64) -> Self {
-        if value.abs() == f64::from_bits(1) {
-            return Self::parse("4.9e-324");
-        }
-        Self::of_large_integer(value, f64::MANTISSA_DIGITS)
+        Self::unlike_shortest(value.abs(), f64::MANTISSA_DIGITS, f64::MIN_EXP)
             .unwrap_or_else(|| Self::parse(zmij::Buffer::new().format_finite(value.abs())))
     }
 
     /// `value` must be finite.
     pub fn of_float(value: f32) -> Self {
-        if value.abs() == f32::from_bits(1) {
-            return Self::parse("1.4e-45");
-        }
-        Self::of_large_integer(value.into(), f32::MANTISSA_DIGITS)
+        Self::unlike_shortest(value.abs().into(), f32::MANTISSA_DIGITS, f32::MIN_EXP)
             .unwrap_or_else(|| Self::parse(zmij::Buffer::new().format_finite(value.abs())))
+    }
+
+    /// Java 8's digits for the numbers where they may not be the shortest: large ones, subnormal ones and powers of two.
+    fn unlike_shortest(value: f64, precision: u32, min_exponent: i32) -> Option<Self> {
+        let top_bit = match value.to_bits() {
+            0 => return None,
+            bits if value.is_subnormal() => bits.ilog2() as i32 - 1074,
+            bits => (bits >> 52) as i32 - 1023,
+        };
+        let lost_bits = (min_exponent - 1 - top_bit).max(0);
+        let is_small_power_of_two = value.to_bits().trailing_zeros() >= 52 && top_bit < EXACT_POWERS_FROM;
+        if top_bit < 63 && lost_bits == 0 && !is_small_power_of_two {
+            return Self::of_large_integer(value, precision);
+        }
+        let (digits, power) = long_division::digits(value, precision as i32 - lost_bits);
+        Some(Self::of_decimal(digits.into(), -power))
     }
 
     /// The magnitude of `unscaled / 10^scale`.
