@@ -36,6 +36,17 @@ pub fn map_items(column: &Column, change: impl FnOnce(&Column) -> Column) -> Col
     column::list(column.lists().offsets().clone(), change(column.lists().values()), column.nulls().cloned())
 }
 
+/// The same lists, with an empty one in place of NULL.
+pub fn null_as_empty(column: &Column) -> Column {
+    if column.null_count() == 0 {
+        return column.clone();
+    }
+    let kept = || ranges(column).enumerate().map(|(row, items)| if column.is_null(row) { 0..0 } else { items });
+    let items: Vec<_> = kept().flatten().map(|item| item as u32).collect();
+    let offsets = OffsetBuffer::from_lengths(kept().map(|items| items.len()));
+    column::list(offsets, column::take(column.lists().values(), &items), None)
+}
+
 /// Makes maps of lists of entries. As in Java's `LinkedHashMap`, a repeated key keeps its first place and last value.
 pub fn with_distinct_keys(maps: &Column) -> Column {
     let maps = trimmed(maps);

@@ -199,6 +199,12 @@ settings! {
     MAPRED_MODE: String = "hive.mapred.mode", "nonstrict";
     /// The time zone of conversions between instants and clock times. `LOCAL` is the system's.
     TIME_ZONE: String = "hive.local.time.zone", "LOCAL";
+    /// What `current_timestamp` and its kin take for the present, so that a run can be repeated. Empty is the clock.
+    FIXED_TIME: String = "hive.test.currenttimestamp", "";
+    /// An integer that is cast to TIMESTAMP counts seconds, not milliseconds.
+    TIMESTAMPS_IN_SECONDS: bool = "hive.int.timestamp.conversion.in.seconds", "false";
+    /// With `latest` or `0.13`, dividing two integers gives a DECIMAL, not a DOUBLE.
+    COMPATIBILITY: String = "hive.compat", "0.12";
     /// Reads a number in GROUP BY as a position in the select list.
     GROUP_BY_POSITION: bool = "hive.groupby.position.alias", "false";
     /// Reads a number in ORDER BY as a position in the select list.

@@ -10,7 +10,8 @@ pub fn declare(registry: &mut Registry) {
     registry
         .add(&["hash"], "hash(a, …)", "The hash that buckets a table whose `bucketing_version` is 1.")
         .examples(&[("hash(1)", "1"), ("hash('hive')", "3202928"), ("hash(1, 'hive')", "3202959")])
-        .hashes(BucketingVersion::One);
+        .hashes(BucketingVersion::One)
+        .resolve(resolve_hash);
     registry
         .add(&["murmur_hash"], "murmur_hash(a, …)", "The hash that buckets a table whose `bucketing_version` is 2.")
         .examples(&[("murmur_hash(1)", "1321152925"), ("murmur_hash(1, 'hive')", "308445832")])
@@ -31,14 +32,24 @@ pub fn declare(registry: &mut Registry) {
 }
 
 impl Function {
-    fn hashes(&mut self, version: BucketingVersion) {
+    fn hashes(&mut self, version: BucketingVersion) -> &mut Self {
         self.sees_nulls().resolve(|call| call.returns(DataType::Int)).prepare(move |call| {
             let types = types(call);
             Ok(Box::new(move |args| {
                 Ok(column::ints(hash_args(args, &types, 0, version).into_iter().map(i64::from).collect(), None))
             }))
-        });
+        })
     }
+}
+
+/// Hive hashes the instant that a timestamp is in the local zone. Buckets here do not, so that no setting moves a row.
+fn resolve_hash(mut hash: Call) -> Result<Expr> {
+    for position in 0..hash.args.len() {
+        if *hash.data_type(position) == DataType::Timestamp {
+            hash.change(position, |time| crate::call("local_to_utc", vec![time]))?;
+        }
+    }
+    hash.returns(DataType::Int)
 }
 
 fn resolve_bucket_of(call: Call) -> Result<Expr> {

@@ -28,6 +28,10 @@ pub fn declare(registry: &mut Registry) {
 fn each_pattern(mut like: Call) -> Result<Vec<Expr>> {
     like.arity(2..)?;
     let text = like.args.remove(0);
+    // In Hive, a literal NULL among the patterns outweighs the others.
+    if like.args.iter().any(|pattern| pattern.as_literal().is_some_and(Value::is_null)) {
+        return Ok(vec![Expr::null(DataType::Boolean)]);
+    }
     like.args.into_iter().map(|pattern| call("like", vec![text.clone(), pattern])).collect()
 }
 

@@ -6,6 +6,7 @@ use mr_core::DataType::{self, Char, Int, String, Varchar};
 use mr_core::{Result, Value};
 use mr_java::calendar::{civil_from_days, days_from_lenient};
 
+use super::strings::padded;
 use crate::cast::wrapper;
 use crate::declare::{Call, Date, Function, Kernel, Registry};
 use crate::{Expr, call, cast, kernel, utf8};
@@ -52,7 +53,9 @@ pub fn declare(registry: &mut Registry) {
         .add(&["mask_hash"], "mask_hash(text)", "The SHA-256 digest of a string. Other types become NULL.")
         .examples(&[("mask_hash('a') = sha2('a', 256)", "true"), ("mask_hash(1)", "NULL")])
         .resolve(|mask| match mask.into_args()? {
-            [text] if text.data_type.is_text() => call("sha2", vec![text, Expr::literal(Value::Int(256), Int)]),
+            [text] if text.data_type.is_text() => {
+                on_text(text, |text| call("sha2", vec![text, Expr::literal(Value::Int(256), Int)]))
+            }
             [other] => Ok(Expr::null(other.data_type)),
         });
 }
@@ -70,13 +73,23 @@ fn resolve(mut call: Call) -> Result<Expr> {
     call.arity(1..=10)?;
     (1..call.args.len()).try_for_each(|position| call.constant(position).map(drop))?;
     match call.data_type(0).clone() {
-        bounded @ (Char(_) | Varchar(_)) => {
-            call.coerce(0, &String)?;
-            cast(call.returns(String)?, &bounded)
-        }
-        same if same.is_integer() || matches!(same, String | DataType::Date) => call.returns(same),
+        text if text.is_text() => on_text(call.args.remove(0), |text| {
+            call.args.insert(0, text);
+            call.returns(String)
+        }),
+        same if same.is_integer() || same == DataType::Date => call.returns(same),
         other => Ok(Expr::null(other)),
     }
+}
+
+/// Hive hides a CHAR with its padding, and makes the result the widest CHAR or VARCHAR.
+fn on_text(text: Expr, hide: impl FnOnce(Expr) -> Result<Expr>) -> Result<Expr> {
+    let result = match text.data_type {
+        Char(_) => Char(255),
+        Varchar(_) => Varchar(65_535),
+        _ => String,
+    };
+    cast(hide(padded(text)?)?, &result)
 }
 
 fn prepare(call: &Expr, takes_count: bool, hidden: Hidden) -> Result<Kernel> {

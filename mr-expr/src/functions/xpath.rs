@@ -129,7 +129,7 @@ fn selector<'a>(args: &'a Args) -> impl FnMut(usize, Receiver) -> Result<Option<
         let package = sxd_document::parser::parse(&String::from_utf8_lossy(xml));
         let package = package.map_err(|error| Error::data(format!("bad XML at byte {}", error.location())))?;
         let document = package.as_document();
-        drop_namespaces(&document)?;
+        normalize(&document)?;
         let value = path.evaluate(&Context::new(), document.root());
         receive(value.map_err(|error| Error::data(format!("bad path: {error}")))?).map(Some)
     }
@@ -158,15 +158,27 @@ fn compile(path: &str) -> Result<XPath> {
     compiled.ok_or_else(|| Error::data("the path is blank"))
 }
 
-fn drop_namespaces(document: &Document) -> Result<()> {
+/// Drops namespaces, and joins the pieces that the parser cuts text into at each entity.
+fn normalize(document: &Document) -> Result<()> {
     let mut pending: Vec<_> = document.root().children().iter().filter_map(|top| Some((top.element()?, 1))).collect();
     while let Some((element, depth)) = pending.pop() {
         if depth > DEEPEST_ELEMENT {
             return Err(Error::data(format!("the XML is nested more than {DEEPEST_ELEMENT} deep")));
         }
         element.set_name(element.name().local_part());
-        pending
-            .extend(element.children().into_iter().filter_map(ChildOfElement::element).map(|child| (child, depth + 1)));
+        let children = element.children();
+        pending.extend(children.iter().filter_map(|child| Some((child.element()?, depth + 1))));
+        let runs = || children.chunk_by(|a, b| a.text().is_some() && b.text().is_some());
+        if runs().count() < children.len() {
+            element.clear_children();
+            element.append_children(runs().map(|run| match run {
+                [only] => *only,
+                _ => {
+                    let text: String = run.iter().filter_map(|piece| Some(piece.text()?.text())).collect();
+                    ChildOfElement::Text(document.create_text(&text))
+                }
+            }));
+        }
     }
     Ok(())
 }

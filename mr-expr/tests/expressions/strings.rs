@@ -34,6 +34,7 @@ fn results_keep_hives_types() {
         ("upper(cast('a' as char(3)))", "char(3)"),
         ("trim(cast('a' as varchar(3)))", "string"),
         ("substr(binary('a'), 1)", "binary"),
+        ("mask(cast('a' as char(3)))", "char(255)"),
         ("mask(1S)", "smallint"),
         ("trunc(1.25, 1)", "decimal(38,18)"),
         ("last_day(date '2024-01-01')", "string"),
@@ -74,6 +75,11 @@ fn json_paths_gather_and_flatten() {
         (r#"get_json_object('{"k": "a\tb\\q"}', '$.k')"#, "a\tbq"),
         ("get_json_object(repeat('[', 100000), '$')", "NULL"),
     ]);
+}
+
+#[test]
+fn entities_do_not_split_text() {
+    check(&[("xpath('<a>x&amp;y<b/>z</a>', 'a/text()')", r#"["x&y","z"]"#)]);
 }
 
 #[test]

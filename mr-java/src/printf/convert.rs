@@ -19,6 +19,21 @@ impl Argument<'_> {
         }
     }
 
+    fn hash_code(self) -> u32 {
+        let fold = |bits: u64| (bits ^ bits >> 32) as u32;
+        match self {
+            Self::Boolean(true) => 1231,
+            Self::Boolean(false) => 1237,
+            Self::Long(value) => fold(value.cast_unsigned()),
+            Self::Float(value) => value.to_bits(),
+            Self::Double(value) => fold(value.to_bits()),
+            Self::Text(text) => String::from_utf8_lossy(text)
+                .encode_utf16()
+                .fold(0, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into())),
+            _ => self.as_integer().map_or(0, |(value, _)| value as u32),
+        }
+    }
+
     /// `String.valueOf`.
     fn write(self, out: &mut Vec<u8>) {
         match (self, self.as_integer()) {
@@ -59,6 +74,7 @@ impl Specifier {
             (b'b', Argument::Null) => self.write_text(Argument::Boolean(false), out),
             (b'b', Argument::Boolean(_)) | (b's', _) | (_, Argument::Null) => self.write_text(argument, out),
             (b'b', _) => self.write_text(Argument::Boolean(true), out),
+            (b'h', _) => self.write_text(Argument::Text(format!("{:x}", argument.hash_code()).as_bytes()), out),
             (b'c', _) => {
                 let (code, _) = argument.as_integer().filter(|&(_, bits)| bits < i64::BITS)?;
                 let character = char::from_u32(code.try_into().ok()?)?;
@@ -111,6 +127,7 @@ impl Specifier {
             let mut digits = Digits::of_double(value);
             let precision = self.precision.unwrap_or(DEFAULT_PRECISION) as i32;
             match self.conversion {
+                b'a' => write_hexadecimal(value.abs(), out),
                 b'f' => self.write_fixed(digits, precision, out),
                 b'e' => self.write_scientific(digits, precision, out),
                 _ => {
@@ -163,6 +180,14 @@ impl Specifier {
             insert(b'0', width.saturating_sub(out.len() - start), digits_start, out);
         }
     }
+}
+
+/// `Double.toHexString`.
+fn write_hexadecimal(value: f64, out: &mut Vec<u8>) {
+    let (biased, fraction) = ((value.to_bits() >> 52) as i32, format!("{:013x}", value.to_bits() & ((1 << 52) - 1)));
+    let fraction = &fraction[..fraction.trim_end_matches('0').len().max(1)];
+    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
+    out.extend_from_slice(format!("0x{}.{fraction}p{exponent}", biased.min(1)).as_bytes());
 }
 
 fn insert(byte: u8, count: usize, position: usize, out: &mut Vec<u8>) {

@@ -1,4 +1,4 @@
-//! `java.util.Formatter` in the US locale, for the conversions `s b c d o x e f g n %`.
+//! `java.util.Formatter` in the US locale, for the conversions `s b h c d o x e f g a n %`.
 //!
 //! As in Java, an argument must have the type that its conversion expects: `%d` refuses a double.
 
@@ -113,7 +113,7 @@ impl Specifier {
             precision = Some(take_count(rest)?.ok_or("'.' needs a precision after it")?);
         }
         let letter = *rest.split_off_first().ok_or("it ends inside a conversion; write '%%' for a percent sign")?;
-        let upper_case = b"SBCXEG".contains(&letter);
+        let upper_case = b"SBHCXEGA".contains(&letter);
         let conversion = if upper_case { letter.to_ascii_lowercase() } else { letter };
         Ok(Self { argument, flags, width, precision, conversion, upper_case })
     }
@@ -121,7 +121,8 @@ impl Specifier {
     fn check(&self) -> Explained<()> {
         let conversion = self.conversion.escape_ascii();
         let (allowed_flags, takes_precision): (&[u8], _) = match self.conversion {
-            b's' | b'b' => (b"-<", true),
+            b's' | b'b' | b'h' => (b"-<", true),
+            b'a' => (b"-<+ ", false),
             b'c' => (b"-<", false),
             b'd' => (b"-<+ 0,(", false),
             b'o' | b'x' => (b"-<#0", false),

@@ -130,7 +130,7 @@ impl Zone {
 
     /// As `Calendar`, which takes the second of two times that look the same.
     #[inline]
-    pub(crate) fn to_later_utc(&self, local: i64) -> i64 {
+    pub fn to_later_utc(&self, local: i64) -> i64 {
         self.resolve(local, |_, new| new)
     }
 

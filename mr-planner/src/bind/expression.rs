@@ -76,7 +76,10 @@ impl Binder<'_> {
             ExprKind::Case { operand, branches, otherwise } => {
                 self.case(operand.as_deref(), branches, otherwise.as_deref())
             }
-            ExprKind::Cast { value, to } => mr_expr::cast(self.expr(value)?, &data_type(to)?),
+            ExprKind::Cast { value, to } => {
+                let value = self.expr(value)?;
+                self.written_cast(value, &data_type(to)?)
+            }
             ExprKind::Interval { value, unit } => interval(self.expr(value)?, *unit),
         }
     }

@@ -12,6 +12,7 @@ mod arrange;
 mod calls;
 mod copy;
 mod decorrelate;
+mod dialect;
 mod expression;
 mod from;
 mod group;
@@ -71,7 +72,11 @@ pub struct Context<'a> {
 /// Binds a query or an insert.
 pub fn bind(context: &Context, statement: &ast::Statement) -> Result<Statement> {
     match statement {
-        ast::Statement::Query(query) => bind_query(context, query),
+        ast::Statement::Query(query) => {
+            let mut statement = bind_query(context, query)?;
+            dialect::trim_constant_decimals(&mut statement);
+            Ok(statement)
+        }
         ast::Statement::Insert(insert) => bind_insert(context, insert),
         _ => Err(Error::invalid("only a query or an INSERT has a plan")),
     }

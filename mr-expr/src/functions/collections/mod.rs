@@ -34,7 +34,7 @@ pub fn declare(registry: &mut Registry) {
             Ok(column::ints(sizes, None))
         });
     registry
-        .add(&["map_keys"], "map_keys(map)", "The keys, as an array.")
+        .add(&["map_keys"], "map_keys(map)", "The keys, as an array. It is empty for a NULL map.")
         .examples(&[("map_keys(map('a', 1, 'b', 2))", r#"["a","b"]"#)])
         .of_entries(0);
     registry
@@ -67,7 +67,9 @@ impl Function {
             let data_type = DataType::Array([key, value][position].clone());
             call.returns(data_type)
         };
-        self.resolve(resolve).prepare(move |_| Ok(Box::new(move |args| Ok(field_of(&args.column(0), position)))));
+        self.sees_nulls()
+            .resolve(resolve)
+            .prepare(move |_| Ok(Box::new(move |args| Ok(lists::null_as_empty(&field_of(&args.column(0), position))))));
     }
 }
 

@@ -35,6 +35,22 @@ pub fn declare(registry: &mut Registry) {
         .tells_time(BigInt, |environment| Ok(Value::Int(seconds_and_nanos(environment.now).0)));
     registry
         .add(
+            &["local_to_utc"],
+            "",
+            "The time in UTC when clocks in `hive.local.time.zone` show this one, for the last time.",
+        )
+        .hidden()
+        .takes(&[DataType::Timestamp])
+        .returns(DataType::Timestamp)
+        .prepare_with_environment(|_, environment| {
+            let zone = local_zone(environment)?;
+            Ok(kernel!(|time: Timestamp| -> Timestamp {
+                let (seconds, nanos) = seconds_and_nanos(time.0);
+                timestamp(zone.to_later_utc(seconds), nanos)
+            }))
+        });
+    registry
+        .add(
             &["unix_timestamp", "to_unix_timestamp"],
             "unix_timestamp([time[, pattern]])",
             "The seconds since 1970 of a time in UTC, or else of the statement's start. A string is read by a pattern as for \
@@ -123,14 +139,17 @@ impl Function {
     }
 }
 
-/// Seconds and nanoseconds, which go in steps of a millisecond as in Hive.
+fn local_zone(environment: &Environment) -> Result<Zone> {
+    match environment.time_zone.trim() {
+        id if id.is_empty() || id.eq_ignore_ascii_case("local") => Ok(Zone::system()),
+        id => Zone::new(id).map_err(|error| bad_pattern(error).context("hive.local.time.zone")),
+    }
+}
+
+/// Seconds and nanoseconds.
 fn local_time(environment: &Environment) -> Result<(i64, u32)> {
-    let zone = match environment.time_zone.trim() {
-        id if id.is_empty() || id.eq_ignore_ascii_case("local") => Zone::system(),
-        id => Zone::new(id).map_err(|error| bad_pattern(error).context("hive.local.time.zone"))?,
-    };
     let (seconds, nanos) = seconds_and_nanos(environment.now);
-    Ok((zone.to_local(seconds), nanos - nanos % NANOS_PER_MILLISECOND))
+    Ok((local_zone(environment)?.to_local(seconds), nanos))
 }
 
 fn resolve_unix_time(mut unix: Call) -> Result<Expr> {

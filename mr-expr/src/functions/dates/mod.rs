@@ -1,6 +1,6 @@
 //! Dates and times. A string argument is read as CAST reads it, so one that is not a date gives NULL.
 //!
-//! A TIMESTAMP is a wall-clock time with no zone. As in Hive 3.1, only `current_date` and `current_timestamp` depend on
+//! A TIMESTAMP is a wall-clock time with no zone. As in Hive 3.1, only `current_date`, `current_timestamp` and `hash` depend on
 //! `hive.local.time.zone`; the functions of Unix time work in UTC.
 
 mod calendar;

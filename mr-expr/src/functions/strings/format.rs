@@ -6,10 +6,11 @@ use mr_core::{ColumnExt, Error, Result};
 use mr_java::decimal_format::DecimalFormat;
 use mr_java::printf::{Argument, Format};
 
+use super::padded;
+use crate::Expr;
 use crate::declare::{Args, Call, Compiled, Kernel, Operand, Registry, rows};
 use crate::functions::arithmetic::coerce_to_number;
 use crate::functions::{bad_pattern, bad_value};
-use crate::{Expr, call};
 
 pub fn declare(registry: &mut Registry) {
     registry
@@ -44,10 +45,7 @@ fn resolve_printf(mut printf: Call) -> Result<Expr> {
         match *printf.data_type(position) {
             Boolean | TinyInt | SmallInt | Int | BigInt | Float | Double => {}
             Decimal { .. } => printf.coerce(position, &Double)?,
-            Char(length) => printf.change(position, |text| {
-                let length = Expr::literal(mr_core::Value::Int(length.into()), Int);
-                call("rpad", vec![text, length, Expr::literal(" ".into(), String)])
-            })?,
+            Char(_) => printf.change(position, padded)?,
             _ => printf.coerce(position, &String)?,
         }
     }

@@ -9,7 +9,10 @@ mod parts;
 mod search;
 mod sentences;
 
+use mr_core::{DataType, Result, Value};
+
 use crate::declare::Registry;
+use crate::{Expr, call, cast};
 
 pub fn declare(registry: &mut Registry) {
     build::declare(registry);
@@ -20,4 +23,11 @@ pub fn declare(registry: &mut Registry) {
     parts::declare(registry);
     search::declare(registry);
     sentences::declare(registry);
+}
+
+/// Text as a STRING, with the spaces that a CHAR is printed with.
+pub fn padded(text: Expr) -> Result<Expr> {
+    let DataType::Char(length) = text.data_type else { return cast(text, &DataType::String) };
+    let length = Expr::literal(Value::Int(length.into()), DataType::Int);
+    call("rpad", vec![text, length, Expr::literal(" ".into(), DataType::String)])
 }

@@ -16,7 +16,7 @@ use crate::utf8;
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| {
     let closers = r#"\p{Pe}\p{Pf}"'"#;
     let certain = format!(r"[!?。！？][!?。！？.．{closers}]*+\s*+|\u0964\s*+|\u2029");
-    let full_stop = format!(r"[.．][.．{closers}]*+(?:\s\s++|\s(?![\p{{Ll}}\d]))");
+    let full_stop = format!(r"[.．][.．{closers}]*+(?:\s\s++|\s(?![\p{{Ll}}\d])|(?=\p{{Ps}}+\p{{L}}))");
     Regex::new(&format!("{certain}|{full_stop}")).expect("the pattern is valid")
 });
 
