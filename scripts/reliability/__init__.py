@@ -1,0 +1,1 @@
+"""What differential.py and stress.py are made of. Standard library only."""

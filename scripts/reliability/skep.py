@@ -1,0 +1,38 @@
+"""The binary under test, on a warehouse of its own."""
+
+import argparse
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Skep:
+    binary: Path
+    folder: Path
+
+    @property
+    def warehouse(self) -> Path:
+        return self.folder / "warehouse"
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    def command(self, *flags: str) -> list[str]:
+        places = ["-D", f"hive.metastore.warehouse.dir={self.warehouse}", "-D", f"hive.exec.scratchdir={self.scratch}"]
+        return [str(self.binary), "-S", "-i", "/dev/null", *places, *flags]
+
+    def run(self, script: str) -> str:
+        """What a script prints. It must succeed."""
+        done = subprocess.run(self.command("-f", "/dev/stdin"), input=script, capture_output=True, encoding="utf-8")
+        if done.returncode != 0:
+            raise RuntimeError(f"skep ended with status {done.returncode}:\n{done.stderr}")
+        return done.stdout
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--skep", type=Path, help="the binary to test (default: build a release)")
+    parser.add_argument("--seed", type=int, default=1)
