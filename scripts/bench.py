@@ -12,20 +12,25 @@ from benchmark import setup
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suite", nargs="?", default="articles", choices=["articles", "shapes"])
+    parser.add_argument("suite", nargs="?", default="articles", choices=["articles", "shapes", "tpch-text", "tpch-parquet"])
     parser.add_argument("--only", nargs="+", metavar="QUERY", help="just these queries of the suite")
     parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
+    parser.add_argument("--settings", nargs="+", default=["tuned", "default"], choices=["tuned", "default"])
+    parser.add_argument("--scale", type=float, default=3, help="TPC-H's scale factor")
     parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
     setup.add_arguments(parser)
     args = parser.parse_args()
     setup.enter_environment(args.work)
 
-    from benchmark import articles, compare, shapes
+    from benchmark import articles, compare, shapes, tpch
 
     work: Path = args.work
-    suite = {"articles": articles.suite, "shapes": shapes.suite}[args.suite](work, args.rows, args.seed)
+    if args.suite.startswith("tpch"):
+        suite = tpch.suite(work, args.scale, is_parquet=args.suite == "tpch-parquet")
+    else:
+        suite = {"articles": articles.suite, "shapes": shapes.suite}[args.suite](work, args.rows, args.seed)
     suite.queries = [query for query in suite.queries if not args.only or query.name in args.only]
-    compare.run(suite, setup.skep_binary(args.skep), args.peers, args.runs, work)
+    compare.run(suite, setup.skep_binary(args.skep), args.settings, args.peers, args.runs, work)
 
 
 if __name__ == "__main__":

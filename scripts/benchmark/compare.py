@@ -9,34 +9,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import polars as pl
-
+from . import answers
 from .peers import PEERS, Peer
 from .skep import TUNED, Skep
 from .suite import Query, Suite
 
-SETTINGS = {"skep tuned": TUNED, "skep default": []}
-
-Digest = tuple[int, int]
+SETTINGS = {"tuned": TUNED, "default": []}
 
 
-def digest(out: Path, query: Query) -> Digest:
-    """The number of lines in the folder's files, and a sum of their hashes."""
-    files = sorted(path for path in out.rglob("[!._]*") if path.is_file() and path.stat().st_size)
-    lines = []
-    for path in files:
-        text = pl.scan_csv(path, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
-        # Some engines leave a partition's value in its rows, as well as in its folder's name.
-        value = path.parent.name.partition("=")[2] if query.partition_by else ""
-        lines.append(text.select(pl.col("line").str.strip_suffix(f"\t{value}") + value))
-    if not lines:
-        return 0, 0
-    rows = pl.concat(lines).with_row_index() if query.is_ordered else pl.concat(lines)
-    count, total = rows.select(pl.len(), (pl.struct(pl.all()).hash() % 2**31).sum()).collect().row(0)
-    return count, total
-
-
-def best_of(runs: int, out: Path, query: Query, run: Callable[[], float]) -> tuple[float, Digest]:
+def best_of(runs: int, out: Path, query: Query, run: Callable[[], float]) -> tuple[float, answers.Answer]:
     seconds = []
     for _ in range(runs):
         shutil.rmtree(out, ignore_errors=True)
@@ -44,7 +25,7 @@ def best_of(runs: int, out: Path, query: Query, run: Callable[[], float]) -> tup
         # One run's unwritten pages should not slow the next.
         os.sync()
         seconds.append(run())
-    return min(seconds), digest(out, query)
+    return min(seconds), answers.read(out, query)
 
 
 def timed(peer: Peer, query: Query, out: Path) -> float:
@@ -53,29 +34,32 @@ def timed(peer: Peer, query: Query, out: Path) -> float:
     return time.perf_counter() - start
 
 
-def run(suite: Suite, binary: Path, peers: list[str], runs: int, work: Path) -> None:
+def run(suite: Suite, binary: Path, settings: list[str], peers: list[str], runs: int, work: Path) -> None:
     skep, out = Skep(binary, work / "warehouse", suite.tables), work / "out"
     engines = {name: PEERS[name](suite.tables) for name in peers}
-    print("|Query|" + "|".join([*SETTINGS, *peers, "Tuned ratio", "Default ratio"]) + "|")
-    print("|---" * (len(SETTINGS) + len(peers) + 3) + "|")
-    ratios: dict[str, list[float]] = {name: [] for name in SETTINGS}
+    headings = [*(f"skep, {name}" for name in settings), *peers, *(f"Ratio, {name}" for name in settings)]
+    print("|Query|" + "|".join(headings) + "|\n" + "|---" * (1 + len(headings)) + "|")
+    ratios: dict[str, list[float]] = {name: [] for name in settings}
     wrong = []
     for query in suite.queries:
         if query.skep_setup:
             skep.execute(query.skep_setup)
-        results = {
-            name: best_of(runs, out, query, partial(skep.run, query, out, flags)) for name, flags in SETTINGS.items()
-        }
-        results |= {name: best_of(runs, out, query, partial(timed, engines[name], query, out)) for name in peers}
-        wrong += [f"{query.name}: {name}" for name, (_, rows) in results.items() if rows != results["skep tuned"][1]]
-        fastest = min((results[name][0] for name in peers), default=float("nan"))
-        for name in SETTINGS:
+        results = {name: best_of(runs, out, query, partial(skep.run, query, out, SETTINGS[name])) for name in settings}
+        for name, engine in engines.items():
+            try:
+                results[name] = best_of(runs, out, query, partial(timed, engine, query, out))
+            except Exception as error:
+                print(f"{name} cannot run {query.name}: {str(error)[:200]}", file=sys.stderr)
+        expected = results[settings[0]][1]
+        wrong += [f"{query.name}: {name}" for name, (_, rows) in results.items() if not answers.agree(rows, expected)]
+        fastest = min((results[name][0] for name in peers if name in results), default=float("nan"))
+        for name in settings:
             ratios[name].append(fastest / results[name][0])
-        cells = [f"{seconds:.3f}" for seconds, _ in results.values()] + [f"{row[-1]:.2f}x" for row in ratios.values()]
-        print(f"|{query.name}|" + "|".join(cells) + "|", flush=True)
+        cells = [f"{results[name][0]:.3f}" if name in results else "fails" for name in settings + peers]
+        print(f"|{query.name}|" + "|".join(cells + [f"{row[-1]:.2f}x" for row in ratios.values()]) + "|", flush=True)
     for label, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", min)):
-        cells = [""] * (len(SETTINGS) + len(peers)) + [f"{summary(row):.2f}x" for row in ratios.values()]
+        cells = [""] * len(settings + peers) + [f"{summary(row):.2f}x" for row in ratios.values()]
         print(f"|{label}|" + "|".join(cells) + "|")
     shutil.rmtree(out, ignore_errors=True)
     if wrong:
-        sys.exit("These rows differ from skep's under tuned.hql:\n" + "\n".join(wrong))
+        sys.exit("These rows differ from skep's:\n" + "\n".join(wrong))

@@ -39,6 +39,8 @@ class Query:
     skep_insert: str | None = None
     """What skep puts before the query instead of INSERT OVERWRITE DIRECTORY."""
     is_ordered: bool = False
+    is_approximate: bool = False
+    """Whether the result is small and has decimals that each engine rounds its own way."""
 
 
 @dataclass

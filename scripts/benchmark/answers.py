@@ -1,0 +1,42 @@
+"""Whether two engines wrote the same rows."""
+
+import math
+from pathlib import Path
+
+import polars as pl
+
+from .suite import Query
+
+Answer = list[list[str]]
+"""The rows' cells, or for an exact result, which may be huge, one row with their count and a sum of their hashes."""
+
+
+def read(out: Path, query: Query) -> Answer:
+    files = sorted(path for path in out.rglob("[!._]*") if path.is_file() and path.stat().st_size)
+    if query.is_approximate or not files:
+        return [line.split("\t") for path in files for line in path.read_text().splitlines()]
+    lines = []
+    for path in files:
+        text = pl.scan_csv(path, has_header=False, separator="\0", quote_char=None, schema={"line": pl.String})
+        # Some engines leave a partition's value in its rows, as well as in its folder's name.
+        value = path.parent.name.partition("=")[2] if query.partition_by else ""
+        lines.append(text.select(pl.col("line").str.strip_suffix(f"\t{value}") + value))
+    rows = pl.concat(lines).with_row_index() if query.is_ordered else pl.concat(lines)
+    summary = rows.select(pl.len(), (pl.struct(pl.all()).hash() % 2**31).sum()).collect().row(0)
+    return [[f"#{number}" for number in summary]]
+
+
+def agree(first: Answer, second: Answer) -> bool:
+    def in_order(rows: Answer) -> Answer:
+        return sorted(rows, key=lambda row: [cell for cell in row if "." not in cell])
+
+    cells = [[cell for row in in_order(rows) for cell in row] for rows in (first, second)]
+    return len(cells[0]) == len(cells[1]) and all(map(is_same_cell, *cells))
+
+
+def is_same_cell(first: str, second: str) -> bool:
+    """The engines round decimal products and quotients to different scales, some to two places."""
+    try:
+        return first == second or math.isclose(float(first), float(second), rel_tol=1e-6, abs_tol=0.01)
+    except ValueError:
+        return False
