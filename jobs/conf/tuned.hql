@@ -6,6 +6,8 @@ set hive.auto.convert.join=true;
 set hive.mapjoin.smalltable.filesize=1000000000;
 set hive.mapjoin.cache.numrows=1000000000;
 
+set skep.join.reorder=true;
+set skep.join.filter.by.keys=true;
 set hive.optimize.bucketmapjoin=true;
 set hive.optimize.bucketmapjoin.sortedmerge=true;
 set hive.optimize.skewjoin=true;

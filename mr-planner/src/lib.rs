@@ -11,5 +11,6 @@ pub mod catalog;
 pub mod chain;
 pub mod compile;
 pub mod explain;
+mod partitions;
 pub mod plan;
 pub mod rules;

@@ -105,6 +105,10 @@ settings! {
     SKEW_JOIN_KEY_ROWS: u64 = "hive.skewjoin.key", "100000";
     /// Groups in the join's own reducers when the GROUP BY is on the join key.
     CORRELATION: bool = "hive.optimize.correlation", "false";
+    /// Orders inner joins by the sizes of their tables, instead of as written.
+    REORDER_JOINS: bool = "skep.join.reorder", "false";
+    /// When the side that a join must stream turns out small, reads only the other side's rows that have its keys.
+    FILTER_BY_KEYS: bool = "skep.join.filter.by.keys", "false";
     /// Moves filters as close to the tables as is safe.
     PUSH_DOWN_FILTERS: bool = "hive.optimize.ppd", "true";
 

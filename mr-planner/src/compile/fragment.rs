@@ -79,6 +79,10 @@ impl Fragment {
         Self { maps: vec![MapSide::new(source, title)], ..Self::empty(columns) }
     }
 
+    pub fn reading_dataset(dataset: DatasetId, title: String, columns: Vec<ColumnId>) -> Self {
+        Self::reading(Source::Input(Input::Dataset(dataset)), title, columns)
+    }
+
     /// Takes over the map sides of a fragment that has no reduce side, and sends their rows to `channel`.
     pub fn absorb(&mut self, other: Fragment, channel: usize) {
         self.maps.extend(other.maps.into_iter().map(|map| MapSide { channel, ..map }));

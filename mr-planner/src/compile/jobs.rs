@@ -47,7 +47,7 @@ impl Compiler<'_> {
         let (dataset, columns) = (self.new_dataset(), fragment.columns.clone());
         let line = format!("keep {} for the next job", self.names_or_count(&columns));
         let (job, _) = self.close(fragment, Ending::dataset(dataset, line))?;
-        Ok(Fragment::reading(Source::Input(Input::Dataset(dataset)), format!("the output of job {job}"), columns))
+        Ok(Fragment::reading_dataset(dataset, format!("the output of job {job}"), columns))
     }
 
     /// The fragment's rows as a dataset for a map join to load.
@@ -58,7 +58,7 @@ impl Compiler<'_> {
             return Ok(dataset);
         }
         let dataset = self.new_dataset();
-        let line = format!("build a hash table of {}", self.names_or_count(&fragment.columns));
+        let line = format!("keep {} for a hash table", self.names_or_count(&fragment.columns));
         let mut planned =
             self.job(FIRST_LOCAL_TASK + dataset.0, fragment, vec![(Steps::default(), Ending::dataset(dataset, line))])?;
         planned.job.is_local_task = true;

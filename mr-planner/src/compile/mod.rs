@@ -14,7 +14,6 @@ mod jobs;
 mod join;
 mod merge_files;
 mod order;
-mod partitions;
 mod scan;
 mod sink;
 mod steps;
@@ -24,6 +23,7 @@ use itertools::Itertools;
 pub use merge_files::merge_small_files;
 use mr_core::job::{DatasetId, Input};
 use mr_core::key::Order;
+use mr_core::settings::MAPRED_MODE;
 use mr_core::{Result, Settings};
 use mr_expr::{Environment, Expr};
 use mr_relational::Step;
@@ -216,6 +216,10 @@ impl Compiler<'_> {
             union.absorb(self.before_shuffle(branch)?, 0);
         }
         Ok(union)
+    }
+
+    fn is_strict(&self) -> bool {
+        self.settings.get(&MAPRED_MODE).eq_ignore_ascii_case("strict")
     }
 
     fn show(&self, expr: &Expr) -> String {

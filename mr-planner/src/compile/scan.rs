@@ -13,18 +13,23 @@ use super::fragment::{Fragment, Source};
 use crate::catalog::Partition;
 use crate::chain::Finding;
 use crate::explain::{bytes, counted};
+use crate::partitions;
 use crate::plan::{Sample, Scan};
 use crate::rules::is_movable;
 
 impl Compiler<'_> {
     pub(super) fn scan(&mut self, scan: &Scan, mut terms: Vec<Expr>) -> Result<Fragment> {
         let table = &scan.table;
-        let chosen = self.choose_partitions(scan, &mut terms)?;
+        let chosen = partitions::choose(scan, &mut terms, self.options.catalog, self.options.environment)?;
         let mut notes = vec![];
         let mut fragment = Fragment::empty(scan.columns.iter().map(|(id, _)| *id).collect());
         if let Some(column) = table.partition_columns.first() {
             notes.push(format!("{} of {}", chosen.partitions.len(), counted(chosen.of, "partition")));
             let (table, column) = (table.full_name(), column.name.clone());
+            if !chosen.is_filtered && self.is_strict() {
+                return Err(Error::invalid(format!("strict mode refuses to read every partition of {table}"))
+                    .with_help(format!("filter on `{column}`, or set hive.mapred.mode=nonstrict")));
+            }
             let finding = Finding::AllPartitions { table, column, partitions: chosen.of };
             fragment.findings.extend((!chosen.is_filtered).then_some(finding));
         }

@@ -7,9 +7,10 @@ mod join_filters;
 mod order_joins;
 mod prune_columns;
 mod push_filters;
+mod sizes;
 mod terms;
 
-use mr_core::settings::PUSH_DOWN_FILTERS;
+use mr_core::settings::{PUSH_DOWN_FILTERS, REORDER_JOINS};
 use mr_core::{Result, Settings};
 use mr_expr::Environment;
 pub(crate) use terms::{ColumnSet, implied_over, is_movable, reads_only};
@@ -19,7 +20,7 @@ use crate::plan::{Plan, Statement};
 
 pub fn optimize(
     statement: &mut Statement,
-    _catalog: &dyn Catalog,
+    catalog: &dyn Catalog,
     settings: &Settings,
     environment: &Environment,
 ) -> Result<()> {
@@ -27,7 +28,8 @@ pub fn optimize(
     each_plan(statement, |plan| fold_constants::apply(plan, environment));
     if settings.get(&PUSH_DOWN_FILTERS) {
         push_filters::apply(statement);
-        each_plan(statement, order_joins::avoid_cross_joins);
+        let size = |plan: &Plan| sizes::bytes(plan, catalog, environment);
+        each_plan(statement, |plan| order_joins::apply(plan, settings.get(&REORDER_JOINS).then_some(&size)));
         push_filters::apply(statement);
         each_plan(statement, |plan| fold_constants::apply(plan, environment));
     }

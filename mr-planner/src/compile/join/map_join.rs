@@ -68,6 +68,9 @@ impl Compiler<'_> {
             pending.reasons.push("no map join: hive.auto.convert.join is false".into());
             return Ok((pending, None));
         }
+        if self.filter_by_keys(&mut pending)? {
+            return Ok((pending, None));
+        }
         self.choose_by_size(pending)
     }
 

@@ -6,6 +6,7 @@
 
 mod bucket_join;
 mod condition;
+mod key_filter;
 mod keys;
 mod map_join;
 mod merge;
