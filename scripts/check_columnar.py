@@ -1,0 +1,34 @@
+#!/usr/bin/env python3
+"""Checks skep's ORC and Parquet files against other programs. Needs pyarrow.
+
+exchange:  files of every type go from skep to pyarrow and, given --hive, to Hive, and back.
+examples:  skep reads the files below the given folders as pyarrow does, or refuses them by name.
+           Meant for `examples` of github.com/apache/orc and `data` of github.com/apache/parquet-testing.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from columnar import examples, exchange
+from columnar.common import Cli
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("check", choices=["exchange", "examples"])
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--skep", default="target/release/skep")
+    parser.add_argument("--hive", help="a command that takes the flags of Hive's CLI")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        skep = Cli([args.skep, "--hiveconf", f"hive.metastore.warehouse.dir={work}/warehouse"])
+        if args.check == "examples":
+            return examples.run(skep, args.folders, work)
+        return exchange.run(skep, Cli([args.hive]) if args.hive else None, work)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,134 @@
+//! Tables and files on a real S3 server, which `scripts/test_s3.py` starts on loopback before it runs these.
+
+use mr_core::{ErrorKind, Settings};
+use mr_storage::{Entry, Storage};
+use skep::Session;
+
+fn variable(name: &str) -> String {
+    std::env::var(format!("SKEP_TEST_S3_{name}")).expect("scripts/test_s3.py sets this")
+}
+
+fn options() -> [(&'static str, String); 3] {
+    [("fs.s3a.endpoint", "ENDPOINT"), ("fs.s3a.access.key", "ACCESS_KEY"), ("fs.s3a.secret.key", "SECRET_KEY")]
+        .map(|(setting, name)| (setting, variable(name)))
+}
+
+fn storage() -> std::sync::Arc<dyn Storage> {
+    let mut settings = Settings::default();
+    options().iter().for_each(|(name, value)| settings.set(name, value).unwrap());
+    mr_storage::connect(&settings)
+}
+
+/// A folder that no other test or run uses.
+fn new_folder(scheme: &str) -> String {
+    format!("{scheme}://{}/{:x}", variable("BUCKET"), fastrand::u64(..))
+}
+
+/// A session that learns of the server from SET, and has `${root}` for a folder there.
+fn session(warehouse: &tempfile::TempDir, root: &str) -> Session {
+    let mut session = Session::in_folder(warehouse);
+    let script: String = options().iter().map(|(name, value)| format!("set {name}={value};\n")).collect();
+    session.print(&format!("{script}set hivevar:root={root}; set hive.exec.dynamic.partition.mode=nonstrict")).unwrap();
+    session
+}
+
+/// Every object below `folder`, hidden ones too, by its path from there.
+fn objects(storage: &dyn Storage, folder: &str) -> Vec<String> {
+    let below = |entry: Entry| match entry.is_folder {
+        true => objects(storage, &entry.path).iter().map(|path| format!("{}/{path}", entry.name())).collect(),
+        false => vec![entry.name().to_owned()],
+    };
+    storage.list(folder).unwrap().into_iter().flat_map(below).collect()
+}
+
+fn put(storage: &dyn Storage, path: &str, content: &[u8]) {
+    let mut file = storage.create(path).unwrap();
+    content.chunks(3 << 20).for_each(|piece| file.write(piece).unwrap());
+    file.finish(true).unwrap();
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn a_partitioned_table_is_written_overwritten_and_queried() {
+    for (scheme, format) in [("s3", "TEXTFILE"), ("s3a", "ORC"), ("s3a", "PARQUET")] {
+        let (warehouse, root) = (tempfile::tempdir().unwrap(), new_folder(scheme));
+        let mut session = session(&warehouse, &root);
+        let mut run = |script: &str| session.print(script).unwrap();
+        let shape = format!("(n INT) PARTITIONED BY (day STRING) STORED AS {format} LOCATION '${{root}}/t'");
+        run(&format!("CREATE TABLE t {shape}"));
+        assert_eq!(run("SELECT count(*) FROM t"), "0\n");
+
+        run("INSERT INTO t PARTITION (day) VALUES (1, 'mon'), (2, 'mon'), (3, 'a b:é+%');
+             INSERT INTO t PARTITION (day='mon') VALUES (4)");
+        let sums = "SELECT day, sum(n) FROM t GROUP BY day ORDER BY day";
+        assert_eq!(run(sums), "a b:é+%\t3\nmon\t7\n");
+
+        run("INSERT OVERWRITE TABLE t PARTITION (day='mon') SELECT sum(n) * 10 FROM t WHERE day = 'mon'");
+        assert_eq!(run(sums), "a b:é+%\t3\nmon\t70\n");
+        assert_eq!(objects(&*storage(), &root), ["t/day=a b%3Aé+%25/000000_0", "t/day=mon/000000_0"]);
+
+        run(&format!("CREATE EXTERNAL TABLE found {shape}; MSCK REPAIR TABLE found"));
+        assert_eq!(run("SELECT n FROM found ORDER BY n; DROP TABLE found"), "3\n70\n");
+        run("ALTER TABLE t PARTITION (day='mon') RENAME TO PARTITION (day='tue')");
+        assert_eq!(run("SELECT n FROM t WHERE day = 'tue'"), "70\n");
+        run("DROP TABLE t");
+        assert_eq!(objects(&*storage(), &root), [""; 0]);
+    }
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn files_are_loaded_and_directories_overwritten() {
+    let (warehouse, root, storage) = (tempfile::tempdir().unwrap(), new_folder("s3"), storage());
+    put(&*storage, &format!("{root}/in/numbers.txt"), b"1\n2\n");
+    let script = "CREATE TABLE t (n INT); LOAD DATA INPATH '${root}/in' INTO TABLE t;
+                  INSERT OVERWRITE DIRECTORY '${root}/out' SELECT n FROM t;
+                  INSERT OVERWRITE DIRECTORY '${root}/out' SELECT sum(n) FROM t;
+                  dfs -cat ${root}/out/000000_0";
+    assert_eq!(session(&warehouse, &root).print(script).unwrap(), "3\n");
+    assert_eq!(objects(&*storage, &root), ["out/000000_0"]);
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn a_large_object_goes_up_in_parts_and_appears_only_when_finished() {
+    let (path, storage) = (new_folder("s3") + "/large", storage());
+    let content = (0..=250).collect::<Vec<u8>>().repeat(70_000);
+    storage.create(&path).unwrap().write(&content).unwrap();
+    assert_eq!(storage.stat(&path).unwrap(), None);
+
+    put(&*storage, &path, &content);
+    let (file, mut middle) = (storage.open(&path).unwrap(), vec![0; 10 << 20]);
+    file.read_at(5_000_000, &mut middle).unwrap();
+    assert!(file.bytes() == content.len() as u64 && middle == content[5_000_000..][..middle.len()]);
+
+    put(&*storage, &path, &content[1..1000]);
+    assert!(file.read_at(0, &mut [0]).unwrap_err().message().ends_with("was replaced while it was being read"));
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn a_folder_of_more_than_one_page_is_listed_and_removed() {
+    let (root, storage) = (new_folder("s3"), storage());
+    let names: Vec<_> = (0..1050).map(|number| format!("{number:04}")).collect();
+    names.iter().for_each(|name| put(&*storage, &format!("{root}/t/{name}"), b""));
+    put(&*storage, &format!("{root}/t2/kept"), b"1");
+    assert_eq!(objects(&*storage, &format!("{root}/t")), names);
+    storage.remove(&format!("{root}/t")).unwrap();
+    assert_eq!(objects(&*storage, &root), ["t2/kept"]);
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn wrong_keys_are_an_error_that_does_not_show_them() {
+    for wrong in ["fs.s3a.access.key", "fs.s3a.secret.key"] {
+        let (root, mut settings) = (new_folder("s3"), Settings::default());
+        options().iter().for_each(|(name, value)| settings.set(name, value).unwrap());
+        settings.set(wrong, "mistyped").unwrap();
+        let error = mr_storage::connect(&settings).list(&root).unwrap_err();
+        assert!(error.kind() == ErrorKind::Invalid && error.message().contains(&root), "{error}");
+        for secret in ["mistyped".into(), variable("ACCESS_KEY"), variable("SECRET_KEY")] {
+            assert!(!error.to_string().contains(&secret));
+        }
+    }
+}
