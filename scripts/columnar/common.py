@@ -58,17 +58,17 @@ def hive_type(arrow: pa.DataType) -> str:
     return next((name for name, held in names.items() if arrow in held), "string")
 
 
-def comparable(arrow: pa.DataType) -> pa.DataType:
+def comparable(arrow: pa.DataType, times: pa.DataType) -> pa.DataType:
     """The type to cast to, so that equal values from any writer print the same in Python."""
     types = pa.types
     if types.is_map(arrow):
-        return pa.map_(comparable(arrow.key_type), comparable(arrow.item_type))
+        return pa.map_(comparable(arrow.key_type, times), comparable(arrow.item_type, times))
     if types.is_list(arrow) or types.is_large_list(arrow):
-        return pa.list_(comparable(arrow.value_type))
+        return pa.list_(comparable(arrow.value_type, times))
     if types.is_struct(arrow):
-        return pa.struct([(field.name, comparable(field.type)) for field in arrow])
+        return pa.struct([(field.name, comparable(field.type, times)) for field in arrow])
     if types.is_timestamp(arrow):
-        return pa.int64()
+        return times
     return {pa.uint64(): pa.decimal128(20, 0), pa.float16(): pa.float32()}.get(arrow, arrow)
 
 
@@ -76,9 +76,9 @@ def differing_column(expected: pa.Table, found: pa.Table) -> str | None:
     """Compares by position. NaN equals NaN, and the names of fields may differ in case."""
 
     def values(column: pa.ChunkedArray) -> str:
-        if pa.types.is_timestamp(column.type):
-            column = column.cast(pa.timestamp("ns"), safe=False)
-        return repr(column.cast(comparable(column.type)).to_pylist())
+        for times in (pa.timestamp("ns"), pa.int64()):
+            column = column.cast(comparable(column.type, times), safe=False)
+        return repr(column.to_pylist())
 
     for name, wanted, got in zip(expected.column_names, expected.columns, found.columns, strict=True):
         if not wanted.equals(got):

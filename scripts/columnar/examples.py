@@ -34,7 +34,7 @@ def check(skep: Cli, path: Path, work: Path) -> tuple[str, str]:
             set orc.force.positional.evolution=true; set parquet.column.index.access=true;
             INSERT OVERWRITE DIRECTORY '{work}/out' STORED AS PARQUET SELECT * FROM t""")
     except Refused as error:
-        said = " ".join(str(error).split())
+        said = " ".join(str(error).partition("-->")[0].split())
         is_named = path.name in said and "panicked" not in said and "bug in skep" not in said
         return ("refused by name" if is_named else "FAILED"), said.partition(path.name)[2][:150] or said[:300]
     copies = [read_file(copy, "parquet") for copy in sorted((work / "out").glob("0*"))]

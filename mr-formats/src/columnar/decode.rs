@@ -3,7 +3,7 @@
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    ArrowPrimitiveType, Date32Type, Decimal128Type, Float16Type, Float32Type, Int8Type, Int16Type, Int32Type, Int64Type,
+    ArrowPrimitiveType, Date32Type, Float16Type, Float32Type, Int8Type, Int16Type, Int32Type, Int64Type,
 };
 use arrow_buffer::Buffer;
 use arrow_schema::DataType as ArrowType;
@@ -16,6 +16,9 @@ pub const JULIAN_DAY_OF_1970: i64 = 2_440_588;
 
 /// ORC counts seconds from the start of 2015 on the writer's clock.
 pub const ORC_EPOCH: i64 = 1_420_070_400;
+
+/// ORC stores an instant before 1970 a second late if its fraction has this many nanoseconds or more.
+pub const ORC_LATE_NANOS: i128 = 1_000_000;
 
 /// What an array's values mean, beyond what its Arrow type says.
 #[derive(Clone, Copy, Debug)]
@@ -30,10 +33,10 @@ pub enum Encoding {
         nanos: i64,
         is_instant: bool,
     },
-    /// Nanoseconds since 1970, decoded as if the writer's zone were UTC.
-    OrcClock,
-    /// Nanoseconds since 1970 in UTC.
-    OrcInstant,
+    /// A struct of the stored seconds, and of the library's reading of them and their nanoseconds as a time in UTC.
+    OrcTime {
+        is_instant: bool,
+    },
 }
 
 /// A timestamp comes out as the writer's clock showed it, or if it is an instant, as the local clock does.
@@ -57,13 +60,12 @@ pub fn decode(array: &Column, encoding: Encoding, writer_zone: &Zone, local_zone
             let times = mapped::<Int64Type, _>(array, |ticks| i128::from(ticks) * i128::from(nanos));
             column::wides(if is_instant { on_clock(times, local_zone) } else { times }, nulls)
         }
-        Encoding::OrcClock if writer_zone.fixed_offset() == Some(0) => plain(array),
-        Encoding::OrcClock => {
-            let shift = i128::from(writer_zone.to_utc(ORC_EPOCH) - ORC_EPOCH) * NANOS_PER_SECOND;
-            let instants = mapped::<Decimal128Type, _>(array, |time| shift_orc_time(time, shift));
-            column::wides(on_clock(instants, writer_zone), nulls)
+        Encoding::OrcTime { is_instant } => {
+            let epoch = if is_instant { ORC_EPOCH } else { writer_zone.to_utc(ORC_EPOCH) };
+            let (seconds, times) = (array.structs().column(0).ints(), array.structs().column(1).wides());
+            let instants = seconds.values().iter().zip(times.values()).map(|(&s, &time)| orc_instant(s, time, epoch));
+            column::wides(on_clock(instants.collect(), if is_instant { local_zone } else { writer_zone }), nulls)
         }
-        Encoding::OrcInstant => column::wides(on_clock(array.wides().values().to_vec(), local_zone), nulls),
     }
 }
 
@@ -108,13 +110,34 @@ fn on_clock(mut instants: Vec<i128>, zone: &Zone) -> Vec<i128> {
     instants
 }
 
-/// An instant before 1970 with a fraction of a millisecond or more is stored a second late. The library took that
-/// second off by the unshifted time's sign, but it is the shifted time's that counts.
-fn shift_orc_time(time: i128, shift: i128) -> i128 {
-    if time.rem_euclid(NANOS_PER_SECOND) < 1_000_000 {
-        return time + shift;
+/// Recovers the nanoseconds from the library's `time`, and puts the instant together again. The library has its own
+/// idea of the epoch, and takes the negative nanoseconds that Arrow's writer stores before 1970 for huge ones.
+fn orc_instant(seconds: i64, time: i128, epoch: i64) -> i128 {
+    let whole = |epoch: i64| (i128::from(seconds) + i128::from(epoch)) * NANOS_PER_SECOND;
+    let rest = time - whole(ORC_EPOCH);
+    let was_late = whole(ORC_EPOCH) < 0 && !(0..ORC_LATE_NANOS).contains(&rest);
+    let unsigned = rest + if was_late { NANOS_PER_SECOND } else { 0 };
+    // The library shifted three bits out of a signed number without keeping its sign.
+    let nanos = i128::from((unsigned as i64) << 3 >> 3);
+    whole(epoch) + nanos - if whole(epoch) < 0 && nanos >= ORC_LATE_NANOS { NANOS_PER_SECOND } else { 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn negative_nanoseconds_in_orc_count_backwards() {
+        // What the library makes of 10 seconds and 7 nanoseconds before 1970, as Arrow stores them.
+        let misread = -11 * NANOS_PER_SECOND + (1 << 61) - 7;
+        assert_eq!(orc_instant(-10 - ORC_EPOCH, misread, ORC_EPOCH), -10 * NANOS_PER_SECOND - 7);
     }
-    let late_if_negative = |time: i128| if time < 0 { NANOS_PER_SECOND } else { 0 };
-    let stored = time + late_if_negative(time) + shift;
-    stored - late_if_negative(stored)
+
+    #[test]
+    fn int96_is_shown_on_the_writers_clock() {
+        let noon = [&(12 * 3600 * 1_000_000_000u64).to_le_bytes()[..], &2_440_589u32.to_le_bytes()].concat();
+        let array: Column = std::sync::Arc::new(arrow_array::FixedSizeBinaryArray::new(12, noon.into(), None));
+        let shown = decode(&array, Encoding::Int96, &Zone::new("America/Los_Angeles").unwrap(), &Zone::utc());
+        assert_eq!(shown.wides().value(0), NANOS_PER_DAY + 4 * 3600 * NANOS_PER_SECOND);
+    }
 }

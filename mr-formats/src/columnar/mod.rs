@@ -18,7 +18,7 @@ mod tests;
 
 use arrow_array::{Array, RecordBatchReader};
 pub use conversion::{Rules, Stored};
-pub use decode::{Encoding, JULIAN_DAY_OF_1970, ORC_EPOCH, decode};
+pub use decode::{Encoding, JULIAN_DAY_OF_1970, ORC_EPOCH, ORC_LATE_NANOS, decode};
 pub use input::{Input, corrupt};
 use mr_core::scan::{ColumnBounds, FileFormat};
 use mr_core::settings::TIME_ZONE;

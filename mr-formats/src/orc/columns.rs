@@ -10,11 +10,7 @@ use orc_rust::proto::{ColumnEncoding, Type, column_encoding, stream};
 
 use super::runs::{Sign, write_bits, write_bytes, write_integers, write_varint, zigzag};
 use super::statistics::Tally;
-use crate::columnar::{ORC_EPOCH, items_of, without_nulls};
-
-/// A time before 1970 with a fraction of this many nanoseconds or more is stored a second late, as Java's writer once
-/// rounded towards zero.
-pub const LATE_NANOS: i128 = 1_000_000;
+use crate::columnar::{ORC_EPOCH, ORC_LATE_NANOS, items_of, without_nulls};
 
 /// The open stripe of one type in the file's tree.
 pub struct ColumnWriter {
@@ -95,7 +91,7 @@ fn padded(values: &Column, length: u32) -> Column {
 /// The seconds since ORC's epoch, and the nanoseconds with the count of their trailing zeros in the lowest three bits.
 fn split_time(time: i128, zone_offset: i64) -> (i64, i64) {
     let (second, nanos) = (time.div_euclid(NANOS_PER_SECOND) as i64, time.rem_euclid(NANOS_PER_SECOND));
-    let is_late = second < zone_offset && nanos >= LATE_NANOS;
+    let is_late = second < zone_offset && nanos >= ORC_LATE_NANOS;
     let (mut digits, mut zeros) = (nanos as i64, 0);
     if digits != 0 && digits % 100 == 0 {
         (digits, zeros) = (digits / 100, 1);

@@ -4,7 +4,8 @@
 //!
 //! - a string without a dictionary becomes a BINARY, so that it may hold any bytes;
 //! - a map becomes a list of structs, which has the same streams, so that a key may be NULL;
-//! - the writer's time zone is left out, as the library knows fewer zones than Java.
+//! - a timestamp loses its zone, as the library knows fewer than Java, and comes with its seconds beside it, so that
+//!   what the library misreads can be put right.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatchReader;
 use arrow_schema::{DataType as ArrowType, Field as ArrowField, Schema};
 use bytes::Bytes;
-use mr_core::{BATCH_ROWS, Result};
+use mr_core::{BATCH_ROWS, Error, Result};
 use orc_rust::ArrowReaderBuilder;
 use orc_rust::compression::Compression;
 use orc_rust::proto::r#type::Kind;
@@ -120,19 +121,38 @@ impl Excerpt<'_> {
         self.types.len() - 1
     }
 
+    fn copy_streams(&mut self, source: usize, number: usize, is_wanted: impl Fn(stream::Kind) -> bool) -> Result<()> {
+        for (kind, place) in self.stripe.streams[source].iter().filter(|(kind, _)| is_wanted(*kind)) {
+            let length = place.end - place.start;
+            self.input.append(place.start, length, &mut self.file)?;
+            let (kind, column) = (Some((*kind).into()), Some(number as u32));
+            self.footer.streams.push(Stream { kind, column, length: Some(length) });
+        }
+        Ok(())
+    }
+
+    fn copy_timestamp(&mut self, source: usize) -> Result<(u32, ArrowType)> {
+        let first = self.types.len() as u32;
+        let encoding = &self.stripe.footer.columns[source];
+        let pair = self.add(struct_of(vec![first + 1, first + 2]), ColumnEncoding::default());
+        let [seconds, time] = [Kind::Long, Kind::Timestamp]
+            .map(|kind| self.add(Type { kind: Some(kind.into()), ..Type::default() }, encoding.clone()));
+        self.copy_streams(source, pair, |kind| kind == stream::Kind::Present)?;
+        self.copy_streams(source, seconds, |kind| kind == stream::Kind::Data)?;
+        self.copy_streams(source, time, |kind| kind != stream::Kind::Present)?;
+        // A decimal is the library's way to ask for nanoseconds in 128 bits.
+        let fields = [ArrowType::Int64, ArrowType::Decimal128(38, 9)].map(|part| ArrowField::new("", part, true));
+        Ok((first, ArrowType::Struct(fields.into_iter().collect())))
+    }
+
     /// Copies a type with its streams and children. Returns its new number, and what to decode it to.
     fn copy(&mut self, source: usize) -> Result<(u32, ArrowType)> {
         let (original, encoding) = (&self.source_types[source], &self.stripe.footer.columns[source]);
-        let number = self.add(original.clone(), encoding.clone());
-        for (kind, place) in &self.stripe.streams[source] {
-            let length = place.end - place.start;
-            self.input.append(place.start, length, &mut self.file)?;
-            self.footer.streams.push(Stream {
-                kind: Some((*kind).into()),
-                column: Some(number as u32),
-                length: Some(length),
-            });
+        if matches!(original.kind(), Kind::Timestamp | Kind::TimestampInstant) {
+            return self.copy_timestamp(source);
         }
+        let number = self.add(original.clone(), encoding.clone());
+        self.copy_streams(source, number, |_| true)?;
         let (mut subtypes, mut fields) = (vec![], vec![]);
         for &child in &original.subtypes {
             let (subtype, arrow_type) = self.copy(child as usize)?;
@@ -153,8 +173,6 @@ impl Excerpt<'_> {
                 self.types[number].set_kind(if is_direct { Kind::Binary } else { Kind::String });
                 if is_direct { ArrowType::Binary } else { ArrowType::Utf8 }
             }
-            // The library's way to ask for nanoseconds in 128 bits.
-            Kind::Timestamp | Kind::TimestampInstant => ArrowType::Decimal128(38, 9),
             Kind::Decimal => {
                 let (_, scale) = decimal_type(original);
                 (self.types[number].precision, self.types[number].scale) = (Some(38), Some(scale));
@@ -166,7 +184,8 @@ impl Excerpt<'_> {
                 subtypes = vec![self.add(struct_of(subtypes), ColumnEncoding::default()) as u32];
                 ArrowType::new_list(ArrowType::Struct(fields.into()), true)
             }
-            Kind::Struct | Kind::Union => ArrowType::Struct(fields.into()),
+            Kind::Struct => ArrowType::Struct(fields.into()),
+            other => return Err(Error::internal(format_args!("an ORC {other:?} was to be decoded"))),
         };
         self.types[number].subtypes = subtypes;
         Ok((number as u32, arrow_type))

@@ -160,8 +160,8 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
         (Kind::Char, _) => plain(DataType::Char(this.maximum_length())),
         (Kind::Binary, _) => plain(DataType::Binary),
         (Kind::Date, _) => plain(DataType::Date),
-        (Kind::Timestamp, _) => Stored::Primitive(Encoding::OrcClock, DataType::Timestamp),
-        (Kind::TimestampInstant, _) => Stored::Primitive(Encoding::OrcInstant, DataType::Timestamp),
+        (Kind::Timestamp, _) => Stored::Primitive(Encoding::OrcTime { is_instant: false }, DataType::Timestamp),
+        (Kind::TimestampInstant, _) => Stored::Primitive(Encoding::OrcTime { is_instant: true }, DataType::Timestamp),
         (Kind::Decimal, _) => match decimal_type(this) {
             (precision @ ..=38, scale @ ..=38) => {
                 plain(DataType::Decimal { precision: precision as u8, scale: scale as u8 })

@@ -8,11 +8,11 @@ use orc_rust::proto::{CompressionKind, Footer, Metadata, Stream, StripeFooter, S
 use prost::Message;
 
 use super::MAGIC;
-use super::columns::{ColumnWriter, LATE_NANOS, add_writers, parts_of, write_column};
+use super::columns::{ColumnWriter, add_writers, parts_of, write_column};
 use super::frame::{CHUNK_BYTES, Framing};
 use super::statistics::Tally;
 use crate::FormatWriter;
-use crate::columnar::{choose, group_bytes};
+use crate::columnar::{ORC_LATE_NANOS, choose, group_bytes};
 
 /// A stripe is held in memory, not yet compressed, until it ends. One task reads it.
 const STRIPE_BYTES: usize = 32 << 20;
@@ -59,7 +59,7 @@ fn has_unwritable_time(values: &Column, data_type: &DataType, zone_hours: i64) -
             .any(|(part, of)| has_unwritable_time(part, of, zone_hours));
     }
     let end = i128::from(zone_hours * 3600) * NANOS_PER_SECOND;
-    values.wides().iter().flatten().any(|time| (end - NANOS_PER_SECOND + LATE_NANOS..end).contains(&time))
+    values.wides().iter().flatten().any(|time| (end - NANOS_PER_SECOND + ORC_LATE_NANOS..end).contains(&time))
 }
 
 impl Writer {
