@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow_array::{Array, UInt32Array};
+use arrow_array::Array;
 use arrow_buffer::BooleanBuffer;
 
 use crate::column::{self, Column};
@@ -82,11 +82,7 @@ impl Batch {
     }
 
     pub fn take(&self, rows: &[u32]) -> Self {
-        if self.columns.is_empty() {
-            return Self::new(vec![], rows.len());
-        }
-        let indices = UInt32Array::from(rows.to_vec());
-        self.map(rows.len(), |column| column::take_indices(column, &indices))
+        self.map(rows.len(), |column| column::take(column, rows))
     }
 
     /// Like [`Self::take`], with a row of NULLs for each [`column::NO_ROW`].

@@ -5,7 +5,7 @@
 //! The copy of a loop that uses AVX2 is called only after the processor has said that it has those instructions.
 #![allow(unsafe_code)]
 
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 
 /// Runs `work`, compiled for the widest vectors at hand. Only code that is inlined into the closure gains, so give it
 /// plain `for` loops over slices.
@@ -44,6 +44,17 @@ pub fn validity_bytes(nulls: Option<&NullBuffer>, rows: usize) -> Vec<i8> {
 pub fn gather_bits(flags: &[u8; 64]) -> u64 {
     let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
+}
+
+/// One bit for each value. Testing into bytes first lets the loop vectorise.
+#[inline(always)]
+pub fn bits<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
+    let words = values.chunks(64).map(|values| {
+        let mut flags = [0; 64];
+        flags.iter_mut().zip(values).for_each(|(flag, &value)| *flag = test(value).into());
+        gather_bits(&flags)
+    });
+    BooleanBuffer::new(Buffer::from_vec(words.collect()), 0, values.len())
 }
 
 #[cfg(test)]

@@ -22,7 +22,6 @@ pub use arrow_array::{
 };
 pub use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 pub use build::{bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
-pub(crate) use select::take_indices;
 pub use select::{NO_ROW, compact, concat, filter, interleave, memory_size, take, take_or_null};
 pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder};
 

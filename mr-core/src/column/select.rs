@@ -1,30 +1,62 @@
-//! Moving rows between columns, mostly through Arrow's kernels.
+//! Moving rows between columns.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, UInt32Array};
+use arrow_array::types::Decimal128Type;
+use arrow_array::{Array, ArrowPrimitiveType, UInt32Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
+use arrow_schema::DataType as ArrowType;
 
-use super::{Bools, Column, ColumnExt, list, structure, views};
+use super::{Bools, Column, ColumnExt, bools, floats, ints, list, structure, views, wides};
+use crate::vector::bits;
 use crate::{Layout, Result};
 
 /// The row number that [`take_or_null`] turns into NULL.
 pub const NO_ROW: u32 = u32::MAX;
 
-pub(crate) fn take_indices(column: &Column, rows: &UInt32Array) -> Column {
-    arrow_select::take::take(column, rows, None).expect("every layout supports take")
-}
-
+/// Arrow's kernel does the same, but is slower on bits, and copies a string column's whole list of buffers.
 pub fn take(column: &Column, rows: &[u32]) -> Column {
-    take_indices(column, &rows.to_vec().into())
+    take_with_nulls(column, rows, taken_nulls(column, rows))
 }
 
 pub fn take_or_null(column: &Column, rows: &[u32]) -> Column {
     if column.is_empty() {
         return arrow_array::new_null_array(column.data_type(), rows.len());
     }
-    let present = NullBuffer::new(BooleanBuffer::collect_bool(rows.len(), |at| rows[at] != NO_ROW));
-    let rows = rows.iter().map(|&row| if row == NO_ROW { 0 } else { row });
-    take_indices(column, &UInt32Array::new(rows.collect(), (present.null_count() > 0).then_some(present)))
+    let present = NullBuffer::new(bits(rows, |row| row != NO_ROW));
+    let rows: Vec<u32> = rows.iter().map(|&row| if row == NO_ROW { 0 } else { row }).collect();
+    let nulls = NullBuffer::union(Some(&present), taken_nulls(column, &rows).as_ref());
+    take_with_nulls(column, &rows, nulls.filter(|nulls| nulls.null_count() > 0))
+}
+
+fn taken_nulls(column: &Column, rows: &[u32]) -> Option<NullBuffer> {
+    let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0)?;
+    Some(NullBuffer::new(take_bits(nulls.inner(), rows))).filter(|nulls| nulls.null_count() > 0)
+}
+
+fn take_with_nulls(column: &Column, rows: &[u32], nulls: Option<NullBuffer>) -> Column {
+    match column.data_type() {
+        ArrowType::Boolean => bools(take_bits(column.bools().values(), rows), nulls),
+        ArrowType::Int64 => ints(gather(column.ints().values(), rows), nulls),
+        ArrowType::Float64 => floats(gather(column.floats().values(), rows), nulls),
+        ArrowType::BinaryView => views::take(column.bytes(), rows, nulls),
+        wide if *wide == Decimal128Type::DATA_TYPE => wides(gather(column.wides().values(), rows), nulls),
+        _ => {
+            let rows = UInt32Array::new(rows.to_vec().into(), nulls);
+            arrow_select::take::take(column, &rows, None).expect("every layout supports take")
+        }
+    }
+}
+
+pub(super) fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+    rows.iter().map(|&row| values[row as usize]).collect()
+}
+
+fn take_bits(source: &BooleanBuffer, rows: &[u32]) -> BooleanBuffer {
+    if source.len() <= 4 * rows.len() && source.count_set_bits() == source.len() {
+        return BooleanBuffer::new_set(rows.len());
+    }
+    let (bytes, offset) = (source.values(), source.offset());
+    bits(rows, |row| bytes[(offset + row as usize) / 8] >> ((offset + row as usize) % 8) & 1 == 1)
 }
 
 pub fn filter(column: &Column, keep: &BooleanBuffer) -> Column {

@@ -187,6 +187,11 @@ impl<'a> PartBuilder<'a> {
     }
 }
 
+pub(super) fn take(strings: &Bytes, rows: &[u32], nulls: Option<NullBuffer>) -> Column {
+    let (views, buffers, _) = strings.clone().into_parts();
+    assemble(super::select::gather(&views, rows), buffers, nulls)
+}
+
 pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Column {
     assemble(strings.views().to_vec(), strings.data_buffers().to_vec(), nulls)
 }
@@ -293,7 +298,8 @@ mod tests {
             halves.to_data().validate_full().unwrap();
             assert!(halves.bytes().bytes_iter().eq(plain.bytes_iter().map(|string| &string[half(string)])));
 
-            for column in [copied.finish(), compact(borrowed.bytes()), borrowed] {
+            let all: Vec<u32> = (0..30).collect();
+            for column in [copied.finish(), take(borrowed.bytes(), &all, None), compact(borrowed.bytes()), borrowed] {
                 column.to_data().validate_full().unwrap();
                 assert_eq!(column.bytes(), &plain);
             }

@@ -69,7 +69,15 @@ impl Number for i128 {
     }
 
     fn plus(self, other: Self) -> Self {
-        self.checked_add(other).filter(|_| self != OVERFLOWED && other != OVERFLOWED).unwrap_or(OVERFLOWED)
+        // The high word tells. Comparing all 16 bytes would load them as a vector, which stalls after two 8-byte stores.
+        let has_overflowed = |value: Self| (value >> 64) as i64 == (OVERFLOWED >> 64) as i64;
+        match self.overflowing_add(other) {
+            (sum, false) if !has_overflowed(self) && !has_overflowed(other) => sum,
+            _ => {
+                std::hint::cold_path();
+                OVERFLOWED
+            }
+        }
     }
 
     fn is_less(self, other: Self) -> bool {

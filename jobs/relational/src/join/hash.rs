@@ -30,7 +30,7 @@ impl HashJoin {
 }
 
 fn found(numbers: &[u32]) -> BooleanBuffer {
-    BooleanBuffer::collect_bool(numbers.len(), |row| numbers[row] != ABSENT)
+    mr_core::vector::bits(numbers, |number| number != ABSENT)
 }
 
 impl Operator for HashJoin {

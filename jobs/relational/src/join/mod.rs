@@ -8,6 +8,7 @@
 //!
 //! Both hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins.
 
+mod dense;
 mod hash;
 mod key_group;
 mod merge;

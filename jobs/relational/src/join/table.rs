@@ -2,22 +2,16 @@
 
 use std::ops::Range;
 
-use arrow_array::Array;
 use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
-use mr_core::vector::{validity_bytes, widest};
 use mr_core::{Batch, ColumnExt, Error, ErrorKind, Layout, Reservation, Result};
 
+use super::dense::DenseIndex;
 use super::pairs::Rows;
 use super::{JoinSpec, matchable};
 use crate::key_table::{ABSENT, KeyTable, Lookup};
-
-/// An array indexed by the key is used while it has at most this many places for each row, beyond a cache's worth.
-/// At 4 bytes a place, it is then no larger than a few hash tables and needs no comparing.
-const DENSE_PLACES_PER_ROW: u64 = 24;
-const CACHED_PLACES: u64 = 1 << 18;
 
 pub struct JoinTable {
     on_heap: Batch,
@@ -30,11 +24,7 @@ pub struct JoinTable {
 }
 
 enum Index {
-    /// `numbers[key - least]`, for one integer key. The last place is for keys outside the range.
-    Dense {
-        least: i64,
-        numbers: Vec<u32>,
-    },
+    Dense(DenseIndex),
     Hashed(KeyTable),
 }
 
@@ -104,18 +94,7 @@ impl JoinTable {
     pub(super) fn find(&self, keys: &Batch, lookup: &mut Lookup) {
         match &self.index {
             Index::Hashed(table) => table.find(keys, lookup),
-            Index::Dense { least, numbers } => {
-                let (keys, outside) = (keys.column(0).ints(), numbers.len() as u64 - 1);
-                let (keys, valid) = (&keys.values()[..], validity_bytes(keys.nulls(), keys.len()));
-                lookup.numbers.resize(keys.len(), 0);
-                widest(|| {
-                    for ((place, key), &valid) in lookup.numbers.iter_mut().zip(keys).zip(&valid) {
-                        *place = (key.wrapping_sub(*least) as u64 | !i64::from(valid) as u64).min(outside) as u32;
-                    }
-                });
-                // A loop of its own, so that many cache misses overlap.
-                lookup.numbers.iter_mut().for_each(|place| *place = numbers[*place as usize]);
-            }
+            Index::Dense(index) => index.find(keys.column(0).ints(), &mut lookup.numbers),
         }
     }
 }
@@ -123,33 +102,20 @@ impl JoinTable {
 impl Index {
     /// A key's number is that of one of its rows. Also returns the number of each row's key.
     fn build(keys: &Batch, spec: &JoinSpec, threads: usize) -> (Self, Vec<u32>) {
-        Self::build_dense(keys, spec).unwrap_or_else(|| {
-            let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
-            let (table, numbers) = KeyTable::of_rows(keys, &types, threads);
-            (Self::Hashed(table), numbers)
-        })
-    }
-
-    fn build_dense(keys: &Batch, spec: &JoinSpec) -> Option<(Self, Vec<u32>)> {
-        let [key] = keys.columns() else { return None };
-        let keys = (key.layout() == Layout::Int && !spec.null_safe[0]).then(|| key.ints().values())?;
-        let (least, most) = (*keys.iter().min()?, *keys.iter().max()?);
-        if most.abs_diff(least) > (CACHED_PLACES + keys.len() as u64 * DENSE_PLACES_PER_ROW).min(i32::MAX as u64) {
-            return None;
+        if let ([key], [false]) = (keys.columns(), spec.null_safe.as_slice())
+            && key.layout() == Layout::Int
+            && let Some((index, numbers)) = DenseIndex::new(key.ints().values())
+        {
+            return (Self::Dense(index), numbers);
         }
-        let mut places = vec![ABSENT; most.abs_diff(least) as usize + 2];
-        let numbers = keys.iter().zip(0..).map(|(key, row)| {
-            let place = &mut places[key.abs_diff(least) as usize];
-            *place = (*place).min(row);
-            *place
-        });
-        let numbers = numbers.collect();
-        Some((Self::Dense { least, numbers: places }, numbers))
+        let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
+        let (table, numbers) = KeyTable::of_rows(keys, &types, threads);
+        (Self::Hashed(table), numbers)
     }
 
     fn memory(&self) -> usize {
         match self {
-            Self::Dense { numbers, .. } => numbers.len() * 4,
+            Self::Dense(index) => index.memory(),
             Self::Hashed(table) => table.memory(),
         }
     }
