@@ -28,6 +28,7 @@
 
 pub mod ast;
 mod error;
+pub mod highlight;
 mod lexer;
 mod literal;
 mod parser;

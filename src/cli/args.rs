@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use super::format::Format;
 
@@ -92,6 +93,14 @@ pub enum Command {
         /// The job's own arguments, such as its input and output
         arguments: Vec<String>,
     },
+    /// Print the script that makes a shell complete skep's flags
+    Completions { shell: Shell },
+}
+
+pub fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = vec![];
+    clap_complete::generate(shell, &mut Cli::command(), "skep", &mut script);
+    script
 }
 
 /// As in Hive, a name alone means `name=true`.

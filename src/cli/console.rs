@@ -7,6 +7,7 @@ use mr_core::{Batch, Error, ErrorKind, Result};
 use mr_planner::explain::{bytes, counted};
 
 use super::format::{Format, Printer};
+use super::progress::Meter;
 use super::report::{self, Report};
 use crate::session::{Failure, Finished, Heading, Output, status};
 
@@ -17,6 +18,7 @@ pub struct Console {
     pub is_silent: bool,
     pub is_verbose: bool,
     pub report: Option<Report>,
+    pub meter: Meter,
     format: Format,
     /// Of the result that is being printed.
     printer: Option<Box<dyn Printer>>,
@@ -30,6 +32,7 @@ impl Console {
             is_silent: false,
             is_verbose: false,
             report: None,
+            meter: Meter::default(),
             format: format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Hive }),
             printer: None,
             unwritten: vec![],
@@ -55,13 +58,21 @@ impl Console {
     /// A line for stderr that `-S` leaves out.
     pub fn inform(&self, message: &str) {
         if !self.is_silent {
-            tell(message);
+            self.tell(message);
         }
+    }
+
+    pub fn is_pipe_closed(&self) -> bool {
+        self.is_pipe_closed
+    }
+
+    fn tell(&self, message: &str) {
+        self.meter.suspend(|| tell(message));
     }
 
     fn flush(&mut self) -> Result<()> {
         let mut stdout = io::stdout().lock();
-        let written = stdout.write_all(&self.unwritten).and_then(|()| stdout.flush());
+        let written = self.meter.suspend(|| stdout.write_all(&self.unwritten).and_then(|()| stdout.flush()));
         self.unwritten.clear();
         written.map_err(|cause| {
             self.is_pipe_closed = cause.kind() == io::ErrorKind::BrokenPipe;
@@ -94,7 +105,7 @@ impl Output for Console {
     }
 
     fn warning(&mut self, message: &str) {
-        tell(&format!("WARNING: {message}"));
+        self.tell(&format!("WARNING: {message}"));
     }
 
     fn job_finished(&mut self, job: &JobReport) {
@@ -118,8 +129,8 @@ impl Output for Console {
         self.unwritten.clear();
         match failure.is_cancelled() {
             true if self.is_pipe_closed => {}
-            true => tell("Cancelled"),
-            false => tell(&failure.render(is_coloured(&io::stderr()))),
+            true => self.tell("Cancelled"),
+            false => self.tell(&failure.render(is_coloured(&io::stderr()))),
         }
     }
 }
@@ -130,12 +141,12 @@ pub fn is_coloured(stream: &impl IsTerminal) -> bool {
 }
 
 /// In one write, so that the lines of processes that share a log do not mix. A broken stderr stops nothing.
-fn tell(message: &str) {
+pub fn tell(message: &str) {
     io::stderr().write_all(format!("{message}\n").as_bytes()).ok();
 }
 
 /// As in `Job 1 (join): 4 maps, 2 reducers, 1000 rows in, 10 out, 0.012 s`.
-pub fn job_line(job: &JobReport) -> String {
+fn job_line(job: &JobReport) -> String {
     let rows_in: u64 = job.map_tasks.iter().map(|task| task.input_rows).sum();
     let (last_tasks, reducers): (&[TaskReport], _) = match job.reduce_tasks.len() {
         0 => (&job.map_tasks, "no reducers".into()),

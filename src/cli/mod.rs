@@ -8,11 +8,13 @@ mod demo;
 mod format;
 mod interrupt;
 mod job;
+mod progress;
 mod report;
+mod shell;
 mod site;
 
 use std::ffi::OsString;
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 
 use clap::error::ErrorKind as UsageError;
@@ -57,9 +59,15 @@ fn run(cli: &Cli, console: &mut Console) -> Result<(), Failure> {
     let mut session = open(&cli.common, console).map_err(|error| console.fail(error, status::FAILED))?;
     interrupt::install(session.cancel_flag());
     initialize(&cli.common, &mut session, console)?;
+    if !console.is_silent {
+        console.meter.watch(session.progress());
+    }
 
     match (&cli.command, &cli.execute, &cli.file) {
         (Some(Command::Demo { clicks }), ..) => demo::run(*clicks, &mut session, console),
+        (Some(Command::Completions { shell }), ..) => {
+            console.text(&args::completions(*shell)).map_err(|error| console.fail(error, status::FAILED))
+        }
         (Some(Command::Job { name, arguments }), ..) => match name {
             Some(name) => job::run(name, arguments, &session, console),
             None => job::list(console),
@@ -67,6 +75,7 @@ fn run(cli: &Cli, console: &mut Console) -> Result<(), Failure> {
         .map_err(|error| console.fail(error, status::JOB_FAILED)),
         (None, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),
         (None, None, Some(file)) => run_file(file, &mut session, console),
+        (None, None, None) if io::stdin().is_terminal() => shell::run(&mut session, console),
         (None, None, None) => run_stdin(&mut session, console),
     }
 }

@@ -10,7 +10,8 @@ use mr_syntax::ast::Ident;
 use super::Ddl;
 use super::glob::Pattern;
 
-fn docs() -> Vec<FunctionDoc> {
+/// Every built-in function.
+pub fn docs() -> Vec<FunctionDoc> {
     mr_expr::catalog().into_iter().chain(mr_relational::window::docs().cloned()).collect()
 }
 

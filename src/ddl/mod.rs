@@ -34,6 +34,7 @@ use mr_planner::plan;
 use mr_syntax::ast::{self, Span, Statement};
 
 pub use self::format::file_format;
+pub use self::functions::docs as function_docs;
 pub use self::glob::expand as glob;
 use crate::warehouse::records::{Database, TableKey, TableRecord};
 use crate::warehouse::{Mode, Transaction, Warehouse, paths};

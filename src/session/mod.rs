@@ -8,6 +8,7 @@ mod commands;
 mod configuration;
 mod dfs;
 mod failure;
+mod headers;
 mod output;
 mod script;
 mod sql;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
+use mr_core::progress::Progress;
 use mr_core::settings::{IGNORE_ERRORS, WAREHOUSE_FOLDER};
 use mr_core::{Error, ErrorKind, Result, Settings};
 use mr_planner::bind::{Macro, STACK_BYTES};
@@ -44,6 +46,7 @@ pub struct Session {
     storage: Arc<dyn Storage>,
     warehouse: Warehouse,
     cancel: Arc<AtomicBool>,
+    progress: Progress,
     /// How many SOURCE commands are running.
     source_depth: usize,
     has_quit: bool,
@@ -73,6 +76,7 @@ impl Session {
             added_files: vec![],
             storage,
             cancel,
+            progress: Progress::default(),
             source_depth: 0,
             has_quit: false,
         }
@@ -107,6 +111,11 @@ impl Session {
     /// Setting this from another thread stops the script that is running. It is cleared when that script returns.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.cancel.clone()
+    }
+
+    /// For another thread to watch the running jobs.
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
     }
 
     /// Whether the last script ended with `quit` or `exit`.

@@ -16,6 +16,7 @@ use mr_syntax::{Expanded, Span, ast, parse_statement};
 
 use super::configuration::user_name;
 use super::failure::syntax_error;
+use super::headers::header_of;
 use super::output::print_lines;
 use super::{Failure, Finished, Heading, Output, Session, status};
 use crate::ddl;
@@ -107,6 +108,9 @@ impl Running<'_> {
         let lines = ddl::run(self, statement)?;
         // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to report on.
         self.executed.take_if(|_| query_of(statement).is_none());
+        if let Some(header) = header_of(statement).filter(|_| self.session.settings().get(&PRINT_HEADER)) {
+            self.print(&[header.into()])?;
+        }
         self.print(&lines)
     }
 

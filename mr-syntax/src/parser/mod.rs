@@ -21,6 +21,8 @@ mod statement;
 mod storage;
 mod types;
 
+pub use names::RESERVED;
+
 use std::mem;
 
 use crate::ast::Stored;

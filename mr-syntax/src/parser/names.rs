@@ -7,7 +7,7 @@ use crate::{Result, Span, SyntaxError};
 
 /// The words that give a query its shape, in order. Hive reserves some ninety more, such as `date`, `user`
 /// and `rows`; their position tells them from names, so scripts written before they were reserved still run.
-const RESERVED: &[&str] = &[
+pub const RESERVED: &[&str] = &[
     "all",
     "and",
     "as",

@@ -8,7 +8,7 @@ select page_id,
 from pages;
 
 select * from page;
-select '首页', substr(title) from pages;
+select '首页', abs(page_id, 1) from pages;
 select title, count(*) from pages;
 source testdata/no_such_script.hql;
 add jar udfs.jar;

@@ -25,3 +25,4 @@ set hivevar:db_password;
 set hive.cli.print.header=true;
 select 1 as id, 'a', t.* from (select 2 as two) t;
 select 1 as id where false;
+show databases;

@@ -21,6 +21,6 @@ reset hive.variable.substitute;
 
 -- An error points at the script's own text, not at what it expands to.
 set hivevar:columns=1 as a, 2 as b, 3 as c;
-select ${columns}, lenght('x');
+select ${columns}, concta('x');
 set hivevar:forever=${forever}!;
 select '${forever}';

@@ -1,0 +1,45 @@
+use crate::Home;
+
+fn print(format: &str, query: &str) -> String {
+    Home::new().print(&["--outputformat", format, "-e", query])
+}
+
+const AWKWARD: &str = r#"select stack(3, 7, '首页', 1234, 'a,"b"\tc', null, null) as (id, title)"#;
+
+#[test]
+fn a_table_is_aligned_for_wide_characters() {
+    let expected = r#"+------+----------+
+|   id | title    |
++------+----------+
+|    7 | 首页     |
+| 1234 | a,"b"\tc |
+| NULL | NULL     |
++------+----------+
+"#;
+    assert_eq!(print("table", AWKWARD), expected);
+    assert_eq!(print("table", "select 'a' as title where false"), "+-------+\n| title |\n+-------+\n");
+}
+
+#[test]
+fn vertical_has_a_line_for_each_value() {
+    assert_eq!(print("vertical", "select 7 as id, '首页' as title"), "id     7\ntitle  首页\n\n");
+}
+
+#[test]
+fn separated_values_are_quoted_when_they_must_be() {
+    assert_eq!(print("csv2", AWKWARD), "id,title\n7,首页\n1234,\"a,\"\"b\"\"\tc\"\nNULL,NULL\n");
+    assert_eq!(print("tsv2", "select 'a,b' x, 'c\\td' y"), "x\ty\na,b\t\"c\td\"\n");
+}
+
+#[test]
+fn json_is_strict() {
+    let parse = |query| serde_json::from_str::<serde_json::Value>(&print("json", query)).unwrap()["resultset"].clone();
+    let query = r#"select 1.50 d, true b, null n, 'a"\n' s, binary('hi') y, double('NaN') f, date '2013-10-11' t,
+        map(1, array(named_struct('x', 2))) m"#;
+    let row = serde_json::json!({
+        "d": 1.5, "b": true, "n": null, "s": "a\"\n", "y": "aGk=", "f": "NaN", "t": "2013-10-11", "m": {"1": [{"x": 2}]}
+    });
+    assert_eq!(parse(query), serde_json::json!([row]));
+    assert_eq!(parse(AWKWARD).as_array().unwrap().len(), 3);
+    assert_eq!(parse("select 1 where false"), serde_json::json!([]));
+}

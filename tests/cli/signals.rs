@@ -1,0 +1,50 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::{ENDLESS, Home, Ran};
+
+fn first_line(stream: impl Read) -> String {
+    BufReader::new(stream).lines().next().unwrap().unwrap()
+}
+
+fn interrupt(child: Child) -> Ran {
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+#[test]
+fn a_closed_pipe_ends_the_script_quietly() {
+    let home = Home::with_numbers();
+    let script = "set hive.cli.errors.ignore=true; select a.x from n a join n b on a.x % 10 = b.x % 10; drop table n";
+    let mut child = home.command(&["-S", "-e", script]).spawn().unwrap();
+    first_line(child.stdout.take().unwrap());
+    let ran = Ran::from(child.wait_with_output().unwrap());
+    assert_eq!((ran.status, ran.stderr.as_str()), (141, ""));
+    assert_eq!(home.print(&["-e", "show tables"]), "n\n");
+}
+
+#[test]
+fn a_long_insert_shows_progress_and_ctrl_c_undoes_it() {
+    let home = Home::with_numbers();
+    let mut child = home.command(&["-e", &format!("insert overwrite table n {ENDLESS}; drop table n")]).spawn().unwrap();
+    let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(messages.any(|line| line.starts_with("Job ") && line.contains("rows/s")));
+    assert_eq!(interrupt(child).status, 130);
+    assert_eq!(messages.last().unwrap(), "Cancelled");
+    assert_eq!(fs::read_dir(home.path("tmp")).unwrap().count(), 0);
+    assert_eq!(home.print(&["-e", "select count(*) from n"]), "2000\n");
+}
+
+#[test]
+fn statements_on_stdin_run_as_they_arrive_until_ctrl_c() {
+    let home = Home::new();
+    let mut child = home.command(&["-S"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"select 1;\n").unwrap();
+    assert_eq!(first_line(child.stdout.as_mut().unwrap()), "1");
+    assert_eq!(interrupt(child).status, 130);
+}
