@@ -1,7 +1,7 @@
 //! Ctrl-C cancels the work in hand, which then cleans up after itself.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use crate::session::status;
@@ -16,11 +16,11 @@ static IS_WAITING_FOR_INPUT: AtomicBool = AtomicBool::new(false);
 pub fn install(cancel: Arc<AtomicBool>) {
     let mut asked = Instant::now();
     let installed = ctrlc::set_handler(move || {
-        if !cancel.swap(true, Ordering::Relaxed) {
+        if !cancel.swap(true, SeqCst) {
             asked = Instant::now();
         }
-        if asked.elapsed() > PATIENCE || IS_WAITING_FOR_INPUT.load(Ordering::Relaxed) {
-            std::process::exit(status::CANCELLED.into());
+        if asked.elapsed() > PATIENCE || IS_WAITING_FOR_INPUT.load(SeqCst) {
+            leave();
         }
     });
     if let Err(cause) = installed {
@@ -29,9 +29,17 @@ pub fn install(cancel: Arc<AtomicBool>) {
 }
 
 /// During `read`, which no flag could stop, Ctrl-C ends the process.
-pub fn while_reading<T>(read: impl FnOnce() -> T) -> T {
-    IS_WAITING_FOR_INPUT.store(true, Ordering::Relaxed);
+pub fn while_reading<T>(cancel: &AtomicBool, read: impl FnOnce() -> T) -> T {
+    IS_WAITING_FOR_INPUT.store(true, SeqCst);
+    // It may have come just before.
+    if cancel.load(SeqCst) {
+        leave();
+    }
     let input = read();
-    IS_WAITING_FOR_INPUT.store(false, Ordering::Relaxed);
+    IS_WAITING_FOR_INPUT.store(false, SeqCst);
     input
+}
+
+fn leave() -> ! {
+    std::process::exit(status::CANCELLED.into())
 }

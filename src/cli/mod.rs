@@ -107,7 +107,7 @@ fn initialize(flags: &Common, session: &mut Session, console: &mut Console) -> R
 }
 
 fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
-    let script = interrupt::while_reading(|| Script::read(file, console));
+    let script = interrupt::while_reading(&session.cancel_flag(), || Script::read(file, console));
     session.run(&script.map_err(|error| console.fail(error, status::MISSING_SCRIPT))?, console)
 }
 
@@ -115,7 +115,7 @@ fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result
 fn run_stdin(session: &mut Session, console: &mut Console) -> Result<(), Failure> {
     let (mut outcome, mut first_line) = (Ok(()), 1);
     loop {
-        let statements = interrupt::while_reading(|| read_statements(&mut io::stdin().lock()));
+        let statements = interrupt::while_reading(&session.cancel_flag(), || read_statements(&mut io::stdin().lock()));
         let statements =
             statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), status::FAILED))?;
         if statements.is_empty() {

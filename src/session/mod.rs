@@ -108,7 +108,7 @@ impl Session {
         &self.warehouse
     }
 
-    /// Setting this from another thread stops the script that is running. It is cleared when that script returns.
+    /// Setting this from another thread stops the script that is running, or else the next, and that clears it.
     pub fn cancel_flag(&self) -> Arc<AtomicBool> {
         self.cancel.clone()
     }
@@ -139,7 +139,9 @@ impl Session {
             let running = thread.spawn_scoped(scope, || self.run_pieces(script, output))?;
             Ok(running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         });
-        self.cancel.store(false, Ordering::Relaxed);
+        if matches!(&outcome, Ok(Err(failure)) if failure.is_cancelled()) {
+            self.cancel.store(false, Ordering::Relaxed);
+        }
         outcome.unwrap_or_else(|cause: std::io::Error| {
             let failure = Failure::new(Error::io("cannot start a thread", cause), status::FAILED);
             output.failed(&failure);

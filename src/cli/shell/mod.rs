@@ -4,6 +4,7 @@ mod complete;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::{fs, io};
 
 use mr_core::Error;
@@ -55,6 +56,8 @@ fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<(
             editor.add_history_entry(input.trim())?;
             history.iter().for_each(|file| drop(editor.append_history(file)));
         }
+        // A Ctrl-C that came too late for the last statement is not meant for this one.
+        session.cancel_flag().store(false, Ordering::Relaxed);
         // The console has shown the failure, and the shell goes on.
         session.run(&Script::new("input", input), console).ok();
     }
