@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use mr_core::job::{DatasetId, Job};
+use mr_core::progress::Progress;
 use mr_core::report::{JobReport, WrittenFile};
 use mr_core::settings::PARALLEL;
 use mr_core::{Batch, ErrorKind, Result, Settings};
@@ -24,6 +25,7 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub environment: &'a Environment,
     pub cancel: Arc<AtomicBool>,
+    pub progress: Progress,
     /// Hears of each job, but not of local tasks, once it has finished.
     pub observer: &'a dyn Fn(&JobReport),
 }
@@ -110,7 +112,8 @@ impl<'a> Runner<'a> {
         allows_map_joins: bool,
     ) -> Result<(Self, Chain)> {
         let registry = [(mr_relational::CODE_NAME, mr_relational::load as _)];
-        let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?;
+        let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?
+            .with_progress(context.progress.clone());
         let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new() };
         let chain = compile::compile(statement, &context.options(staging, allows_map_joins), &mut runner)?;
         runner.catch_up(&chain.jobs)?;

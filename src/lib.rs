@@ -22,3 +22,8 @@ pub mod warehouse;
 
 pub use mr_core::{Error, ErrorKind, Settings};
 pub use session::{Failure, Output, Script, Session};
+
+/// Makes the manual's Rust examples into tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/cli.md")]
+struct Manual;

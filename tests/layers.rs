@@ -56,7 +56,9 @@ fn dependencies_point_one_way() {
 #[test]
 fn the_vocabulary_and_the_planner_know_no_files_or_processes() {
     let crates = crates();
-    for file in ["mr-core", "mr-syntax", "mr-expr", "mr-planner"].iter().flat_map(|name| sources(&crates[*name].join("src"))) {
+    for file in
+        ["mr-core", "mr-syntax", "mr-expr", "mr-planner"].iter().flat_map(|name| sources(&crates[*name].join("src")))
+    {
         let text = fs::read_to_string(&file).unwrap();
         for module in ["std::fs", "std::net", "std::process"] {
             assert!(!text.contains(module), "{} must not use {module}", file.display());

@@ -34,7 +34,8 @@ fn columns_have_their_names_and_arrows_own_types() {
 #[test]
 fn nested_values_keep_their_shape() {
     with_session(|session| {
-        let query = "select map('k', array(named_struct('id', x))) m from (select explode(array(1, 2, 3)) x) t limit 1, 2";
+        let query =
+            "select map('k', array(named_struct('id', x))) m from (select explode(array(1, 2, 3)) x) t limit 1, 2";
         let batch = session.query(query).unwrap().remove(0);
         let entries = batch["m"].as_map().value(1);
         assert_eq!(entries["key"].as_string::<i32>().value(0), "k");

@@ -1,6 +1,7 @@
 //! What running a job measured. `--report` writes these as they are.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +88,14 @@ pub struct Warning {
     pub message: String,
     pub fix: String,
     pub count: u64,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { cause, message, fix, count } = self;
+        let cases = if *count > 1 { format!(" ({count} in all)") } else { String::new() };
+        write!(f, "{cause}{cases}: {message}{}{fix}", if fix.is_empty() { "" } else { "; " })
+    }
 }
 
 /// A file that an accepted attempt left in a [`crate::job::FileOutput`]'s folder.

@@ -53,7 +53,8 @@ mod tests {
     #[test]
     fn unfinished_text_is_classified() {
         let parts: Vec<_> = classify("Select 页,1L /* from */ 'a\\'页").filter(|(class, _)| *class != Other).collect();
-        let expected = [(Keyword, "Select"), (Name, "页"), (Literal, "1L"), (Comment, "/* from */"), (Literal, "'a\\'页")];
+        let expected =
+            [(Keyword, "Select"), (Name, "页"), (Literal, "1L"), (Comment, "/* from */"), (Literal, "'a\\'页")];
         assert_eq!(parts, expected);
     }
 }

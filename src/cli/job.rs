@@ -22,7 +22,7 @@ pub fn run(name: &str, arguments: &[String], session: &Session, console: &mut Co
         mr_storage::connect(settings),
         settings,
         session.cancel_flag(),
-        Default::default(),
+        session.progress(),
     )?;
     jobs.iter().for_each(|job| console.job_finished(job));
     job_warnings(&jobs).iter().for_each(|warning| console.warning(warning));

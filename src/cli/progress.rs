@@ -36,7 +36,8 @@ impl Meter {
                 thread::sleep(TICK);
                 let mut bars = bars.lock().unwrap_or_else(PoisonError::into_inner);
                 let phases = progress.running();
-                (busy, next_line) = if phases.is_empty() { (Duration::ZERO, FIRST_LINE) } else { (busy + TICK, next_line) };
+                (busy, next_line) =
+                    if phases.is_empty() { (Duration::ZERO, FIRST_LINE) } else { (busy + TICK, next_line) };
                 match &screen {
                     Some(screen) => draw(screen, &mut bars, if busy < FIRST_BAR { &[] } else { &phases }),
                     None if busy >= next_line => {

@@ -6,7 +6,9 @@ pub(super) fn header_of(statement: &Statement) -> Option<&'static str> {
     Some(match statement {
         Statement::Show(show) => match **show {
             Show::Databases { .. } => "database_name",
-            Show::Tables { .. } | Show::Views { .. } | Show::TableExtended { .. } | Show::Functions { .. } => "tab_name",
+            Show::Tables { .. } | Show::Views { .. } | Show::TableExtended { .. } | Show::Functions { .. } => {
+                "tab_name"
+            }
             Show::Columns { .. } => "field",
             Show::Partitions { .. } => "partition",
             Show::CreateDatabase(_) => "createdb_stmt",

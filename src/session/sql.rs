@@ -162,6 +162,7 @@ impl Running<'_> {
             settings: self.session.settings(),
             environment: &self.environment,
             cancel: self.session.cancel.clone(),
+            progress: self.session.progress(),
             observer,
         }
     }
@@ -239,10 +240,5 @@ pub fn job_warnings(reports: &[JobReport]) -> Vec<String> {
             None => merged.push(warning.clone()),
         }
     }
-    let line = |Warning { mut message, fix, count, .. }| {
-        message.extend((count > 1).then(|| format!(" ({count} in all)")));
-        message.extend((!fix.is_empty()).then(|| format!("; {fix}")));
-        message
-    };
-    merged.into_iter().map(line).collect()
+    merged.iter().map(Warning::to_string).collect()
 }

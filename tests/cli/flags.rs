@@ -32,7 +32,8 @@ fn variables_come_from_flags_with_one_dash_or_two() {
 fn tables_last_but_temporary_ones_do_not() {
     let home = Home::new();
     home.print(&["-e", "create database ods; use ods; create table t as select 7 x; create temporary table u (y int)"]);
-    let elsewhere = home.command(&["--database", "ods", "-e", "show tables; select * from t"]).current_dir("/").output();
+    let elsewhere =
+        home.command(&["--database", "ods", "-e", "show tables; select * from t"]).current_dir("/").output();
     assert_eq!(Ran::from(elsewhere.unwrap()).stdout, "t\n7\n");
     assert_eq!(home.print(&["--hiveconf", "hive.metastore.warehouse.dir=other", "-e", "show databases"]), "default\n");
 }

@@ -30,7 +30,8 @@ fn a_closed_pipe_ends_the_script_quietly() {
 #[test]
 fn a_long_insert_shows_progress_and_ctrl_c_undoes_it() {
     let home = Home::with_numbers();
-    let mut child = home.command(&["-e", &format!("insert overwrite table n {ENDLESS}; drop table n")]).spawn().unwrap();
+    let mut child =
+        home.command(&["-e", &format!("insert overwrite table n {ENDLESS}; drop table n")]).spawn().unwrap();
     let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(messages.any(|line| line.starts_with("Job ") && line.contains("rows/s")));
     assert_eq!(interrupt(child).status, 130);

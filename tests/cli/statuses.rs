@@ -89,8 +89,12 @@ fn a_script_that_is_not_utf8_runs_with_a_warning() {
 #[test]
 fn dfs_keeps_the_home_folder_and_the_warehouse() {
     let home = Home::new();
-    let run = |warehouse: &str, script: &str| home.run(&["-D", &format!("hive.metastore.warehouse.dir={warehouse}"), "-e", script]);
-    assert!(run("data/warehouse", "create table t as select 1; dfs -rm -r dat*").stderr.contains("holds the warehouse"));
+    let run = |warehouse: &str, script: &str| {
+        home.run(&["-D", &format!("hive.metastore.warehouse.dir={warehouse}"), "-e", script])
+    };
+    assert!(
+        run("data/warehouse", "create table t as select 1; dfs -rm -r dat*").stderr.contains("holds the warehouse")
+    );
     let elsewhere = tempfile::tempdir().unwrap();
     assert!(run(elsewhere.path().to_str().unwrap(), "dfs -rmr .").stderr.contains("holds your home folder"));
     assert_eq!(run("data/warehouse", "select * from t").stdout, "1\n");

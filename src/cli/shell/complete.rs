@@ -42,9 +42,11 @@ impl Names {
         };
         // Someone who writes in capitals gets capitals.
         let start = cursor - prefix.len();
-        let is_shouted = !prefix.is_empty() && !input[start..cursor].contains(char::is_lowercase) && prefix != &input[start..cursor];
+        let is_shouted =
+            !prefix.is_empty() && !input[start..cursor].contains(char::is_lowercase) && prefix != &input[start..cursor];
         let matching = names.into_iter().filter(|name| name.starts_with(prefix));
-        let names: BTreeSet<_> = matching.map(|name| if is_shouted { name.to_ascii_uppercase() } else { name }).collect();
+        let names: BTreeSet<_> =
+            matching.map(|name| if is_shouted { name.to_ascii_uppercase() } else { name }).collect();
         (start, names.into_iter().collect())
     }
 
@@ -68,7 +70,8 @@ impl Names {
         if tables.is_empty() {
             tables.extend(self.tables(&self.database).iter().take(MOST_TABLES).filter_map(|name| find(name)));
         }
-        let columns = tables.into_iter().flat_map(|table| table.store.columns.into_iter().chain(table.partition_columns));
+        let columns =
+            tables.into_iter().flat_map(|table| table.store.columns.into_iter().chain(table.partition_columns));
         columns.map(|column| column.name).collect()
     }
 }

@@ -27,7 +27,8 @@ const HISTORY_ENTRIES: usize = 10_000;
 pub fn run(session: &mut Session, console: &mut Console) -> Result<(), Failure> {
     let version = env!("CARGO_PKG_VERSION");
     console.inform(&format!("skep {version}. End a statement with `;`. Tab completes, Ctrl-C cancels, Ctrl-D leaves."));
-    converse(session, console).map_err(|cause| console.fail(Error::io("cannot use the terminal", cause), status::FAILED))
+    converse(session, console)
+        .map_err(|cause| console.fail(Error::io("cannot use the terminal", cause), status::FAILED))
 }
 
 fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<()> {
