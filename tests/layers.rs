@@ -29,7 +29,7 @@ fn section(manifest: &Path, title: &str) -> BTreeMap<String, String> {
 
 /// The workspace's crates, with their folders.
 fn crates() -> BTreeMap<String, PathBuf> {
-    let folder = |line: &str| Some(line.split_once("path = \"")?.1.split_once('"')?.0.into());
+    let folder = |line: &str| Some(line.split_once("{ path = \"")?.1.split_once('"')?.0.into());
     let dependencies = section("Cargo.toml".as_ref(), "[workspace.dependencies]");
     dependencies.into_iter().filter_map(|(name, line)| Some((name, folder(&line)?))).collect()
 }

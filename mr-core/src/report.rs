@@ -84,7 +84,7 @@ pub struct HotKey {
 pub struct Warning {
     /// Warnings with the same cause are told once, by the first, with their counts added up.
     pub cause: String,
-    /// The place and the first offending value.
+    /// The place, the cause in words, and the first offending value.
     pub message: String,
     pub fix: String,
     pub count: u64,
@@ -92,9 +92,9 @@ pub struct Warning {
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { cause, message, fix, count } = self;
+        let Self { message, fix, count, .. } = self;
         let cases = if *count > 1 { format!(" ({count} in all)") } else { String::new() };
-        write!(f, "{cause}{cases}: {message}{}{fix}", if fix.is_empty() { "" } else { "; " })
+        write!(f, "{message}{cases}{}{fix}", if fix.is_empty() { "" } else { "; " })
     }
 }
 

@@ -77,9 +77,9 @@ impl Ddl<'_> {
                 }
             }
         }
-        for Warning { cause, message, fix, .. } in warnings {
+        for Warning { message, fix, .. } in warnings {
             let fix = fix.replace("ALTER TABLE …", &format!("ALTER TABLE {table}"));
-            self.context.warn(format!("{cause}: {message}; {fix}"));
+            self.context.warn(format!("{message}; {fix}"));
         }
         Ok(())
     }

@@ -66,6 +66,7 @@ impl Session {
         Self::new(settings)
     }
 
+    /// For tests that inject faults.
     pub fn with_storage(storage: Arc<dyn Storage>, settings: Settings) -> Self {
         let cancel = Arc::new(AtomicBool::new(false));
         Self {
