@@ -54,7 +54,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
     // A file can be read without its statistics, and some writers put bytes where those should have text.
     let statistics = unpack(read_back(postscript.metadata_length())?, compression).unwrap_or_default();
     let rows = footer.stripes.iter().try_fold(0u64, |rows, stripe| rows.checked_add(stripe.number_of_rows()));
-    if rows != Some(footer.number_of_rows()) {
+    if rows.is_none() || footer.number_of_rows.is_some_and(|total| rows != Some(total)) {
         return Err(corrupt("its stripes do not add up to its rows"));
     } else if footer.encryption.is_some() {
         return Err(Error::data("skep does not read encrypted files"));

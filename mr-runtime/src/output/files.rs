@@ -36,7 +36,8 @@ impl<'a> Staging<'a> {
         let path =
             mr_storage::join(folder, &format!("{}_{}_{}{extension}", self.attempt.id, self.position, self.created));
         self.created += 1;
-        let writer = mr_formats::writer(self.attempt.create_file(&path)?, format, columns)?;
+        let format = mr_formats::with_default_codecs(format, self.attempt.settings());
+        let writer = mr_formats::writer(self.attempt.create_file(&path)?, &format, columns)?;
         let task = self.attempt.number();
         Ok(OpenFile { writer, description: WrittenFile { path, extension, task, partition_values, rows: 0, bytes: 0 } })
     }
