@@ -125,18 +125,12 @@ pub(super) fn spread_digits(value: u64) -> u64 {
     three(millions) >> 8 | three(thousands - millions * 1000) << 16 | three(ones - thousands * 1000) << 40
 }
 
-/// Appends the first `length` of `bytes`. A store of fixed size and a cut beat a copy of variable length.
-#[inline(always)]
-pub(super) fn write_front<const SIZE: usize>(bytes: &[u8; SIZE], length: usize, out: &mut Vec<u8>) {
-    let end = out.len() + length;
-    out.extend_from_slice(bytes);
-    out.truncate(end);
-}
-
-/// Appends the last `count` of eight spread digits.
+/// Appends the last `count` of eight spread digits. A store of fixed size and a cut beat a copy of variable length.
 #[inline(always)]
 fn write_last(digits: u64, count: usize, out: &mut Vec<u8>) {
-    write_front(&((digits | ASCII_ZEROS) >> (64 - 8 * count)).to_le_bytes(), count, out);
+    let end = out.len() + count;
+    out.extend_from_slice(&((digits | ASCII_ZEROS) >> (64 - 8 * count)).to_le_bytes());
+    out.truncate(end);
 }
 
 #[inline(always)]

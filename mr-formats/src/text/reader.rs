@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 
-use mr_core::column::Buffer;
+use mr_core::column::{Buffer, NullBuffer};
 use mr_core::report::Warning;
 use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Span};
 use mr_core::{BATCH_ROWS, Column, Result};
@@ -203,6 +203,15 @@ impl Source for TextReader<'_> {
         let column = self.dialect.parse(&mut parser, &self.spans, &self.split.scan.stored_columns[stored].data_type);
         self.rejects.drain(..).for_each(|span| self.notes.reject(&self.rows, stored, span));
         Ok(column)
+    }
+
+    fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<NullBuffer>> {
+        // A field of another type is also NULL if it does not parse.
+        if !self.split.scan.stored_columns[stored].data_type.is_text() {
+            return Ok(self.column(stored, picked)?.nulls().cloned());
+        }
+        self.rows.fields.spans(stored, self.chunk.clone(), picked, &mut self.spans);
+        Ok(ColumnParser::new(self.rows.data(), self.dialect.syntax(), &mut self.rejects).nulls(&self.spans))
     }
 
     fn offset(&self, row: usize) -> u64 {

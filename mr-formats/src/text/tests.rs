@@ -55,6 +55,15 @@ fn a_file_that_has_shrunk_is_an_error() {
     assert!(table.rows().unwrap_err().message().contains(table.path()));
 }
 
+#[test]
+fn presence_is_null_where_the_value_is() {
+    let mut table = Table::new(&commas(), &[Int, TEXT], "1,\nx,\\N\n2\n,ab\n");
+    table.scan.projection.extend([0, 1].map(ScanColumn::Presence));
+    let rows = table.rows().unwrap();
+    assert_eq!([rows.column(2).nulls(), rows.column(3).nulls()], [rows.column(0).nulls(), rows.column(1).nulls()]);
+    assert_eq!(rows.column(3).null_count(), 2);
+}
+
 struct Multiples([usize; 1], i64);
 
 impl ScanFilter for Multiples {

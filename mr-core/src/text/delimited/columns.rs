@@ -5,13 +5,13 @@
 
 use super::numbers::{self, Decimals};
 use super::quick::GROUP;
-use super::scan::gather_bits;
 use super::{Span, Syntax, quick};
 use crate::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer, ViewBuilder};
 use crate::text::{
     decode_binary, fit_char, fit_varchar, integer_range, parse_boolean, parse_date, parse_decimal, parse_double,
     parse_float, parse_integer, parse_interval_day_time, parse_interval_year_month, parse_timestamp,
 };
+use crate::vector::{gather_bits, widest};
 use crate::{Column, DataType};
 
 /// Reads what it can of up to [`GROUP`] fields of a block, and returns their mask.
@@ -153,13 +153,15 @@ impl<'a> ColumnParser<'a> {
     }
 
     /// Which fields are missing or spell NULL.
-    pub(super) fn nulls(&self, spans: &[Span]) -> Option<NullBuffer> {
+    pub fn nulls(&self, spans: &[Span]) -> Option<NullBuffer> {
         let nulls = NullTest::new(self.block, self.syntax);
         let valid = spans.chunks(GROUP).map(|spans| {
             let mut flags = [0; GROUP];
-            for (flag, span) in flags.iter_mut().zip(spans) {
-                *flag = u8::from(span.is_missing() | (span.length == nulls.length));
-            }
+            widest(|| {
+                for (flag, span) in flags.iter_mut().zip(spans) {
+                    *flag = u8::from(span.is_missing() | (span.length == nulls.length));
+                }
+            });
             !nulls.among(spans, gather_bits(&flags))
         });
         null_buffer(valid.collect(), spans.len())

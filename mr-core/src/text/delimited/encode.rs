@@ -10,6 +10,7 @@ use super::Syntax;
 use super::flat::{self, write_primitive};
 use crate::scan::FileFormat;
 use crate::text::{item_range, quote_for_message, write_nested};
+use crate::vector::widest;
 use crate::{Batch, Column, ColumnExt, DataType, Error, Field, Result};
 
 pub struct Encoder {
@@ -52,7 +53,7 @@ impl Encoder {
         if let ([separator], true, None) = (&self.separator[..], is_flat && batch.width() > 0, self.syntax.escape) {
             let start = out.len();
             flat::write_rows(batch, &self.columns, *separator, self.null(), out);
-            if !self.is_checked || count_marks(&out[start..], *separator) == batch.rows() * batch.width() {
+            if !self.is_checked || widest(|| count_marks(&out[start..], *separator)) == batch.rows() * batch.width() {
                 return Ok(());
             }
             out.truncate(start);
@@ -176,9 +177,14 @@ impl Encoder {
 }
 
 /// Sums in bytes, 224 at a time, which the compiler does in vectors.
+#[inline(always)]
 fn count_marks(text: &[u8], separator: u8) -> usize {
     let is_mark = |&byte: &u8| u8::from((byte == separator) | (byte == b'\n') | (byte == b'\r'));
     let count = |piece: &[u8]| usize::from(piece.iter().map(is_mark).sum::<u8>());
     let (pieces, tail) = text.as_chunks::<224>();
-    pieces.iter().map(|piece| count(piece)).sum::<usize>() + count(tail)
+    let mut marks = count(tail);
+    for piece in pieces {
+        marks += count(piece);
+    }
+    marks
 }

@@ -9,9 +9,9 @@ use std::hint::select_unpredictable;
 use mr_java::calendar::days_from_civil;
 
 use super::Span;
-use super::scan::gather_bits;
 use crate::text::number::{ASCII_ZEROS, EIGHT_DIGITS};
 use crate::text::time::to_nanos;
+use crate::vector::gather_bits;
 
 /// The rows that one word of a mask covers.
 pub(super) const GROUP: usize = 64;

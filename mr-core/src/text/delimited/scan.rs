@@ -11,6 +11,8 @@
 //! before it, and writes at most [`CHUNK`] slots, of which the first `count_ones` are kept.
 #![allow(unsafe_code)]
 
+use crate::vector::gather_bits;
+
 const CHUNK: usize = 32;
 const SLOTS: usize = 8;
 
@@ -141,13 +143,6 @@ fn find_portably(data: &[u8], from: usize, separator: u8, marks: &mut Vec<u32>) 
         unsafe { marks.set_len(marks.len() + mask.count_ones() as usize) };
     }
     separators
-}
-
-/// One bit for each of up to 64 bytes that are 0 or 1. A multiplication gathers eight at a time.
-#[inline(always)]
-pub(super) fn gather_bits<const BYTES: usize>(flags: &[u8; BYTES]) -> u64 {
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
 }
 
 #[cfg(test)]

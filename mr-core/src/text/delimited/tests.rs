@@ -76,11 +76,15 @@ fn lines_are_written_back_as_they_were_read() {
 #[test]
 fn flat_rows_are_written_as_the_cli_prints_them() {
     let mut random = fastrand::Rng::with_seed(3);
-    let (types, format) = ([BigInt, String, Double], commas().with(FIELD_SEPARATOR, "\t").with(NULL, "NULL"));
+    // The integer types only label the three ranges that are written in different ways.
+    let (types, format) =
+        ([BigInt, String, Double, Int, SmallInt], commas().with(FIELD_SEPARATOR, "\t").with(NULL, "NULL"));
     let columns = types.each_ref().map(|data_type| {
         let values = (0..2000).map(|_| match data_type {
             _ if random.u8(..4) == 0 => Value::Null,
             BigInt => Value::Int([i64::MIN, i64::MAX, random.i64(..)][random.usize(..3)] >> random.u32(..64)),
+            Int => Value::Int(random.i64(0..100_000_000) >> random.u32(..28)),
+            SmallInt => Value::Int(random.i64(0..10_000_000_000_000_000) >> random.u32(..54)),
             String => Value::Bytes(vec![random.alphabetic() as u8; random.usize(..70)]),
             _ => Value::Float(random.f64()),
         });

@@ -41,10 +41,12 @@ pub fn has_other_order(header: &[u8], separator: u8, columns: &[Field]) -> bool 
     })
 }
 
-/// Whether a space follows every separator of the first rows.
+/// Whether one space follows most separators of each of the first rows.
 pub fn is_padded(rows: &Rows, width: usize) -> bool {
-    let is_padded = |row| (1..width).all(|column| matches!(rows.field(row, column), [b' ', b'!'..=255, ..]));
-    width > 2 && (0..rows.len().min(MAX_ROWS)).all(is_padded)
+    let is_padded = |row, column| matches!(rows.field(row, column), [b' ', b'!'..=255, ..]);
+    // CSV drops the space before a quote, so some fields may lack it.
+    let padded = |row| (1..width).filter(|&column| is_padded(row, column)).count();
+    width > 2 && (0..rows.len().min(MAX_ROWS)).all(|row| 2 * padded(row) >= width)
 }
 
 /// Whether a row is labelled as a total, with nothing beside the label or a number above it.

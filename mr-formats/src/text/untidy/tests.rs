@@ -69,6 +69,9 @@ fn each_cause_is_told_once_with_its_place_and_fix() {
 
     let csv = FileFormat::new("csv");
     assert_one(warnings(&csv, "1,\"open,\n"), &["still open", "line 1"]);
+    let padded = Table::new(&csv, &[const { DataType::String }; 4], "1, \"a, b\", c, d\n");
+    padded.rows().unwrap();
+    assert_one(told(&padded), &["a space follows"]);
     assert_one(warnings(&csv, "1,C:\\dir,\n"), &["backslash", "escapeChar"]);
     assert_one(warnings(&csv, "\"1\";\"a\";\"b\"\n"), &["separated by ';'", "separatorChar"]);
 }
