@@ -39,9 +39,9 @@ pub fn validity_bytes(nulls: Option<&NullBuffer>, rows: usize) -> Vec<i8> {
     bytes
 }
 
-/// One bit for each of up to 64 bytes that are 0 or 1. A multiplication gathers eight at a time.
+/// One bit for each of 64 bytes that are 0 or 1. A multiplication gathers eight at a time.
 #[inline(always)]
-pub fn gather_bits<const BYTES: usize>(flags: &[u8; BYTES]) -> u64 {
+pub fn gather_bits(flags: &[u8; 64]) -> u64 {
     let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     flags.as_chunks().0.iter().rev().fold(0, |mask, eight| mask << 8 | gather(eight))
 }

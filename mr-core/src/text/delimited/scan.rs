@@ -135,7 +135,11 @@ fn find_portably(data: &[u8], from: usize, separator: u8, marks: &mut Vec<u32>) 
     let mut separators = 0;
     for (chunk, start) in chunks.iter().chain([&last]).zip((from as u32..).step_by(CHUNK)) {
         separators += usize::from(chunk.iter().map(|&byte| u8::from(byte == separator)).sum::<u8>());
-        let mask = gather_bits(&chunk.map(|byte| u8::from((byte == separator) | (byte == b'\n') | (byte == b'\r'))));
+        let mut flags = [0; 64];
+        for (flag, &byte) in flags.iter_mut().zip(chunk) {
+            *flag = u8::from((byte == separator) | (byte == b'\n') | (byte == b'\r'));
+        }
+        let mask = gather_bits(&flags);
         marks.reserve(CHUNK);
         let slots = &mut marks.spare_capacity_mut()[..CHUNK];
         fill_slots(mask as u32, start, |slot, mark| _ = slots[slot].write(mark));

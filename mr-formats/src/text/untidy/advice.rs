@@ -49,11 +49,11 @@ impl Notes<'_> {
                 (cause, set(self.separator_property.unwrap_or_default(), &other))
             }
             Cause::TooFewFields => (
-                format!("lines have fewer fields than the {width} columns, so the last columns are NULL"),
+                format!("lines have fewer fields than the table's {width}, so the last columns are NULL"),
                 format!("check the separator and for line breaks inside values; '{FOOTER_LINES}' skips a footer"),
             ),
             Cause::TooManyFields => (
-                format!("lines have more fields than the {width} columns, so the last fields are dropped"),
+                format!("lines have more fields than the table's {width}, so the last fields are dropped"),
                 "check for separators inside values, and that the table declares every column".into(),
             ),
             Cause::Quotes => (

@@ -88,5 +88,5 @@ fn a_later_split_counts_the_lines_before_it() {
 fn loading_reports_columns_that_the_file_lacks() {
     let table = Table::new(&commas(), &TYPES, "1,a\n2,b\n");
     let warnings = crate::inspect(&LocalDisk, table.path(), &commas(), &table.scan.stored_columns).unwrap();
-    assert_one(warnings.into_iter().map(|warning| warning.cause).collect(), &["fewer fields", "3 columns"]);
+    assert_one(warnings.into_iter().map(|warning| warning.cause).collect(), &["fewer fields", "table's 3"]);
 }
