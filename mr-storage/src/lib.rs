@@ -6,6 +6,7 @@ mod faulty;
 mod local;
 mod router;
 mod s3;
+mod writeback;
 
 use std::sync::Arc;
 
@@ -71,6 +72,9 @@ pub trait ReadFile: Send + Sync {
 /// Does not buffer: write large pieces.
 pub trait WriteFile: Send {
     fn write(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Says that the file will be finished as durable, so that the storage can get ahead with that.
+    fn expect_sync(&mut self) {}
 
     /// Completes the file. If `durable`, its contents survive a power cut from here on.
     fn finish(self: Box<Self>, durable: bool) -> Result<()>;

@@ -16,6 +16,7 @@ struct LocalFile {
     file: File,
     path: String,
     bytes: u64,
+    will_sync: bool,
 }
 
 fn failed(verb: &str, path: &str) -> impl Fn(io::Error) -> Error {
@@ -63,12 +64,12 @@ impl Storage for LocalDisk {
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
         let file = File::open(path).map_err(failed("open", path))?;
         let bytes = file.metadata().map_err(failed("inspect", path))?.len();
-        Ok(Arc::new(LocalFile { file, path: path.into(), bytes }))
+        Ok(Arc::new(LocalFile { file, path: path.into(), bytes, will_sync: false }))
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         let file = File::create(path).map_err(failed("create", path))?;
-        Ok(Box::new(LocalFile { file, path: path.into(), bytes: 0 }))
+        Ok(Box::new(LocalFile { file, path: path.into(), bytes: 0, will_sync: false }))
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
@@ -102,7 +103,15 @@ impl ReadFile for LocalFile {
 
 impl WriteFile for LocalFile {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(failed("write", &self.path))
+        self.file.write_all(bytes).map_err(failed("write", &self.path))?;
+        if self.will_sync {
+            crate::writeback::start(&self.file);
+        }
+        Ok(())
+    }
+
+    fn expect_sync(&mut self) {
+        self.will_sync = true;
     }
 
     fn finish(self: Box<Self>, durable: bool) -> Result<()> {

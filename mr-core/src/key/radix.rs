@@ -7,6 +7,7 @@ const MIN_ENTRIES: usize = 200;
 const MAX_DIGIT_BITS: u32 = 12;
 
 /// Sorts by the low `key_bits` of the key. Ties come out by row, provided that they went in so.
+#[inline(always)]
 pub(super) fn sort(entries: &mut Vec<u64>, row_bits: u32, key_bits: u32, spare: &mut Vec<u64>) {
     if entries.len() < MIN_ENTRIES {
         return entries.sort_unstable();
@@ -16,20 +17,30 @@ pub(super) fn sort(entries: &mut Vec<u64>, row_bits: u32, key_bits: u32, spare: 
     }
     let passes = key_bits.div_ceil(MAX_DIGIT_BITS.min(entries.len().ilog2()));
     let digit_bits = key_bits.div_ceil(passes);
-    let mask = (1 << digit_bits) - 1;
+    let (places, mask) = (1 << digit_bits, (1 << digit_bits) - 1);
+    let digit = |entry: u64, pass: usize| (entry >> (row_bits + pass as u32 * digit_bits)) as usize & mask;
     spare.resize(entries.len(), 0);
-    let mut places = vec![0u32; mask + 1];
-    for shift in (row_bits..row_bits + key_bits).step_by(digit_bits as usize) {
-        let places = &mut places[..=mask];
-        let digit = |entry: u64| (entry >> shift) as usize & mask;
-        places.fill(0);
-        entries.iter().for_each(|&entry| places[digit(entry)] += 1);
-        places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
-        let sorted = spare.as_mut_slice();
-        for &entry in entries.iter() {
-            let place = &mut places[digit(entry)];
-            sorted[*place as usize] = entry;
-            *place += 1;
+    let (mut next, mut counts) = (vec![0u32; places], vec![0u32; places]);
+    entries.iter().for_each(|&entry| counts[digit(entry, 0)] += 1);
+    for pass in 0..passes as usize {
+        let (next, counts, sorted) = (&mut next[..=mask], &mut counts[..=mask], spare.as_mut_slice());
+        next.iter_mut().zip(counts.iter_mut()).fold(0, |start, (next, count)| {
+            *next = start;
+            start + std::mem::take(count)
+        });
+        let mut place = |entry: u64| {
+            let next = &mut next[digit(entry, pass)];
+            sorted[*next as usize] = entry;
+            *next += 1;
+        };
+        if pass + 1 == passes as usize {
+            entries.iter().for_each(|&entry| place(entry));
+        } else {
+            // Counting the next digit here is nearly free, as the loop waits for its stores anyway.
+            for &entry in entries.iter() {
+                place(entry);
+                counts[digit(entry, pass + 1)] += 1;
+            }
         }
         std::mem::swap(entries, spare);
     }

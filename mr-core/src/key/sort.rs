@@ -41,7 +41,10 @@ pub fn sort_rows(batch: &Batch, keys: &[SortKey]) -> Vec<u32> {
         if bits == 0 {
             continue;
         }
-        radix::sort(&mut packer.entries, row_bits, bits, &mut spare);
+        widest(
+            #[inline(always)]
+            || radix::sort(&mut packer.entries, row_bits, bits, &mut spare),
+        );
         let mask = (1 << row_bits) - 1;
         rows[range.clone()].iter_mut().zip(&packer.entries).for_each(|(row, entry)| *row = (entry & mask) as u32);
         if next.key == keys.len() {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use mr_core::job::{FileOutput, Output, Partitioning};
-use mr_core::settings::{COMPRESS_OUTPUT, ORC_CODEC, OUTPUT_CODEC, PARQUET_CODEC};
+use mr_core::settings::{COMPRESS_OUTPUT, OUTPUT_CODEC};
 use mr_core::{Field, Result};
 
 use super::Compiler;
@@ -36,9 +36,6 @@ impl Compiler<'_> {
         let mut format = format.clone();
         if self.settings.get(&COMPRESS_OUTPUT) {
             format = format.with("skep.compression.codec", &self.settings.get(&OUTPUT_CODEC));
-        }
-        for codec in [&ORC_CODEC, &PARQUET_CODEC] {
-            format.properties.entry(codec.declaration.name.into()).or_insert(self.settings.get(codec));
         }
         let mut line = format!("write {target}");
         if !partition_columns.is_empty() {

@@ -37,7 +37,11 @@ impl<'a> Staging<'a> {
             mr_storage::join(folder, &format!("{}_{}_{}{extension}", self.attempt.id, self.position, self.created));
         self.created += 1;
         let format = mr_formats::with_default_codecs(format, self.attempt.settings());
-        let writer = mr_formats::writer(self.attempt.create_file(&path)?, &format, columns)?;
+        let mut file = self.attempt.create_file(&path)?;
+        if self.output.durable {
+            file.expect_sync();
+        }
+        let writer = mr_formats::writer(file, &format, columns)?;
         let task = self.attempt.number();
         Ok(OpenFile { writer, description: WrittenFile { path, extension, task, partition_values, rows: 0, bytes: 0 } })
     }

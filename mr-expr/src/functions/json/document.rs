@@ -56,6 +56,7 @@ fn repair(json: &[u8], out: &mut Vec<u8>) {
 }
 
 /// Gives `found` the place of each member of the object at `object` whose key `wanted` has an answer for.
+/// It may start over from the first member once.
 #[inline]
 pub fn members<K>(
     json: &[u8],
@@ -63,6 +64,10 @@ pub fn members<K>(
     mut wanted: impl FnMut(&[u8]) -> Option<K>,
     mut found: impl FnMut(K, Range<usize>),
 ) -> JiterResult<()> {
+    let visit = |key: &[u8], value: Range<usize>| wanted(key).into_iter().for_each(|key| found(key, value.clone()));
+    if super::plain::object(&json[..object.end], object.start, 0, visit).is_some() {
+        return Ok(());
+    }
     let mut reader = Jiter::new(&json[object.clone()]);
     let mut next = reader.next_object()?.map(str::as_bytes).map(&mut wanted);
     while let Some(key) = next {

@@ -2,6 +2,7 @@
 
 pub mod document;
 mod path;
+mod plain;
 
 use mr_core::DataType::String;
 use mr_core::Result;

@@ -1,0 +1,122 @@
+//! A quick walk over the JSON that logs are made of: no escapes, no exponents, little nesting.
+//!
+//! It gives up on anything else, valid or not, and leaves that to the full parser. So all it promises is to agree with
+//! that parser when it does get to the end.
+
+use std::ops::Range;
+
+const MAX_DEPTH: u8 = 16;
+
+/// Visits the key and the value's place of each member of the object at `at`, and returns the object's end.
+#[inline(always)]
+pub fn object(json: &[u8], at: usize, depth: u8, mut visit: impl FnMut(&[u8], Range<usize>)) -> Option<usize> {
+    sequence(json, at, *b"{}", |key| {
+        let key_end = string(json, key)?;
+        let colon = after_blanks(json, key_end);
+        let start = after_blanks(json, colon + 1);
+        let end = value(json, start, depth).filter(|_| json[colon] == b':')?;
+        visit(&json[key + 1..key_end - 1], start..end);
+        Some(end)
+    })
+}
+
+#[inline(always)]
+fn sequence(
+    json: &[u8],
+    at: usize,
+    [open, close]: [u8; 2],
+    mut item: impl FnMut(usize) -> Option<usize>,
+) -> Option<usize> {
+    let mut at = (*json.get(at)? == open).then(|| after_blanks(json, at + 1))?;
+    if *json.get(at)? == close {
+        return Some(at + 1);
+    }
+    loop {
+        at = after_blanks(json, item(at)?);
+        match *json.get(at)? {
+            b',' => at = after_blanks(json, at + 1),
+            other => return (other == close).then_some(at + 1),
+        }
+    }
+}
+
+#[inline(always)]
+fn value(json: &[u8], at: usize, depth: u8) -> Option<usize> {
+    match json.get(at)? {
+        b'"' => string(json, at),
+        b'-' | b'0'..=b'9' => number(json, at),
+        _ => other_value(json, at, depth),
+    }
+}
+
+fn other_value(json: &[u8], at: usize, depth: u8) -> Option<usize> {
+    match json[at] {
+        b'{' if depth < MAX_DEPTH => object(json, at, depth + 1, |_, _| {}),
+        b'[' if depth < MAX_DEPTH => sequence(json, at, *b"[]", |item| value(json, item, depth + 1)),
+        _ => ["true", "false", "null"]
+            .iter()
+            .find(|word| json[at..].starts_with(word.as_bytes()))
+            .map(|word| at + word.len()),
+    }
+}
+
+/// Looks at eight bytes at a time for a quote, a backslash or a control character.
+#[inline(always)]
+fn string(json: &[u8], at: usize) -> Option<usize> {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
+    let mut at = (*json.get(at)? == b'"').then_some(at + 1)?;
+    while let Some(eight) = json[at..].first_chunk() {
+        let word = u64::from_le_bytes(*eight);
+        // Flipping this bit moves the quote next to the control characters, and no other byte among them.
+        let stops = below(word ^ (ONES * 2), 0x21) | below(word ^ (ONES * u64::from(b'\\')), 1);
+        if stops != 0 {
+            at += stops.trailing_zeros() as usize / 8;
+            return (json[at] == b'"').then_some(at + 1);
+        }
+        at += 8;
+    }
+    at += json[at..].iter().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    (json[at] == b'"').then_some(at + 1)
+}
+
+#[inline(always)]
+fn number(json: &[u8], at: usize) -> Option<usize> {
+    let digits = |from: usize| {
+        Some(from + json[from..].iter().position(|byte| !byte.is_ascii_digit())?).filter(|&end| end > from)
+    };
+    let start = at + usize::from(json[at] == b'-');
+    let end = digits(start).filter(|&end| json[start] != b'0' || end == start + 1)?;
+    if json[end] == b'.' { digits(end + 1) } else { Some(end) }
+}
+
+#[inline(always)]
+fn after_blanks(json: &[u8], mut at: usize) -> usize {
+    while json.get(at) == Some(&b' ') {
+        at += 1;
+    }
+    at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_it_accepts_the_full_parser_ends_at_the_same_place() {
+        let sample = br#"{"id": -10.5,"tags":["a long! tag #1", 0,true, {}],"page" :{"name":"home page","to":null}} x"#;
+        assert_eq!(object(sample, 0, 0, |_, _| {}), Some(sample.len() - 2));
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut json = sample.to_vec();
+            for _ in 0..random.usize(1..3) {
+                let at = random.usize(..json.len());
+                json.splice(at..at + random.usize(..2), random.choice(*b"{}[]\":,\\\t 0e.-").filter(|_| random.bool()));
+            }
+            if let Some(end) = object(&json, 0, 0, |_, _| {}) {
+                let mut full = jiter::Jiter::new(&json);
+                assert!(full.next_skip().is_ok() && full.current_index() == end, "{}", json.escape_ascii());
+            }
+        }
+    }
+}
