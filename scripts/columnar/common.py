@@ -81,6 +81,8 @@ def differing_column(expected: pa.Table, found: pa.Table) -> str | None:
         return repr(column.to_pylist())
 
     for name, wanted, got in zip(expected.column_names, expected.columns, found.columns, strict=True):
+        if pa.types.is_decimal(wanted.type) and wanted.type == pa.decimal128(38, 6):
+            got = got.cast(wanted.type, safe=False)
         if not wanted.equals(got):
             fold = str.lower if "struct" in str(wanted.type) else str
             if fold(values(wanted)) != fold(values(got)):

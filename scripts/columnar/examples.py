@@ -26,6 +26,8 @@ def check(skep: Cli, path: Path, work: Path) -> tuple[str, str]:
     columns = ", ".join(
         f"c{at} {hive_type(field.type)}" for at, field in enumerate(schema or [pa.field("", pa.utf8())])
     )
+    # Hive 0.11's decimals have no scale, and pyarrow cuts them to six digits.
+    columns = columns.replace("decimal(38,6)", "decimal(38,10)")
     (work / "in").mkdir(parents=True)
     (work / "in" / path.name).symlink_to(path.resolve())
     try:

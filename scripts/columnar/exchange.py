@@ -26,7 +26,7 @@ SCHEMA = pa.schema([*((f"c{at}", arrow) for at, arrow in enumerate(TYPES)), ("v"
 HIVE_CODECS = {"orc": ["none", "zlib", "snappy"], "parquet": ["uncompressed", "gzip", "snappy"]}
 CODECS = {file_format: [*codecs, "zstd", "lz4"] for file_format, codecs in HIVE_CODECS.items()}
 
-# Hive runs in a zone with daylight saving, so that a timestamp that is converted wrongly shows.
+# A zone with daylight saving, so that a timestamp that is converted wrongly shows.
 ZONE = "America/Los_Angeles"
 
 # Filters that Hive and skep check against statistics.
@@ -140,11 +140,15 @@ def run(skep: Cli, hive: Cli | None, work: Path) -> int:
     for name in names("skep", CODECS):
         found = pa.concat_tables(read_file(path, name.split("_")[1]) for path in sorted((work / name).glob("0*")))
         results["pyarrow"][name] = differing_column(source, found) is None
+    zone = ZONE
     if hive:
         ours = names("skep", HIVE_CODECS)
-        results["Hive"] = agreement(hive.run(script(work, names("hive", HIVE_CODECS), ours), ZONE), ours)
+        printed = hive.run("set system:user.timezone;" + script(work, names("hive", HIVE_CODECS), ours), ZONE)
+        results["Hive"] = agreement(printed, ours)
+        # Hive 2's Parquet files do not name their zone, so they must be read in the one that Hive really ran in.
+        zone = printed.splitlines()[0].partition("=")[2] or ZONE
         theirs += names("hive", HIVE_CODECS)
-    results["skep"] = agreement(skep.run(script(work, [], theirs), ZONE), theirs)
+    results["skep"] = agreement(skep.run(script(work, [], theirs), zone), theirs)
 
     for reader, tables in results.items():
         for name, is_equal in tables.items():

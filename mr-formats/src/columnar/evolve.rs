@@ -127,6 +127,7 @@ fn without_text(value: &Value, from: &DataType, to: &DataType) -> Option<Value> 
         (Value::Float(x), ..) if to.is_integer() => {
             integer(*x as i128).filter(|_| !x.is_nan()).map_or(Value::Null, Value::Int)
         }
+        (Value::Bytes(digits), ..) if to.is_integer() && digits.contains(&b'.') => Value::Null,
         (Value::Int(days), DataType::Date, DataType::Timestamp) => Value::Wide(i128::from(*days) * NANOS_PER_DAY),
         (Value::Int(millis), _, DataType::Timestamp) => Value::Wide(i128::from(*millis) * 1_000_000),
         (Value::Wide(nanos), DataType::Timestamp, DataType::Date) => Value::Int(nanos.div_euclid(NANOS_PER_DAY) as i64),

@@ -148,7 +148,7 @@ fn changed_types_are_converted() {
         (decimal(6, 3), "1.255\n100", decimal(4, 2), "1.26\nNULL\n"),
         (decimal(6, 3), "1.500", String, "1.5\n"),
         (Double, "-1.9\n1e10", Int, "-1\nNULL\n"),
-        (String, "12\nx", Int, "12\nNULL\n"),
+        (String, "12\nx\n1.7", Int, "12\nNULL\nNULL\n"),
         (String, "héllo", Varchar(2), "hé\n"),
         (Char(5), "ab", String, "ab\n"),
         (Timestamp, "1969-12-31 10:00:00", Date, "1969-12-31\n"),
