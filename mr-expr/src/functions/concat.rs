@@ -5,6 +5,7 @@ use mr_core::{ColumnExt, DataType, Result};
 use crate::Expr;
 use crate::declare::{Call, Registry, rows};
 
+const LONGEST_CHAR: u32 = 255;
 const LONGEST_VARCHAR: u32 = 65_535;
 
 pub fn declare(registry: &mut Registry) {
@@ -27,9 +28,10 @@ fn resolve(mut call: Call) -> Result<Expr> {
         DataType::Char(length) | DataType::Varchar(length) => sum.checked_add(*length),
         _ => None,
     });
+    let all_char = types().all(|data_type| matches!(data_type, DataType::Char(_)));
     let data_type = match length {
-        // Hive calls the result of CHARs a CHAR, but prints it without padding, as a VARCHAR.
-        Some(length) if length <= LONGEST_VARCHAR => DataType::Varchar(length),
+        Some(length) if all_char && length <= LONGEST_CHAR => DataType::Char(length),
+        Some(length) if !all_char && length <= LONGEST_VARCHAR => DataType::Varchar(length),
         _ if types().all(|data_type| *data_type == DataType::Binary) => DataType::Binary,
         _ => DataType::String,
     };

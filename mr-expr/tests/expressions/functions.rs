@@ -17,9 +17,9 @@ fn like_matches_characters() {
 #[test]
 fn concat_keeps_a_bounded_type() {
     check_types(&[
-        ("concat(cast('a' as char(2)), cast('b' as char(3)))", "varchar(5)"),
+        ("concat(cast('a' as char(2)), cast('b' as char(3)))", "char(5)"),
         ("concat(cast('a' as char(2)), cast('b' as varchar(3)))", "varchar(5)"),
-        ("concat(cast('a' as char(1)), cast('b' as varchar(65535)))", "string"),
+        ("concat(cast('a' as char(200)), cast('b' as char(200)))", "string"),
         ("concat(binary('a'), binary('b'))", "binary"),
     ]);
     check(&[("concat(col('a long first part', NULL), '-', col(1, 2))", "a long first part-1|NULL")]);
