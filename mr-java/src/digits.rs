@@ -51,8 +51,14 @@ impl Digits {
 
     /// The magnitude of `unscaled / 10^scale`.
     pub fn of_decimal(unscaled: i128, scale: i32) -> Self {
-        let mut digits = Self::parse(itoa::Buffer::new().format(unscaled.unsigned_abs()));
-        digits.shift(-scale);
+        let mut buffer = itoa::Buffer::new();
+        let text = match u64::try_from(unscaled.unsigned_abs()) {
+            Ok(narrow) => buffer.format(narrow),
+            Err(_) => buffer.format(unscaled.unsigned_abs()),
+        };
+        let mut digits = Self { ascii: [0; CAPACITY], len: 0, point: text.len() as i32 - scale };
+        digits.ascii[..text.len()].copy_from_slice(text.as_bytes());
+        digits.truncate(text.len());
         digits
     }
 

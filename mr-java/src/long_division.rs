@@ -5,6 +5,7 @@
 //! and its 64-bit arithmetic may overflow. So `2e23` prints as `1.9999999999999998E23`.
 
 use std::cmp::Ordering;
+use std::f64::consts::LOG10_2;
 use std::num::Wrapping;
 
 /// The digits of a positive `value`, of which `precision` bits are significant, and the power of ten of the last one.
@@ -17,7 +18,7 @@ pub(crate) fn digits(value: f64, precision: i32) -> (u64, i32) {
 
     // The tangent to the logarithm at 1.5, so this is the power of the first digit or one above it.
     let leading = odd as f64 / (1u64 << (odd_bits - 1)) as f64;
-    let power = ((leading - 1.5) * 0.289529654 + 0.176091259 + f64::from(top_bit) * 0.301029995663981).floor() as i32;
+    let power = ((leading - 1.5) * 0.289529654 + 0.176091259 + f64::from(top_bit) * LOG10_2).floor() as i32;
 
     // value / 10^power is rest / divisor, and half the gap to a neighbour is margin / divisor.
     let twos = [top_bit + 1 - odd_bits, power, top_bit - precision - i32::from(odd == 1)];

@@ -164,11 +164,11 @@ impl<'a> PartBuilder<'a> {
     }
 
     /// Adds `part`, which is copied only if it does not lie inside the source's `row`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: usize, part: &[u8]) {
         let whole = self.source.value(row);
         let start = part.as_ptr().addr().wrapping_sub(whole.as_ptr().addr());
-        if part.len() <= INLINE_BYTES || start > whole.len() || part.len() > whole.len() - start {
+        if whole.len() <= INLINE_BYTES || start > whole.len() || part.len() > whole.len() - start {
             return self.parts.push(part);
         }
         let place = self.source.views()[row];

@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use mr_java::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil, days_from_lenient, days_in_month};
 use mr_java::number::trim;
 
+use super::delimited::quick::usual_time;
 use super::number::{
     ASCII_ZEROS, digits_value, split_digits, split_sign, spread_digits, trim_fraction, write_padded, write_unsigned,
 };
@@ -60,13 +61,23 @@ pub(super) fn to_nanos(days: i64, [hours, minutes, seconds]: [i64; 3], nanos: i6
 }
 
 /// Days since 1970, from `y-M-d`. Spaces around it are allowed, and whatever follows a space is ignored.
+#[inline]
 pub fn parse_date(text: &[u8]) -> Option<i64> {
+    usual_time(text).map(|(days, _)| days).or_else(|| parse_any_date(text))
+}
+
+fn parse_any_date(text: &[u8]) -> Option<i64> {
     let mut cursor = Cursor(trim(text));
     cursor.lenient_date().filter(|_| matches!(cursor.0, [] | [b' ', ..]))
 }
 
 /// Nanoseconds since 1970, from `y-M-d[ H:m:s[.f]]` or ISO's `yyyy-MM-ddTHH:mm[:ss[.f]]`, with any spaces around it.
+#[inline]
 pub fn parse_timestamp(text: &[u8]) -> Option<i128> {
+    usual_time(text).map(|(days, time)| to_nanos(days, time, 0)).or_else(|| parse_any_timestamp(text))
+}
+
+fn parse_any_timestamp(text: &[u8]) -> Option<i128> {
     let mut cursor = Cursor(trim(text));
     let days = cursor.lenient_date()?;
     match cursor.0 {

@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use arrow_array::Array;
 use mr_core::column::BytesBuilder;
 use mr_core::key::compare_values;
+use mr_core::text::item_range;
 use mr_core::{Batch, Column, ColumnExt, DataType, Layout, Result};
 
 use super::kept::{Kept, Place};
@@ -213,7 +214,10 @@ struct OfAnything {
 impl OfAnything {
     fn offer(kept: &Kept, better: Ordering, best: &mut Place, other: Place) {
         let Some((column, row)) = kept.get(other) else { return };
-        if kept.get(*best).is_none_or(|(best, best_row)| compare_values(column, row, best, best_row) == better) {
+        if kept
+            .get(*best)
+            .is_none_or(|(best, best_row)| compare(column, row, best, best_row, better.reverse()) == better)
+        {
             *best = other;
         }
     }
@@ -262,5 +266,25 @@ impl Accumulator for OfAnything {
 impl Combinable for OfAnything {
     fn combine(&mut self, steps: &[(u32, u32)]) {
         self.slots.combine(steps, |best, other| Self::offer(&self.kept, self.better, best, other));
+    }
+}
+
+/// The order of values, but with a NULL inside a struct or an array on the side `null` of any other value.
+fn compare(a: &Column, i: usize, b: &Column, j: usize, null: Ordering) -> Ordering {
+    match (a.is_null(i), b.is_null(j), a.layout()) {
+        (true, true, _) => Ordering::Equal,
+        (true, false, _) => null,
+        (false, true, _) => null.reverse(),
+        (.., Layout::Struct) => {
+            let fields = a.structs().columns().iter().zip(b.structs().columns());
+            fields.map(|(a, b)| compare(a, i, b, j, null)).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+        }
+        (.., Layout::List) => {
+            let (these, those) = (item_range(a, i), item_range(b, j));
+            let by_length = these.len().cmp(&those.len());
+            let mut items = these.zip(those).map(|(i, j)| compare(a.lists().values(), i, b.lists().values(), j, null));
+            items.find(|order| order.is_ne()).unwrap_or(by_length)
+        }
+        _ => compare_values(a, i, b, j),
     }
 }

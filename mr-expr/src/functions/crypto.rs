@@ -63,13 +63,18 @@ pub fn declare(registry: &mut Registry) {
         .keyed(Cipher::decrypt);
 }
 
-/// Two digits in lower case for each byte.
+/// Two digits in lower case for each byte. A digest is a multiple of four bytes long.
 #[inline]
-pub fn write_hex(bytes: &[u8], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + 2 * bytes.len(), 0);
-    for (pair, byte) in out[start..].as_chunks_mut().0.iter_mut().zip(bytes) {
-        *pair = [byte >> 4, byte & 15].map(|digit| digit + if digit < 10 { b'0' } else { b'a' - 10 });
+fn write_hex(digest: &[u8], out: &mut Vec<u8>) {
+    const ONES: u64 = u64::MAX / 255;
+    for &four in digest.as_chunks().0 {
+        // Spreads the eight half bytes over a word, and turns them all into digits at once.
+        let mut word = u64::from(u32::from_be_bytes(four));
+        word = (word | word << 16) & 0x0000_FFFF_0000_FFFF;
+        word = (word | word << 8) & 0x00FF_00FF_00FF_00FF;
+        word = (word | word << 4) & (ONES * 15);
+        let letters = (word + ONES * 6) >> 4 & ONES;
+        out.extend_from_slice(&(word + ONES * u64::from(b'0') + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes());
     }
 }
 

@@ -43,7 +43,12 @@ fn results_keep_hives_types() {
 
 #[test]
 fn a_result_cannot_grow_without_bound() {
-    for sql in ["space(2000000000)", "lpad('a', 2000000000, 'xy')", "replace(space(9000), ' ', space(9000))"] {
+    for sql in [
+        "regexp_replace(space(9000), ' ', space(9000))",
+        "space(2000000000)",
+        "lpad('a', 2000000000, 'xy')",
+        "replace(space(9000), ' ', space(9000))",
+    ] {
         assert!(run(sql).unwrap_err().to_string().contains("more than 16 MiB"), "{sql}");
     }
 }

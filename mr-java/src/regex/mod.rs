@@ -38,6 +38,9 @@ const QUICK_STEPS: usize = 512;
 /// Steps granted when nothing can take over: some seconds of work on a single value.
 const MAX_STEPS: usize = 1 << 29;
 
+/// What replacing may add to one value, so that it ends in an error before memory runs out.
+const MAX_GROWTH: usize = 16 << 20;
+
 /// Marks a group that took no part in the match.
 const UNSET: usize = usize::MAX;
 
@@ -142,8 +145,13 @@ impl Regex {
         pieces.clear();
         let mut search = Search::new(self, text, Extent::Anywhere);
         let mut start = 0;
-        while (limit <= 0 || pieces.len() + 1 < limit as usize) && search.advance(groups)? {
-            let separator = groups.span(0);
+        let single_byte = self.literal.as_ref().and_then(|literal| <[u8; 1]>::try_from(literal.needle()).ok());
+        while limit <= 0 || pieces.len() + 1 < limit as usize {
+            let found = match single_byte {
+                Some([byte]) => find_byte(byte, &text[start..]).map(|at| start + at..start + at + 1),
+                None => search.advance(groups)?.then(|| groups.span(0)),
+            };
+            let Some(separator) = found else { break };
             // An empty match at the very start separates nothing.
             if separator.end > 0 {
                 pieces.push(start..separator.start);
@@ -169,8 +177,11 @@ impl Regex {
     /// `Matcher.replaceAll`, appended to `out`.
     pub fn replace_all(&self, text: &[u8], with: &Replacement, groups: &mut Groups, out: &mut Vec<u8>) -> Result<()> {
         let mut search = Search::new(self, text, Extent::Anywhere);
-        let mut copied = 0;
+        let (mut copied, limit) = (0, out.len() + text.len() + MAX_GROWTH);
         while search.advance(groups)? {
+            if out.len() > limit {
+                return Err(Error(format!("the result would grow by more than {} MiB", MAX_GROWTH >> 20)));
+            }
             let found = groups.span(0);
             out.extend_from_slice(&text[copied..found.start]);
             with.expand(text, groups, out)?;
@@ -188,8 +199,20 @@ impl Regex {
 #[inline]
 fn find_literal(literal: &memmem::Finder<'_>, text: &[u8]) -> Option<usize> {
     match literal.needle() {
-        &[byte] => memchr::memchr(byte, text),
+        &[byte] => find_byte(byte, text),
         _ => literal.find(text),
+    }
+}
+
+/// Separators are often near, so the first eight bytes are tried as one word before `memchr` is set going.
+#[inline]
+fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    let Some((word, rest)) = text.split_first_chunk() else { return text.iter().position(|&each| each == byte) };
+    let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+    match differences.wrapping_sub(ONES) & !differences & (ONES << 7) {
+        0 => memchr::memchr(byte, rest).map(|at| at + word.len()),
+        zero_bytes => Some(zero_bytes.trailing_zeros() as usize / 8),
     }
 }
 

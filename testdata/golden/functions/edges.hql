@@ -6,3 +6,6 @@ select max(price), cast(2 as decimal(5, 3)) from prices;
 
 select map_keys(if(price > 2, map('a', 1), null)) from prices;
 select 'hive' like any ('h%', null);
+
+-- Neither extreme prefers a NULL field.
+select min(struct(x)), max(struct(x)) from (select explode(array(2, null, 1)) x) t;

@@ -12,7 +12,7 @@ mod fields;
 mod flat;
 mod nested;
 mod numbers;
-mod quick;
+pub(super) mod quick;
 mod scan;
 mod syntax;
 #[cfg(test)]

@@ -138,6 +138,18 @@ fn leading_date(text: &[u8]) -> (i64, bool) {
     (days, front_holds & back_holds & (1..=12).contains(&month))
 }
 
+/// The day and the time of a whole string that is `yyyy-MM-dd` or `yyyy-MM-dd HH:mm:ss`.
+#[inline(always)]
+pub(in crate::text) fn usual_time(text: &[u8]) -> Option<(i64, [i64; 3])> {
+    let (time, time_holds) = match text.len() {
+        10 => ([0; 8], true),
+        19 if text[10] == b' ' => match_pattern(text, 11, b"00:00:00"),
+        _ => return None,
+    };
+    let (days, date_holds) = leading_date(text);
+    (date_holds & time_holds).then(|| (days, [time[0], time[3], time[6]].map(i64::from)))
+}
+
 /// `yyyy-MM-dd`.
 #[inline(always)]
 pub(super) fn date(data: &[u8], span: Span) -> Option<(i64, bool)> {

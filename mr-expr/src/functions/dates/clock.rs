@@ -1,6 +1,7 @@
 //! The present, time zones, Unix time and date patterns.
 
 use mr_core::DataType::{self, BigInt};
+use mr_core::text::parse_timestamp;
 use mr_core::{Result, Value, column};
 use mr_java::Zone;
 use mr_java::calendar::SECONDS_PER_DAY;
@@ -65,7 +66,15 @@ pub fn declare(registry: &mut Registry) {
         .resolve(resolve_unix_time)
         .prepare(|call| {
             let (mut pattern, utc) = (Compiled::new(&call.args[1], compile_pattern)?, Zone::utc());
+            let is_default = call.args[1].as_literal() == Some(&DEFAULT_PATTERN.into());
             Ok(kernel!(|text: &[u8], source: &[u8]| -> Result<Option<i64>> {
+                // The reader of casts is quicker, and agrees on text of the pattern's own shape.
+                if is_default
+                    && let [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b' ', _, _, b':', _, _, b':', _, _] = text
+                    && let Some(time) = parse_timestamp(text)
+                {
+                    return Ok(Some(seconds_and_nanos(time).0));
+                }
                 Ok(pattern.get(source)?.parse(text, &utc).map(|millis| millis / 1000))
             }))
         });
