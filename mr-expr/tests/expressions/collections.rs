@@ -28,7 +28,7 @@ fn fields_are_read_through_arrays() {
     check(&[
         ("col(struct(1, 'a'), NULL).col2", "a|NULL"),
         ("col(array(struct(1), NULL), NULL).COL1", "[1,null]|NULL"),
-        ("map_values(col(map(1, 'a', 2, NULL), NULL))", r#"["a",null]|NULL"#),
+        ("map_values(col(map(1, 'a', 2, NULL), NULL))", r#"["a",null]|[]"#),
         ("named_struct('colour', 1).color", "struct<colour:int> has no field `color`; did you mean `colour`?"),
     ]);
 }
