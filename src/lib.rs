@@ -17,6 +17,7 @@
 pub mod cli;
 pub mod ddl;
 pub mod execute;
+pub mod job;
 pub mod session;
 pub mod warehouse;
 

@@ -9,15 +9,16 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-java", ""),
     ("mr-syntax", ""),
     ("mr-core", "mr-java"),
+    ("mr-script", "mr-core"),
     // The query side never sees files or the runtime, and only the planner sees syntax.
     ("mr-expr", "mr-java mr-core"),
-    ("mr-relational", "mr-java mr-core mr-expr"),
+    ("mr-relational", "mr-java mr-core mr-script mr-expr"),
     ("mr-planner", "mr-java mr-core mr-expr mr-relational mr-syntax"),
     // The runtime side never sees queries.
     ("mr-storage", "mr-core"),
     ("mr-formats", "mr-java mr-core mr-storage"),
     ("mr-runtime", "mr-java mr-core mr-storage mr-formats"),
-    ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime"),
+    ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime mr-script"),
 ];
 
 /// The lines of one section of a manifest, by the name that each starts with.

@@ -5,6 +5,7 @@
 //! - [`DataType`], [`Value`], [`column`] and [`Batch`]: what rows are;
 //! - [`key`]: how rows are hashed, compared and sorted;
 //! - [`job`]: a job as a plain value, and [`task`]: the code that it names;
+//! - [`record`]: the same code, written one record at a time;
 //! - [`settings`]: every `set` name, with its default.
 
 mod batch;
@@ -14,6 +15,7 @@ pub mod job;
 pub mod key;
 mod memory;
 pub mod progress;
+pub mod record;
 pub mod report;
 pub mod scan;
 pub mod settings;

@@ -4,6 +4,7 @@
 //! columns; `source` adds the partition and virtual columns and applies the filters for all formats alike.
 
 mod columnar;
+mod fixed;
 mod orc;
 mod parquet;
 mod registry;
@@ -14,6 +15,7 @@ mod text;
 
 use std::ops::Range;
 
+pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
 use mr_core::settings::{ORC_CODEC, PARQUET_CODEC};

@@ -2,7 +2,7 @@
 
 use mr_core::{Error, Result};
 
-use crate::{FormatCode, orc, parquet, text};
+use crate::{FormatCode, fixed, orc, parquet, text};
 
 pub struct Format {
     /// For [`mr_core::scan::FileFormat::name`].
@@ -29,6 +29,7 @@ pub static FORMATS: &[Format] = &[
     text::regex::REGEX,
     orc::ORC,
     parquet::PARQUET,
+    fixed::FIXED,
 ];
 
 pub fn by_name(name: &str) -> Result<&'static Format> {

@@ -91,6 +91,7 @@ pub enum Command {
     Job {
         name: Option<String>,
         /// The job's own arguments, such as its input and output
+        #[arg(value_parser = job_argument)]
         arguments: Vec<String>,
     },
     /// Print the script that makes a shell complete skep's flags
@@ -111,14 +112,27 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     }
 }
 
+/// Put before a job's own flag, such as `-input`, so that clap does not read it as `-i nput`. No argument can hold it.
+const JOB_FLAG: char = '\0';
+
+fn job_argument(text: &str) -> Result<String, std::convert::Infallible> {
+    Ok(text.trim_start_matches(JOB_FLAG).into())
+}
+
 /// Also takes long flags with one dash, such as `-hiveconf`, as Hive does.
 pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let command = Cli::command();
     let longs = command.get_arguments().filter_map(|flag| flag.get_long_and_visible_aliases()).flatten();
     let longs: Vec<_> = longs.chain(["help", "version"]).collect();
-    let with_two_dashes = |argument: OsString| match argument.to_str().and_then(|text| text.strip_prefix('-')) {
-        Some(flag) if longs.contains(&flag.split('=').next().unwrap_or(flag)) => format!("--{flag}").into(),
-        _ => argument,
+    let (mut is_job, mut is_literal) = (false, false);
+    let is_word = |flag: &str| flag.len() > 2 && flag.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let with_two_dashes = |argument: OsString| {
+        (is_job, is_literal) = (is_job || argument == "job", is_literal || argument == "--");
+        match argument.to_str().and_then(|text| text.strip_prefix('-')).filter(|_| !is_literal) {
+            Some(flag) if longs.contains(&flag.split('=').next().unwrap_or(flag)) => format!("--{flag}").into(),
+            Some(flag) if is_job && is_word(flag) => format!("{JOB_FLAG}-{flag}").into(),
+            _ => argument,
+        }
     };
     Cli::try_parse_from(arguments.into_iter().map(with_two_dashes))
 }

@@ -2,33 +2,52 @@
 
 use std::time::Instant;
 
-use mr_core::Result;
+use itertools::Itertools;
+use mr_classic::{Client, PROGRAMS, Program};
+use mr_core::report::JobReport;
+use mr_core::{Error, Result};
+use mr_runtime::Runtime;
 
 use super::console::Console;
 use super::report::Statement;
 use crate::session::{Output, Session, job_warnings};
 
-pub fn list(console: &mut Console) -> Result<()> {
-    let width = mr_classic::JOBS.iter().map(|job| job.usage().len()).max().unwrap_or(0);
-    let line = |job: &mr_classic::ClassicJob| format!("skep job {:width$}  {}\n", job.usage(), job.description);
-    console.text(mr_classic::JOBS.iter().map(line).collect::<String>().as_bytes())
+/// A binary's own programs, and the classic ones that they do not replace.
+pub fn with_classics(own: &[Program]) -> impl Iterator<Item = &Program> {
+    own.iter().chain(PROGRAMS).unique_by(|program| program.name)
 }
 
-pub fn run(name: &str, arguments: &[String], session: &Session, console: &mut Console) -> Result<()> {
+pub fn list(own: &[Program], console: &mut Console) -> Result<()> {
+    let binary = std::env::current_exe().ok().and_then(|path| Some(path.file_name()?.to_str()?.to_string()));
+    let binary = binary.as_deref().unwrap_or("skep");
+    let entry = |program: &Program| format!("{binary} job {}\n    {}\n", program.usage(), program.description);
+    console.text(with_classics(own).map(entry).join("").as_bytes())
+}
+
+pub fn run(own: &[Program], name: &str, arguments: &[String], session: &Session, console: &mut Console) -> Result<()> {
+    let Some(program) = with_classics(own).find(|program| program.name == name) else {
+        let unknown =
+            Error::invalid(format!("there is no job called `{name}`")).with_help("`job` alone lists the jobs");
+        return Err(unknown.suggest(name, with_classics(own).map(|program| program.name)));
+    };
     let (started, settings) = (Instant::now(), session.settings());
-    let jobs = mr_classic::run(
-        name,
-        arguments,
-        mr_storage::connect(settings),
-        settings,
-        session.cancel_flag(),
-        session.progress(),
-    )?;
-    jobs.iter().for_each(|job| console.job_finished(job));
+    let storage = mr_storage::connect(settings);
+    let runtime = Runtime::new(storage.clone(), settings, &program.registry().collect_vec(), session.cancel_flag())?;
+    let runtime = runtime.with_progress(session.progress());
+
+    let mut jobs = vec![];
+    let mut on_finish = |job: &JobReport| {
+        console.job_finished(job);
+        console.inform(&job.counters.iter().map(|(name, total)| format!("    {name}={total}")).join("\n"));
+        jobs.push(job.clone());
+    };
+    let outcome = (program.run)(&mut Client::new(program, arguments, &runtime, &*storage, settings, &mut on_finish));
+
     job_warnings(&jobs).iter().for_each(|warning| console.warning(warning));
     if let Some(report) = &mut console.report {
-        let (text, seconds) = (format!("{name} {}", arguments.join(" ")), started.elapsed().as_secs_f64());
+        // The arguments stay out, as `-cmdenv` may hold a password.
+        let (text, seconds) = (format!("job {name}"), started.elapsed().as_secs_f64());
         report.statements.push(Statement { text, seconds, jobs, local_tasks: vec![] });
     }
-    Ok(())
+    outcome
 }

@@ -18,6 +18,7 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 
 use clap::error::ErrorKind as UsageError;
+use mr_classic::Program;
 use mr_core::{Error, Result, Settings};
 
 use self::args::{Cli, Command, Common};
@@ -31,6 +32,11 @@ const LOG_LEVEL: &str = "SKEP_LOG";
 
 /// Runs the command line, whose first word is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    main_with(&[], arguments)
+}
+
+/// The same, for a binary that has `programs` of its own for `job` to run.
+pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let cli = match args::parse(arguments) {
         Ok(cli) => cli,
         Err(usage) => {
@@ -49,13 +55,13 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
     let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
     let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)));
-    let outcome = run(&cli, &mut console);
+    let outcome = run(&cli, programs, &mut console);
     let reported = console.report.take().map_or(Ok(()), |report| report.write());
     let reported = reported.map_err(|error| console.fail(error, status::FAILED));
     console.exit_status(outcome.and(reported))
 }
 
-fn run(cli: &Cli, console: &mut Console) -> Result<(), Failure> {
+fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
     let mut session = open(&cli.common, console).map_err(|error| console.fail(error, status::FAILED))?;
     interrupt::install(session.cancel_flag());
     initialize(&cli.common, &mut session, console)?;
@@ -69,8 +75,8 @@ fn run(cli: &Cli, console: &mut Console) -> Result<(), Failure> {
             console.text(&args::completions(*shell)).map_err(|error| console.fail(error, status::FAILED))
         }
         (Some(Command::Job { name, arguments }), ..) => match name {
-            Some(name) => job::run(name, arguments, &session, console),
-            None => job::list(console),
+            Some(name) => job::run(programs, name, arguments, &session, console),
+            None => job::list(programs, console),
         }
         .map_err(|error| console.fail(error, status::JOB_FAILED)),
         (None, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),

@@ -2,6 +2,7 @@
 
 mod flags;
 mod formats;
+mod jobs;
 mod signals;
 mod statuses;
 mod terminal;

@@ -1,56 +1,47 @@
-//! MapReduce jobs that are written by hand, on the traits that SQL's operators implement. `skep job` runs them.
+//! Runs MapReduce jobs that are written by hand, and has the classic ones. `skep job` is its command line.
+//!
+//! A [`Program`] is what Hadoop calls a driver: it reads its arguments, and hands jobs to a [`Client`] one after another.
+//! `grep` is the one to read first. It takes records, where word count and TeraSort take batches for speed.
 
-mod submit;
+mod client;
+mod grep;
+mod streaming;
+mod tera;
 mod word_count;
 
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-
-use mr_core::progress::Progress;
-use mr_core::report::JobReport;
+use mr_core::Result;
+use mr_core::record::Registration;
 use mr_core::task::LoadCode;
-use mr_core::{Error, Result, Settings};
-use mr_runtime::Runtime;
-use mr_storage::Storage;
 
-use crate::submit::Client;
+pub use crate::client::Client;
 
-pub struct ClassicJob {
+pub struct Program {
     pub name: &'static str,
-    /// What follows the name on the command line.
-    pub arguments: &'static [&'static str],
+    /// What follows the name on the command line, as in `IN OUT`.
+    pub arguments: &'static str,
     pub description: &'static str,
-    load: LoadCode,
-    /// Gets one value for each of `arguments`.
-    submit: fn(&Client, &[String]) -> Result<Vec<JobReport>>,
+    /// The jobs that `run` submits. With these, another process of the same binary can run their tasks.
+    pub jobs: &'static [Registration],
+    pub run: fn(&mut Client) -> Result<()>,
 }
 
-pub const JOBS: &[ClassicJob] = &[word_count::JOB];
+pub const PROGRAMS: &[Program] = &[
+    word_count::PROGRAM,
+    grep::PROGRAM,
+    tera::generate::PROGRAM,
+    tera::PROGRAM,
+    tera::validate::PROGRAM,
+    streaming::PROGRAM,
+];
 
-impl ClassicJob {
+impl Program {
     /// As in `wordcount IN OUT`.
     pub fn usage(&self) -> String {
-        format!("{} {}", self.name, self.arguments.join(" "))
+        format!("{} {}", self.name, self.arguments)
     }
-}
 
-/// Runs one of [`JOBS`] and commits its output. Setting `cancel` stops it.
-pub fn run(
-    name: &str,
-    arguments: &[String],
-    storage: Arc<dyn Storage>,
-    settings: &Settings,
-    cancel: Arc<AtomicBool>,
-    progress: Progress,
-) -> Result<Vec<JobReport>> {
-    let Some(job) = JOBS.iter().find(|job| job.name == name) else {
-        let unknown = Error::invalid(format!("there is no job called `{name}`")).with_help("`skep job` lists the jobs");
-        return Err(unknown.suggest(name, JOBS.iter().map(|job| job.name)));
-    };
-    if arguments.len() != job.arguments.len() {
-        let message = format!("`{name}` takes {} arguments, not {}", job.arguments.len(), arguments.len());
-        return Err(Error::invalid(message).with_help(format!("run it as `skep job {}`", job.usage())));
+    /// What a runtime needs to run the program's tasks.
+    pub fn registry(&self) -> impl Iterator<Item = (&'static str, LoadCode)> {
+        self.jobs.iter().map(|register| register())
     }
-    let runtime = Runtime::new(storage.clone(), settings, &[(job.name, job.load)], cancel)?.with_progress(progress);
-    (job.submit)(&Client { runtime, storage: &*storage, settings }, arguments)
 }

@@ -5,48 +5,34 @@
 
 use foldhash::HashMap;
 use mr_core::column::{self, BooleanBuffer, BytesBuilder};
-use mr_core::job::{Channel, Code, Exchange, Job, Partitioning, Shuffle};
+use mr_core::job::{Exchange, Partitioning};
 use mr_core::key::{SortKey, group_starts};
-use mr_core::report::JobReport;
+use mr_core::record::{Registration, Step, fields};
 use mr_core::task::{Batches, Collector, Combiner, Flow, JobCode, Mapper, Reducer, Target, Task};
-use mr_core::{Batch, ColumnExt, DataType, Field, Result};
+use mr_core::{Batch, ColumnExt, Result};
 
-use crate::ClassicJob;
-use crate::submit::Client;
+use crate::{Client, Program};
 
-pub const JOB: ClassicJob = ClassicJob {
+pub const PROGRAM: Program = Program {
     name: "wordcount",
-    arguments: &["IN", "OUT"],
-    description: "Counts each word in the text files at IN, and writes the counts to the new folder OUT",
-    load: |_, _, _| Ok(Box::new(WordCount)),
-    submit,
+    arguments: "IN OUT",
+    description: "Counts each word in text files",
+    jobs: &[CODE],
+    run,
 };
 
-fn submit(client: &Client, arguments: &[String]) -> Result<Vec<JobReport>> {
-    let columns = vec![Field::new("word", DataType::String), Field::new("count", DataType::BigInt)];
-    let channel = Channel {
-        name: "words".into(),
-        columns: columns.clone(),
-        partitioning: Partitioning::Hash(vec![0]),
-        order: vec![SortKey::ascending(0)],
-        share_keys_from: None,
-    };
-    let input = client.lines(&arguments[0])?;
-    let describe = |output| Job {
-        id: 1,
-        name: "word count".into(),
-        is_local_task: false,
-        code: Code { name: JOB.name.into(), parameters: vec![] },
-        inputs: vec![input],
-        side_inputs: vec![],
-        exchange: Exchange::Shuffle(Shuffle { channels: vec![channel], reducers: None }),
-        outputs: vec![output],
-        enough_map_rows: None,
-        settings: client.settings.clone(),
-    };
-    Ok(vec![client.run_into(&arguments[1], columns, describe)?])
+const CODE: Registration = || ("wordcount", |_, _, _| Ok(Box::new(WordCount)));
+
+type Counted = (Vec<u8>, i64);
+
+fn run(client: &mut Client) -> Result<()> {
+    let [input, output] = client.arguments()?;
+    let by_word = Exchange::one_channel(fields::<Counted>(), Partitioning::Hash(vec![0]), vec![SortKey::ascending(0)]);
+    client.write(Step::<Counted>::of(&WordCount, CODE, [client.lines::<Vec<u8>>(input)?], by_word)?, output)?;
+    Ok(())
 }
 
+#[derive(serde::Serialize)]
 struct WordCount;
 
 impl JobCode for WordCount {

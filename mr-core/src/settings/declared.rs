@@ -226,6 +226,37 @@ settings! {
     /// Writes tabs, line ends and backslashes in the strings of a TRANSFORM as `\t`, `\n`, `\r` and `\\`, both ways.
     TRANSFORM_ESCAPES: bool = "hive.transform.escape.input", "false";
 
+    // Jobs written by hand
+
+    /// Compresses the text that `skep job` writes, with the same codec as INSERT.
+    COMPRESS_JOB_OUTPUT: bool = "mapreduce.output.fileoutputformat.compress" | "mapred.output.compress", "false";
+    /// The map tasks of `teragen`, and so its files. 0 works it out from the rows and the cores.
+    MAPS: u64 = "mapreduce.job.maps" | "mapred.map.tasks", "0";
+    /// What lies between the fields of a line that a streaming mapper writes.
+    STREAM_MAP_SEPARATOR: String = "stream.map.output.field.separator", "\t";
+    /// How many of those fields make the key. The rest of the line is the value.
+    STREAM_MAP_KEY_FIELDS: u64 = "stream.num.map.output.key.fields", "1";
+    /// What lies between the key and the value in a line that a streaming reducer reads.
+    STREAM_REDUCE_INPUT_SEPARATOR: String = "stream.reduce.input.field.separator", "\t";
+    /// What lies between the fields of a line that a streaming reducer writes.
+    STREAM_REDUCE_SEPARATOR: String = "stream.reduce.output.field.separator", "\t";
+    /// How many of those fields make the key.
+    STREAM_REDUCE_KEY_FIELDS: u64 = "stream.num.reduce.output.key.fields", "1";
+    /// What lies between the key and the value in a streaming job's output.
+    STREAM_OUTPUT_SEPARATOR: String = "mapreduce.output.textoutputformat.separator" | "mapred.textoutputformat.separator", "\t";
+    /// Fails a streaming task whose script exits with a status other than 0.
+    STREAM_CHECKS_STATUS: bool = "stream.non.zero.exit.is.failure", "true";
+    /// What lies between the fields of a key, for the two classes below.
+    KEY_FIELD_SEPARATOR: String = "mapreduce.map.output.key.field.separator" | "map.output.key.field.separator", "\t";
+    /// The fields that choose the reducer under `-partitioner KeyFieldBasedPartitioner`, as in `-k1,2`.
+    PARTITIONER_OPTIONS: String = "mapreduce.partition.keypartitioner.options" | "mapred.text.key.partitioner.options", "";
+    /// The older way to say `-k1,N` there.
+    PARTITIONER_FIELDS: u64 = "num.key.fields.for.partition", "0";
+    /// `KeyFieldBasedComparator` sorts a streaming job's keys by the options below. Empty sorts them as bytes.
+    COMPARATOR_CLASS: String = "mapreduce.job.output.key.comparator.class" | "mapred.output.key.comparator.class", "";
+    /// The options of Unix's `sort` for it, as in `-k1,1 -k2,2nr`.
+    COMPARATOR_OPTIONS: String = "mapreduce.partition.keycomparator.options" | "mapred.text.key.comparator.options", "";
+
     // Command line
 
     /// Prints the columns' names above a result.

@@ -41,6 +41,7 @@ pub const MULTI_DELIMITED: Format = Format {
 };
 
 /// Each line, as it is, in one STRING column. For jobs such as word count; no table has this format.
+/// Any columns can be written, as Hadoop writes them: with no regard to separators inside a value.
 pub const LINES: Format = text_format(
     "lines",
     "",
@@ -49,7 +50,7 @@ pub const LINES: Format = text_format(
             [Field { data_type: DataType::String, .. }] => Ok(Box::new(Lines(Syntax::plain(b'\n')))),
             _ => Err(Error::invalid("the format `lines` has one STRING column")),
         },
-        encoder: |_, columns| Ok(boxed(Encoder::new(&FileFormat::new("text"), columns)?.unchecked())),
+        encoder: |format, columns| Ok(boxed(Encoder::new(format, columns)?.unchecked())),
     },
 );
 

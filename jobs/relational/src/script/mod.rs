@@ -3,9 +3,7 @@
 //! Each task runs the program once, starting it at the first row. The program may write any number of rows at any
 //! time, and may stop reading early. It fails the task by exiting with a status other than 0.
 
-mod command;
 mod escape;
-mod process;
 #[cfg(test)]
 mod tests;
 
@@ -15,10 +13,10 @@ use mr_core::settings::TRANSFORM_ESCAPES;
 use mr_core::task::{Flow, Task};
 use mr_core::text::delimited::{Decoder, Encoder};
 use mr_core::{Batch, DataType, Field, Result};
+use mr_script::Process;
 use serde::{Deserialize, Serialize};
 
 use crate::operator::{Next, Operator};
-use process::Process;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScriptSpec {
@@ -72,7 +70,12 @@ impl Operator for Script {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
         let process = match &mut self.process {
             Some(process) => process,
-            none => none.insert(Process::start(&self.spec, &self.task)?),
+            none => {
+                let ScriptSpec { command, files, .. } = &self.spec;
+                let script =
+                    mr_script::Script { command, files, variables: &[], adding_files: "ADD FILE", checks_status: true };
+                none.insert(Process::start(&script, &self.task)?)
+            }
         };
         let mut block = vec![];
         self.encoder.encode(&if self.output.escapes { escape::add(&batch) } else { batch }, &mut block)?;

@@ -2,7 +2,7 @@ use mr_core::scan::FileFormat;
 use mr_core::task::Flow;
 use mr_core::{Batch, DataType, Field, Result, Settings, Value, column};
 
-use super::{ScriptSpec, command, operator};
+use super::{ScriptSpec, operator};
 use crate::test_task;
 
 fn spec(command: &str) -> ScriptSpec {
@@ -29,11 +29,6 @@ fn run(spec: &ScriptSpec, settings: Settings, lines: &[Value]) -> Result<Vec<Val
 /// Far more than the pipes and queues hold.
 fn many_lines() -> Vec<Value> {
     (0..4000).map(|line| format!("{line:500}").as_str().into()).collect()
-}
-
-#[test]
-fn commands_split_as_in_hive() {
-    assert_eq!(command::split(r#"a  'b "c' "d'e"f '' $g"#), ["a", "b \"c", "d'e", "f", "$g"]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use mr_core::task::Task;
 use mr_core::{Error, Result, Settings};
 use tempfile::TempDir;
 
-use super::ScriptSpec;
+use crate::Script;
 
 /// The system's error for a program that has no `#!` line. Java then gives the file to `sh`.
 const NOT_A_PROGRAM: i32 = 8;
@@ -21,7 +21,7 @@ const NOT_A_PROGRAM: i32 = 8;
 const BUSY_RETRIES: usize = 200;
 
 /// Cuts at spaces outside quotes. As in Hive, a quote also ends a word, and nothing is escaped.
-pub fn split(command: &str) -> Vec<&str> {
+fn split(command: &str) -> Vec<&str> {
     let mut quote = None;
     let ends_word = |letter: char| match quote {
         None => {
@@ -34,13 +34,13 @@ pub fn split(command: &str) -> Vec<&str> {
 }
 
 /// The running script, with pipes for all three streams, and its working folder.
-pub fn start(spec: &ScriptSpec, task: &Task) -> Result<(Child, TempDir)> {
-    let words = split(&spec.command);
+pub fn start(script: &Script, task: &Task) -> Result<(Child, TempDir)> {
+    let words = split(script.command);
     let Some((program, args)) = words.split_first() else {
-        return Err(Error::invalid("the command after USING is empty"));
+        return Err(Error::invalid("the script's command is empty"));
     };
-    let folder = working_folder(task).map_err(|error| Error::io("cannot make a folder for a script", error))?;
-    for file in &spec.files {
+    let folder = working_folder(task)?;
+    for file in script.files {
         add_file(Path::new(file), folder.path(), program)
             .map_err(|error| Error::io(format!("cannot use the added file {file}"), error))?;
     }
@@ -49,6 +49,7 @@ pub fn start(spec: &ScriptSpec, task: &Task) -> Result<(Child, TempDir)> {
     let spawn = |program: &Path, first: Option<&Path>| {
         let mut command = Command::new(program);
         command.args(first).args(args).current_dir(&folder).envs(variables(task, folder.path()));
+        command.envs(script.variables.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     };
     let mut retries = 0..BUSY_RETRIES;
@@ -62,17 +63,19 @@ pub fn start(spec: &ScriptSpec, task: &Task) -> Result<(Child, TempDir)> {
         }
     };
     let child = child.map_err(|error| {
-        Error::invalid(format!("cannot run the script `{}`: {error}", spec.command))
-            .with_help("name a program on PATH, or one that ADD FILE has added")
+        Error::invalid(format!("cannot run the script `{}`: {error}", script.command))
+            .with_help(format!("name a program on PATH, or one that {} has added", script.adding_files))
     })?;
     Ok((child, folder))
 }
 
-fn working_folder(task: &Task) -> io::Result<TempDir> {
+pub fn working_folder(task: &Task) -> Result<TempDir> {
     let scratch = task.settings().get(&SCRATCH_FOLDER);
     let parent = if scratch.is_empty() || scratch.contains("://") { std::env::temp_dir() } else { scratch.into() };
-    fs::create_dir_all(&parent)?;
-    tempfile::Builder::new().prefix("skep-script-").permissions(PermissionsExt::from_mode(0o700)).tempdir_in(parent)
+    let private = PermissionsExt::from_mode(0o700);
+    fs::create_dir_all(&parent)
+        .and_then(|()| tempfile::Builder::new().prefix("skep-script-").permissions(private).tempdir_in(parent))
+        .map_err(|error| Error::io("cannot make a folder for a script", error))
 }
 
 /// Links to the file. Hadoop also makes added files executable, so a script that is not gets a copy that is.
@@ -114,4 +117,12 @@ fn variables(task: &Task, folder: &Path) -> Vec<(String, std::ffi::OsString)> {
     let path = std::env::join_paths([folder.into()].into_iter().chain(std::env::split_paths(&inherited)));
     variables.push(("PATH".into(), path.unwrap_or(inherited)));
     variables
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn commands_split_as_in_hive() {
+        assert_eq!(super::split(r#"a  'b "c' "d'e"f '' $g"#), ["a", "b \"c", "d'e", "f", "$g"]);
+    }
 }

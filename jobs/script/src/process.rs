@@ -13,15 +13,13 @@ use mr_core::task::{Flow, Task};
 use mr_core::{Error, Result};
 use tempfile::TempDir;
 
-use super::{ScriptSpec, command};
+use crate::{Script, command, stderr};
 
 /// Blocks of input that may wait for the script, so that it has work while the next is made.
 const WRITES_AHEAD: usize = 2;
 const QUEUED_EVENTS: usize = 8;
 /// The size of a pipe, and so the most that one read can give.
 const READ_BYTES: usize = 64 << 10;
-/// How much of the end of stderr a failure quotes.
-const STDERR_BYTES: usize = 2000;
 /// How long a wait lasts before it looks whether the statement was cancelled.
 const PATIENCE: Duration = Duration::from_millis(100);
 
@@ -38,6 +36,7 @@ pub type Lines<'a> = &'a mut dyn FnMut(Vec<u8>) -> Result<Flow>;
 /// Dropping it kills the script.
 pub struct Process {
     command: String,
+    checks_status: bool,
     child: Child,
     /// None once stdin is closed, by either side.
     input: Option<Sender<Vec<u8>>>,
@@ -50,8 +49,8 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(spec: &ScriptSpec, task: &Task) -> Result<Self> {
-        let (mut child, _folder) = command::start(spec, task)?;
+    pub fn start(script: &Script, task: &Task) -> Result<Self> {
+        let (mut child, _folder) = command::start(script, task)?;
         let (Some(mut stdin), Some(stdout), Some(errors)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -61,13 +60,24 @@ impl Process {
         let (written, events) = sync_channel(QUEUED_EVENTS);
         let (last_words, stderr) = channel();
         let read = written.clone();
-        let (command, task, input) = (spec.command.clone(), task.clone(), Some(input));
-        let process = Self { command, child, input, unwritten: 0, output_is_open: true, events, stderr, task, _folder };
+        let process = Self {
+            command: script.command.into(),
+            checks_status: script.checks_status,
+            child,
+            input: Some(input),
+            unwritten: 0,
+            output_is_open: true,
+            events,
+            stderr,
+            task: task.clone(),
+            _folder,
+        };
+        let task = task.clone();
 
         // A failed send means that the process was dropped, and the thread just ends.
         spawn(move || blocks.iter().try_for_each(|block| written.send(Event::Written(stdin.write_all(&block)))))?;
         spawn(move || read.send(Event::OutputEnded(read_lines(stdout, &read))))?;
-        spawn(move || last_words.send(read_tail(errors)))?;
+        spawn(move || last_words.send(stderr::listen(errors, &task)))?;
         Ok(process)
     }
 
@@ -91,11 +101,11 @@ impl Process {
             return Ok(());
         }
         let status = self.exit_status()?;
-        if status.success() {
+        // The last counters may still be on their way. The wait is limited because a child may hold stderr open.
+        let stderr = self.stderr.recv_timeout(20 * PATIENCE).unwrap_or_default();
+        if status.success() || !self.checks_status {
             return Ok(());
         }
-        // The wait is limited because a child of the script may hold stderr open.
-        let stderr = self.stderr.recv_timeout(10 * PATIENCE).unwrap_or_default();
         let said = match String::from_utf8_lossy(&stderr).trim_end() {
             "" => String::new(),
             said => format!(", after saying:\n{said}"),
@@ -187,14 +197,4 @@ fn read_lines(stdout: impl Read, events: &SyncSender<Event>) -> io::Result<()> {
         let _ = events.send(Event::Output(block));
     }
     Ok(())
-}
-
-fn read_tail(stderr: impl Read) -> Vec<u8> {
-    let mut tail = vec![];
-    let _ = read_pieces(stderr, |piece| {
-        tail.extend_from_slice(piece);
-        tail.drain(..tail.len().saturating_sub(STDERR_BYTES));
-        true
-    });
-    tail
 }

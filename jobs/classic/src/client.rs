@@ -1,0 +1,216 @@
+//! What a program submits its jobs through. It finds their input, and commits their output as Hadoop lays it out.
+
+use mr_core::job::{DatasetId, Exchange, FileOutput, Input, Output};
+use mr_core::record::{Record, SideFile, Source, Step, fields};
+use mr_core::report::JobReport;
+use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn};
+use mr_core::settings::{COMPRESS_JOB_OUTPUT, OUTPUT_CODEC, REDUCES};
+use mr_core::{Error, Result, Settings};
+use mr_runtime::{JobOutcome, Runtime};
+use mr_storage::{Entry, Storage, file_name, join};
+
+use crate::Program;
+
+pub struct Client<'a> {
+    /// The settings of the jobs that are still to run.
+    pub settings: Settings,
+    program: &'a Program,
+    arguments: &'a [String],
+    runtime: &'a Runtime,
+    storage: &'a dyn Storage,
+    on_finish: &'a mut dyn FnMut(&JobReport),
+    submitted: usize,
+}
+
+impl<'a> Client<'a> {
+    /// `runtime` must have the program's [`Program::registry`]. `on_finish` hears of each job that succeeds.
+    pub fn new(
+        program: &'a Program,
+        arguments: &'a [String],
+        runtime: &'a Runtime,
+        storage: &'a dyn Storage,
+        settings: &Settings,
+        on_finish: &'a mut dyn FnMut(&JobReport),
+    ) -> Self {
+        Self { settings: settings.clone(), program, arguments, runtime, storage, on_finish, submitted: 0 }
+    }
+
+    /// The program's arguments, which must be `N` in number.
+    pub fn arguments<const N: usize>(&self) -> Result<&'a [String; N]> {
+        let (name, given) = (self.program.name, self.arguments.len());
+        self.arguments.try_into().map_err(|_| self.misuse(format!("`{name}` takes {N} arguments, not {given}")))
+    }
+
+    pub fn all_arguments(&self) -> &'a [String] {
+        self.arguments
+    }
+
+    /// An error that shows how the program is run.
+    pub fn misuse(&self, message: String) -> Error {
+        Error::invalid(message).with_help(format!("run it as `job {}`", self.program.usage()))
+    }
+
+    /// The lines of a file, or of the files in a folder, as `String`s or `Vec<u8>`s.
+    pub fn lines<R: Record>(&self, path: &str) -> Result<Source<R>> {
+        self.read(path, FileFormat::new("lines"))
+    }
+
+    /// Lines of tab-separated fields, such as another job wrote.
+    pub fn fields<R: Record>(&self, path: &str) -> Result<Source<R>> {
+        self.read(path, with_tabs("text"))
+    }
+
+    /// Files in any format that tables can have.
+    pub fn read<R: Record>(&self, path: &str, format: FileFormat) -> Result<Source<R>> {
+        Ok(Source::new(Input::Files(self.scan::<R>(path, format)?)))
+    }
+
+    pub(crate) fn scan<R: Record>(&self, path: &str, format: FileFormat) -> Result<FileScan> {
+        let stored_columns = fields::<R>();
+        mr_formats::validate(&format, &stored_columns)?;
+        let input = self.existing(path)?;
+        let mut entries = if input.is_folder { self.storage.list(&input.path)? } else { vec![input.clone()] };
+        entries.retain(|entry| !(input.is_folder && entry.is_hidden()));
+        if let Some(folder) = entries.iter().find(|entry| entry.is_folder) {
+            let message = format!("the input holds the folder {}", folder.path);
+            return Err(Error::invalid(message).with_help("name a file, or a folder that holds only files"));
+        }
+        let file =
+            |entry: Entry| DataFile { path: entry.path, bytes: entry.bytes, partition_values: [].into(), bucket: None };
+        Ok(FileScan {
+            name: input.path,
+            format,
+            projection: (0..stored_columns.len()).map(ScanColumn::Stored).collect(),
+            stored_columns,
+            partition_columns: vec![],
+            files: entries.into_iter().map(file).collect(),
+        })
+    }
+
+    /// Reads a file for [`Step::side_files`], which tasks then know as `name`. A folder gives all its files, as in
+    /// `name/part-r-00000`.
+    pub fn side_files(&self, name: &str, path: &str) -> Result<Vec<SideFile>> {
+        let (mut files, mut waiting) = (vec![], vec![(name.to_string(), self.existing(path)?)]);
+        while let Some((name, entry)) = waiting.pop() {
+            if entry.is_folder {
+                let entries = self.storage.list(&entry.path)?;
+                waiting.extend(entries.into_iter().rev().map(|entry| (join(&name, entry.name()), entry)));
+            } else {
+                let mut contents = vec![0; entry.bytes as usize];
+                self.storage.open(&entry.path)?.read_at(0, &mut contents)?;
+                files.push(SideFile { name, contents });
+            }
+        }
+        Ok(files)
+    }
+
+    /// Runs a job and keeps its records for later ones: in memory, as far as `skep.memory` allows.
+    pub fn keep<R: Record>(&mut self, step: Step<R>) -> Result<Source<R>> {
+        let dataset = DatasetId(self.submitted);
+        self.submit(step, Output::Dataset(dataset))?;
+        Ok(Source::new(Input::Dataset(dataset)))
+    }
+
+    /// Runs a job and brings its records here, in the order of the tasks that made them.
+    pub fn collect<R: Record>(&mut self, step: Step<R>) -> Result<Vec<R>> {
+        let (dataset, mut records) = (DatasetId(self.submitted), vec![]);
+        self.submit(step, Output::Dataset(dataset))?;
+        for batch in self.runtime.read(dataset)? {
+            let batch = batch?;
+            let reader = R::reader(&mut batch.columns().iter());
+            for row in 0..batch.rows() {
+                records.push(R::owned(R::read(&reader, row)?));
+            }
+        }
+        self.runtime.release(dataset);
+        Ok(records)
+    }
+
+    /// Runs a job into a new folder, with a line for each record and tabs between its fields.
+    pub fn write<R: Record>(&mut self, step: Step<R>, folder: &str) -> Result<JobReport> {
+        let mut format = with_tabs("lines");
+        if self.settings.get(&COMPRESS_JOB_OUTPUT) {
+            format = format.with(mr_formats::CODEC_PROPERTY, &self.settings.get(&OUTPUT_CODEC));
+        }
+        self.write_as(step, folder, format)
+    }
+
+    /// The new `folder` appears whole, with a file for each task and `_SUCCESS`, or not at all.
+    pub fn write_as<R: Record>(&mut self, step: Step<R>, folder: &str, format: FileFormat) -> Result<JobReport> {
+        let folder = self.require_new(folder)?;
+        let parent = &folder[..folder.len() - file_name(&folder).len()];
+        let staging = format!("{parent}.skep-staging-{:016x}", fastrand::u64(..));
+        let output = FileOutput {
+            folder: staging.clone(),
+            format,
+            columns: fields::<R>(),
+            partition_columns: vec![],
+            durable: false,
+            keep_empty: true,
+        };
+        let phase = if matches!(step.exchange, Exchange::Shuffle(_)) { 'r' } else { 'm' };
+        let outcome = self.submit(step, Output::Files(output));
+        let report = outcome.and_then(|outcome| self.commit(outcome, phase, &staging, &folder));
+        // All that is left there is of no use, and failing to remove it takes nothing from the result.
+        let _ = self.storage.remove(&staging);
+        report
+    }
+
+    /// Refuses an output that exists, which a chain does well to ask before its first job. Gives its absolute path.
+    pub fn require_new(&self, folder: &str) -> Result<String> {
+        let folder = absolute(folder)?.trim_end_matches('/').to_string();
+        if folder.is_empty() || self.storage.stat(&folder)?.is_some() {
+            let message = format!("the output {folder}/ already exists");
+            return Err(Error::invalid(message).with_help("remove it, or name a new folder"));
+        }
+        Ok(folder)
+    }
+
+    fn existing(&self, path: &str) -> Result<Entry> {
+        let path = absolute(path)?;
+        self.storage.stat(&path)?.ok_or_else(|| Error::invalid(format!("the input {path} does not exist")))
+    }
+
+    fn submit<R: Record>(&mut self, step: Step<R>, output: Output) -> Result<JobOutcome> {
+        self.submitted += 1;
+        let mut job = step.into_job(self.submitted, output, &self.settings)?;
+        if !self.program.registry().any(|(name, _)| name == job.code.name) {
+            let message = format!("the program `{}` has not registered the job {}", self.program.name, job.name);
+            return Err(Error::invalid(message).with_help("add it to the program's `jobs`"));
+        }
+        // The runtime would take the setting for a mere hint when it cuts ranges.
+        if let Exchange::Shuffle(shuffle) = &mut job.exchange {
+            shuffle.reducers = shuffle.reducers.or(usize::try_from(self.settings.get(&REDUCES)).ok());
+        }
+        let outcome = self.runtime.run(&[job])?.swap_remove(0);
+        (self.on_finish)(&outcome.report);
+        Ok(outcome)
+    }
+
+    fn commit(&self, outcome: JobOutcome, phase: char, staging: &str, folder: &str) -> Result<JobReport> {
+        let accepted = join(staging, "accepted");
+        self.storage.create_folder(&accepted)?;
+        for file in outcome.files.iter().flatten() {
+            let name = format!("part-{phase}-{:05}{}", file.task, file.extension);
+            self.storage.rename(&file.path, &join(&accepted, &name))?;
+        }
+        self.storage.create(&join(&accepted, "_SUCCESS"))?.finish(false)?;
+        // Another job may have taken the name meanwhile.
+        self.require_new(folder)?;
+        self.storage.rename(&accepted, folder)?;
+        Ok(outcome.report)
+    }
+}
+
+fn with_tabs(format: &str) -> FileFormat {
+    FileFormat::new(format).with("field.delim", "\t")
+}
+
+fn absolute(path: &str) -> Result<String> {
+    if path.contains("://") {
+        return Ok(path.into());
+    }
+    let absolute =
+        std::path::absolute(path).map_err(|cause| Error::invalid(format!("`{path}` is no path: {cause}")))?;
+    Ok(absolute.to_string_lossy().into())
+}
