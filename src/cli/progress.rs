@@ -82,7 +82,9 @@ fn title(phase: &PhaseProgress) -> String {
 /// As in `40%, 1,200,000 rows/s, 3 s left`.
 fn figures(phase: &PhaseProgress) -> String {
     let (share, seconds) = (phase.share_done(), phase.started.elapsed().as_secs_f64());
+    // A phase that has read all its input may still have much to do.
+    let percent = (share * 100.0).floor().min(99.0);
     let speed = HumanCount((phase.rows.load(Relaxed) as f64 / seconds) as u64);
     let left = (share > 0.0 && share < 1.0).then(|| format!(", {} s left", (seconds / share - seconds).ceil()));
-    format!("{:.0}%, {speed} rows/s{}", (share * 100.0).floor(), left.unwrap_or_default())
+    format!("{:.0}%, {speed} rows/s{}", percent, left.unwrap_or_default())
 }

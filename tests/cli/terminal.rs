@@ -88,7 +88,8 @@ fn a_statement_spans_lines_is_coloured_and_gives_a_table() {
     let mut terminal = Terminal::open(&home);
     terminal.enter("select '首页;' as title,\r  42 as n;\r").expect("\x1b[1;32mselect\x1b[0m");
     terminal.expect("| title |  n |\r\n").expect("| 首页; | 42 |\r\n").expect("OK");
-    terminal.enter("selec 1;\r").expect("FAILED");
+    // The second statement is typed before the first has run.
+    terminal.enter("selec 1;\rselect 6 + 7 as n;\r").expect("FAILED").expect("| 13 |");
     terminal.enter("create database ods; use ods;\r").expect("skep (ods)> ").press("quit\r");
     assert!(terminal.shell.wait().unwrap().success());
 }
