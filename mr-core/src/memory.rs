@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub struct MemoryPool {
     limit: usize,
     used: Arc<AtomicUsize>,
+    peak: Arc<AtomicUsize>,
 }
 
 /// Bytes held from a pool until this is dropped.
@@ -19,7 +20,7 @@ pub struct Reservation {
 
 impl MemoryPool {
     pub fn new(limit: usize) -> Self {
-        Self { limit, used: Arc::default() }
+        Self { limit, used: Arc::default(), peak: Arc::default() }
     }
 
     pub fn limit(&self) -> usize {
@@ -30,15 +31,23 @@ impl MemoryPool {
         self.used.load(Relaxed)
     }
 
+    /// The most that was held since the last call.
+    pub fn take_peak(&self) -> usize {
+        self.peak.swap(self.used(), Relaxed)
+    }
+
     pub fn try_reserve(&self, bytes: usize) -> Option<Reservation> {
         let grown = |used: usize| used.checked_add(bytes).filter(|&total| total <= self.limit);
-        self.used.fetch_update(Relaxed, Relaxed, grown).ok()?;
-        Some(Reservation { used: self.used.clone(), bytes })
+        Some(self.reservation(self.used.fetch_update(Relaxed, Relaxed, grown).ok()?, bytes))
     }
 
     /// Reserves even past the limit, for memory that cannot spill, so that everything else does.
     pub fn reserve(&self, bytes: usize) -> Reservation {
-        self.used.fetch_add(bytes, Relaxed);
+        self.reservation(self.used.fetch_add(bytes, Relaxed), bytes)
+    }
+
+    fn reservation(&self, used_before: usize, bytes: usize) -> Reservation {
+        self.peak.fetch_max(used_before + bytes, Relaxed);
         Reservation { used: self.used.clone(), bytes }
     }
 }

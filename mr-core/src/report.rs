@@ -27,6 +27,9 @@ pub mod counter {
     pub const MAP_AGGREGATION_OUTPUT_RECORDS: &str = "MAP_AGGREGATION_OUTPUT_RECORDS";
     /// Tasks that stopped aggregating because it did not reduce.
     pub const MAP_AGGREGATION_GAVE_UP: &str = "MAP_AGGREGATION_GAVE_UP";
+    /// Rows that entered and left reduce-side aggregation. DISTINCT aggregates twice, and both count.
+    pub const SORTED_AGGREGATION_INPUT_RECORDS: &str = "SORTED_AGGREGATION_INPUT_RECORDS";
+    pub const SORTED_AGGREGATION_OUTPUT_RECORDS: &str = "SORTED_AGGREGATION_OUTPUT_RECORDS";
     /// Rows of map join tables, by where they were kept.
     pub const MAP_JOIN_HEAP_RECORDS: &str = "MAP_JOIN_HEAP_RECORDS";
     pub const MAP_JOIN_MAPPED_RECORDS: &str = "MAP_JOIN_MAPPED_RECORDS";
@@ -47,7 +50,16 @@ pub struct JobReport {
     pub reduce_tasks: Vec<TaskReport>,
     pub channels: Vec<ChannelReport>,
     pub counters: Counters,
+    /// The most that the statement's [`crate::MemoryPool`] held while the job ran, and its limit.
+    pub peak_pool_bytes: u64,
+    pub pool_bytes: u64,
     pub warnings: Vec<Warning>,
+}
+
+impl JobReport {
+    pub fn counter(&self, name: &str) -> u64 {
+        self.counters.get(name).copied().unwrap_or(0)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

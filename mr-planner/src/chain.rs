@@ -44,13 +44,15 @@ pub enum Finding {
         has_buckets: bool,
         has_sorted_buckets: bool,
     },
-    MapJoin,
     /// The job's shuffle is a GROUP BY's.
     Grouping {
         has_distinct: bool,
-        has_keys: bool,
         follows_join_on_keys: bool,
     },
+    /// A GROUP BY shares the shuffle of the job's join.
+    GroupingInJoin,
+    /// The job's shuffle is a window's.
+    Window,
     /// A partitioned table is read with no filter on its partition columns.
     AllPartitions {
         table: String,
@@ -65,10 +67,14 @@ pub struct JoinedTable {
     /// What `hive.mapjoin.smalltable.filesize` is compared with, where known.
     pub bytes: Option<u64>,
     pub is_streamed: bool,
-    /// False for the side that an outer join preserves.
+    /// False for the right side of a semi join, which is best held.
+    pub can_be_streamed: bool,
+    /// False for the side that an outer join preserves, and once a map join has run out of memory.
     pub can_be_small_table: bool,
     /// Whether `hive.optimize.skewjoin` could share out its hot keys.
     pub can_be_shared: bool,
+    /// False if the keys are compared with `<=>`.
+    pub can_skip_null_keys: bool,
 }
 
 impl Chain {
@@ -77,15 +83,26 @@ impl Chain {
         self.jobs.iter().filter(|planned| !planned.job.is_local_task)
     }
 
+    /// The jobs and local tasks whose output `job` reads.
+    pub fn writers_for(&self, job: &Job) -> impl Iterator<Item = &Job> {
+        let read: Vec<_> = job.datasets_read().collect();
+        let jobs = self.jobs.iter().map(|planned| &planned.job);
+        jobs.filter(move |writer| writer.datasets_written().any(|dataset| read.contains(&dataset)))
+    }
+
+    /// The job that a local task loads a table for. Any other job is its own.
+    pub fn served_by<'a>(&'a self, job: &'a Job) -> &'a Job {
+        let reads_it = |reader: &&Job| job.is_local_task && self.writers_for(reader).any(|writer| writer.id == job.id);
+        self.jobs.iter().map(|planned| &planned.job).find(reads_it).map_or(job, |reader| self.served_by(reader))
+    }
+
     /// The jobs whose output `job` reads, directly or through a local task.
     pub fn dependencies(&self, job: &Job) -> Vec<usize> {
-        let read: Vec<_> = job.datasets_read().collect();
         let mut ids = vec![];
-        for PlannedJob { job: writer, .. } in &self.jobs {
-            match writer.datasets_written().any(|dataset| read.contains(&dataset)) {
-                true if writer.is_local_task => ids.extend(self.dependencies(writer)),
-                true => ids.push(writer.id),
-                false => {}
+        for writer in self.writers_for(job) {
+            match writer.is_local_task {
+                true => ids.extend(self.dependencies(writer)),
+                false => ids.push(writer.id),
             }
         }
         ids.sort_unstable();

@@ -71,6 +71,8 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
         files.push(written.files);
     }
     report.seconds = seconds() - report.started;
+    let pool = &runtime.resources.pool;
+    (report.peak_pool_bytes, report.pool_bytes) = (pool.take_peak() as u64, pool.limit() as u64);
     Tally { counters: report.counters, warnings: report.warnings } = accepted.tally;
     Ok(JobOutcome { report, files })
 }

@@ -134,6 +134,11 @@ impl Runtime {
         Ok(self.dataset(id)?.read(&*self.resources.storage))
     }
 
+    /// A private local folder that lasts as long as the runtime.
+    pub fn scratch_folder(&self) -> Result<String> {
+        Ok(self.resources.scratch.folder()?.display().to_string())
+    }
+
     /// Frees a dataset's memory and spill files.
     pub fn release(&self, id: DatasetId) {
         lock(&self.datasets).remove(&id);

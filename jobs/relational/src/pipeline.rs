@@ -82,7 +82,7 @@ impl<'a> Starter<'_, 'a> {
             }
             Step::HashAggregate(aggregation) => Box::new(HashAggregate::new(aggregation, task)?),
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
-            Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit)?),
+            Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
             Step::Window(spec) => window::operator(spec, environment, task)?,
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,

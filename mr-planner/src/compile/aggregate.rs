@@ -60,9 +60,10 @@ impl Compiler<'_> {
         let spreads = self.settings.get(&SKEW_IN_DATA);
         if follows_join_on_keys && self.settings.get(&CORRELATION) && !spreads {
             fragment.keep_keys_together();
+            fragment.findings.push(Finding::GroupingInJoin);
             fragment.note("GROUP BY shares this shuffle (hive.optimize.correlation)".into());
         } else {
-            let finding = Finding::Grouping { has_distinct, has_keys: !keys.is_empty(), follows_join_on_keys };
+            let finding = Finding::Grouping { has_distinct, follows_join_on_keys };
             fragment = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
             fragment.findings.push(finding);
         }

@@ -11,6 +11,7 @@ use mr_relational::{GroupLimit, Step};
 
 use super::Compiler;
 use super::fragment::Fragment;
+use crate::chain::Finding;
 use crate::plan::{ColumnId, Plan};
 
 /// Up to this LIMIT, each mapper keeps its best rows in memory. Above it, the combiner trims each sorted run instead.
@@ -111,6 +112,7 @@ impl Compiler<'_> {
         fragment.push(Step::Window(placed_spec), format!("window {calls}"));
         fragment.columns.extend(columns);
         fragment.purposes.push("window");
+        fragment.findings.push(Finding::Window);
         Ok(fragment)
     }
 

@@ -1,7 +1,8 @@
 //! Aggregation of rows whose groups are adjacent. It holds one batch's groups at a time, so it never spills.
 
 use mr_core::key::group_starts;
-use mr_core::task::Flow;
+use mr_core::report::counter;
+use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Result};
 
 use super::{Accumulators, Aggregation, Emit};
@@ -14,18 +15,20 @@ pub struct SortedAggregate {
     /// The key of group 0, which the next batch may continue.
     open: Option<Batch>,
     groups: Vec<u32>,
+    task: Task,
 }
 
 impl SortedAggregate {
-    pub fn new(aggregation: &Aggregation, emit: Emit) -> Result<Self> {
+    pub fn new(aggregation: &Aggregation, emit: Emit, task: &Task) -> Result<Self> {
         let mut accumulators = Accumulators::new(&aggregation.calls)?;
         accumulators.resize(1);
         // Without keys there is one group even if no row comes.
         let open = aggregation.keys.is_empty().then(|| Batch::new(vec![], 1));
-        Ok(Self { keys: aggregation.keys.clone(), emit, accumulators, open, groups: vec![] })
+        Ok(Self { keys: aggregation.keys.clone(), emit, accumulators, open, groups: vec![], task: task.clone() })
     }
 
     fn emit(&self, keys: Batch, next: Next) -> Result<Flow> {
+        self.task.count(counter::SORTED_AGGREGATION_OUTPUT_RECORDS, keys.rows() as u64);
         let groups: Vec<u32> = (0..keys.rows() as u32).collect();
         next(keys.extended(self.accumulators.columns(&groups, self.emit)?))
     }
@@ -33,6 +36,7 @@ impl SortedAggregate {
 
 impl Operator for SortedAggregate {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
+        self.task.count(counter::SORTED_AGGREGATION_INPUT_RECORDS, batch.rows() as u64);
         let keys = batch.project(&self.keys);
         let carried = usize::from(self.open.is_some());
         let keys = Batch::concat(&self.open.take().into_iter().chain([keys]).collect::<Vec<_>>())?;

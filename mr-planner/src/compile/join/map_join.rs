@@ -8,7 +8,6 @@ use mr_relational::join::Alone;
 use mr_relational::{SmallTable, Step};
 
 use super::{LEFT, Pending, RIGHT};
-use crate::chain::Finding;
 use crate::compile::Compiler;
 use crate::compile::fragment::Fragment;
 use crate::explain::bytes;
@@ -153,7 +152,6 @@ impl Compiler<'_> {
         big.small_tables.push((table, chosen.bytes));
         big.columns = output;
         big.purposes.push("map join");
-        big.findings.push(Finding::MapJoin);
         Ok(big)
     }
 }

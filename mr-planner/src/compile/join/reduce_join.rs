@@ -98,9 +98,15 @@ impl Compiler<'_> {
         let order = keys.iter().map(|&id| (id, Order::ASCENDING)).collect_vec();
         let alias = aliases[side].clone();
         let channel = Channel { name: alias.clone(), ..fragment.channel(partitioning, &order, &self.columns) };
-        let can_be_small_table = join.kind.alone()[side] == Alone::Never;
-        let table =
-            JoinedTable { alias, bytes: fragment.bytes(), is_streamed: true, can_be_small_table, can_be_shared: false };
+        let table = JoinedTable {
+            alias,
+            bytes: fragment.bytes(),
+            is_streamed: true,
+            can_be_streamed: side == LEFT || join.kind.shows_right(),
+            can_be_small_table: join.kind.alone()[side] == Alone::Never && self.options.allows_map_joins,
+            can_be_shared: false,
+            can_skip_null_keys: !strict.is_empty(),
+        };
         Ok((fragment, keys, channel, table))
     }
 
