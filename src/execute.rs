@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use mr_core::job::{DatasetId, Job};
 use mr_core::progress::Progress;
@@ -12,13 +13,14 @@ use mr_core::{Batch, ErrorKind, Result, Settings};
 use mr_expr::Environment;
 use mr_planner::chain::{Chain, Delivery, PlannedJob};
 use mr_planner::compile::{self, Driver, Options};
-use mr_planner::plan::Statement;
+use mr_planner::plan::{Destination, Sink, Statement};
 use mr_planner::rules;
 use mr_runtime::Runtime;
 use mr_storage::Storage;
 
 use crate::warehouse::{Transaction, Warehouse};
 
+#[derive(Clone)]
 pub struct Context<'a> {
     pub warehouse: &'a Warehouse,
     pub storage: Arc<dyn Storage>,
@@ -30,12 +32,21 @@ pub struct Context<'a> {
     pub observer: &'a dyn Fn(&JobReport),
 }
 
+#[derive(Clone)]
 pub struct Executed {
     pub chain: Chain,
     /// One for each job of the chain, local tasks included, in the chain's order.
     pub reports: Vec<JobReport>,
     /// About the plan. Those about the data are in the reports.
     pub warnings: Vec<String>,
+    /// For planning and running the jobs, but not for fetching or committing what they made.
+    pub seconds: f64,
+}
+
+impl Executed {
+    pub fn jobs(&self) -> impl Iterator<Item = (&PlannedJob, &JobReport)> {
+        self.chain.jobs.iter().zip(&self.reports)
+    }
 }
 
 /// The jobs that the statement would run, as far as that is known without running any.
@@ -57,18 +68,7 @@ pub fn run(
     transaction: &mut Transaction,
     rows: &mut dyn FnMut(&Batch) -> Result<()>,
 ) -> Result<Executed> {
-    let mut staging = transaction.stage(&statement)?;
-    rules::optimize(&mut statement, context.warehouse, context.settings, context.environment)?;
-    let (mut runner, chain) = match Runner::run_all(context, &statement, &staging, true) {
-        // Nothing has been delivered yet, so the statement can simply start again.
-        Err(error) if error.kind() == ErrorKind::MapJoinTooLarge => {
-            statement.warnings.push(format!("{}; falling back to the reduce-side join", error.message()));
-            staging = transaction.stage(&statement)?;
-            Runner::run_all(context, &statement, &staging, false)?
-        }
-        other => other?,
-    };
-
+    let (mut runner, chain) = run_jobs(context, &mut statement, &mut |statement| transaction.stage(statement))?;
     for (sink, delivery) in chain.deliveries.iter().enumerate() {
         match *delivery {
             Delivery::Rows { dataset, offset, limit } => runner.fetch(dataset, offset, limit, rows)?,
@@ -86,7 +86,52 @@ pub fn run(
             }
         }
     }
-    Ok(Executed { reports: runner.reports, warnings: chain.warnings.clone(), chain })
+    Ok(runner.into_executed(chain))
+}
+
+/// Runs the statement for its measurements: its files go to a scratch folder and are discarded. The rows of each sink
+/// that returns any go to `rows`, with the sink's number.
+pub fn rehearse(
+    context: &Context,
+    mut statement: Statement,
+    rows: &mut dyn FnMut(usize, &Batch) -> Result<()>,
+) -> Result<Executed> {
+    let mut folders = vec![];
+    let mut stage = |sink: &Sink| {
+        if matches!(sink.destination, Destination::Rows { .. }) {
+            return Ok(None);
+        }
+        let owner = Runtime::new(context.storage.clone(), context.settings, &[], context.cancel.clone())?;
+        let folder = owner.scratch_folder()?;
+        folders.push(owner);
+        Ok(Some(folder))
+    };
+    let (runner, chain) =
+        run_jobs(context, &mut statement, &mut |statement| statement.sinks.iter().map(&mut stage).collect())?;
+    for (sink, delivery) in chain.deliveries.iter().enumerate() {
+        if let Delivery::Rows { dataset, offset, limit } = *delivery {
+            runner.fetch(dataset, offset, limit, &mut |batch| rows(sink, batch))?;
+        }
+    }
+    Ok(runner.into_executed(chain))
+}
+
+/// Gives each sink that writes files a new folder for them.
+type Stage<'a> = &'a mut dyn FnMut(&Statement) -> Result<Vec<Option<String>>>;
+
+fn run_jobs<'a>(context: &'a Context, statement: &mut Statement, stage: Stage) -> Result<(Runner<'a>, Chain)> {
+    let started = Instant::now();
+    let staging = stage(statement)?;
+    rules::optimize(statement, context.warehouse, context.settings, context.environment)?;
+    let (runner, chain) = match Runner::run_all(context, statement, &staging, true) {
+        // Nothing has been delivered yet, so the statement can simply start again.
+        Err(error) if error.kind() == ErrorKind::MapJoinTooLarge => {
+            statement.warnings.push(format!("{}; falling back to the reduce-side join", error.message()));
+            Runner::run_all(context, statement, &stage(statement)?, false)?
+        }
+        other => other?,
+    };
+    Ok((Runner { seconds: started.elapsed().as_secs_f64(), ..runner }, chain))
 }
 
 impl Context<'_> {
@@ -102,6 +147,7 @@ struct Runner<'a> {
     reports: Vec<JobReport>,
     /// By job and output.
     files: HashMap<(usize, usize), Vec<WrittenFile>>,
+    seconds: f64,
 }
 
 impl<'a> Runner<'a> {
@@ -114,10 +160,14 @@ impl<'a> Runner<'a> {
         let registry = [(mr_relational::CODE_NAME, mr_relational::load as _)];
         let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?
             .with_progress(context.progress.clone());
-        let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new() };
+        let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new(), seconds: 0.0 };
         let chain = compile::compile(statement, &context.options(staging, allows_map_joins), &mut runner)?;
         runner.catch_up(&chain.jobs)?;
         Ok((runner, chain))
+    }
+
+    fn into_executed(self, chain: Chain) -> Executed {
+        Executed { reports: self.reports, warnings: chain.warnings.clone(), chain, seconds: self.seconds }
     }
 
     /// Runs those of `jobs` that have not run yet.

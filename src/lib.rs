@@ -14,11 +14,14 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod advice;
 pub mod cli;
 pub mod ddl;
 pub mod execute;
 pub mod job;
+pub mod report;
 pub mod session;
+pub mod tune;
 pub mod warehouse;
 
 pub use mr_core::{Error, ErrorKind, Settings};

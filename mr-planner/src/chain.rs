@@ -45,20 +45,13 @@ pub enum Finding {
         has_sorted_buckets: bool,
     },
     /// The job's shuffle is a GROUP BY's.
-    Grouping {
-        has_distinct: bool,
-        follows_join_on_keys: bool,
-    },
+    Grouping { has_distinct: bool, follows_join_on_keys: bool },
     /// A GROUP BY shares the shuffle of the job's join.
     GroupingInJoin,
     /// The job's shuffle is a window's.
     Window,
     /// A partitioned table is read with no filter on its partition columns.
-    AllPartitions {
-        table: String,
-        column: String,
-        partitions: usize,
-    },
+    AllPartitions { table: String, column: String, partitions: usize },
 }
 
 #[derive(Clone, Debug)]

@@ -15,6 +15,7 @@ Examples:
   skep -e 'select count(*) from clicks'     Run statements
   skep -S -f daily.hql -d day=2013-10-11    Run a script quietly, with ${day} defined
   skep -i tuned.hql -f daily.hql --report run.json
+  skep tune -f daily.hql                    Find the fastest settings for each query
   skep job wordcount books counts           Run a MapReduce job that is not SQL";
 
 /// Hive without the cluster: runs HiveQL as MapReduce jobs on this machine.
@@ -22,11 +23,11 @@ Examples:
 #[command(name = "skep", version, after_help = EXAMPLES, args_override_self = true)]
 pub struct Cli {
     /// Run these statements
-    #[arg(short = 'e', value_name = "HIVEQL", allow_hyphen_values = true, conflicts_with = "file")]
+    #[arg(short = 'e', value_name = "HIVEQL", allow_hyphen_values = true, conflicts_with = "file", global = true)]
     pub execute: Option<OsString>,
 
     /// Run this script
-    #[arg(short = 'f', value_name = "FILE")]
+    #[arg(short = 'f', value_name = "FILE", global = true)]
     pub file: Option<PathBuf>,
 
     /// How to print results [default: table on a terminal, hive elsewhere]
@@ -71,8 +72,8 @@ pub struct Common {
     #[arg(long, value_name = "DIR", global = true)]
     pub config: Option<PathBuf>,
 
-    /// Write every job's tasks and counters to this file
-    #[arg(long, value_name = "FILE.json", global = true)]
+    /// Write every job's tasks, counters and advice to this file: FILE.json, or FILE.html for a page
+    #[arg(long, value_name = "FILE", global = true)]
     pub report: Option<PathBuf>,
 
     #[arg(short = 'H', hide = true, action = clap::ArgAction::Help)]
@@ -87,6 +88,8 @@ pub enum Command {
         #[arg(long, default_value_t = 3_000_000)]
         clicks: u64,
     },
+    /// Time each query under every technique that applies to it, and write nothing
+    Tune,
     /// Run a MapReduce job that is not SQL; with no name, list them
     Job {
         name: Option<String>,

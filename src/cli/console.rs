@@ -8,7 +8,7 @@ use mr_planner::explain::{bytes, counted};
 
 use super::format::{Format, Printer};
 use super::progress::Meter;
-use super::report::{self, Report};
+use crate::report::{self, Report};
 use crate::session::{Failure, Finished, Heading, Output, status};
 
 /// Rows are written once this much has gathered, and at the end of each statement.
@@ -117,7 +117,8 @@ impl Output for Console {
             printer.finish(&mut self.unwritten);
         }
         let fetched = statement.fetched.map(|rows| format!(", Fetched: {rows} row(s)")).unwrap_or_default();
-        let summary = format!("OK\nTime taken: {:.3} seconds{fetched}", statement.elapsed.as_secs_f64());
+        let advice = statement.advice.iter().map(|advice| advice.to_string() + "\n").collect::<String>();
+        let summary = format!("{advice}OK\nTime taken: {:.3} seconds{fetched}", statement.elapsed.as_secs_f64());
         if let Some(report) = &mut self.report {
             report.statements.extend(report::Statement::of(statement));
         }

@@ -9,7 +9,7 @@ use mr_core::{Error, Result};
 use mr_runtime::Runtime;
 
 use super::console::Console;
-use super::report::Statement;
+use crate::report::Statement;
 use crate::session::{Output, Session, job_warnings};
 
 /// A binary's own programs, and the classic ones that they do not replace.
@@ -47,7 +47,7 @@ pub fn run(own: &[Program], name: &str, arguments: &[String], session: &Session,
     if let Some(report) = &mut console.report {
         // The arguments stay out, as `-cmdenv` may hold a password.
         let (text, seconds) = (format!("job {name}"), started.elapsed().as_secs_f64());
-        report.statements.push(Statement { text, seconds, jobs, local_tasks: vec![] });
+        report.statements.push(Statement::of_jobs(text, seconds, jobs));
     }
     outcome
 }

@@ -9,7 +9,6 @@ mod format;
 mod interrupt;
 mod job;
 mod progress;
-mod report;
 mod shell;
 mod site;
 
@@ -24,7 +23,7 @@ use mr_core::{Error, Result, Settings};
 use self::args::{Cli, Command, Common};
 use self::console::Console;
 use self::format::Format;
-use self::report::Report;
+use crate::report::Report;
 use crate::session::{Failure, Output, Script, Session, status};
 
 /// The environment variable that turns logs on: `error`, `warn`, `info`, `debug` or `trace`.
@@ -64,6 +63,9 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
 fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
     let mut session = open(&cli.common, console).map_err(|error| console.fail(error, status::FAILED))?;
     interrupt::install(session.cancel_flag());
+    if matches!(cli.command, Some(Command::Tune)) {
+        session.tune_instead_of_running();
+    }
     initialize(&cli.common, &mut session, console)?;
     if !console.is_silent {
         console.meter.watch(session.progress());
@@ -79,10 +81,10 @@ fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Fai
             None => job::list(programs, console),
         }
         .map_err(|error| console.fail(error, status::JOB_FAILED)),
-        (None, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),
-        (None, None, Some(file)) => run_file(file, &mut session, console),
-        (None, None, None) if io::stdin().is_terminal() => shell::run(&mut session, console),
-        (None, None, None) => run_stdin(&mut session, console),
+        (_, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),
+        (_, None, Some(file)) => run_file(file, &mut session, console),
+        (_, None, None) if io::stdin().is_terminal() => shell::run(&mut session, console),
+        (_, None, None) => run_stdin(&mut session, console),
     }
 }
 

@@ -12,6 +12,7 @@ mod headers;
 mod output;
 mod script;
 mod sql;
+mod tuning;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -50,6 +51,7 @@ pub struct Session {
     /// How many SOURCE commands are running.
     source_depth: usize,
     has_quit: bool,
+    is_tuning: bool,
 }
 
 impl Session {
@@ -80,6 +82,7 @@ impl Session {
             progress: Progress::default(),
             source_depth: 0,
             has_quit: false,
+            is_tuning: false,
         }
     }
 
@@ -188,6 +191,10 @@ impl Session {
                 Err(error) => Err(Failure::new(error, status::FAILED)),
             },
             Ok(Command::Sql(sql)) => self.run_sql(piece.text, &sql, output),
+            Ok(Command::Dfs(_) | Command::Shell(_)) if self.is_tuning => {
+                tuning::tell_skipped(output, piece.text);
+                Ok(())
+            }
             Ok(command) => self.run_command(command, output),
             Err(error) => Err(Failure::of_sql(error)),
         };

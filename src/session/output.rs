@@ -7,7 +7,9 @@ use mr_core::text::write_cli_rows;
 use mr_core::{Batch, DataType, Result};
 
 use super::Failure;
+use crate::advice::Advice;
 use crate::execute::Executed;
+use crate::tune::Candidate;
 
 /// Hears what a script does, in order. An error that it returns fails the statement.
 ///
@@ -68,6 +70,10 @@ pub struct Finished {
     pub fetched: Option<u64>,
     /// The plan and the measurements of a query, an INSERT or a CREATE TABLE AS.
     pub executed: Option<Executed>,
+    /// Empty for EXPLAIN ANALYZE, which has the advice in its result.
+    pub advice: Vec<Advice>,
+    /// What `skep tune` tried.
+    pub candidates: Vec<Candidate>,
 }
 
 /// Keeps results as Hive prints them.

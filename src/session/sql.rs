@@ -18,18 +18,22 @@ use super::configuration::user_name;
 use super::failure::syntax_error;
 use super::headers::header_of;
 use super::output::print_lines;
-use super::{Failure, Finished, Heading, Output, Session, status};
-use crate::ddl;
+use super::{Failure, Finished, Heading, Output, Session, status, tuning};
 use crate::execute::{self, Executed};
+use crate::report::analyze;
+use crate::tune::Candidate;
 use crate::warehouse::{Transaction, Warehouse, paths};
+use crate::{advice, ddl};
 
 /// A session in the middle of a statement.
-struct Running<'a> {
+pub(super) struct Running<'a> {
     session: &'a mut Session,
     /// Shared between the rows and the news of finished jobs.
-    output: RefCell<&'a mut dyn Output>,
+    pub output: RefCell<&'a mut dyn Output>,
     environment: Environment,
-    executed: Option<Executed>,
+    pub executed: Option<Executed>,
+    has_shown_advice: bool,
+    pub candidates: Vec<Candidate>,
 }
 
 impl Session {
@@ -38,8 +42,15 @@ impl Session {
         let started = Instant::now();
         let warehouse = self.warehouse().clone();
         let environment = self.environment();
-        let mut running = Running { session: self, output: RefCell::new(output), environment, executed: None };
-        let outcome = running.run(&sql.text);
+        let mut running = Running {
+            session: self,
+            output: RefCell::new(output),
+            environment,
+            executed: None,
+            has_shown_advice: false,
+            candidates: vec![],
+        };
+        let outcome = running.run(&sql.text, text);
         warehouse.end_statement();
 
         let fetched = outcome.map_err(|mut failure| {
@@ -49,7 +60,10 @@ impl Session {
             }
             failure
         })?;
-        let finished = Finished { text: text.into(), elapsed: started.elapsed(), fetched, executed: running.executed };
+        let Running { executed, has_shown_advice, candidates, .. } = running;
+        let advice = executed.as_ref().filter(|_| !has_shown_advice).map_or(vec![], advice::on);
+        let finished =
+            Finished { text: text.into(), elapsed: started.elapsed(), fetched, executed, advice, candidates };
         output.finished(finished).map_err(|error| Failure::new(error, status::FAILED))
     }
 
@@ -69,9 +83,12 @@ impl Session {
 
 impl Running<'_> {
     /// Returns the number of rows or lines in the result, if there is one.
-    fn run(&mut self, text: &str) -> Result<Option<u64>, Failure> {
+    fn run(&mut self, text: &str, as_written: &str) -> Result<Option<u64>, Failure> {
         let statement = parse_statement(text).map_err(|error| Failure::of_sql(syntax_error(error)))?;
         match &statement {
+            _ if self.session.is_tuning && !tuning::is_harmless(&statement) => {
+                self.tune(&statement, as_written).map_err(Failure::of_sql)
+            }
             ast::Statement::Query(_) | ast::Statement::Insert(_) => self.run_jobs(&statement).map_err(Failure::of_sql),
             ast::Statement::Explain(explain) => {
                 self.explain(explain).and_then(|lines| self.print(&lines)).map_err(Failure::of_sql)
@@ -115,22 +132,37 @@ impl Running<'_> {
     }
 
     fn explain(&mut self, explain: &ast::Explain) -> Result<Vec<String>> {
-        if explain.analyze || explain.subject == ast::ExplainSubject::Dependency {
-            let form = if explain.analyze { "ANALYZE" } else { "DEPENDENCY" };
-            return Err(Error::invalid(format!("skep has no EXPLAIN {form}")).with_help("use EXPLAIN, or --report"));
+        if explain.subject == ast::ExplainSubject::Dependency {
+            return Err(Error::invalid("skep has no EXPLAIN DEPENDENCY").with_help("use EXPLAIN, or --report"));
         }
-        let statement = match (&explain.statement, query_of(&explain.statement)) {
-            (_, Some(query)) => self.binding(|context| bind::bind_query(context, query))?,
-            (ast::Statement::Insert(insert), _) => self.binding(|context| bind::bind_insert(context, insert))?,
-            _ if explain.formatted => return Ok(vec![r#"{"jobs":[]}"#.into()]),
-            _ => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
+        let statement = match self.bind_any_query(&explain.statement)? {
+            Some(statement) => statement,
+            None if explain.formatted => return Ok(vec![r#"{"jobs":[]}"#.into()]),
+            None => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
         };
+        if explain.analyze {
+            let executed = execute::rehearse(&self.context(&|_| {}), statement, &mut |_, _| Ok(()))?;
+            self.tell_warnings(&executed);
+            let lines =
+                if explain.formatted { vec![analyze::json(&executed).to_string()] } else { analyze::text(&executed) };
+            (self.executed, self.has_shown_advice) = (Some(executed), true);
+            return Ok(lines);
+        }
         let chain = execute::plan(&self.context(&|_| {}), statement)?;
         chain.warnings.iter().for_each(|warning| self.output.get_mut().warning(warning));
         Ok(if explain.formatted { vec![explain::json(&chain).to_string()] } else { explain::text(&chain) })
     }
 
-    fn print(&mut self, lines: &[String]) -> Result<Option<u64>> {
+    /// The plan of a query, an INSERT, or the query in a CREATE TABLE AS.
+    pub fn bind_any_query(&self, statement: &ast::Statement) -> Result<Option<plan::Statement>> {
+        self.binding(|context| match (statement, query_of(statement)) {
+            (_, Some(query)) => bind::bind_query(context, query).map(Some),
+            (ast::Statement::Insert(insert), _) => bind::bind_insert(context, insert).map(Some),
+            _ => Ok(None),
+        })
+    }
+
+    pub fn print(&mut self, lines: &[String]) -> Result<Option<u64>> {
         print_lines(*self.output.get_mut(), lines)?;
         Ok((!lines.is_empty()).then_some(lines.len() as u64))
     }
@@ -155,7 +187,7 @@ impl Running<'_> {
         })
     }
 
-    fn context<'a>(&'a self, observer: &'a dyn Fn(&JobReport)) -> execute::Context<'a> {
+    pub fn context<'a>(&'a self, observer: &'a dyn Fn(&JobReport)) -> execute::Context<'a> {
         execute::Context {
             warehouse: &self.session.warehouse,
             storage: self.session.storage.clone(),
@@ -175,10 +207,14 @@ impl Running<'_> {
     ) -> Result<Executed> {
         let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
         let executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
+        self.tell_warnings(&executed);
+        Ok(executed)
+    }
+
+    pub fn tell_warnings(&self, executed: &Executed) {
         for warning in executed.warnings.iter().chain(&job_warnings(&executed.reports)) {
             self.output.borrow_mut().warning(warning);
         }
-        Ok(executed)
     }
 }
 
@@ -223,7 +259,7 @@ impl ddl::Context for Running<'_> {
 }
 
 /// The query of a SELECT or of a CREATE TABLE AS.
-fn query_of(statement: &ast::Statement) -> Option<&ast::Query> {
+pub(super) fn query_of(statement: &ast::Statement) -> Option<&ast::Query> {
     match statement {
         ast::Statement::Query(query) => Some(query),
         ast::Statement::CreateTable(create) => create.query.as_ref(),
