@@ -11,6 +11,7 @@
 mod batch;
 pub mod column;
 mod error;
+pub mod fuzz;
 pub mod job;
 pub mod key;
 mod memory;

@@ -99,17 +99,17 @@ class Expressions(Chooser):
         ]
 
     @step
-    def equality(self, left: Scope, right: Scope, origin: str) -> str | None:
+    def equality(self, left: Scope, right: Scope, origin: str, is_plain: bool) -> str | None:
         """A join key, on the column `origin` if both sides have it."""
         first = self.pick([term for term in left if term.origin == origin] or left)
         if first.origin == "d" and (numbers := comparable(right, Kind.INT)) and self.one_in(2):
             return f"⟪cast(⟫{first.sql}⟪ as real)⟫ = {self.pick(numbers).sql}"
-        if self.one_in(3):
+        if not is_plain and self.one_in(2):
             first = self.term(left, first)
         candidates = comparable(right, first.kind)
         if not candidates:
             return None
-        alike = [] if self.one_in(6) else [term for term in candidates if term.origin == origin]
+        alike = [] if not is_plain and self.one_in(4) else [term for term in candidates if term.origin == origin]
         sides = [first.sql, self.pick(alike or candidates).sql]
         return f" {NULL_SAFE_EQUALS if self.one_in(8) else '='} ".join(sides[::-1] if self.one_in(3) else sides)
 

@@ -82,7 +82,7 @@ class Queries(Expressions):
 
     @step
     def relation(self, depth: int) -> Source:
-        if depth > 0 and self.one_in(3):
+        if depth > 0 and self.one_in(2):
             return self.subquery(self.query(depth - 1))
         alias = next(self.aliases)
         scope = [Term(f"{alias}.{name}", kind, name) for name, kind in COLUMNS.items()]
@@ -91,18 +91,21 @@ class Queries(Expressions):
     @step
     def source(self, depth: int, most_joins: int = 4) -> Source:
         source = self.relation(depth)
-        usual_key = self.pick("kkkkjs")
+        usual_key, is_plain = self.pick("kkkkkkjs"), not self.one_in(2)
         for _ in range(min(most_joins, self.pick([0, 0, 1, 1, 1, 2, 2, 3, 4][: 7 if self.is_large else 9]))):
-            source = self.join(source, depth, usual_key)
+            source = self.join(source, depth, usual_key, is_plain)
         return source
 
     @step
-    def join(self, left: Source, depth: int, usual_key: str) -> Source:
-        right, kind = self.relation(depth), self.pick(JOINS)
-        origins = [self.pick([usual_key] * 12 + list("kjsnd" if self.is_large else "kjsndtp"))]
-        origins += [self.pick("jpst")] * self.one_in(5)
-        terms = [self.equality(left.scope, right.scope, origin) for origin in origins]
-        if not self.is_large and self.one_in(12):
+    def join(self, left: Source, depth: int, usual_key: str, is_plain: bool) -> Source:
+        """Plain joins match tables on one bare column, as shared shuffles and bucket joins need."""
+        right, kind = self.relation(0 if is_plain else depth), self.pick(JOINS)
+        origins = [usual_key]
+        if not is_plain:
+            origins = [self.pick([usual_key] * 6 + list("kjsnd" if self.is_large else "kjsndtp"))]
+            origins += [self.pick("jpst")] * self.one_in(3)
+        terms = [self.equality(left.scope, right.scope, origin, is_plain) for origin in origins]
+        if not is_plain and not self.is_large and self.one_in(6):
             terms = [self.pick([None, f"({terms[0] or '1 = 1'} or {self.comparison(left.scope + right.scope)})"])]
         for scope in [left.scope, right.scope, left.scope + right.scope]:
             terms += [self.condition(scope, 1)] if self.one_in(7) else []
@@ -133,7 +136,7 @@ class Queries(Expressions):
     def correlated(self, outer: Scope, depth: int) -> tuple[Scope, str]:
         """The FROM and WHERE of a subquery, which may read the outer row."""
         inner = self.source(depth, most_joins=1 if self.one_in(3) else 0)
-        terms = [self.equality(outer, inner.scope, self.pick("kkjs")) for _ in range(self.pick([0, 1, 1, 1, 2]))]
+        terms = [self.equality(outer, inner.scope, self.pick("kkjs"), False) for _ in range(self.pick([0, 1, 1, 1, 2]))]
         terms += [self.condition(inner.scope, 1)] if self.one_in(2) else []
         terms += [self.condition(inner.scope + outer, 1)] if self.one_in(4) and not self.is_large else []
         terms += [self.subquery_condition(inner.scope, depth - 1)] if depth > 0 and self.one_in(3) else []
@@ -182,7 +185,7 @@ class Queries(Expressions):
 
     @step
     def grouping(self, source: Source, depth: int, is_outermost: bool) -> Query:
-        keys = self.terms(source, 1, self.pick([1, 1, 2, 3])) if not self.one_in(5) else []
+        keys = self.terms(source, 1, self.pick([1, 1, 1, 2, 3])) if not self.one_in(5) else []
         calls = [self.aggregate(source.scope, is_outermost) for _ in range(self.below(4) + (not keys))]
         rest = self.where(source, depth) + (f" group by {listed(keys)}" if keys else "")
         if keys and self.one_in(4):

@@ -1,4 +1,4 @@
-"""The binary under test, on a warehouse of its own."""
+"""The binary under test, on a warehouse in a folder of its own, which scripts call `${top}`."""
 
 import argparse
 import subprocess
@@ -23,7 +23,7 @@ class Skep:
 
     def command(self, *flags: str) -> list[str]:
         places = ["-D", f"hive.metastore.warehouse.dir={self.warehouse}", "-D", f"hive.exec.scratchdir={self.scratch}"]
-        return [str(self.binary), "-S", "-i", "/dev/null", *places, *flags]
+        return [str(self.binary), "-S", "-i", "/dev/null", *places, "-d", f"top={self.folder}", *flags]
 
     def run(self, script: str) -> str:
         """What a script prints. It must succeed."""

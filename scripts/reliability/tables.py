@@ -93,9 +93,9 @@ def generate(rng: random.Random, is_large: bool) -> list[Table]:
     usual_types, usual_buckets = types(rng, is_large), buckets(rng)
     tables = []
     for number, size in enumerate(sizes):
-        own_types = usual_types if rng.random() < 0.7 else types(rng, is_large)
-        layout = rng.choice(["", "", usual_buckets, usual_buckets, usual_buckets, usual_buckets, buckets(rng)])
-        layout = layout.format(rng.choice([1, 2, 2, 4, 4, 8, 3]))
+        own_types = usual_types if rng.random() < 0.8 else types(rng, is_large)
+        layout = rng.choice(["", buckets(rng)] + [usual_buckets] * 6)
+        layout = layout.format(rng.choice([1, 2, 2, 2, 4, 4, 4, 8, 3]))
         layout += rng.choice([""] * 6 + [" stored as orc", " stored as parquet"])
         layout += rng.choice([""] * 9 + [" tblproperties ('bucketing_version'='2')"])
         # Two large tables with one hot key would have too many pairs.
@@ -113,7 +113,7 @@ def types(rng: random.Random, is_large: bool) -> list[str]:
 
 def buckets(rng: random.Random) -> str:
     by, order = rng.choice(
-        [("k", "k")] * 5 + [("k", ""), ("k", "k desc"), ("s", "s"), ("k", "k, j"), ("k, j", "k, j"), ("j", "k")]
+        [("k", "k")] * 10 + [("k", ""), ("k", "k desc"), ("s", "s"), ("k", "k, j"), ("k, j", "k, j"), ("j", "k")]
     )
     return f"clustered by ({by}){f' sorted by ({order})' if order else ''} into {{}} buckets"
 

@@ -21,10 +21,13 @@ use std::convert::identity;
 use arrow_array::Array;
 use arrow_buffer::{BooleanBufferBuilder, OffsetBuffer};
 use mr_core::column::{self, BooleanBuffer, BytesBuilder, NullBuffer, PartBuilder};
-use mr_core::{Column, ColumnExt, DataType, Result};
+use mr_core::{Column, ColumnExt, DataType, Error, Result};
 
 use super::args::nulls_of;
 use super::{Args, Kernel, Operand};
+
+/// As long as a line of text may be. It stops calls such as `hex(hex(…))`, each of which doubles a value.
+const MAX_VALUE_BYTES: usize = 256 << 20;
 
 /// A [`Kernel`] from a closure on plain values, which may own and change state. See [the module](self).
 #[macro_export]
@@ -299,7 +302,11 @@ pub fn write<R: Output<Value = ()>>(
         let mut outcome = Ok(None);
         strings.push_with(|out| {
             if skipped.as_ref().is_none_or(|skipped| skipped.is_valid(row)) {
+                let start = out.len();
                 outcome = write(row, out).into_value();
+                if out.len() - start > MAX_VALUE_BYTES {
+                    outcome = Err(Error::data(format!("the result is longer than {} MiB", MAX_VALUE_BYTES >> 20)));
+                }
             }
             matches!(outcome, Ok(Some(())))
         });

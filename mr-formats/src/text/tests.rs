@@ -213,8 +213,12 @@ fn timestamps_may_have_patterns_of_their_own() {
 }
 
 #[test]
-fn damaged_files_give_valid_columns_or_an_error() {
-    let mut random = fastrand::Rng::with_seed(1);
+fn fuzz_files_give_valid_columns_or_an_error() {
+    mr_core::fuzz::seeds().for_each(read_damaged_files);
+}
+
+fn read_damaged_files(seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
     let text = "1,a long enough string,1\u{3}2020-01-02\u{2}2,1.5\u{2}p\u{3}q\n\\N,é,,\n".repeat(4);
     let rows = Table::new(&commas(), &nested_types(), text).rows().unwrap();
     let mut formats = vec![commas(), commas().with("escape.delim", "\\"), FileFormat::new("json")];

@@ -30,7 +30,7 @@ impl Binder<'_> {
                 Err(invalid(format!("`{name}` makes rows, so it must be the whole select list"), span)
                     .with_help(format!("to keep other columns, write FROM … LATERAL VIEW {name}(…) alias AS column")))
             }
-            None => self.written_call(name, args).at(span),
+            None => self.spend_on_copies(name, &args).and_then(|()| self.written_call(name, args)).at(span),
         }
     }
 

@@ -89,7 +89,9 @@ impl Binder<'_> {
     }
 
     fn operator<'e>(&mut self, name: &str, operands: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Expr> {
-        mr_expr::call(name, operands.into_iter().map(|operand| self.expr(operand)).try_collect()?)
+        let operands: Vec<_> = operands.into_iter().map(|operand| self.expr(operand)).try_collect()?;
+        self.spend_on_copies(name, &operands)?;
+        mr_expr::call(name, operands)
     }
 
     fn case(

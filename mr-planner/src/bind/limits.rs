@@ -58,6 +58,14 @@ impl Binder<'_> {
         }
         Ok(())
     }
+
+    /// Pays for the functions that resolve to an expression with their first argument in it twice.
+    pub(super) fn spend_on_copies(&mut self, function: &str, args: &[Expr]) -> Result<()> {
+        match (function, args) {
+            ("between" | "nullif", [copied, ..]) => self.spend_on(copied),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn check_depth(depth: usize) -> Result<()> {

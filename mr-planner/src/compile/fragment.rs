@@ -107,9 +107,14 @@ impl Fragment {
 
     /// `exprs`, reading positions instead of ids.
     pub fn place_all(&self, exprs: &[Expr]) -> Vec<Expr> {
-        let (positions, mut exprs) = (self.position_map(), exprs.to_vec());
-        exprs.iter_mut().for_each(|expr| expr.renumber(&mut |id| positions[&id]));
+        let mut exprs = exprs.to_vec();
+        self.place(&mut exprs);
         exprs
+    }
+
+    pub fn place<'e>(&self, exprs: impl IntoIterator<Item = &'e mut Expr>) {
+        let positions = self.position_map();
+        exprs.into_iter().for_each(|expr| expr.renumber(&mut |id| positions[&id]));
     }
 
     fn position_map(&self) -> HashMap<ColumnId, usize> {

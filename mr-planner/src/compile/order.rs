@@ -107,7 +107,7 @@ impl Compiler<'_> {
             order_by: placed(&within_ids).into_iter().zip(within.iter().map(|(_, order)| *order)).collect(),
             calls: spec.calls.clone(),
         };
-        placed_spec.calls.iter_mut().for_each(|call| call.args = fragment.place_all(&call.args));
+        fragment.place(placed_spec.calls.iter_mut().flat_map(|call| &mut call.args));
         let calls = spec.calls.iter().map(|call| format!("{}({})", call.name, self.show_all(&call.args))).join(", ");
         fragment.push(Step::Window(placed_spec), format!("window {calls}"));
         fragment.columns.extend(columns);

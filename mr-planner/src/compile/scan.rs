@@ -17,6 +17,9 @@ use crate::partitions;
 use crate::plan::{Sample, Scan};
 use crate::rules::is_movable;
 
+/// Each filter costs a little for every column of the scan, so the last one takes all the terms that are left.
+const MAX_SCAN_FILTERS: usize = 32;
+
 impl Compiler<'_> {
     pub(super) fn scan(&mut self, scan: &Scan, mut terms: Vec<Expr>) -> Result<Fragment> {
         let table = &scan.table;
@@ -55,6 +58,10 @@ impl Compiler<'_> {
         let together =
             movable.into_iter().chunk_by(|term| (cost(term), term.columns().into_iter().unique().collect_vec()));
         let mut terms = together.into_iter().map(|(_, terms)| Expr::and(terms)).collect_vec();
+        if terms.len() > MAX_SCAN_FILTERS {
+            let rest = terms.split_off(MAX_SCAN_FILTERS - 1);
+            terms.push(Expr::and(rest));
+        }
         terms.extend((!fixed.is_empty()).then(|| Expr::and(fixed)));
         terms.iter().for_each(|term| fragment.filter(term, self.show(term), &self.columns));
         Ok(fragment)

@@ -242,14 +242,22 @@ mod tests {
     }
 
     #[test]
-    fn nonsense_under_a_right_checksum_is_refused_or_safe_to_read() {
-        let mut random = Rng::with_seed(2);
+    fn fuzz_blocks_with_a_right_checksum_are_refused_or_safe_to_read() {
+        mr_core::fuzz::seeds().for_each(decode_damaged_blocks);
+    }
+
+    fn decode_damaged_blocks(seed: u64) {
+        let mut random = Rng::with_seed(seed);
         let intact = encoded(&random_batch(5, &mut random));
         let mut refused = 0;
         for offset in NUMBER_BYTES..intact.len() {
             for byte in [0, 0xFF, random.u8(..8)] {
                 let mut block = intact.clone();
                 block[offset] = byte;
+                // A second change may make the first one look right.
+                if random.bool() {
+                    block[random.usize(NUMBER_BYTES..intact.len())] = random.u8(..8);
+                }
                 seal(&mut block);
                 match decode(&block.as_slice().into()) {
                     Some(batch) => batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap()),

@@ -12,11 +12,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mr_core::settings::SCRATCH_FOLDER;
 use mr_core::{Error, Result, Settings};
-use tempfile::TempDir;
 
 use crate::scheduler::lock;
 
 const PREFIX: &str = "skep-scratch-";
+const RANDOM_LETTERS: usize = 10;
 const LOCK_FILE: &str = "owner.lock";
 
 pub struct Scratch {
@@ -26,7 +26,7 @@ pub struct Scratch {
 }
 
 struct Folder {
-    path: TempDir,
+    path: PathBuf,
     _lock: File,
 }
 
@@ -52,7 +52,7 @@ impl Scratch {
             Error::io(format_args!("cannot make a scratch folder in {}", self.parent.display()), cause)
                 .with_help("set `hive.exec.scratchdir` to a folder with room for spills")
         })?;
-        Ok(folder.insert(made).path.path().to_owned())
+        Ok(folder.insert(made).path.clone())
     }
 
     /// A path that no file has had.
@@ -64,29 +64,49 @@ impl Scratch {
 impl Folder {
     fn create(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
-        let private = Permissions::from_mode(0o700);
-        let path = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(parent)?;
-        // The file gets its name once it is locked, so that nobody finds it free.
-        let unnamed = path.path().join("new.lock");
-        let lock = File::create(&unnamed)?;
-        lock.lock()?;
-        fs::rename(unnamed, path.path().join(LOCK_FILE))?;
-        Ok(Self { path, _lock: lock })
+        // Until its file is locked, a folder looks abandoned, and another process may remove it.
+        loop {
+            let mut builder = tempfile::Builder::new();
+            builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).permissions(Permissions::from_mode(0o700));
+            let path = builder.tempdir_in(parent)?.keep();
+            let lock = match File::create(path.join(LOCK_FILE)) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
+                lock => lock?,
+            };
+            lock.lock()?;
+            if path.join(LOCK_FILE).try_exists()? {
+                return Ok(Self { path, _lock: lock });
+            }
+        }
+    }
+
+    fn abandoned(path: PathBuf) -> Option<Self> {
+        let lock_file = path.join(LOCK_FILE);
+        fs::symlink_metadata(&lock_file).ok().filter(|metadata| metadata.is_file())?;
+        let lock = File::open(lock_file).ok()?;
+        lock.try_lock().ok()?;
+        Some(Self { path, _lock: lock })
+    }
+}
+
+/// The lock file goes last, so that the next process can finish if this one is killed on the way.
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        entries.filter(|entry| entry.file_name() != LOCK_FILE).for_each(|entry| drop(fs::remove_file(entry.path())));
+        let _ = fs::remove_dir_all(&self.path);
     }
 }
 
 /// Does what it can: other users' folders are closed to us, and another process may be clearing too.
 fn clear_abandoned(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if !entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()) {
-            continue;
-        }
-        let lock_file = entry.path().join(LOCK_FILE);
-        if entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && fs::symlink_metadata(&lock_file).is_ok_and(|metadata| metadata.is_file())
-            && File::open(lock_file).is_ok_and(|file| file.try_lock().is_ok())
-        {
-            let _ = fs::remove_dir_all(entry.path());
+        let name = entry.file_name();
+        let is_ours =
+            name.len() == PREFIX.len() + RANDOM_LETTERS && name.as_encoded_bytes().starts_with(PREFIX.as_bytes());
+        // An empty one's owner died before it made its lock file, or after it removed it.
+        if is_ours && entry.file_type().is_ok_and(|kind| kind.is_dir()) && fs::remove_dir(entry.path()).is_err() {
+            drop(Folder::abandoned(entry.path()));
         }
     }
 }
@@ -98,14 +118,15 @@ mod tests {
     #[test]
     fn a_folder_is_private_and_lasts_as_long_as_its_owner() {
         let parent = tempfile::tempdir().unwrap();
-        let [living, dead] = [(); 2].map(|()| Folder::create(parent.path()).unwrap());
-        let (living_path, dead_path) = (living.path.path().to_owned(), dead.path.keep());
-        drop(dead._lock);
-        let unrelated = parent.path().join("skep-scratch-notes");
-        fs::create_dir(&unrelated).unwrap();
+        let living = Folder::create(parent.path()).unwrap();
+        let living_path = living.path.clone();
+        let [dead, half_made, unrelated] =
+            ["0123456789", "abcdefghij", "notes"].map(|name| parent.path().join(format!("{PREFIX}{name}")));
+        [&dead, &half_made, &unrelated].map(fs::create_dir).into_iter().for_each(Result::unwrap);
+        [LOCK_FILE, "spill-0"].map(|name| fs::write(dead.join(name), "")).into_iter().for_each(Result::unwrap);
 
         clear_abandoned(parent.path());
-        assert!(!dead_path.exists() && unrelated.exists());
+        assert!(!dead.exists() && !half_made.exists() && unrelated.exists());
         assert_eq!(fs::metadata(&living_path).unwrap().permissions().mode() & 0o777, 0o700);
         drop(living);
         assert!(!living_path.exists());

@@ -80,7 +80,11 @@ fn copied_keys_cannot_double_the_tree() {
 }
 
 #[test]
-fn mutated_scripts_give_a_tree_or_a_placed_error() {
+fn fuzz_scripts_give_a_tree_or_a_placed_error() {
+    mr_core::fuzz::seeds().for_each(parse_mutated_scripts);
+}
+
+fn parse_mutated_scripts(seed: u64) {
     let mut seeds: Vec<_> = SPELLINGS.iter().flat_map(|&(left, right)| [left, right]).collect();
     seeds.extend([
         r"select case a when 1.5e3 then '\u4e2d\001' else _utf8 0x41 end, floor(b to day), interval '1' day",
@@ -89,7 +93,7 @@ fn mutated_scripts_give_a_tree_or_a_placed_error() {
     ]);
     let noise =
         ["(", ")", ",", "'", "`", "\\", ";", ".", "中", "，", "/*", "*/", "--", "${v}", "${", " ", "0", "_", "!"];
-    let mut random = fastrand::Rng::with_seed(7);
+    let mut random = fastrand::Rng::with_seed(seed);
     for _ in 0..10_000 {
         let mut script = random.choice(&seeds).unwrap().to_string();
         for _ in 0..random.usize(1..4) {
