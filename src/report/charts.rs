@@ -16,8 +16,8 @@ pub fn timeline(jobs: &[&Job]) -> Markup {
     let row = |job: &&Job| html!("<span>{}</span><div>{}</div>", job.title(), lanes(&job.report, end));
     let tick = |at: u32| html!("<span>{}</span>", seconds(end * f64::from(at) / f64::from(TICKS)));
     html!(
-        r#"<div class="timeline">{}<span class="legend"><i class="map"></i>map <i class="reduce"></i>reduce
-<i class="reduce hot"></i>overloaded <i class="spilled"></i>spilled</span><div class="axis">{}</div></div>"#,
+        r#"<div class="timeline">{}<div class="axis">{}</div><div class="legend"><i class="map"></i>map
+<i class="reduce"></i>reduce <i class="reduce hot"></i>overloaded <i class="spilled"></i>spilled</div></div>"#,
         Markup::from_iter(jobs.iter().map(row)),
         Markup::from_iter((0..=TICKS).map(tick)),
     )

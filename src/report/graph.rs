@@ -14,6 +14,9 @@ const HEIGHT: usize = 46;
 const COLUMN_GAP: usize = 44;
 const ROW_GAP: usize = 14;
 
+/// A wide graph shrinks this far, and then scrolls.
+const SMALLEST_PERCENT: usize = 70;
+
 /// The narrow characters that fit in a node.
 const LABEL_WIDTH: usize = 27;
 
@@ -56,10 +59,14 @@ pub fn graph(jobs: &[&Job]) -> Markup {
     };
     let (right, bottom) =
         nodes.iter().map(corner).fold((0, 0), |(right, bottom), (x, y)| (right.max(x), bottom.max(y)));
+    let width = right + WIDTH + 1;
     html!(
-        r#"<div class="graph"><svg width="{}" height="{}" role="img" aria-label="The chain of jobs">{}{}</svg></div>"#,
-        right + WIDTH + 1,
+        r#"<div class="graph"><svg viewBox="0 0 {} {}" style="min-width:{}px;max-width:{}px" role="img"
+aria-label="The chain of jobs">{}{}</svg></div>"#,
+        width,
         bottom + HEIGHT + 1,
+        width * SMALLEST_PERCENT / 100,
+        width,
         Markup::from_iter(edges),
         Markup::from_iter(nodes.iter().map(shape)),
     )

@@ -23,8 +23,9 @@ use crate::tune::Candidate;
 /// More bars than this would not fit on a screen, so only the busiest reducers get one.
 const MOST_BARS: usize = 32;
 
-/// A key with a smaller share of its table's rows is not worth naming.
+/// A key with a smaller share of its table's rows, or with fewer rows, is not worth naming.
 const NOTABLE_SHARE: f64 = 0.05;
+const NOTABLE_ROWS: u64 = 100;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -135,5 +136,5 @@ fn shown_reducers(report: &JobReport) -> Vec<(usize, &TaskReport)> {
 }
 
 fn notable_keys(channel: &ChannelReport) -> impl Iterator<Item = &HotKey> {
-    channel.hot_keys.iter().filter(|key| key.rows as f64 >= channel.rows as f64 * NOTABLE_SHARE)
+    channel.hot_keys.iter().filter(|key| key.rows >= NOTABLE_ROWS.max((channel.rows as f64 * NOTABLE_SHARE) as u64))
 }

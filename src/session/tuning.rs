@@ -16,7 +16,9 @@ impl Session {
 }
 
 pub(super) fn tell_skipped(output: &mut dyn Output, statement: &str) {
-    let opening = statement.split_whitespace().take(4).join(" ");
+    // Only keywords and names, as an option or a string may hold a secret.
+    let is_plain = |word: &&str| word.chars().all(|letter| letter.is_alphanumeric() || "!_.`".contains(letter));
+    let opening = statement.split_whitespace().take(3).take_while(is_plain).join(" ");
     output
         .warning(&format!("skep tune changes nothing, so it skips `{opening} …`; run that first if a query needs it"));
 }
