@@ -89,7 +89,8 @@ fn the_settings_page_is_current() {
          |Setting|Default|Takes|Meaning|\n|---|---|---|---|\n",
     );
     for setting in DECLARATIONS {
-        let default = if setting.default.is_empty() { "empty".into() } else { format!("`{}`", setting.default.escape_debug()) };
+        let default =
+            if setting.default.is_empty() { "empty".into() } else { format!("`{}`", setting.default.escape_debug()) };
         let mut meaning = one_line(setting.description);
         if !setting.aliases.is_empty() {
             write!(meaning, " Also called {}.", code_list(setting.aliases)).unwrap();

@@ -6,6 +6,7 @@ mod jobs;
 mod signals;
 mod statuses;
 mod terminal;
+mod tuning;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,44 @@
+//! One key has 40% of the rows. Without its technique it fills one of eight reducers, and with it none stands out.
+
+use super::{EIGHT_REDUCERS, PAGE_JOIN, PAGE_VIEWS, USER_JOIN, items};
+use crate::Home;
+
+/// The busiest reducer's rows over the mean, in the first job.
+fn imbalance(home: &Home, settings: &str, query: &str) -> f64 {
+    let job = home.first_job(&format!("{EIGHT_REDUCERS} {settings} {query}"));
+    let rows = Vec::from_iter(items(&job["reduce_tasks"]).iter().map(|task| task["input_rows"].as_f64().unwrap()));
+    assert_eq!(rows.len(), 8);
+    rows.iter().copied().fold(0.0, f64::max) * 8.0 / rows.iter().sum::<f64>()
+}
+
+fn assert_evens_out(without: &str, with: &str, query: &str) {
+    let home = Home::with_clicks();
+    let (before, after) = (imbalance(&home, without, query), imbalance(&home, with, query));
+    assert!(before > 3.0 && after <= 1.5, "{before} became {after}");
+}
+
+#[test]
+fn a_left_join_spreads_null_keys_by_default() {
+    assert_evens_out("set skep.join.skip.null.keys=false;", "", USER_JOIN);
+}
+
+#[test]
+fn a_skew_join_shares_a_key_with_enough_rows() {
+    let settings = |rows| format!("set hive.optimize.skewjoin=true; set hive.skewjoin.key={rows};");
+    assert_evens_out(&settings(100_000), &settings(1000), PAGE_JOIN);
+}
+
+#[test]
+fn skew_in_data_spreads_a_group() {
+    let without = "set hive.map.aggr=false;";
+    assert_evens_out(without, &format!("{without} set hive.groupby.skewindata=true;"), PAGE_VIEWS);
+}
+
+#[test]
+fn skew_in_data_spreads_distinct_values() {
+    assert_evens_out(
+        "",
+        "set hive.groupby.skewindata=true;",
+        "select page, count(distinct id) from clicks group by page",
+    );
+}
