@@ -9,6 +9,7 @@ use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use mr_core::column::{self, BytesBuilder};
 use mr_core::text::{self, NANOS_PER_DAY, NANOS_PER_SECOND, POWERS_OF_TEN};
+use mr_core::vector::widest;
 use mr_core::{Column, ColumnExt, DataType, Layout, Value};
 
 /// ORC's reader also takes numbers for times and back. In Parquet the unit would be a guess.
@@ -32,6 +33,12 @@ pub fn evolve(values: &Column, from: &DataType, to: &DataType, is_orc: bool) -> 
         // These also hold a file to its own type, as the rest of skep relies on values being in range.
         (Decimal { scale: old, .. }, Decimal { precision, scale }) if old == scale => {
             let (unscaled, limit) = (values.wides().values(), POWERS_OF_TEN[usize::from(*precision)].cast_unsigned());
+            // A value differs from its double in the bit above its magnitude, so the union of those bounds them all.
+            let all_bits =
+                widest(|| unscaled.iter().fold(0, |bits, value| bits | (value ^ value << 1).cast_unsigned()));
+            if all_bits < limit {
+                return values.clone();
+            }
             null_unless(values, |row| unscaled[row].unsigned_abs() < limit)
         }
         (TinyInt | SmallInt | Int | BigInt, BigInt) | (TinyInt | SmallInt | Int, Int) => values.clone(),

@@ -16,6 +16,8 @@ mod reader;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use arrow_array::{Array, RecordBatchReader};
 pub use conversion::{Rules, Stored};
 pub use decode::{Encoding, JULIAN_DAY_OF_1970, ORC_EPOCH, ORC_LATE_NANOS, decode};
@@ -42,6 +44,21 @@ pub trait ColumnarFile {
 
     /// Starts decoding at `first_row`, a multiple of [`mr_core::BATCH_ROWS`], or before it.
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder>;
+
+    /// Preferred to a decoder, where the format has one for the column.
+    fn picker(&self, _group: usize, _column: usize) -> Result<Option<Box<dyn Picker>>> {
+        Ok(None)
+    }
+}
+
+/// Turns an array of stored values, from a writer in that time zone, into a column of the table's type.
+pub type Convert<'a> = &'a dyn Fn(&Column, &Zone) -> Column;
+
+/// One column of one group, of which only the rows that are asked for get decoded.
+pub trait Picker {
+    /// The `picked` ones of `rows`, counted from its start. Calls may repeat or skip rows, but never go back.
+    /// Returns nothing if it takes a [`Decoder`] to go on.
+    fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
 }
 
 /// A stripe or a row group.

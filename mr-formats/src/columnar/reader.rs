@@ -8,7 +8,7 @@ use mr_core::{BATCH_ROWS, Column, Error, Field, Result, Settings, Value, column}
 use mr_java::Zone;
 
 use super::conversion::{Conversion, Rules, Stored, find_field};
-use super::{ColumnarFile, Decoder, Group, Input, corrupt, local_zone};
+use super::{ColumnarFile, Decoder, Group, Input, Picker, corrupt, local_zone};
 use crate::source::{Source, Split};
 
 /// A decoder this far behind starts anew. That reads its dictionary again, which costs about as much as these rows.
@@ -36,6 +36,7 @@ struct Reader<'a> {
 struct ColumnReader {
     position: usize,
     conversion: Conversion,
+    picker: Option<Box<dyn Picker>>,
     decoder: Option<Decoder>,
     /// The last array that `decoder` gave.
     array: Option<Column>,
@@ -93,7 +94,7 @@ fn match_columns(split: &Split, stored: &[(String, Stored)], rules: Rules) -> Re
         if let Some(position) = find_field(stored, name, at, rules.columns_by_position) {
             let conversion = Conversion::new(&stored[position].1, data_type, rules)
                 .map_err(|error| error.context(format_args!("column `{name}`")))?;
-            readers[at] = Some(ColumnReader { position, conversion, decoder: None, array: None });
+            readers[at] = Some(ColumnReader { position, conversion, picker: None, decoder: None, array: None });
         }
     }
     Ok(readers)
@@ -133,7 +134,7 @@ impl Source for Reader<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
         if self.chunk.end == self.group.1.rows {
             for column in self.columns.iter_mut().flatten() {
-                (column.decoder, column.array) = (None, None);
+                (column.picker, column.decoder, column.array) = (None, None, None);
             }
             let Some(group) = self.groups_left.next() else { return Ok(None) };
             (self.group, self.chunk) = (group, 0..0);
@@ -149,6 +150,16 @@ impl Source for Reader<'_> {
         };
         let (chunk, (group, Group { rows, .. })) = (&self.chunk, self.group);
         let mut read = || {
+            let convert = |array: &Column, zone: &Zone| reader.conversion.apply(array, zone, &self.local_zone);
+            if reader.picker.is_none() && reader.decoder.is_none() {
+                reader.picker = self.file.picker(group, reader.position)?;
+            }
+            if let Some(picker) = &mut reader.picker {
+                match picker.pick(chunk.clone(), picked, &convert)? {
+                    Some(column) => return Ok(column),
+                    None => reader.picker = None,
+                }
+            }
             let is_near = |decoder: &Decoder| !decoder.can_seek || chunk.start < decoder.next_row + SEEK_ROWS;
             let decoder = match reader.decoder.take().filter(is_near) {
                 Some(decoder) => decoder,
@@ -166,7 +177,7 @@ impl Source for Reader<'_> {
             }
             let array = reader.array.as_ref().ok_or_else(|| corrupt("the footer gives another number of rows"))?;
             let array = picked.map_or_else(|| array.clone(), |picked| column::take(array, picked));
-            Ok(reader.conversion.apply(&array, &decoder.writer_zone, &self.local_zone))
+            Ok(convert(&array, &decoder.writer_zone))
         };
         self.input.guard(|| read().map_err(|error: Error| error.context(format_args!("column `{name}`"))))
     }

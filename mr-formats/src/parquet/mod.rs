@@ -1,8 +1,10 @@
 //! Parquet files, through the `parquet` crate.
 
+mod flat;
 mod read;
 mod schema;
 mod shred;
+mod snappy;
 mod statistics;
 mod write;
 

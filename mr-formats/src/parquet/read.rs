@@ -14,14 +14,14 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Compression;
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::schema::{Shape, shape_of};
-use super::{WRITER_ZONE_KEY, statistics};
-use crate::columnar::{ColumnarFile, Decoder, Group, Input, Rules, Stored, corrupt, is_set, zone_named};
+use super::{WRITER_ZONE_KEY, flat, statistics};
+use crate::columnar::{ColumnarFile, Decoder, Group, Input, Picker, Rules, Stored, corrupt, is_set, zone_named};
 use crate::source::Split;
 
 const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
@@ -117,14 +117,7 @@ impl ColumnarFile for ParquetFile {
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder> {
         let (shape, first_leaf) = &self.shapes[column];
         let chunks = Chunks { file: self, group: self.metadata.row_group(group), first_leaf: *first_leaf };
-        for chunk in &chunks.group.columns()[*first_leaf..][..shape.leaves] {
-            if let codec @ (Compression::LZO | Compression::BROTLI(_)) = chunk.compression() {
-                let name = if codec == Compression::LZO { "LZO" } else { "Brotli" };
-                return Err(Error::data(format!("skep does not have the codec {name}")));
-            } else if chunk.file_path().is_some() {
-                return Err(Error::data("it only describes other files"));
-            }
-        }
+        chunks.group.columns()[*first_leaf..][..shape.leaves].iter().try_for_each(check_readable)?;
         let root = Type::group_type_builder("").with_fields(vec![shape.parquet.clone()]).build().map_err(corrupt)?;
         let hint = Fields::from(vec![shape.arrow.clone()]);
         let levels =
@@ -144,6 +137,21 @@ impl ColumnarFile for ParquetFile {
             can_seek: matches!(shape.stored, Stored::Primitive(..)),
             writer_zone: self.writer_zone.clone(),
         })
+    }
+
+    fn picker(&self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
+        let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.shapes[column]);
+        check_readable(group.column(*leaf))?;
+        flat::picker(&self.input, group.column(*leaf), group.num_rows() as usize, &shape.stored, &self.writer_zone)
+    }
+}
+
+fn check_readable(chunk: &ColumnChunkMetaData) -> Result<()> {
+    match chunk.compression() {
+        Compression::LZO => Err(Error::data("skep does not have the codec LZO")),
+        Compression::BROTLI(_) => Err(Error::data("skep does not have the codec Brotli")),
+        _ if chunk.file_path().is_some() => Err(Error::data("it only describes other files")),
+        _ => Ok(()),
     }
 }
 

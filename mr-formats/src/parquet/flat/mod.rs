@@ -1,0 +1,263 @@
+//! Decoding just the picked rows of a column that is not nested.
+//!
+//! The library decodes every row, though most scans keep few. Here it only finds the pages. A page that holds no wanted
+//! row is not read, and within a page any row can be reached: through `runs` for dictionary indexes, and through `plain`
+//! for the values themselves. Other encodings are left to the library.
+
+mod plain;
+mod runs;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use mr_core::vector::{bits, widest};
+use mr_core::{BATCH_ROWS, Column, Result, column};
+use mr_java::Zone;
+use parquet::basic::{Compression, Encoding};
+use parquet::column::page::{Page as StoredPage, PageReader};
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
+
+use self::plain::{Kind, Plain};
+use self::runs::Runs;
+use super::snappy;
+use crate::columnar::{Convert, Input, Picker, Stored, corrupt};
+
+/// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
+const CONVERTED_ENTRIES: usize = BATCH_ROWS;
+
+/// Positions of rows or values.
+enum Places<'a> {
+    Span(Range<usize>),
+    Listed(&'a [u32]),
+}
+
+impl Places<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Span(span) => span.len(),
+            Self::Listed(listed) => listed.len(),
+        }
+    }
+
+    fn map<T>(&self, change: impl Fn(usize) -> T) -> Vec<T> {
+        match self {
+            Self::Span(span) => span.clone().map(change).collect(),
+            Self::Listed(listed) => listed.iter().map(|&at| change(at as usize)).collect(),
+        }
+    }
+}
+
+struct FlatColumn {
+    stored_pages: SerializedPageReader<Input>,
+    /// Such pages come as they are in the file.
+    is_snappy: bool,
+    is_optional: bool,
+    kind: Kind,
+    writer_zone: Zone,
+    rows: usize,
+    /// The first row of the next of `stored_pages`.
+    next_row: usize,
+    /// Those that hold the rows last asked for.
+    pages: VecDeque<Page>,
+    dictionary: Plain,
+    converted_dictionary: Option<Column>,
+}
+
+struct Page {
+    rows: Range<usize>,
+    presence: Option<Presence>,
+    values: Values,
+}
+
+/// One for each row that is not NULL.
+enum Values {
+    Plain(Plain),
+    Indexes(Runs),
+}
+
+/// Which rows of a page are not NULL.
+struct Presence {
+    /// For every 64 rows, their bits and the number of values before them.
+    words: Vec<(u64, u32)>,
+    values: usize,
+}
+
+/// Nothing if the column's type is left to the library.
+pub fn picker(
+    input: &Arc<Input>,
+    chunk: &ColumnChunkMetaData,
+    rows: usize,
+    stored: &Stored,
+    writer_zone: &Zone,
+) -> Result<Option<Box<dyn Picker>>> {
+    let Some(kind) = Kind::of(chunk.column_descr(), stored) else { return Ok(None) };
+    let is_snappy = chunk.compression() == Compression::SNAPPY;
+    let codec = if is_snappy { Compression::UNCOMPRESSED } else { chunk.compression() };
+    let chunk = chunk.clone().into_builder().set_compression(codec).build().map_err(corrupt)?;
+    Ok(Some(Box::new(FlatColumn {
+        stored_pages: SerializedPageReader::new(input.clone(), &chunk, rows, None).map_err(corrupt)?,
+        is_snappy,
+        is_optional: chunk.column_descr().max_def_level() > 0,
+        kind,
+        writer_zone: writer_zone.clone(),
+        rows,
+        next_row: 0,
+        pages: VecDeque::new(),
+        dictionary: Plain::new(kind, Buffer::default(), 0)?,
+        converted_dictionary: None,
+    })))
+}
+
+impl Picker for FlatColumn {
+    fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>> {
+        if !self.load_pages(&rows)? {
+            return Ok(None);
+        }
+        if self.converted_dictionary.is_none() && (1..=CONVERTED_ENTRIES).contains(&self.dictionary.count) {
+            let entries = self.dictionary.read(&Places::Span(0..self.dictionary.count));
+            self.converted_dictionary = Some(convert(&entries, &self.writer_zone));
+        }
+        let mut parts = vec![];
+        for page in &self.pages {
+            let shared = rows.start.max(page.rows.start)..rows.end.min(page.rows.end);
+            let in_page = |row: usize| row - page.rows.start;
+            let listed: Option<Vec<u32>> = picked.map(|picked| {
+                let before = |end| picked.partition_point(|&row| rows.start + (row as usize) < end);
+                let picked = &picked[before(shared.start)..before(shared.end)];
+                picked.iter().map(|&row| in_page(rows.start + row as usize) as u32).collect()
+            });
+            let all = Places::Span(in_page(shared.start)..in_page(shared.end));
+            parts.push(self.read_rows(page, &listed.as_deref().map_or(all, Places::Listed), convert)?);
+        }
+        if parts.len() == 1 { Ok(parts.pop()) } else { column::concat(&parts).map(Some) }
+    }
+}
+
+impl FlatColumn {
+    /// Returns false at a page in another encoding.
+    fn load_pages(&mut self, rows: &Range<usize>) -> Result<bool> {
+        let miscounted = || corrupt("the footer gives another number of rows");
+        self.pages.retain(|page| page.rows.end > rows.start);
+        while self.next_row < rows.end {
+            let next = self.stored_pages.peek_next_page().map_err(corrupt)?.ok_or_else(miscounted)?;
+            let count = next.num_levels.unwrap_or(0);
+            if count > self.rows - self.next_row {
+                return Err(miscounted());
+            }
+            let page_rows = self.next_row..self.next_row + count;
+            self.next_row = page_rows.end;
+            if !next.is_dict && (count == 0 || page_rows.end <= rows.start) {
+                self.stored_pages.skip_next_page().map_err(corrupt)?;
+                continue;
+            }
+            let stored = self.stored_pages.get_next_page().map_err(corrupt)?.ok_or_else(miscounted)?;
+            if !self.load_page(stored, page_rows)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn load_page(&mut self, stored: StoredPage, rows: Range<usize>) -> Result<bool> {
+        let too_short = || corrupt("a page is cut short");
+        let split = |bytes: &Buffer, at: usize| match at <= bytes.len() {
+            true => Ok((bytes.slice_with_length(0, at), bytes.slice(at))),
+            false => Err(too_short()),
+        };
+        let expand = |bytes: Buffer| if self.is_snappy { snappy::decompress(&bytes) } else { Ok(bytes) };
+        let (levels, bytes, encoding) = match stored {
+            StoredPage::DictionaryPage { .. } if self.dictionary.count > 0 => {
+                return Err(corrupt("a column has two dictionaries"));
+            }
+            StoredPage::DictionaryPage { buf, num_values, encoding, .. } => {
+                self.dictionary = Plain::new(self.kind, expand(buf.into())?, num_values as usize)?;
+                return Ok(matches!(encoding, Encoding::PLAIN | Encoding::PLAIN_DICTIONARY));
+            }
+            StoredPage::DataPage { buf, encoding, .. } if !self.is_optional => {
+                (Buffer::default(), expand(buf.into())?, encoding)
+            }
+            StoredPage::DataPage { buf, encoding, def_level_encoding: Encoding::RLE, .. } => {
+                let bytes = expand(buf.into())?;
+                let length = u32::from_le_bytes(*bytes.first_chunk().ok_or_else(too_short)?);
+                let (levels, values) = split(&bytes.slice(4), length as usize)?;
+                (levels, values, encoding)
+            }
+            StoredPage::DataPage { .. } => return Ok(false),
+            StoredPage::DataPageV2 {
+                buf, encoding, def_levels_byte_len, rep_levels_byte_len, is_compressed, ..
+            } => {
+                let (_, bytes) = split(&buf.into(), rep_levels_byte_len as usize)?;
+                let (levels, values) = split(&bytes, def_levels_byte_len as usize)?;
+                (levels, if is_compressed { expand(values)? } else { values }, encoding)
+            }
+        };
+        let present = if self.is_optional { Runs::new(levels, 1, rows.len())?.unless_all_ones()? } else { None };
+        let presence = present.as_ref().map(Presence::new);
+        let count = presence.as_ref().map_or(rows.len(), |presence| presence.values);
+        let values = match encoding {
+            _ if count == 0 => Values::Plain(Plain::new(self.kind, bytes, 0)?),
+            Encoding::PLAIN => Values::Plain(Plain::new(self.kind, bytes, count)?),
+            Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY => {
+                let (width, indexes) = split(&bytes, 1)?;
+                Values::Indexes(Runs::new(indexes, width[0].into(), count)?)
+            }
+            _ => return Ok(false),
+        };
+        self.pages.push_back(Page { rows, presence, values });
+        Ok(true)
+    }
+
+    fn read_rows(&self, page: &Page, rows: &Places, convert: Convert) -> Result<Column> {
+        let Some(presence) = &page.presence else { return self.read_values(&page.values, rows, convert) };
+        if presence.values == 0 {
+            let none = self.read_values(&page.values, &Places::Span(0..0), convert)?;
+            return Ok(arrow_array::new_null_array(none.data_type(), rows.len()));
+        }
+        let places = widest(|| rows.map(|row| presence.place_near(row)));
+        let nulls = NullBuffer::new(bits(&rows.map(|row| presence.has_value(row)), |has_value| has_value));
+        Ok(column::with_nulls(&self.read_values(&page.values, &Places::Listed(&places), convert)?, Some(&nulls)))
+    }
+
+    fn read_values(&self, values: &Values, places: &Places, convert: Convert) -> Result<Column> {
+        let indexes = match values {
+            Values::Plain(plain) => return Ok(convert(&plain.read(places), &self.writer_zone)),
+            Values::Indexes(runs) => runs.read(places),
+        };
+        let highest = widest(|| indexes.iter().fold(0, |highest, &index| highest.max(index)));
+        if highest as usize >= self.dictionary.count {
+            return Err(corrupt("a page refers to a value that its dictionary lacks"));
+        }
+        Ok(match &self.converted_dictionary {
+            Some(entries) => column::take(entries, &indexes),
+            None => convert(&self.dictionary.read(&Places::Listed(&indexes)), &self.writer_zone),
+        })
+    }
+}
+
+impl Presence {
+    fn new(present: &BooleanBuffer) -> Self {
+        let mut values = 0;
+        let with_count = |word: u64| {
+            values += word.count_ones();
+            (word, values - word.count_ones())
+        };
+        let words = present.bit_chunks().iter_padded().map(with_count).collect();
+        Self { words, values: values as usize }
+    }
+
+    fn has_value(&self, row: usize) -> bool {
+        self.words[row / 64].0 >> (row % 64) & 1 == 1
+    }
+
+    /// The place of the row's value. A NULL borrows a neighbour's, which saves spreading the values out later.
+    #[inline(always)]
+    fn place_near(&self, row: usize) -> u32 {
+        let (word, before) = self.words[row / 64];
+        (before + (word & ((1 << (row % 64)) - 1)).count_ones()).min(self.values as u32 - 1)
+    }
+}
