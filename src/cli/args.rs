@@ -137,5 +137,16 @@ pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap:
             _ => argument,
         }
     };
-    Cli::try_parse_from(arguments.into_iter().map(with_two_dashes))
+    let words: Vec<OsString> = arguments.into_iter().map(with_two_dashes).collect();
+    let mut cli = Cli::try_parse_from(&words)?;
+
+    // When a flag is repeated on both sides of a subcommand, clap keeps only the later values.
+    let mut subcommands = (1..words.len()).filter(|&at| command.find_subcommand(&words[at]).is_some());
+    if let Some((before, at)) = subcommands.find_map(|at| Some((Cli::try_parse_from(&words[..at]).ok()?, at))) {
+        let (before, after) = (before.common, Cli::try_parse_from(words[..1].iter().chain(&words[at..]))?.common);
+        cli.common.init = [before.init, after.init].concat();
+        cli.common.hiveconf = [before.hiveconf, after.hiveconf].concat();
+        cli.common.hivevar = [before.hivevar, after.hivevar].concat();
+    }
+    Ok(cli)
 }

@@ -28,7 +28,7 @@ fn the_guides_example_runs() {
 fn streamings_flags_mix_with_skeps() {
     let home = Home::new();
     home.write("in", "b,1\na,2\n");
-    let line = "job streaming -D stream.map.output.field.separator=, -input in -Dmapreduce.job.reduces=1 -output out";
+    let line = "-D stream.map.output.field.separator=, job streaming -input in -Dmapreduce.job.reduces=1 -output out";
     let ran = home.run(&Vec::from_iter(line.split(' ').chain(["-mapper", "cat -", "--report", "job.json"])));
     assert!(ran.status == 0 && ran.stderr.contains("\n    MAP_INPUT_RECORDS=2\n"), "{ran:?}");
     assert_eq!(fs::read_to_string(home.path("out/part-r-00000")).unwrap(), "a\t2\nb\t1\n");

@@ -135,7 +135,7 @@ impl<'a> Client<'a> {
         self.write_as(step, folder, format)
     }
 
-    /// The new `folder` appears whole, with a file for each task and `_SUCCESS`, or not at all.
+    /// The new `folder` gets a file for each task and `_SUCCESS`. On a disk, it appears whole or not at all.
     pub fn write_as<R: Record>(&mut self, step: Step<R>, folder: &str, format: FileFormat) -> Result<JobReport> {
         let folder = self.require_new(folder)?;
         let parent = &folder[..folder.len() - file_name(&folder).len()];
@@ -188,16 +188,20 @@ impl<'a> Client<'a> {
     }
 
     fn commit(&self, outcome: JobOutcome, phase: char, staging: &str, folder: &str) -> Result<JobReport> {
-        let accepted = join(staging, "accepted");
+        // Another job may have taken the name meanwhile.
+        self.require_new(folder)?;
+        // An object store cannot move a folder in one step. There `_SUCCESS`, which comes last, is the only sign.
+        let is_in_place = folder.contains("://");
+        let accepted = if is_in_place { folder.into() } else { join(staging, "accepted") };
         self.storage.create_folder(&accepted)?;
         for file in outcome.files.iter().flatten() {
             let name = format!("part-{phase}-{:05}{}", file.task, file.extension);
             self.storage.rename(&file.path, &join(&accepted, &name))?;
         }
         self.storage.create(&join(&accepted, "_SUCCESS"))?.finish(false)?;
-        // Another job may have taken the name meanwhile.
-        self.require_new(folder)?;
-        self.storage.rename(&accepted, folder)?;
+        if !is_in_place {
+            self.storage.rename(&accepted, folder)?;
+        }
         Ok(outcome.report)
     }
 }
