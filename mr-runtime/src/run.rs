@@ -108,16 +108,20 @@ impl Run {
         Run { pieces }
     }
 
-    /// How many rows of a sorted run come before `bound`. This reads one block of each spilled piece at most.
+    /// How many rows of a sorted run come before `bound`. This reads one block, or a few if the run is a slice.
     pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
-        let within = |piece: &Piece| {
+        // From the back, as a piece that starts after the bound knows so without reading.
+        for (at, piece) in self.pieces.iter().enumerate().rev() {
             let position = match &*piece.body {
                 Body::Held { batch, .. } => bound.position(batch, bound.order),
                 Body::Spilled(segment) => segment.position(bound, storage)?,
             };
-            Ok(position.clamp(piece.rows.start, piece.rows.end) - piece.rows.start)
-        };
-        self.pieces.iter().map(within).sum()
+            if position > piece.rows.start {
+                let earlier: usize = self.pieces[..at].iter().map(|piece| piece.rows.len()).sum();
+                return Ok(earlier + position.min(piece.rows.end) - piece.rows.start);
+            }
+        }
+        Ok(0)
     }
 
     /// The rows, in batches of the usual size that are never empty.

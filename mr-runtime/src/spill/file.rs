@@ -192,10 +192,23 @@ impl SpillWriter {
         }))
     }
 
-    /// Writes a whole run.
+    /// Writes a whole run, going on in a new file whenever the one in hand is large.
     pub fn write_run(&mut self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Run> {
-        batches.into_iter().try_for_each(|batch| self.write(&batch?))?;
-        self.end_run()
+        // Reducers take a run from front to back, and what they are done with can go only a file at a time. Going
+        // early, it mostly never reaches the disk, and its pages of the system's cache serve the output.
+        const BLOCKS_PER_FILE: usize = 256;
+        let mut run = Run::default();
+        for batch in batches {
+            if self.file.owner.is_some() && self.written >= (BLOCKS_PER_FILE * self.block_bytes) as u64 {
+                run.append(self.end_run()?);
+                let (key_columns, block_bytes) = (self.key_columns.clone(), self.block_bytes);
+                let next = Self { key_columns, block_bytes, ..Self::create(&self.attempt, &[])? };
+                std::mem::replace(self, next).finish()?;
+            }
+            self.write(&batch?)?;
+        }
+        run.append(self.end_run()?);
+        Ok(run)
     }
 
     pub fn finish(mut self) -> Result<()> {

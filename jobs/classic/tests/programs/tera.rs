@@ -21,10 +21,12 @@ fn generated_records_keep_their_checksum_through_a_sort() {
 fn any_bytes_sort_stably_into_files_that_are_in_order() {
     let mut random = fastrand::Rng::with_seed(1);
     let mut byte = |at| if at < 10 { [0, 0xFF][random.usize(..2)] } else { random.u8(..) };
-    let mut records = Vec::from_iter((0..9001).map(|_| std::array::from_fn::<u8, 100, _>(&mut byte)));
+    let mut records = Vec::from_iter((0..70_001).map(|_| std::array::from_fn::<u8, 100, _>(&mut byte)));
     let folder = Folder::with(&[]);
     folder.write("in", records.as_flattened());
-    assert!(folder.run(&["terasort", "@in", "@out"], CRAMPED).unwrap()[0].counters[SPILLED_RECORDS] > 0);
+    // With this much memory, a spilled run is long enough to lie in several files.
+    let set = [("skep.memory", "12m"), ("skep.threads", "1"), ("mapreduce.job.reduces", "3")];
+    assert!(folder.run(&["terasort", "@in", "@out"], &set).unwrap()[0].counters[SPILLED_RECORDS] > 0);
     records.sort_by(|a, b| a[..10].cmp(&b[..10]));
     let parts = folder.parts("out");
     assert!(parts.len() == 3 && parts.iter().all(|part| !part.is_empty()) && parts.concat() == records.as_flattened());
