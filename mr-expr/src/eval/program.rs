@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use mr_core::{ColumnExt, DataType, Error, Result};
+use mr_core::{ColumnExt, DataType, Error, Result, Value};
 
 use crate::declare::{Args, Kernel, Operand};
 use crate::{Environment, Expr, Op};
@@ -151,7 +151,12 @@ impl Graph {
         };
         let varying = nodes.iter().zip(operands).filter(|(_, operand)| !operand.is_constant);
         let value = |(&node, operand): (&NodeId, &Operand)| {
-            let value = crate::display::literal(&operand.column.value_at(row), &self.nodes[node].data_type);
+            let mut value = operand.column.value_at(row);
+            // A huge string would take long to quote. No character has more than four bytes.
+            if let Value::Bytes(bytes) = &mut value {
+                bytes.truncate(4 * (SHOWN_CHARACTERS + 1));
+            }
+            let value = crate::display::literal(&value, &self.nodes[node].data_type);
             format!("`{}` is {}", text(node), shortened(value))
         };
         match varying.map(value).join(" and ") {
