@@ -15,6 +15,7 @@ ROWS = 6000
 # Many partitions make a commit long enough to be hit.
 DAYS = 20
 LOADED_FILES = 8
+SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT]
 
 # So little memory that there are spill files to leave behind.
 SETTINGS = "set hive.exec.dynamic.partition.mode=nonstrict; set skep.memory=16k;\n"
@@ -86,7 +87,7 @@ class Victim:
         self.old = state_of(self.fresh())
         process, started = start(skep := self.fresh(), statement), time.perf_counter()
         printed, errors = process.communicate()
-        self.delay = (time.perf_counter() - started) / 2
+        self.delays = dict.fromkeys(SIGNALS, (time.perf_counter() - started) / 2)
         self.new = state_of(skep)
         if "finished" not in printed or self.new == self.old:
             raise RuntimeError(f"{statement} changes nothing:\n{errors}")
@@ -101,7 +102,7 @@ class Victim:
         """What came of it, or nothing if the statement had already finished."""
         process = start(skep := self.fresh(), self.statement)
         is_early = rng.random() < 0.3
-        time.sleep(self.delay * (rng.uniform(0, 0.5) if is_early else rng.uniform(0.5, 1.5)))
+        time.sleep(self.delays[how] * (rng.uniform(0, 0.5) if is_early else rng.uniform(0.5, 1.5)))
         process.send_signal(how)
         printed, errors = process.communicate()
         left, state = files_of(skep), state_of(skep)
@@ -111,7 +112,7 @@ class Victim:
             odd_files = sorted(state.files.items() ^ nearest.files.items())
             raise RuntimeError(f"{how.name} during {self.statement} left\n{state.tables}{odd_files}\n{errors}")
         # The delay homes in on the commit, which is the moment that matters.
-        self.delay *= 0.8 if state == self.new else 1 if is_early else 1.25
+        self.delays[how] *= 0.8 if state == self.new else 1 if is_early else 1.25
         outcome = f"{how.name}, {'old' if state == self.old else 'new'} state"
         return None if "finished" in printed else outcome + (", after recovery" if left != state.files else "")
 
@@ -125,7 +126,7 @@ def run(binary: Path, folder: Path, kills: int, rng: random.Random) -> Counter[s
 
     victims, outcomes = [Victim(template, statement) for statement in STATEMENTS], Counter[str]()
     while outcomes.total() < kills:
-        how = rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT])
+        how = rng.choice(SIGNALS)
         if outcome := victims[outcomes.total() % len(victims)].kill(how, rng):
             outcomes[outcome] += 1
     return outcomes
