@@ -12,7 +12,9 @@ from benchmark import setup
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suite", nargs="?", default="articles", choices=["articles", "shapes", "tpch-text", "tpch-parquet"])
+    parser.add_argument(
+        "suite", nargs="?", default="articles", choices=["articles", "shapes", "tpch-text", "tpch-parquet"]
+    )
     parser.add_argument("--only", nargs="+", metavar="QUERY", help="just these queries of the suite")
     parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
     parser.add_argument("--settings", nargs="+", default=["tuned", "default"], choices=["tuned", "default"])

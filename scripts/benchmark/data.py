@@ -143,9 +143,18 @@ class Generator:
             frame = frame.with_columns(
                 user=random.integers(0, self.users, count),
                 version=random.integers(1, 30, count),
-                tags=pl.concat_list("a", "b", "c").list.head(pl.lit(pl.Series(random.integers(1, 4, count)))).list.join(","),
+                tags=pl.concat_list("a", "b", "c")
+                .list.head(pl.lit(pl.Series(random.integers(1, 4, count))))
+                .list.join(","),
             )
-            parts = ['{"user":', pl.col("user"), ',"page":{"id":"', pl.col("page"), '","ms":', pl.col("user") % 9000]
+            parts: list[str | pl.Expr] = [
+                '{"user":',
+                pl.col("user"),
+                ',"page":{"id":"',
+                pl.col("page"),
+                '","ms":',
+                pl.col("user") % 9000,
+            ]
             parts += ['},"agent":"Shop/', pl.col("version"), '.0 (Android 9)","tags":"', pl.col("tags"), '"}']
             return frame.select(line=pl.concat_str(pl.lit(part) if isinstance(part, str) else part for part in parts))
 

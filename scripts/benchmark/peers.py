@@ -116,9 +116,15 @@ class DataFusion(Peer):
             self.context.sql(f"create view {table.name} as select {', '.join(columns)} from {table.name}_text")
 
     def run(self, query: Query, out: Path) -> None:
-        target = f"'{out}/' stored as csv partitioned by ({query.partition_by})" if query.partition_by else f"'{out}/rows.csv'"
+        target = (
+            f"'{out}/' stored as csv partitioned by ({query.partition_by})"
+            if query.partition_by
+            else f"'{out}/rows.csv'"
+        )
         options = f"'format.delimiter' '\t', 'format.has_header' 'false', 'format.null_value' '{NULL}'"
-        self.context.sql(f"copy ({query.dialects.get('datafusion', query.sql)}) to {target} options ({options})").collect()
+        self.context.sql(
+            f"copy ({query.dialects.get('datafusion', query.sql)}) to {target} options ({options})"
+        ).collect()
 
 
 class ClickHouse(Peer):
@@ -132,7 +138,9 @@ class ClickHouse(Peer):
             if table.is_parquet:
                 source = f"file('{table.file}', Parquet)"
             else:
-                columns = ", ".join(f"{name} {self.type(hive, name in table.nullable)}" for name, hive in table.columns.items())
+                columns = ", ".join(
+                    f"{name} {self.type(hive, name in table.nullable)}" for name, hive in table.columns.items()
+                )
                 source = f"file('{table.file}', TSV, '{columns}')"
             self.session.query(f"create or replace view {table.name} as select * from {source}")
 

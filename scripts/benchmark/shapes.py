@@ -15,7 +15,9 @@ BUCKETING = "".join(
     f"row format delimited fields terminated by '\\t'; insert overwrite table {name}_buckets select * from {name};"
     for name in ("bigtable", "bigtable2")
 )
-TAGS = "select tag, version, count(*) n from (select {tags} tag, {version} version from app_log) t group by tag, version"
+TAGS = (
+    "select tag, version, count(*) n from (select {tags} tag, {version} version from app_log) t group by tag, version"
+)
 
 
 def big_join(scan: Scan) -> pl.LazyFrame:
@@ -40,9 +42,11 @@ QUERIES = [
     Query(
         "user join, all rows",
         "select u.id, u.name, t.url, t.track_time from end_user u join trackinfo t on u.id = t.end_user_id",
-        lambda scan: scan("trackinfo")
-        .join(scan("end_user"), left_on="end_user_id", right_on="id")
-        .select("end_user_id", "name", "url", "track_time"),
+        lambda scan: (
+            scan("trackinfo")
+            .join(scan("end_user"), left_on="end_user_id", right_on="id")
+            .select("end_user_id", "name", "url", "track_time")
+        ),
     ),
     Query("big join", BIG_JOIN.format("bigtable", "bigtable2"), big_join),
     Query(

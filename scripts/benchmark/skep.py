@@ -24,7 +24,9 @@ class Skep:
         return time.perf_counter() - start
 
     def run(self, query: Query, out: Path, flags: list[str]) -> float:
-        insert = query.skep_insert or "insert overwrite directory '{out}' row format delimited fields terminated by '\\t'"
+        insert = (
+            query.skep_insert or "insert overwrite directory '{out}' row format delimited fields terminated by '\\t'"
+        )
         return self.execute(f"{insert.format(out=out)} {query.dialects.get('skep', query.sql)}", flags)
 
 

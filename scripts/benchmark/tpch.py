@@ -15,7 +15,12 @@ HIVE_TYPES = {"Int64": "bigint", "Int32": "int", "String": "string", "Date": "da
 def table(folder: Path, name: str, scale: float, is_parquet: bool) -> Table:
     parquet = Table(name, folder / "parquet" / name, {}, is_parquet=True)
     if not parquet.file.exists():
-        generator = [str(Path(sys.executable).with_name("tpchgen-cli")), "parquet", "--quiet", f"--scale-factor={scale}"]
+        generator = [
+            str(Path(sys.executable).with_name("tpchgen-cli")),
+            "parquet",
+            "--quiet",
+            f"--scale-factor={scale}",
+        ]
         subprocess.run([*generator, f"--tables={name}", f"--output-dir={parquet.folder}", "--overwrite"], check=True)
         (parquet.folder / f"{name}.parquet").rename(parquet.file)
     rows = pl.scan_parquet(parquet.file)

@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Measures how skep scales: past memory, to ten times the rows, from one thread to two, and down to tiny tables.
+
+At the default size it needs about 45 GB of disk.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from benchmark import setup
+
+OUT = "insert overwrite directory '{out}' "
+JOIN = "select u.id, t.url, t.track_time from end_user u join trackinfo t on u.id = t.end_user_id"
+BEYOND_MEMORY = {
+    "Join with one key in half the rows": JOIN.replace("= t.end_user_id", "= if(t.id % 2 = 0, 1, t.end_user_id)"),
+    "The same, with that key's rows buffered": "select /*+ streamtable(u) */ u.id, t.url, t.track_time "
+    "from end_user u join trackinfo t on u.id = if(t.id % 2 = 0, 1, t.end_user_id)",
+    "One window partition of all rows": "select id, url, sum(province_id) over () from trackinfo",
+}
+THREE_JOBS = (
+    "select pt.page_id, count(t.url) from rpt_page_type pt join trackinfo t on pt.page_id = t.url_page_id "
+    "join rpt_province_kpi r on t.province_id = r.province_id where pt.page_id < 1010 group by pt.page_id"
+)
+
+
+def measure(command: list[str]) -> tuple[float, float]:
+    """The seconds that a process took, and its peak resident megabytes."""
+    os.sync()
+    start = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--megabytes", type=int, default=2048, help="the memory limit")
+    setup.add_arguments(parser)
+    parser.set_defaults(rows=200_000_000)
+    args = parser.parse_args()
+    setup.enter_environment(args.work)
+
+    from benchmark.data import Generator
+    from benchmark.peers import DuckDB
+    from benchmark.skep import Skep
+
+    binary, out, report = setup.skep_binary(args.skep), args.work / "out", args.work / "report.json"
+
+    def skep_on(rows: int) -> Skep:
+        data = Generator(args.work, rows, args.seed)
+        tables = [data.trackinfo(), data.end_user(), data.rpt_page_type(), data.rpt_province_kpi()]
+        return Skep(binary, args.work / "warehouse", tables)
+
+    def written(folder: Path) -> str:
+        size = sum(file.stat().st_size for file in folder.rglob("[!._]*"))
+        shutil.rmtree(folder)
+        return f"{size:,}"
+
+    def run(label: str, skep: Skep, sql: str, settings: str = "") -> None:
+        script = f"set skep.memory={args.megabytes}m; {settings} {OUT.format(out=out)} {sql}"
+        seconds, peak = measure([*skep.command, "--report", str(report), "-e", script])
+        jobs = json.loads(report.read_text())["statements"][-1]["jobs"]
+        spilled = sum(job["counters"].get("SPILLED_BYTES", 0) for job in jobs)
+        print(f"|{label}|{seconds:.1f}|{peak:.0f}|{spilled / 1e9:.1f}|{written(out)}|", flush=True)
+
+    print("|Work|Seconds|Peak RSS, MB|Spilled, GB|Bytes written|\n|---|---|---|---|---|")
+    tenth = skep_on(args.rows // 10)
+    run(f"Join of {args.rows // 10:,} clicks", tenth, JOIN)
+    run("The same on one thread", tenth, JOIN, "set skep.threads=1;")
+    for label, sql in BEYOND_MEMORY.items():
+        run(f"{label}, in a quarter of the memory", tenth, sql, f"set skep.memory={args.megabytes // 4}m;")
+    run(f"Join of {args.rows:,} clicks", skep_on(args.rows), JOIN)
+
+    data = Generator(args.work, args.rows, args.seed)
+    views = "".join(f"create view {it.name} as from {DuckDB.text(it)};" for it in (data.trackinfo(), data.end_user()))
+    script = (
+        f"set memory_limit='{args.megabytes}MiB'; set preserve_insertion_order=false; "
+        f"set temp_directory='{args.work}/spill'; {views} "
+        f"copy ({JOIN}) to '{out}' (format csv, delimiter '\t', header false, quote '', per_thread_output true)"
+    )
+    seconds, peak = measure([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script])
+    print(f"|The same in DuckDB|{seconds:.1f}|{peak:.0f}||{written(out)}|")
+
+    tiny = skep_on(100)
+    median = statistics.median(tiny.execute(THREE_JOBS) for _ in range(21))
+    print(f"\nThree jobs on tiny tables take {median * 1000:.0f} ms as a whole process (median of 21).")
+
+
+if __name__ == "__main__":
+    main()
