@@ -32,12 +32,13 @@ THREE_JOBS = (
 
 def measure(command: list[str]) -> tuple[float, float]:
     """The seconds that a process took, and its peak resident megabytes."""
+    # A child starts with its parent's peak, so a small process stands between.
+    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    peak += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     os.sync()
     start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    kilobytes = subprocess.check_output([sys.executable, "-S", "-c", peak, *command])
+    return time.perf_counter() - start, int(kilobytes) / 1024
 
 
 def main() -> None:

@@ -97,6 +97,7 @@ pub(crate) struct Traits {
     pub hidden: bool,
     pub reads_environment: bool,
     pub absorbs_literals: bool,
+    pub shares: Option<fn() -> Kernel>,
 }
 
 pub struct Function {
@@ -208,6 +209,13 @@ impl Function {
     /// Preparing takes in the literals after the first argument, so batches do not carry them to the kernel.
     pub fn absorbs_literals(&mut self) -> &mut Self {
         self.traits.absorbs_literals = true;
+        self
+    }
+
+    /// Gives the kernel one more argument: the bytes that `groundwork` makes of the first. Calls with the same first
+    /// argument share them.
+    pub fn shares(&mut self, groundwork: fn() -> Kernel) -> &mut Self {
+        self.traits.shares = Some(groundwork);
         self
     }
 

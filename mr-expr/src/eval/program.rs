@@ -63,12 +63,12 @@ pub enum Cost {
 impl Program {
     pub fn compile(exprs: &[Expr], environment: &Environment) -> Result<Self> {
         let program = Self { graph: Graph::default(), kernels: vec![] };
-        let mut compiler = Compiler { program, known: HashMap::default(), environment };
+        let mut compiler = Compiler { program, known: HashMap::default(), groundwork: HashMap::default(), environment };
         compiler.program.graph.roots = exprs.iter().map(|expr| compiler.add(expr)).collect::<Result<_>>()?;
         let Graph { nodes, roots, .. } = &mut compiler.program.graph;
         let mut uses = vec![0; nodes.len()];
         nodes.iter().flat_map(|node| &node.args).chain(&*roots).for_each(|&used| uses[used] += 1);
-        nodes.iter_mut().zip(uses).for_each(|(node, uses)| node.is_shared = uses > 1);
+        nodes.iter_mut().zip(uses).for_each(|(node, uses)| node.is_shared |= uses > 1);
         Ok(compiler.program)
     }
 }
@@ -76,6 +76,8 @@ impl Program {
 struct Compiler<'a> {
     program: Program,
     known: HashMap<(&'a Op, &'a DataType, Vec<NodeId>), NodeId>,
+    /// By function and first argument.
+    groundwork: HashMap<(&'a Op, NodeId), NodeId>,
     environment: &'a Environment,
 }
 
@@ -102,7 +104,7 @@ impl<'a> Compiler<'a> {
         Ok(nodes.len() - 1)
     }
 
-    fn step(&mut self, expr: &Expr, args: &[NodeId]) -> Result<Step> {
+    fn step(&mut self, expr: &'a Expr, args: &[NodeId]) -> Result<Step> {
         let kernel = match &expr.op {
             Op::Column(position) => return Ok(Step::Input(*position)),
             Op::Literal(value) => return Ok(Step::Constant(Operand::constant(value, &expr.data_type))),
@@ -118,9 +120,29 @@ impl<'a> Compiler<'a> {
         };
         let absorbs_literals = expr.traits().absorbs_literals;
         let is_operand = |&at: &usize| at == 0 || !absorbs_literals || expr.args[at].as_literal().is_none();
-        let operands = (0..args.len()).filter(is_operand).map(|at| args[at]).collect();
+        let mut operands: Vec<_> = (0..args.len()).filter(is_operand).map(|at| args[at]).collect();
+        operands.extend(expr.traits().shares.map(|kernel| self.groundwork(&expr.op, args[0], kernel)));
         self.program.kernels.push(kernel);
         Ok(Step::Apply { kernel: self.program.kernels.len() - 1, operands })
+    }
+
+    /// See [`crate::declare::Function::shares`].
+    fn groundwork(&mut self, op: &'a Op, arg: NodeId, kernel: fn() -> Kernel) -> NodeId {
+        let Program { graph: Graph { nodes, .. }, kernels } = &mut self.program;
+        *self.groundwork.entry((op, arg)).or_insert_with(|| {
+            let step = Step::Apply { kernel: kernels.len(), operands: vec![arg] };
+            let cost = nodes[arg].cost.max(Cost::Wasteful);
+            kernels.push(kernel());
+            nodes.push(Node {
+                step,
+                op: op.clone(),
+                args: vec![arg],
+                data_type: DataType::Binary,
+                cost,
+                is_shared: true,
+            });
+            nodes.len() - 1
+        })
     }
 
     fn prepare(&self, name: &str, call: &Expr) -> Result<Kernel> {

@@ -64,7 +64,9 @@ pub fn members<K>(
     mut wanted: impl FnMut(&[u8]) -> Option<K>,
     mut found: impl FnMut(K, Range<usize>),
 ) -> JiterResult<()> {
-    let visit = |key: &[u8], value: Range<usize>| wanted(key).into_iter().for_each(|key| found(key, value.clone()));
+    let visit = |key: Range<usize>, value: Range<usize>| {
+        wanted(&json[key]).into_iter().for_each(|key| found(key, value.clone()))
+    };
     if super::plain::object(&json[..object.end], object.start, 0, visit).is_some() {
         return Ok(());
     }
@@ -103,7 +105,7 @@ fn skip(reader: &mut Jiter, first: Peek, origin: usize) -> JiterResult<Range<usi
 pub fn write_result(value: &[u8], out: &mut Vec<u8>) -> JiterResult<Option<()>> {
     match value {
         b"null" => return Ok(None),
-        [b'"', plain @ .., b'"'] if !plain.contains(&b'\\') => out.extend_from_slice(plain),
+        [b'"', plain @ .., b'"'] if memchr::memchr(b'\\', plain).is_none() => out.extend_from_slice(plain),
         [b'"', ..] => out.extend_from_slice(Jiter::new(value).next_str()?.as_bytes()),
         _ => write_compact(value, out)?,
     }

@@ -1,6 +1,7 @@
 //! `get_json_object`, which walks a path through JSON text without building a tree.
 
 pub mod document;
+mod outline;
 mod path;
 mod plain;
 
@@ -26,12 +27,15 @@ pub fn declare(registry: &mut Registry) {
         ])
         .takes(&[String, String])
         .returns(String)
+        .shares(|| kernel!(|out, json: &[u8]| { outline::write(json, out) }))
         .prepare(|call| {
             let mut path = Compiled::new(&call.args[1], |source| Ok(Path::new(source)))?;
             let (mut selection, mut repaired) = (Selection::default(), vec![]);
-            Ok(kernel!(|out, json: &[u8], source: &[u8]| -> Result<Option<()>> {
+            Ok(kernel!(|out, json: &[u8], source: &[u8], outline: &[u8]| -> Result<Option<()>> {
                 let Some(path) = path.get(source)? else { return Ok(None) };
-                Ok(document::read_leniently(json, &mut repaired, |json| selection.write(json, path, out)).flatten())
+                // A repaired text has other offsets, so only the first try has the outline.
+                let mut outline = outline;
+                Ok(document::read_leniently(json, &mut repaired, |json| selection.write(json, std::mem::take(&mut outline), path, out)).flatten())
             }))
         });
 }

@@ -55,8 +55,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Appends the value at `path`. None if there is none.
-    pub fn write(&mut self, json: &[u8], path: &Path, out: &mut Vec<u8>) -> JiterResult<Option<()>> {
+    /// Appends the value at `path`. None if there is none. The `outline` may be empty.
+    pub fn write(&mut self, json: &[u8], outline: &[u8], path: &Path, out: &mut Vec<u8>) -> JiterResult<Option<()>> {
         let start = json.len() - json.trim_ascii_start().len();
         match (json.get(start), path.0.first()) {
             (Some(b'{' | b'['), None) => Jiter::new(json).next_skip()?,
@@ -66,9 +66,15 @@ impl Selection {
         self.values.clear();
         self.values.push(start..json.len());
         self.is_list = false;
-        for segment in &path.0 {
-            if let Some(key) = &segment.key {
-                self.enter_key(json, key)?;
+        for (number, segment) in path.0.iter().enumerate() {
+            match &segment.key {
+                Some(key) if number == 0 && !outline.is_empty() => {
+                    self.values.clear();
+                    self.values
+                        .extend(super::outline::find(outline, json, key).filter(|value| json[value.start] != b'n'));
+                }
+                Some(key) => self.enter_key(json, key)?,
+                None => {}
             }
             for &index in &segment.indexes {
                 self.enter_index(json, index)?;

@@ -7,15 +7,15 @@ use std::ops::Range;
 
 const MAX_DEPTH: u8 = 16;
 
-/// Visits the key and the value's place of each member of the object at `at`, and returns the object's end.
+/// Visits the places of the key and the value of each member of the object at `at`, and returns the object's end.
 #[inline(always)]
-pub fn object(json: &[u8], at: usize, depth: u8, mut visit: impl FnMut(&[u8], Range<usize>)) -> Option<usize> {
+pub fn object(json: &[u8], at: usize, depth: u8, mut visit: impl FnMut(Range<usize>, Range<usize>)) -> Option<usize> {
     sequence(json, at, *b"{}", |key| {
         let key_end = string(json, key)?;
         let colon = after_blanks(json, key_end);
         let start = after_blanks(json, colon + 1);
         let end = value(json, start, depth).filter(|_| json[colon] == b':')?;
-        visit(&json[key + 1..key_end - 1], start..end);
+        visit(key + 1..key_end - 1, start..end);
         Some(end)
     })
 }
