@@ -5,7 +5,6 @@
 
 use itertools::Itertools;
 use mr_core::job::Partitioning;
-use mr_core::key::Order;
 use mr_core::settings::{CORRELATION, MAP_AGGREGATION, SKEW_IN_DATA};
 use mr_core::{DataType, Result};
 use mr_expr::aggregate::state_types;
@@ -15,6 +14,7 @@ use mr_relational::aggregate::{Aggregation, Call, Emit};
 
 use super::Compiler;
 use super::fragment::Fragment;
+use super::order::ascending;
 use crate::chain::Finding;
 use crate::plan::{ColumnId, Plan};
 
@@ -83,6 +83,7 @@ impl Compiler<'_> {
     ) -> Result<Fragment> {
         let values = self.distinct_values(&mut fragment, pending)?;
         let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
+        let has_one_set = pending.iter().filter(|call| call.function.distinct).map(|call| &call.inputs).all_equal();
         let mut plain = pending.iter_mut().filter(|call| !call.function.distinct).collect_vec();
         let has_distinct = !values.is_empty();
         self.aggregate_in_mapper(&mut fragment, &fine_keys, &mut plain);
@@ -91,7 +92,12 @@ impl Compiler<'_> {
         let mut fragment = match (spreads, has_distinct) {
             (true, false) => self.shuffle_groups(fragment, None, &fine_keys)?,
             // Equal values must meet, so they are spread by value instead of at random.
-            (true, true) => self.shuffle_groups(fragment, Some(&fine_keys), &fine_keys)?,
+            (true, true) => {
+                // A NULL is not counted, so it may go anywhere. With several sets of values, every row has some.
+                let spread = if has_one_set { fragment.positions(&values) } else { vec![] };
+                let partitioning = Partitioning::HashSpreadingNulls { keys: fragment.positions(&fine_keys), spread };
+                self.shuffle(fragment, partitioning, format!("by {}", self.names(&fine_keys)), &ascending(&fine_keys))?
+            }
             (false, _) => self.shuffle_groups(fragment, Some(keys), &fine_keys)?,
         };
         if has_distinct {
@@ -156,7 +162,7 @@ impl Compiler<'_> {
 
     /// Partitions by `by`, or at random, and sorts by `sorted`.
     fn shuffle_groups(&mut self, fragment: Fragment, by: Option<&[ColumnId]>, sorted: &[ColumnId]) -> Result<Fragment> {
-        let order = sorted.iter().map(|&id| (id, Order::ASCENDING)).collect_vec();
+        let order = ascending(sorted);
         match by {
             Some(by) => self.shuffle_by(fragment, by, &order),
             None => self.shuffle(fragment, Partitioning::Scatter, "at random".into(), &order),

@@ -87,7 +87,7 @@ impl Compiler<'_> {
         let mut fragment = self.fragment(input)?;
         let keys = self.compute(&mut fragment, &spec.partition_by);
         let within = self.compute_order(&mut fragment, &spec.order_by);
-        let order = keys.iter().map(|&id| (id, Order::ASCENDING)).chain(within.iter().copied()).collect_vec();
+        let order = [ascending(&keys), within.clone()].concat();
         let mut fragment = self.shuffle_by(fragment, &keys, &order)?;
 
         let within_ids = within.iter().map(|(id, _)| *id).collect_vec();
@@ -130,6 +130,10 @@ impl Compiler<'_> {
         fragment.push(Step::Limit { offset, rows }, format!("limit {rows}{skipped}"));
         Ok(fragment)
     }
+}
+
+pub(super) fn ascending(columns: &[ColumnId]) -> Ordering {
+    columns.iter().map(|&id| (id, Order::ASCENDING)).collect()
 }
 
 pub(super) fn limit_each_task(fragment: &mut Fragment, rows: u64) {

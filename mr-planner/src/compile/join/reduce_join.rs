@@ -15,6 +15,7 @@ use super::{LEFT, Pending, RIGHT};
 use crate::chain::{Finding, JoinedTable};
 use crate::compile::Compiler;
 use crate::compile::fragment::Fragment;
+use crate::compile::order::ascending;
 use crate::plan::{ColumnId, Join};
 
 const SKEW_NOTE: &str = "skew join: ";
@@ -95,7 +96,7 @@ impl Compiler<'_> {
                 );
             }
         }
-        let order = keys.iter().map(|&id| (id, Order::ASCENDING)).collect_vec();
+        let order = ascending(&keys);
         let alias = aliases[side].clone();
         let channel = Channel { name: alias.clone(), ..fragment.channel(partitioning, &order, &self.columns) };
         let table = JoinedTable {
