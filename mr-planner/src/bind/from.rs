@@ -17,6 +17,7 @@ use super::literal::int;
 use super::names::Clause;
 use super::query::renamed;
 use super::scope::{Scope, ScopeColumn, Visibility};
+use super::types::as_read;
 use super::{At, Binder, Output, Relation, invalid};
 use crate::catalog::Table;
 use crate::plan::{JoinSide, Node, Plan, Sample, Scan};
@@ -121,7 +122,7 @@ impl Binder<'_> {
             if is_virtual && scope.has_name(name) {
                 continue;
             }
-            let id = self.columns.add(name, data_type.clone());
+            let id = self.columns.add(name, as_read(data_type, &table.format));
             columns.push((id, origin));
             scope.push(ScopeColumn {
                 database: database.clone(),

@@ -1,6 +1,7 @@
 //! The types that type names stand for.
 
 use itertools::Itertools;
+use mr_core::scan::FileFormat;
 use mr_core::{DataType, Field, Result};
 use mr_syntax::ast::{TypeKind, TypeName};
 
@@ -41,6 +42,20 @@ pub fn data_type(name: &TypeName) -> Result<DataType> {
             );
         }
     })
+}
+
+/// The type that a query sees in a table's column. Hive's readers of text put a struct's field names in lower case.
+pub(super) fn as_read(declared: &DataType, format: &FileFormat) -> DataType {
+    match declared {
+        _ if matches!(format.name.as_str(), "orc" | "parquet") => declared.clone(),
+        DataType::Array(item) => DataType::array(as_read(item, format)),
+        DataType::Map(key, value) => DataType::Map(key.clone(), as_read(value, format).into()),
+        DataType::Struct(fields) => {
+            let field = |field: &Field| Field::new(field.name.to_lowercase(), as_read(&field.data_type, format));
+            DataType::Struct(fields.iter().map(field).collect())
+        }
+        _ => declared.clone(),
+    }
 }
 
 pub(super) fn no_local_time_zone_type(span: mr_syntax::Span) -> mr_core::Error {

@@ -26,3 +26,11 @@ select * from letters;
 select * from paid order by id;
 
 insert into paid (name) values ('no');
+
+-- Small files from several reducers are merged on request.
+set mapreduce.job.reduces=3;
+create table spread as select id from staff distribute by id;
+set hive.merge.mapredfiles=true;
+create table merged as select id from staff distribute by id;
+select count(distinct input__file__name), count(*) from spread;
+select count(distinct input__file__name), count(*) from merged;
