@@ -4,7 +4,7 @@
 //! and a key that is absent costs one load. Nothing is hashed or compared.
 
 use arrow_array::Array;
-use mr_core::column::Ints;
+use mr_core::column::{BooleanBuffer, Buffer, Ints};
 use mr_core::vector::{validity_bytes, widest};
 
 use crate::key_table::ABSENT;
@@ -61,6 +61,24 @@ impl DenseIndex {
         numbers.iter_mut().for_each(|rank| *rank = self.numbers[*rank as usize]);
     }
 
+    /// Which keys are there. That is less work than finding their numbers.
+    pub fn contains(&self, keys: &Ints) -> BooleanBuffer {
+        let (least, words) = (self.least, self.words.as_slice());
+        let last = words.len() - 1;
+        let is_present = |key: &i64| {
+            let place = key.wrapping_sub(least) as u64;
+            u64::from(words[(place as usize / 32).min(last)].present >> (place % 32) & 1)
+        };
+        let mut found = vec![0; keys.len().div_ceil(64)];
+        widest(|| {
+            for (word, keys) in found.iter_mut().zip(keys.values().chunks(64)) {
+                *word = keys.iter().rev().fold(0, |word, key| word << 1 | is_present(key));
+            }
+        });
+        let found = BooleanBuffer::new(Buffer::from_vec(found), 0, keys.len());
+        keys.nulls().map_or_else(|| found.clone(), |nulls| &found & nulls.inner())
+    }
+
     fn rank(&self, keys: &[i64], valid: &[i8], ranks: &mut Vec<u32>) {
         ranks.resize(keys.len(), 0);
         let (least, words) = (self.least, self.words.as_slice());
@@ -76,5 +94,20 @@ impl DenseIndex {
 
     pub fn memory(&self) -> usize {
         self.words.len() * size_of::<Word>() + self.numbers.len() * 4
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_keys_that_are_contained_are_those_that_are_found() {
+        let (index, _) = DenseIndex::new(&[-3, 0, 64, 90]).unwrap();
+        let keys: Ints = (-70..200).chain([i64::MIN, i64::MAX]).map(Some).chain([None]).collect();
+        let mut numbers = vec![];
+        index.find(&keys, &mut numbers);
+        assert_eq!(index.contains(&keys), numbers.iter().map(|&number| number != ABSENT).collect());
+        assert_eq!(index.contains(&keys).count_set_bits(), 4);
     }
 }

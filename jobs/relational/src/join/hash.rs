@@ -29,7 +29,7 @@ impl HashJoin {
     }
 }
 
-fn found(numbers: &[u32]) -> BooleanBuffer {
+pub(super) fn found(numbers: &[u32]) -> BooleanBuffer {
     mr_core::vector::bits(numbers, |number| number != ABSENT)
 }
 
@@ -90,8 +90,7 @@ impl ScanFilter for KeyFilter {
             self.batches_to_skip -= 1;
             return Ok(BooleanBuffer::new_set(keys.rows()));
         }
-        self.table.find(keys, &mut self.lookup);
-        let found = found(&self.lookup.numbers);
+        let found = self.table.contains(keys, &mut self.lookup);
         if found.count_set_bits() * 2 > keys.rows() {
             self.batches_to_skip = SKIPPED_BATCHES;
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arrow_buffer::BooleanBuffer;
 use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
@@ -87,6 +88,17 @@ impl JoinTable {
             _ if number == ABSENT => 0..0,
             Some(starts) => starts[number as usize]..starts[number as usize + 1],
             None => number..number + 1,
+        }
+    }
+
+    /// Which rows of `keys` have a match.
+    pub(super) fn contains(&self, keys: &Batch, lookup: &mut Lookup) -> BooleanBuffer {
+        match &self.index {
+            Index::Dense(index) => index.contains(keys.column(0).ints()),
+            Index::Hashed(table) => {
+                table.find(keys, lookup);
+                super::hash::found(&lookup.numbers)
+            }
         }
     }
 
