@@ -5,6 +5,7 @@
 
 use arrow_array::Array;
 use mr_core::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer};
+use mr_core::vector::{gather_bits, widest};
 use mr_core::{Column, ColumnExt};
 
 use crate::declare::Operand;
@@ -96,22 +97,20 @@ pub fn test_zip<T: Copy>(left: &[T], right: &[T], rows: usize, holds: impl Fn(T,
 
 /// Answers go to bytes first, which vector instructions can do, and are then packed by multiplication.
 fn test_pairs<T: Copy>(left: &[T], right: &[T], holds: impl Fn(T, T) -> bool) -> BooleanBuffer {
-    let words = left.chunks(64).zip(right.chunks(64)).map(|(left, right)| {
-        let mut answers = [0; 64];
-        for ((answer, &a), &b) in answers.iter_mut().zip(left).zip(right) {
-            *answer = holds(a, b).into();
-        }
-        pack(&answers)
-    });
-    BooleanBuffer::new(Buffer::from_vec(words.collect()), 0, left.len())
-}
-
-#[inline]
-fn pack(answers: &[u8; 64]) -> u64 {
-    /// Moves the low bit of each of eight bytes into the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let bytes = answers.as_chunks::<8>().0.iter().map(|eight| u64::from_le_bytes(*eight).wrapping_mul(GATHER) >> 56);
-    bytes.rev().fold(0, |word, byte| word << 8 | byte)
+    let mut words = vec![0; left.len().min(right.len()).div_ceil(64)];
+    widest(
+        #[inline(always)]
+        || {
+            for (word, (left, right)) in words.iter_mut().zip(left.chunks(64).zip(right.chunks(64))) {
+                let mut answers = [0; 64];
+                for ((answer, &a), &b) in answers.iter_mut().zip(left).zip(right) {
+                    *answer = holds(a, b).into();
+                }
+                *word = gather_bits(&answers);
+            }
+        },
+    );
+    BooleanBuffer::new(Buffer::from_vec(words), 0, left.len())
 }
 
 pub fn filled(rows: usize, value: bool) -> BooleanBuffer {
