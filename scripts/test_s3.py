@@ -13,7 +13,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -46,10 +47,12 @@ def wait_for(server: "subprocess.Popen[bytes]", port: int, log: Path) -> None:
             if probe.connect_ex((HOST, port)) == 0:
                 return
         time.sleep(0.2)
-    sys.exit(f"The S3 server did not start:\n{log.read_text()[-4000:]}")
+    sys.exit(f"The server did not start:\n{log.read_text()[-4000:]}")
 
 
-def main() -> int:
+@contextmanager
+def s3_server() -> Iterator[dict[str, str]]:
+    """Gives the environment for a test, in which `SKEP_TEST_S3_*` say how to reach the server."""
     weed = find_server()
     keys = {"accessKey": secrets.token_hex(10), "secretKey": secrets.token_hex(20)}
     ports = free_ports([f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")])
@@ -97,10 +100,15 @@ def main() -> int:
                 "SKEP_TEST_S3_ACCESS_KEY": keys["accessKey"],
                 "SKEP_TEST_S3_SECRET_KEY": keys["secretKey"],
             }
-            return subprocess.run(sys.argv[1:] or TESTS, cwd=ROOT, env=environment, check=False).returncode
+            yield environment
         finally:
             server.kill()
             server.wait()
+
+
+def main() -> int:
+    with s3_server() as environment:
+        return subprocess.run(sys.argv[1:] or TESTS, cwd=ROOT, env=environment, check=False).returncode
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ pub struct Context<'a> {
     pub storage: Arc<dyn Storage>,
     pub settings: &'a Settings,
     pub environment: &'a Environment,
+    pub added_files: &'a [String],
     pub cancel: Arc<AtomicBool>,
     pub progress: Progress,
     /// Hears of each job, but not of local tasks, once it has finished.
@@ -159,6 +160,7 @@ impl<'a> Runner<'a> {
     ) -> Result<(Self, Chain)> {
         let registry = [(mr_relational::CODE_NAME, mr_relational::load as _)];
         let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?
+            .with_added_files(context.added_files)
             .with_progress(context.progress.clone());
         let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new(), seconds: 0.0 };
         let chain = compile::compile(statement, &context.options(staging, allows_map_joins), &mut runner)?;

@@ -106,6 +106,11 @@ pub trait TaskContext: Send + Sync {
     /// The same rows, backed by a memory-mapped scratch file instead of the heap.
     fn move_off_heap(&self, batch: &Batch) -> Result<Batch>;
 
+    /// Where this task finds a file or folder that ADD FILE named. On a cluster that is a copy.
+    fn added_file(&self, path: &str) -> Result<String> {
+        Ok(path.into())
+    }
+
     fn count(&self, counter: &str, amount: u64);
 
     fn warn(&self, warning: Warning);

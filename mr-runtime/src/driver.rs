@@ -9,11 +9,12 @@ use mr_core::report::{JobReport, TaskReport, counter};
 use mr_core::task::JobCode;
 use mr_core::{Error, Result};
 
+use crate::cluster::Cluster;
 use crate::output::{Written, check_partition_count};
 use crate::scheduler::{Stop, lock, retry, run_all};
 use crate::shuffle::{ChannelOutput, Dealer};
 use crate::split::{Split, split_dataset, split_files};
-use crate::task::{Attempt, AttemptId, Phase, Tally, TaskResult, Work, run_task};
+use crate::task::{Attempt, AttemptId, Phase, Tally, TaskResult, Work, load_code, run_task};
 use crate::{JobOutcome, Runtime};
 
 /// Every report has these counters, even at 0.
@@ -27,18 +28,20 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
     let _span = tracing::debug_span!("job", id = job.id, name = job.name).entered();
     let seconds = || runtime.resources.started.elapsed().as_secs_f64();
     let mut report = JobReport { id: job.id, name: job.name.clone(), started: seconds(), ..JobReport::default() };
-    let driver = Driver { runtime, job, stop, threads: runtime.resources.budget.threads };
-    let (code, mut tally) = driver.load_code()?;
+    let threads =
+        runtime.cluster.as_ref().map_or(Ok(runtime.resources.budget.threads), |cluster| cluster.slots(stop))?;
+    let driver = Driver { runtime, job, stop, threads };
+    let (engine, mut tally) = driver.engine()?;
     STANDARD_COUNTERS.iter().for_each(|name| tally.count(name, 0));
     let mut accepted = Accepted { tally, outputs: job.outputs.iter().map(|_| Written::default()).collect() };
 
     match &job.exchange {
         Exchange::None => {
-            (report.map_tasks, _) = accepted.add(driver.run_phase(&*code, Phase::Map, driver.map_tasks(1)?)?);
+            (report.map_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Map, driver.map_tasks(1)?)?);
         }
         Exchange::Buckets { tasks, .. } => {
             let tasks = (0..*tasks).map(|_| Work::Buckets).collect();
-            (report.map_tasks, _) = accepted.add(driver.run_phase(&*code, Phase::Map, tasks)?);
+            (report.map_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Map, tasks)?);
         }
         Exchange::Shuffle(shuffle) => {
             let storage = &*runtime.resources.storage;
@@ -46,7 +49,7 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
             let partitions = dealer.partition_count(driver.input_bytes()?)?;
             let shuffled;
             (report.map_tasks, shuffled) =
-                accepted.add(driver.run_phase(&*code, Phase::Map, driver.map_tasks(partitions)?)?);
+                accepted.add(driver.run_phase(&engine, Phase::Map, driver.map_tasks(partitions)?)?);
 
             let dealt = dealer.deal(shuffled, partitions)?;
             report.channels = dealt.channels;
@@ -54,7 +57,8 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
                 accepted.tally.count(counter::SHARED_HOT_KEYS, dealt.shared_keys as u64);
             }
             let tasks = dealt.partitions.into_iter().map(Work::Reduce).collect();
-            (report.reduce_tasks, _) = accepted.add(driver.run_phase(&*code, Phase::Reduce, tasks)?);
+            (report.reduce_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Reduce, tasks)?);
+            runtime.cluster.iter().for_each(|cluster| cluster.remove_shuffle(job));
         }
     }
 
@@ -98,21 +102,31 @@ impl Accepted {
     }
 }
 
+/// Takes a phase's tasks, and gives back the result of one attempt of each.
+enum Engine<'a> {
+    /// This process's threads, which share the job's code.
+    Threads(Box<dyn JobCode>),
+    Cluster(&'a Cluster),
+}
+
 struct Driver<'a> {
     runtime: &'a Runtime,
     job: &'a Job,
     stop: &'a Stop,
+    /// How many tasks run at once.
     threads: usize,
 }
 
 impl Driver<'_> {
-    fn load_code(&self) -> Result<(Box<dyn JobCode>, Tally)> {
-        let code = &self.job.code;
-        let registered = self.runtime.registry.iter().find(|(name, _)| *name == code.name);
-        let (_, load) = registered.ok_or_else(|| Error::invalid(format!("no job is registered as `{}`", code.name)))?;
+    /// What runs the job's tasks, and what building the job's code had to tell.
+    fn engine(&self) -> Result<(Engine<'_>, Tally)> {
+        if let Some(cluster) = &self.runtime.cluster {
+            return Ok((Engine::Cluster(cluster), Tally::default()));
+        }
         self.attempt(Phase::Setup, 0, self.stop, |attempt| {
-            let side_inputs = self.job.side_inputs.iter().map(|&id| self.runtime.read(id)).collect::<Result<_>>()?;
-            Ok((load(&code.parameters, side_inputs, &attempt.task())?, attempt.take_tally()))
+            let side_inputs = self.job.side_inputs.iter().map(|&id| self.runtime.dataset(id)).collect::<Result<_>>()?;
+            let code = load_code(&self.runtime.registry, self.job, side_inputs, attempt)?;
+            Ok((Engine::Threads(code), attempt.take_tally()))
         })
     }
 
@@ -141,7 +155,7 @@ impl Driver<'_> {
     }
 
     /// The accepted result of each task that is needed, in order.
-    fn run_phase(&self, code: &dyn JobCode, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
+    fn run_phase(&self, engine: &Engine, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
         let wanted_rows = self.job.enough_map_rows.filter(|_| phase == Phase::Map);
         let work = match phase {
             Phase::Reduce => tasks.iter().map(Work::shuffled_rows).sum(),
@@ -150,11 +164,7 @@ impl Driver<'_> {
         let progress = self.runtime.progress.start(self.job, phase == Phase::Reduce, tasks.len(), work);
         let front = Mutex::new(Front { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
         let stop = self.stop.child();
-        let results = run_all(tasks, self.threads, &stop, |number, work| {
-            let result = self.attempt(phase, number, &stop, |attempt| {
-                attempt.progress = Some(progress.clone());
-                run_task(self.job, code, &work, attempt)
-            });
+        let accept = |number, result: Result<TaskResult>| {
             progress.finished_tasks.fetch_add(1, Relaxed);
             let mut front = lock(&front);
             // Once there is enough, a task that failed or was stopped is one that is not needed.
@@ -165,7 +175,30 @@ impl Driver<'_> {
                 stop.raise();
             }
             Ok(result.ok())
-        })?;
+        };
+        let results = match engine {
+            Engine::Threads(code) => run_all(tasks, self.threads, &stop, |number, work| {
+                let result = self.attempt(phase, number, &stop, |attempt| {
+                    attempt.progress = Some(progress.clone());
+                    run_task(self.job, &**code, &work, attempt)
+                });
+                accept(number, result)
+            })?,
+            Engine::Cluster(cluster) => {
+                let mut results = Vec::from_iter(tasks.iter().map(|_| None));
+                let outcome =
+                    cluster.run_tasks(self.runtime, (self.job, phase), tasks, &stop, &mut |number, result| {
+                        progress.rows.fetch_add(result.as_ref().map_or(0, |result| result.report.input_rows), Relaxed);
+                        results[number] = accept(number, result)?;
+                        Ok(())
+                    });
+                // Having enough stops the phase.
+                if !lock(&front).is_enough() {
+                    outcome?;
+                }
+                results
+            }
+        };
 
         let mut results = results.into_iter();
         let mut needed = Vec::from_iter(results.by_ref().take(lock(&front).finished).flatten());

@@ -7,7 +7,8 @@
 //! 3. `shuffle` sorts the mappers' rows into runs (`run`), deals the runs out and merges them for each reducer;
 //! 4. `output` turns what the tasks emit into datasets and files.
 //!
-//! `budget` says how much memory each step may hold, and the rest goes to `spill`.
+//! `budget` says how much memory each step may hold, and the rest goes to `spill`. Under `skep.engine=spark`, `cluster`
+//! takes the place of the threads.
 //!
 //! # Promises
 //!
@@ -17,6 +18,7 @@
 
 mod budget;
 mod buffer;
+mod cluster;
 mod driver;
 mod output;
 mod run;
@@ -34,12 +36,14 @@ use std::time::Instant;
 use mr_core::job::{DatasetId, Job};
 use mr_core::progress::Progress;
 use mr_core::report::{JobReport, WrittenFile};
-use mr_core::settings::{PARALLEL, PARALLEL_JOBS};
+use mr_core::settings::{ENGINE, Engine, PARALLEL, PARALLEL_JOBS};
 use mr_core::task::{Batches, LoadCode};
 use mr_core::{Error, MemoryPool, Result, Settings};
 use mr_storage::Storage;
 
 use crate::budget::Budget;
+pub use crate::cluster::serve_task;
+use crate::cluster::{Cluster, Worker};
 use crate::run::Run;
 use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
 use crate::spill::Scratch;
@@ -49,6 +53,9 @@ pub struct Runtime {
     /// Declared before `resources`, so that spill files go before their folder does.
     datasets: Mutex<HashMap<DatasetId, Run>>,
     resources: Arc<Resources>,
+    /// Without one, tasks run on this process's threads.
+    cluster: Option<Cluster>,
+    added_files: Vec<String>,
     registry: Vec<(&'static str, LoadCode)>,
     slots: Slots,
     cancel: Stop,
@@ -71,6 +78,23 @@ struct Resources {
     pool: MemoryPool,
     started: Instant,
     seed: u64,
+    /// Set in a process that runs one task for a cluster.
+    worker: Option<Worker>,
+}
+
+impl Resources {
+    fn new(storage: Arc<dyn Storage>, settings: &Settings) -> Self {
+        let budget = Budget::new(settings);
+        Self {
+            storage,
+            scratch: Scratch::new(settings),
+            budget,
+            pool: MemoryPool::new(budget.pool),
+            started: Instant::now(),
+            seed: fastrand::u64(..),
+            worker: None,
+        }
+    }
 }
 
 impl Runtime {
@@ -81,20 +105,16 @@ impl Runtime {
         registry: &[(&'static str, LoadCode)],
         cancel: Arc<AtomicBool>,
     ) -> Result<Self> {
-        let budget = Budget::new(settings);
-        let resources = Resources {
-            storage,
-            scratch: Scratch::new(settings),
-            budget,
-            pool: MemoryPool::new(budget.pool),
-            started: Instant::now(),
-            seed: fastrand::u64(..),
-        };
+        let resources = Arc::new(Resources::new(storage, settings));
         Ok(Self {
             datasets: Mutex::default(),
-            resources: Arc::new(resources),
+            cluster: (settings.get(&ENGINE) == Engine::Spark)
+                .then(|| Cluster::new(&resources, settings))
+                .transpose()?,
+            added_files: vec![],
             registry: registry.to_vec(),
-            slots: Slots::new(budget.threads),
+            slots: Slots::new(resources.budget.threads),
+            resources,
             cancel: Stop::on(cancel),
             jobs_at_once: if settings.get(&PARALLEL) { settings.get(&PARALLEL_JOBS) as usize } else { 1 },
             progress: Progress::default(),
@@ -104,6 +124,11 @@ impl Runtime {
     /// Lets the holder of `progress` watch the running jobs.
     pub fn with_progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
+    }
+
+    /// Names the local files and folders that tasks may ask [`mr_core::task::TaskContext::added_file`] for.
+    pub fn with_added_files(self, paths: &[String]) -> Self {
+        Self { added_files: paths.to_vec(), ..self }
     }
 
     /// Runs jobs, each of which comes after those whose datasets it reads. The first failure stops the rest.
@@ -134,9 +159,12 @@ impl Runtime {
         Ok(self.dataset(id)?.read(&*self.resources.storage))
     }
 
-    /// A private local folder that lasts as long as the runtime.
+    /// A private folder that every task sees, and that lasts as long as the runtime.
     pub fn scratch_folder(&self) -> Result<String> {
-        Ok(self.resources.scratch.folder()?.display().to_string())
+        match &self.cluster {
+            Some(cluster) => cluster.folder(),
+            None => Ok(self.resources.scratch.folder()?.display().to_string()),
+        }
     }
 
     /// Frees a dataset's memory and spill files.

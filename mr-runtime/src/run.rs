@@ -13,7 +13,7 @@ use mr_core::{BATCH_ROWS, Batch, Reservation, Result};
 use mr_storage::Storage;
 use serde::{Deserialize, Serialize};
 
-use crate::spill::{Segment, codec};
+use crate::spill::{Fetched, Segment, codec};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
@@ -88,7 +88,7 @@ impl Run {
     pub fn block_bytes(&self) -> usize {
         let largest = |piece: &Piece| match &*piece.body {
             Body::Held { .. } => 0,
-            Body::Spilled(segment) => segment.largest_block(),
+            Body::Spilled(segment) => segment.largest_read(),
         };
         self.pieces.iter().map(largest).max().unwrap_or(0)
     }
@@ -132,11 +132,12 @@ impl Run {
     /// The same in batches of up to `size` rows, as far as they are in one piece.
     pub fn read_at_most(self, size: usize, storage: &dyn Storage) -> Batches<'_> {
         Box::new(self.pieces.into_iter().flat_map(move |Piece { body, mut rows }| {
+            let mut fetched = Fetched::default();
             std::iter::from_fn(move || {
                 let wanted = (!rows.is_empty()).then(|| rows.clone())?;
                 let batch = match &*body {
                     Body::Held { batch, .. } => Ok(batch.slice(wanted.start..wanted.start + wanted.len().min(size))),
-                    Body::Spilled(segment) => segment.read_first_block(wanted, storage),
+                    Body::Spilled(segment) => segment.read_first_block(wanted, &mut fetched, storage),
                 };
                 rows.start += batch.as_ref().map_or(rows.len(), Batch::rows);
                 Some(batch)

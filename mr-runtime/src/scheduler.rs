@@ -7,7 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use mr_core::{Error, ErrorKind, Result};
 
 /// Expressions and pipelines recurse as deeply as a query nests. Untouched stack costs nothing.
-const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 256 << 20;
 
 /// Nothing behind these locks is ever half changed, so a panic elsewhere does not spoil it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 pub use faulty::{Fault, FaultyStorage};
 pub use local::LocalDisk;
 use mr_core::{Result, Settings};
+pub use s3::is_s3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -44,6 +45,11 @@ pub trait Storage: Send + Sync {
     fn stat(&self, path: &str) -> Result<Option<Entry>>;
 
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>>;
+
+    /// Fills `buffer` from a file that never changes, in one request and without keeping it open.
+    fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.open(path)?.read_at(offset, buffer)
+    }
 
     /// Starts a file, replacing any that is there, in a folder that exists.
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>>;

@@ -34,6 +34,10 @@ impl Storage for Router {
         self.of(path).open(path)
     }
 
+    fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.of(path).read_once(path, offset, buffer)
+    }
+
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         self.of(path).create(path)
     }

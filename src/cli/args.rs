@@ -97,6 +97,9 @@ pub enum Command {
         #[arg(value_parser = job_argument)]
         arguments: Vec<String>,
     },
+    /// Run one attempt of a task that a cluster has scheduled
+    #[command(hide = true)]
+    Task { attempt: u32, folder: String },
     /// Print the script that makes a shell complete skep's flags
     Completions { shell: Shell },
 }

@@ -24,6 +24,13 @@ pub fn list(own: &[Program], console: &mut Console) -> Result<()> {
     console.text(with_classics(own).map(entry).join("").as_bytes())
 }
 
+/// `skep task`: one attempt of any task that this binary has the code for. Gives the exit status.
+pub fn serve_task(own: &[Program], attempt: u32, folder: &str) -> u8 {
+    let mut registry = own.iter().chain(PROGRAMS).flat_map(Program::registry).collect_vec();
+    registry.push((mr_relational::CODE_NAME, mr_relational::load));
+    mr_runtime::serve_task(&registry, attempt, folder).inspect_err(|error| eprintln!("{error}")).is_err().into()
+}
+
 pub fn run(own: &[Program], name: &str, arguments: &[String], session: &Session, console: &mut Console) -> Result<()> {
     let Some(program) = with_classics(own).find(|program| program.name == name) else {
         let unknown =

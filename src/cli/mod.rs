@@ -52,6 +52,10 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
         tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
     }
 
+    if let Some(Command::Task { attempt, folder }) = &cli.command {
+        return job::serve_task(programs, *attempt, folder);
+    }
+
     let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
     let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)));
     let outcome = run(&cli, programs, &mut console);

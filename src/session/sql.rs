@@ -193,6 +193,7 @@ impl Running<'_> {
             storage: self.session.storage.clone(),
             settings: self.session.settings(),
             environment: &self.environment,
+            added_files: &self.session.added_files,
             cancel: self.session.cancel.clone(),
             progress: self.session.progress(),
             observer,

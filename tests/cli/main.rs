@@ -1,5 +1,6 @@
 //! Tests of the real binary.
 
+mod cluster;
 mod flags;
 mod formats;
 mod jobs;

@@ -41,7 +41,7 @@ pub fn start(script: &Script, task: &Task) -> Result<(Child, TempDir)> {
     };
     let folder = working_folder(task)?;
     for file in script.files {
-        add_file(Path::new(file), folder.path(), program)
+        add_file(Path::new(&task.added_file(file)?), folder.path(), program)
             .map_err(|error| Error::io(format!("cannot use the added file {file}"), error))?;
     }
 

@@ -29,6 +29,7 @@ macro_rules! settings {
 }
 
 choice!(BucketingVersion, "1 or 2": "1" => One, "2" => Two);
+choice!(Engine, "local or spark": "local" => Local, "spark" => Spark);
 choice!(QuotedIdentifiers, "column or none": "column" => Column, "none" => None);
 
 settings! {
@@ -42,8 +43,13 @@ settings! {
     MAP_MEMORY_MB: i64 = "mapreduce.map.memory.mb" | "mapred.job.map.memory.mb", "-1";
     /// Caps one reduce task's memory inside `skep.memory`, in megabytes. -1 is no cap.
     REDUCE_MEMORY_MB: i64 = "mapreduce.reduce.memory.mb" | "mapred.job.reduce.memory.mb", "-1";
-    /// The folder for spills and other scratch files. Empty is the system's temporary folder.
+    /// The folder for spills and other scratch files. Empty is the system's temporary folder, and so is a URL unless
+    /// the engine is Spark. Spark needs a folder that all workers see, or a place in S3.
     SCRATCH_FOLDER: String = "hive.exec.scratchdir", "";
+    /// What runs the tasks: this process's threads, or the Spark cluster that `spark.master` names.
+    ENGINE: Engine = "skep.engine", "local";
+    /// The memory of each task on Spark, where it takes the place of `skep.memory`.
+    SPARK_TASK_MEMORY: ByteSize = "skep.spark.task.memory", "1g";
     /// The folder that holds the catalog and managed tables. Empty is `skep/warehouse` in the user's data folder.
     WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir", "";
 

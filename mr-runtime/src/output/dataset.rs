@@ -1,4 +1,5 @@
 //! One task's part of a dataset: in memory while the pool has room, and from then on in a spill file.
+//! On a cluster, all of it is in the file.
 
 use mr_core::task::TaskContext;
 use mr_core::{BATCH_ROWS, Batch, Result};
@@ -46,8 +47,9 @@ impl<'a> DatasetWriter<'a> {
             return spill.write(batch);
         }
         let (batch, footprint) = unpinned(batch.compact());
-        let Some(reservation) = self.attempt.pool().try_reserve(footprint) else {
-            return self.spill.insert(SpillWriter::create(self.attempt, &[])?.into()).write(&batch);
+        let Some(reservation) = self.attempt.pool().try_reserve(footprint).filter(|_| !self.attempt.is_remote()) else {
+            let file = SpillWriter::for_other_tasks(self.attempt, &[], |folders| &folders.datasets)?;
+            return self.spill.insert(file.into()).write(&batch);
         };
         let bytes = batch.memory_size();
         self.held.append(Run::held(batch, bytes, Some(reservation)));

@@ -2,7 +2,8 @@
 //!
 //! Rows gather in a buffer that fits the processor's cache. A full buffer is sorted into one run for each reducer. Runs
 //! stay in memory while the pool has room. Once it has none they count against the task's own memory, and when that is
-//! full too, each reducer's runs are merged and all are spilled as one file.
+//! full too, each reducer's runs are merged and all are spilled as one file. On a cluster, what is
+//! left at the end is spilled too.
 
 use mr_core::job::Channel;
 use mr_core::key::sort_rows;
@@ -173,7 +174,7 @@ impl ChannelWriter<'_> {
 
     fn spill(&mut self) -> Result<()> {
         let (order, attempt) = (&self.channel.order, self.attempt);
-        let mut file = SpillWriter::create(attempt, order)?;
+        let mut file = SpillWriter::for_other_tasks(attempt, order, |folders| &folders.shuffle)?;
         let mut by_partition = vec![vec![]; self.partitions];
         self.held.drain(..).for_each(|(partition, run)| by_partition[partition].push(run));
         for (partition, runs) in by_partition.into_iter().enumerate().filter(|(_, runs)| !runs.is_empty()) {
@@ -188,7 +189,7 @@ impl ChannelWriter<'_> {
 
     fn finish(mut self) -> Result<ChannelOutput> {
         self.sort_buffer()?;
-        if self.unpooled_bytes > 0 {
+        if self.unpooled_bytes > 0 || (self.attempt.is_remote() && !self.held.is_empty()) {
             self.spill()?;
         }
         self.spilled.append(&mut self.held);

@@ -12,11 +12,12 @@
 //!
 //! - One attempt writes a file, which never changes once finished and is not read before.
 //! - A file is open only while a block is read, so no merge runs out of descriptors.
-//! - A file is removed with the last segment that lies in it.
+//! - A file is removed with the last segment that lies in it. One that a cluster shares goes with its folder.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use mr_core::column::Buffer;
 use mr_core::key::SortKey;
 use mr_core::report::counter::{SPILLED_BYTES, SPILLED_RECORDS};
 use mr_core::task::TaskContext;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use super::codec;
 use crate::buffer::BatchBuffer;
+use crate::cluster::Folders;
 use crate::run::{Bound, Run, key_columns, key_order};
 use crate::task::Attempt;
 
@@ -43,6 +45,13 @@ const UNMERGED_BLOCK_BYTES: usize = 256 << 10;
 
 /// Small blocks are written together, up to this size.
 const WRITE_BYTES: usize = 128 << 10;
+
+/// A request to S3 takes tens of milliseconds, so it fetches a segment's next blocks too, up to this size.
+const REQUEST_BYTES: usize = 1 << 20;
+
+/// The blocks that were fetched ahead of a segment's reader.
+#[derive(Default)]
+pub struct Fetched(Option<Buffer>);
 
 #[derive(Serialize, Deserialize)]
 struct SpillFile {
@@ -67,6 +76,12 @@ struct Block {
     rows: Range<usize>,
 }
 
+impl Block {
+    fn end(&self) -> u64 {
+        self.offset + self.bytes as u64
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Segment {
     file: Arc<SpillFile>,
@@ -87,31 +102,58 @@ impl Segment {
         self.bytes
     }
 
-    pub fn largest_block(&self) -> usize {
-        self.blocks.iter().map(|block| block.bytes).max().unwrap_or(0)
+    /// The most bytes that are fetched at once.
+    pub fn largest_read(&self) -> usize {
+        let sizes = || self.blocks.iter().map(|block| block.bytes);
+        let largest = sizes().max().unwrap_or(0);
+        if mr_storage::is_s3(&self.file.path) {
+            largest.max(sizes().sum::<usize>().min(REQUEST_BYTES))
+        } else {
+            largest
+        }
     }
 
-    /// As many of `rows` as lie in one block with the first of them.
-    pub fn read_first_block(&self, rows: Range<usize>, storage: &dyn Storage) -> Result<Batch> {
-        let block = &self.blocks[self.blocks.partition_point(|block| block.rows.end <= rows.start)];
+    /// As many of `rows` as lie in one block with the first of them. `fetched` is kept from one call to the next.
+    pub fn read_first_block(&self, rows: Range<usize>, fetched: &mut Fetched, storage: &dyn Storage) -> Result<Batch> {
+        let blocks = &self.blocks[self.blocks.partition_point(|block| block.rows.end <= rows.start)..];
+        let block = &blocks[0];
+        if fetched.0.is_none() {
+            let ahead = if mr_storage::is_s3(&self.file.path) { REQUEST_BYTES as u64 } else { 0 };
+            let is_wanted = |next: &&Block| next.rows.start < rows.end && next.end() - block.offset <= ahead;
+            let last = blocks.iter().take_while(is_wanted).last().unwrap_or(block);
+            fetched.0 = Some(self.fetch(block.offset..last.end(), storage)?);
+        }
+        let bytes = fetched.0.take().unwrap_or_default();
+        fetched.0 = (bytes.len() > block.bytes).then(|| bytes.slice(block.bytes));
         let within = rows.start - block.rows.start..rows.end.min(block.rows.end) - block.rows.start;
-        Ok(self.read(block, storage)?.slice(within))
+        Ok(self.decode(block, &bytes)?.slice(within))
     }
 
     /// How many rows come before `bound`.
     pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
         let started_before = bound.position(&self.first_keys, &key_order(bound.order));
         let Some(block) = self.blocks[..started_before].last() else { return Ok(0) };
-        Ok(block.rows.start + bound.position(&self.read(block, storage)?, bound.order))
+        let rows = self.decode(block, &self.fetch(block.offset..block.end(), storage)?)?;
+        Ok(block.rows.start + bound.position(&rows, bound.order))
     }
 
-    fn read(&self, block: &Block, storage: &dyn Storage) -> Result<Batch> {
+    fn fetch(&self, range: Range<u64>, storage: &dyn Storage) -> Result<Buffer> {
+        let mut buffer = codec::block_buffer((range.end - range.start) as usize);
+        storage.read_once(&self.file.path, range.start, &mut buffer)?;
+        Ok(buffer.into())
+    }
+
+    /// `bytes` start with the block.
+    fn decode(&self, block: &Block, bytes: &Buffer) -> Result<Batch> {
         let path = &self.file.path;
-        let mut buffer = codec::block_buffer(block.bytes);
-        storage.open(path)?.read_at(block.offset, &mut buffer)?;
-        codec::decode(&buffer.into()).filter(|batch| batch.rows() == block.rows.len()).ok_or_else(|| {
-            Error::io(format_args!("cannot read {path}"), format_args!("the block at byte {} is damaged", block.offset))
-        })
+        codec::decode(&bytes.slice_with_length(0, block.bytes))
+            .filter(|batch| batch.rows() == block.rows.len())
+            .ok_or_else(|| {
+                Error::io(
+                    format_args!("cannot read {path}"),
+                    format_args!("the block at byte {} is damaged", block.offset),
+                )
+            })
     }
 }
 
@@ -133,11 +175,22 @@ impl SpillWriter {
     /// `order` is the one that the runs are in, if any.
     pub fn create(attempt: &Attempt, order: &[SortKey]) -> Result<Self> {
         let storage = &attempt.resources.storage;
-        let file = Arc::new(SpillFile { path: attempt.resources.scratch.new_path()?, owner: Some(storage.clone()) });
-        Ok(Self {
+        let file = SpillFile { path: attempt.resources.scratch.new_path()?, owner: Some(storage.clone()) };
+        Ok(Self::new(attempt, order, storage.create(&file.path)?, file))
+    }
+
+    /// The same for rows that other tasks will read. On a cluster, they go to one of its shared folders.
+    pub fn for_other_tasks(attempt: &Attempt, order: &[SortKey], folder: fn(&Folders) -> &String) -> Result<Self> {
+        let Some(worker) = &attempt.resources.worker else { return Self::create(attempt, order) };
+        let path = worker.new_path(folder(&worker.folders), attempt.id);
+        Ok(Self::new(attempt, order, attempt.create_file(&path)?, SpillFile { path, owner: None }))
+    }
+
+    fn new(attempt: &Attempt, order: &[SortKey], out: Box<dyn WriteFile>, file: SpillFile) -> Self {
+        Self {
             attempt: attempt.clone(),
-            out: storage.create(&file.path)?,
-            file,
+            out,
+            file: Arc::new(file),
             key_columns: key_columns(order),
             block_bytes: match order {
                 [] => UNMERGED_BLOCK_BYTES,
@@ -149,13 +202,20 @@ impl SpillWriter {
             blocks: vec![],
             first_keys: BatchBuffer::default(),
             bytes: 0,
-        })
+        }
+    }
+
+    /// A shared file is no sign that memory ran short, so it does not count as a spill.
+    fn count(&self, counter: &str, amount: u64) {
+        if self.file.owner.is_some() {
+            self.attempt.count(counter, amount);
+        }
     }
 
     /// Adds rows to the run in hand.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         self.attempt.check_cancelled()?;
-        self.attempt.count(SPILLED_RECORDS, batch.rows() as u64);
+        self.count(SPILLED_RECORDS, batch.rows() as u64);
         let bytes = batch.memory_size();
         self.bytes += bytes;
         let blocks = bytes.div_ceil(self.block_bytes).max(batch.rows().div_ceil(2 * BATCH_ROWS)).max(1);
@@ -213,7 +273,7 @@ impl SpillWriter {
 
     pub fn finish(mut self) -> Result<()> {
         self.flush()?;
-        self.attempt.count(SPILLED_BYTES, self.written);
+        self.count(SPILLED_BYTES, self.written);
         self.out.finish(false)
     }
 }

@@ -6,7 +6,7 @@ mod mapped;
 mod scratch;
 mod store;
 
-pub use file::{Segment, SpillWriter};
+pub use file::{Fetched, Segment, SpillWriter};
 pub use mapped::move_off_heap;
 pub use scratch::Scratch;
 pub use store::SpillingStore;

@@ -119,6 +119,11 @@ impl Attempt {
         &*self.resources.storage
     }
 
+    /// Whether other tasks run in other processes, so that rows for them cannot stay in memory.
+    pub fn is_remote(&self) -> bool {
+        self.resources.worker.is_some()
+    }
+
     /// Starts an output file, which [`Self::discard`] removes.
     pub fn create_file(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         lock(&self.created_files).push(path.into());
@@ -174,6 +179,10 @@ impl TaskContext for Attempt {
 
     fn move_off_heap(&self, batch: &Batch) -> Result<Batch> {
         spill::move_off_heap(batch, &self.resources.scratch.folder()?)
+    }
+
+    fn added_file(&self, path: &str) -> Result<String> {
+        self.resources.worker.as_ref().map_or_else(|| Ok(path.into()), |worker| worker.local_copy(path, self.storage()))
     }
 
     fn count(&self, counter: &str, amount: u64) {

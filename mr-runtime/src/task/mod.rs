@@ -8,14 +8,14 @@ mod buckets;
 mod collector;
 mod map;
 
-use mr_core::Result;
 use mr_core::job::{Channel, Exchange, Job};
 use mr_core::report::TaskReport;
 use mr_core::report::counter::{
     MAP_INPUT_RECORDS, MAP_OUTPUT_RECORDS, REDUCE_INPUT_RECORDS, REDUCE_OUTPUT_RECORDS, REDUCE_SHUFFLE_BYTES,
     SPILLED_BYTES,
 };
-use mr_core::task::{Batches, JobCode, TaskContext};
+use mr_core::task::{Batches, JobCode, LoadCode, TaskContext};
+use mr_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
@@ -56,6 +56,19 @@ pub struct TaskResult {
     pub tally: Tally,
     pub channels: Vec<ChannelOutput>,
     pub outputs: Vec<Written>,
+}
+
+/// Builds the code that a job names. `side_inputs` are the rows of the job's.
+pub fn load_code(
+    registry: &[(&'static str, LoadCode)],
+    job: &Job,
+    side_inputs: Vec<Run>,
+    setup: &Attempt,
+) -> Result<Box<dyn JobCode>> {
+    let code = &job.code;
+    let registered = registry.iter().find(|(name, _)| *name == code.name);
+    let (_, load) = registered.ok_or_else(|| Error::invalid(format!("no job is registered as `{}`", code.name)))?;
+    load(&code.parameters, side_inputs.into_iter().map(|rows| rows.read(setup.storage())).collect(), &setup.task())
 }
 
 pub fn run_task(job: &Job, code: &dyn JobCode, work: &Work, attempt: &Attempt) -> Result<TaskResult> {

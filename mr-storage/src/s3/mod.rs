@@ -161,6 +161,16 @@ impl Storage for S3 {
         Ok(Arc::new(Download::new(at, found)))
     }
 
+    fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let at = self.object(path)?;
+        let bytes = at.request("read", at.bucket.store.get_range(&at.key, offset..offset + buffer.len() as u64))?;
+        if bytes.len() != buffer.len() {
+            return Err(Error::io(format_args!("cannot read {path}"), "it ends too soon"));
+        }
+        buffer.copy_from_slice(&bytes);
+        Ok(())
+    }
+
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         Ok(Box::new(Upload::new(self.object(path)?)))
     }

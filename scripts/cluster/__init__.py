@@ -1,0 +1,1 @@
+"""A Spark cluster on loopback, and what is run on it."""
