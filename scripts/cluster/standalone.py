@@ -61,21 +61,20 @@ class Standalone:
 
     def start_master(self) -> None:
         self.start("master", "master.Master", self.port, [])
+        wait_for(self.processes["master"], self.port, self.folder / "master.log")
 
     def start_worker(self, name: str) -> None:
         options = ["--cores", str(self.cores), "--memory", self.memory, "--work-dir", str(self.folder / name)]
-        self.start(name, "worker.Worker", free_ports([name])[name], [*options, self.settings["spark.master"]])
+        self.start(name, "worker.Worker", 0, [*options, self.settings["spark.master"]])
 
     def start(self, name: str, kind: str, port: int, options: list[str]) -> None:
         command = [str(self.home / "bin/spark-class"), f"org.apache.spark.deploy.{kind}", "--host", HOST]
         command += ["--port", str(port), "--webui-port", "0", "--properties-file", str(self.properties), *options]
         own = {"SPARK_LOCAL_DIRS": str(self.folder / name), "SKEP_TEST_WORKER": name}
-        log = self.folder / f"{name}.log"
-        with log.open("w") as out:
+        with (self.folder / f"{name}.log").open("w") as out:
             self.processes[name] = subprocess.Popen(
                 command, cwd=self.folder, env=self.environment | own, stdout=out, stderr=out, process_group=0
             )
-        wait_for(self.processes[name], port, log)
 
     def is_busy(self, worker: str) -> bool:
         with suppress(FileNotFoundError):
@@ -93,6 +92,7 @@ class Standalone:
 @contextmanager
 def standalone(folder: Path, cores: int = 1, memory: str = "512m", java_options: str = "") -> Iterator[Standalone]:
     """`cores` and `memory` are each worker's."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
     cluster = Standalone(folder, cores, memory, java_options)
     try:
         cluster.start_master()
