@@ -24,6 +24,7 @@ from test_s3 import s3_server
 FILES = ROOT / "scripts/cluster"
 VICTIM = "worker-0"
 PATIENCE_SECONDS = 900
+EAGER = {"spark.speculation": "true", "spark.speculation.quantile": "0.1"}
 EQUAL_COUNTERS = ["MAP_INPUT_RECORDS", "MAP_OUTPUT_RECORDS", "REDUCE_INPUT_RECORDS", "REDUCE_OUTPUT_RECORDS"]
 
 
@@ -178,11 +179,8 @@ def main() -> None:
                 return
             with s3_server() as server:
                 for work in works:
-                    bench.compare(work, "shuffle on S3", s3_settings(server), kills=False)
+                    bench.compare(work, "shuffle on S3, speculation on", s3_settings(server) | EAGER, kills=False)
             bench.interrupt(job)
-            eager = {"spark.speculation": "true", "spark.speculation.quantile": "0.1"}
-            for work in works:
-                bench.compare(work, "shuffle in a folder, speculation on", eager, kills=False)
         finally:
             for run in bench.runs:
                 run.process.kill()

@@ -78,7 +78,7 @@ class Standalone:
 
     def is_busy(self, worker: str) -> bool:
         with suppress(FileNotFoundError):
-            return any((self.folder / worker).glob("spark-*/executor-*/skep-task-*"))
+            return any((self.folder / worker).glob("spark-*/executor-*/blockmgr-*/skep-task-*"))
         return False
 
     def kill(self, name: str) -> None:
