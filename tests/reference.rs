@@ -111,3 +111,11 @@ fn code_list(names: &[&str]) -> String {
 fn check(path: &str, page: &str) {
     support::compare_with_file(path.as_ref(), page).unwrap_or_else(|difference| panic!("{difference}"));
 }
+
+#[test]
+fn the_readme_shows_what_its_example_prints() {
+    let readme = include_str!("../README.md");
+    let block = |language: &str| readme.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(skep::Session::in_folder(folder.path()).print(block("sql")).unwrap(), block("text"));
+}
