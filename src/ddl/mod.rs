@@ -28,7 +28,7 @@ use std::collections::BTreeMap;
 
 use mr_core::{Batch, Error, ErrorKind, Result, Settings};
 use mr_expr::Environment;
-use mr_planner::bind::{self, Macro};
+use mr_planner::bind::{self, At, Macro, invalid};
 use mr_planner::catalog::Catalog;
 use mr_planner::plan;
 use mr_syntax::ast::{self, Span, Statement};
@@ -172,19 +172,4 @@ fn check_name(name: &ast::Ident) -> Result<()> {
         return Err(invalid(format!("a name can be at most {LONGEST_FOLDER} bytes long"), name.span));
     }
     Ok(())
-}
-
-fn invalid(message: impl Into<String>, span: Span) -> Error {
-    Error::invalid(message).at(span.range())
-}
-
-/// Points a failure at the text that caused it.
-trait At {
-    fn at(self, span: Span) -> Self;
-}
-
-impl<T> At for Result<T> {
-    fn at(self, span: Span) -> Self {
-        self.map_err(|error| error.at(span.range()))
-    }
 }

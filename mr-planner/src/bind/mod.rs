@@ -196,12 +196,12 @@ impl<'a> Binder<'a> {
     }
 }
 
-fn invalid(message: impl Into<String>, span: Span) -> Error {
+pub fn invalid(message: impl Into<String>, span: Span) -> Error {
     Error::invalid(message).at(span.range())
 }
 
 /// Points a failure at the text that caused it.
-trait At {
+pub trait At {
     fn at(self, span: Span) -> Self;
 }
 
