@@ -87,8 +87,11 @@ def main() -> None:
         f"set temp_directory='{args.work}/spill'; {views} "
         f"copy ({JOIN}) to '{out}' (format csv, delimiter '\t', header false, quote '', per_thread_output true)"
     )
-    seconds, peak = measure([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script])
-    print(f"|The same in DuckDB|{seconds:.1f}|{peak:.0f}||{written(out)}|")
+    try:
+        seconds, peak = measure([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script])
+        print(f"|The same in DuckDB|{seconds:.1f}|{peak:.0f}||{written(out)}|")
+    except subprocess.CalledProcessError:
+        print("|The same in DuckDB|fails||||")
 
     tiny = skep_on(100)
     median = statistics.median(tiny.execute(THREE_JOBS) for _ in range(21))
