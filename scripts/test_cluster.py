@@ -18,8 +18,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from cluster.standalone import QUICK_START, ROOT, WORKERS, Standalone, set_statements, standalone
-from test_s3 import s3_server
+import manual
+from cluster.standalone import QUICK_START, ROOT, WORKERS, Standalone, install, set_statements, standalone
+from test_s3 import client_settings, s3_server
 
 FILES = ROOT / "scripts/cluster"
 VICTIM = "worker-0"
@@ -154,12 +155,13 @@ class Bench:
 
 
 def s3_settings(server: dict[str, str]) -> dict[str, str]:
-    return {
-        "hive.exec.scratchdir": f"s3a://{server['SKEP_TEST_S3_BUCKET']}/scratch",
-        "fs.s3a.endpoint": server["SKEP_TEST_S3_ENDPOINT"],
-        "fs.s3a.access.key": server["SKEP_TEST_S3_ACCESS_KEY"],
-        "fs.s3a.secret.key": server["SKEP_TEST_S3_SECRET_KEY"],
-    }
+    return {"hive.exec.scratchdir": f"s3a://{server['SKEP_TEST_S3_BUCKET']}/scratch"} | client_settings(server)
+
+
+def run_examples(skep: Path, cluster: Standalone) -> None:
+    environment = cluster.environment | {"PATH": f"{install() / 'bin'}:{os.environ['PATH']}"}
+    ours = {"spark://master:7077": cluster.settings["spark.master"], "/mnt/shared": str(cluster.folder)}
+    manual.run(__file__, skep, environment=environment, settings=cluster.settings, replacements=ours)
 
 
 def main() -> None:
@@ -173,6 +175,7 @@ def main() -> None:
         works = [Work("queries", FILES, lambda _: ["-f", "queries.hql"], errors=2), job]
         works += [cases(folder.resolve()) for folder in options.cases]
         try:
+            run_examples(bench.skep, cluster)
             for work in works:
                 bench.compare(work, "shuffle in a folder, a worker killed", {}, kills=True)
             if options.short:

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Starts an S3 server on loopback and runs the S3 tests against it, or the command that is given.
+"""Starts an S3 server on loopback and runs the S3 tests against it, or the command that is given, and the manual's
+S3 examples.
 
 The server is SeaweedFS: `weed` from PATH, or else installed from conda-forge with micromamba.
 """
@@ -16,6 +17,8 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import manual
 
 ROOT = Path(__file__).resolve().parent.parent
 HOST = "127.0.0.1"
@@ -106,9 +109,21 @@ def s3_server() -> Iterator[dict[str, str]]:
             server.wait()
 
 
+def client_settings(server: dict[str, str]) -> dict[str, str]:
+    return {
+        "fs.s3a.endpoint": server["SKEP_TEST_S3_ENDPOINT"],
+        "fs.s3a.access.key": server["SKEP_TEST_S3_ACCESS_KEY"],
+        "fs.s3a.secret.key": server["SKEP_TEST_S3_SECRET_KEY"],
+    }
+
+
 def main() -> int:
     with s3_server() as environment:
-        return subprocess.run(sys.argv[1:] or TESTS, cwd=ROOT, env=environment, check=False).returncode
+        if status := subprocess.run(sys.argv[1:] or TESTS, cwd=ROOT, env=environment, check=False).returncode:
+            return status
+        skep, settings, bucket = ROOT / "target/debug/skep", client_settings(environment), {"//bucket/": f"//{BUCKET}/"}
+        manual.run(__file__, skep, environment=environment, settings=settings, replacements=bucket)
+        return 0
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-//! The manual's reference pages are what the declarations say, and what they say is true.
+//! The manual's reference pages are what the declarations say, and every page's examples are true.
 //!
 //! `SKEP_UPDATE=1 cargo test --test reference` rewrites the pages.
 
@@ -113,9 +113,9 @@ fn check(path: &str, page: &str) {
 }
 
 #[test]
-fn the_readme_shows_what_its_example_prints() {
-    let readme = include_str!("../README.md");
-    let block = |language: &str| readme.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
-    let folder = tempfile::tempdir().unwrap();
-    assert_eq!(skep::Session::in_folder(folder.path()).print(block("sql")).unwrap(), block("text"));
+fn the_manuals_examples_print_what_it_shows() {
+    let mut examples = std::process::Command::new("python3");
+    let ran = examples.args(["scripts/manual.py", "--skep", env!("CARGO_BIN_EXE_skep")]).output();
+    let ran = ran.expect("this test needs python3");
+    assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
 }

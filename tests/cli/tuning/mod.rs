@@ -3,7 +3,6 @@
 mod advice;
 mod analyze;
 mod balance;
-mod manual;
 mod settings;
 mod tune;
 
