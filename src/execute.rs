@@ -177,7 +177,9 @@ impl<'a> Runner<'a> {
         let waiting: Vec<Job> = jobs[self.reports.len()..].iter().map(|planned| planned.job.clone()).collect();
         let at_once = if self.context.settings.get(&PARALLEL) { waiting.len().max(1) } else { 1 };
         for jobs in waiting.chunks(at_once) {
+            jobs.iter().for_each(|job| tracing::info!(job = job.id, name = job.name, "starting"));
             for (job, outcome) in jobs.iter().zip(self.runtime.run(jobs)?) {
+                tracing::debug!(job = job.id, counters = ?outcome.report.counters, "finished");
                 // Each dataset has one reader.
                 job.datasets_read().for_each(|dataset| self.runtime.release(dataset));
                 if !job.is_local_task {

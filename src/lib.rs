@@ -16,6 +16,7 @@
 
 pub mod advice;
 pub mod cli;
+mod conf;
 pub mod ddl;
 pub mod execute;
 pub mod job;

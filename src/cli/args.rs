@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
@@ -14,9 +15,25 @@ Examples:
   skep                                      Open the shell
   skep -e 'select count(*) from clicks'     Run statements
   skep -S -f daily.hql -d day=2013-10-11    Run a script quietly, with ${day} defined
-  skep -i tuned.hql -f daily.hql --report run.json
+  skep -i jobs/conf/tuned.hql -f daily.hql  Run it with the built-in fast settings
+  skep -f daily.hql --report run.html       Draw its jobs, tasks and hot keys
   skep tune -f daily.hql                    Find the fastest settings for each query
   skep job wordcount books counts           Run a MapReduce job that is not SQL";
+
+const TUNE_EXAMPLES: &str = "\
+Examples:
+  skep tune -e 'select page, count(*) from clicks group by page'
+  skep tune -f daily.hql -d day=2013-10-11 --report candidates.html";
+
+const JOB_EXAMPLES: &str = "\
+Examples:
+  skep job wordcount books counts
+  skep job streaming -input books -output lines -mapper cat -reducer 'wc -l'";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(skep completions bash)                               In ~/.bashrc
+  skep completions fish > ~/.config/fish/completions/skep.fish";
 
 /// Hive without the cluster: runs HiveQL as MapReduce jobs on this machine.
 #[derive(Parser)]
@@ -33,6 +50,10 @@ pub struct Cli {
     /// How to print results [default: table on a terminal, hive elsewhere]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     pub outputformat: Option<Format>,
+
+    /// Print SHOW and DESCRIBE in that format too, as on a terminal
+    #[arg(long)]
+    pub format_listings: bool,
 
     #[command(flatten)]
     pub common: Common,
@@ -89,8 +110,10 @@ pub enum Command {
         clicks: u64,
     },
     /// Time each query under every technique that applies to it, and write nothing
+    #[command(after_help = TUNE_EXAMPLES)]
     Tune,
     /// Run a MapReduce job that is not SQL; with no name, list them
+    #[command(after_help = JOB_EXAMPLES)]
     Job {
         name: Option<String>,
         /// The job's own arguments, such as its input and output
@@ -101,6 +124,7 @@ pub enum Command {
     #[command(hide = true)]
     Task { attempt: u32, folder: String },
     /// Print the script that makes a shell complete skep's flags
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: Shell },
 }
 
@@ -125,6 +149,15 @@ fn job_argument(text: &str) -> Result<String, std::convert::Infallible> {
     Ok(text.trim_start_matches(JOB_FLAG).into())
 }
 
+/// Other tools take a script or a query without a flag.
+fn with_tip(mut usage: clap::Error) -> clap::Error {
+    if usage.get(ContextKind::InvalidSubcommand).is_some() && usage.get(ContextKind::SuggestedSubcommand).is_none() {
+        let tip = "to run a script, put -f before it; to run statements, -e";
+        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    usage
+}
+
 /// Also takes long flags with one dash, such as `-hiveconf`, as Hive does.
 pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let command = Cli::command();
@@ -141,7 +174,7 @@ pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap:
         }
     };
     let words: Vec<OsString> = arguments.into_iter().map(with_two_dashes).collect();
-    let mut cli = Cli::try_parse_from(&words)?;
+    let mut cli = Cli::try_parse_from(&words).map_err(with_tip)?;
 
     // When a flag is repeated on both sides of a subcommand, clap keeps only the later values.
     let mut subcommands = (1..words.len()).filter(|&at| command.find_subcommand(&words[at]).is_some());

@@ -9,7 +9,7 @@ use mr_planner::explain::{bytes, counted};
 use super::format::{Format, Printer};
 use super::progress::Meter;
 use crate::report::{self, Report};
-use crate::session::{Failure, Finished, Heading, Output, status};
+use crate::session::{Failure, Finished, Heading, Listing, Output, status};
 
 /// Rows are written once this much has gathered, and at the end of each statement.
 const FLUSH_BYTES: usize = 64 << 10;
@@ -20,6 +20,8 @@ pub struct Console {
     pub report: Option<Report>,
     pub meter: Meter,
     format: Format,
+    /// Whether SHOW and DESCRIBE come in `format` too. Scripts cut Hive's lines apart, so by default only people get it.
+    formats_listings: bool,
     /// Of the result that is being printed.
     printer: Option<Box<dyn Printer>>,
     unwritten: Vec<u8>,
@@ -27,13 +29,15 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(format: Option<Format>) -> Self {
+    pub fn new(format: Option<Format>, formats_listings: bool) -> Self {
+        let is_terminal = io::stdout().is_terminal();
         Self {
             is_silent: false,
             is_verbose: false,
             report: None,
             meter: Meter::default(),
-            format: format.unwrap_or(if io::stdout().is_terminal() { Format::Table } else { Format::Hive }),
+            format: format.unwrap_or(if is_terminal { Format::Table } else { Format::Hive }),
+            formats_listings: formats_listings || is_terminal,
             printer: None,
             unwritten: vec![],
             is_pipe_closed: false,
@@ -102,6 +106,15 @@ impl Output for Console {
     fn text(&mut self, text: &[u8]) -> Result<()> {
         self.unwritten.extend_from_slice(text);
         self.flush()
+    }
+
+    fn listing(&mut self, listing: &Listing) -> Result<()> {
+        let is_for_people = matches!(self.format, Format::Table | Format::Vertical);
+        if !self.formats_listings || self.format == Format::Hive || (is_for_people && listing.is_prose) {
+            return self.text(listing.text().as_bytes());
+        }
+        let (heading, rows) = listing.rows();
+        self.heading(heading).and_then(|()| self.rows(&rows))
     }
 
     fn warning(&mut self, message: &str) {

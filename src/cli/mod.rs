@@ -57,7 +57,7 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
     }
 
     let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
-    let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)));
+    let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)), cli.format_listings);
     let outcome = run(&cli, programs, &mut console);
     let reported = console.report.take().map_or(Ok(()), |report| report.write());
     let reported = reported.map_err(|error| console.fail(error, status::FAILED));

@@ -6,15 +6,15 @@ use mr_core::report::JobReport;
 use mr_core::text::write_cli_rows;
 use mr_core::{Batch, DataType, Result};
 
-use super::Failure;
+use super::{Failure, Listing};
 use crate::advice::Advice;
 use crate::execute::Executed;
 use crate::tune::Candidate;
 
 /// Hears what a script does, in order. An error that it returns fails the statement.
 ///
-/// A statement is `starting`, then `heading` and `rows` if it is a query or else any `text`, then `finished` or
-/// `failed`. Commands such as SET are not `finished`, just as Hive prints no `OK` for them.
+/// A statement is `starting`, then `heading` and `rows` if it is a query or else a `listing` or any `text`, then
+/// `finished` or `failed`. Commands such as SET are not `finished`, just as Hive prints no `OK` for them.
 #[allow(unused_variables)]
 pub trait Output: Send {
     /// The statement as it was written, but for secrets.
@@ -27,8 +27,13 @@ pub trait Output: Send {
 
     fn rows(&mut self, rows: &Batch) -> Result<()>;
 
-    /// What EXPLAIN, SHOW, SET and the like print, with its line ends.
+    /// What EXPLAIN, SET and the like print, with its line ends.
     fn text(&mut self, text: &[u8]) -> Result<()>;
+
+    /// The result of SHOW or DESCRIBE.
+    fn listing(&mut self, listing: &Listing) -> Result<()> {
+        self.text(listing.text().as_bytes())
+    }
 
     fn warning(&mut self, message: &str) {}
 

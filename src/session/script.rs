@@ -1,10 +1,13 @@
 //! HiveQL text, with where it came from.
 
+use std::io;
 use std::path::Path;
 
+use itertools::Itertools;
 use mr_core::{Error, Result};
 
 use super::Output;
+use crate::conf;
 
 #[derive(Clone, Debug)]
 pub struct Script {
@@ -20,11 +23,20 @@ impl Script {
         Self { name: name.into(), text: text.into(), first_line: 1 }
     }
 
+    /// A path such as `jobs/conf/tuned.hql` that names no file here stands for the built-in copy.
     pub fn read(path: &Path, output: &mut dyn Output) -> Result<Self> {
         let name = path.to_string_lossy();
-        let bytes = std::fs::read(name.strip_prefix("file://").map_or(path, Path::new));
-        let bytes = bytes.map_err(|cause| Error::io(format_args!("cannot read the script {name}"), cause))?;
-        Ok(Self::decode(&name, &bytes, output))
+        let cause = match std::fs::read(name.strip_prefix("file://").map_or(path, Path::new)) {
+            Ok(bytes) => return Ok(Self::decode(&name, &bytes, output)),
+            Err(cause) => cause,
+        };
+        let error = Error::io(format_args!("cannot read the script {name}"), &cause);
+        match name.strip_prefix(conf::FOLDER).filter(|_| cause.kind() == io::ErrorKind::NotFound) {
+            Some(file) => conf::text(file).map(|text| Self::new(&*name, text)).ok_or_else(|| {
+                error.with_help(format!("those built in are {}", conf::FILES.iter().map(|(file, _)| file).join(", ")))
+            }),
+            None => Err(error),
+        }
     }
 
     /// Like Hive, it replaces bytes that are not UTF-8, which in old scripts are mostly in comments. Unlike Hive, it

@@ -16,9 +16,8 @@ use mr_syntax::{Expanded, Span, ast, parse_statement};
 
 use super::configuration::user_name;
 use super::failure::syntax_error;
-use super::headers::header_of;
 use super::output::print_lines;
-use super::{Failure, Finished, Heading, Output, Session, status, tuning};
+use super::{Failure, Finished, Heading, Listing, Output, Session, status, tuning};
 use crate::execute::{self, Executed};
 use crate::report::analyze;
 use crate::tune::Candidate;
@@ -42,6 +41,7 @@ impl Session {
         let started = Instant::now();
         let warehouse = self.warehouse().clone();
         let environment = self.environment();
+        self.undefined_variables(&sql.text).iter().for_each(|warning| output.warning(warning));
         let mut running = Running {
             session: self,
             output: RefCell::new(output),
@@ -50,7 +50,10 @@ impl Session {
             has_shown_advice: false,
             candidates: vec![],
         };
-        let outcome = running.run(&sql.text, text);
+        let outcome = running.run(&sql.text, text).map_err(|failure| Failure {
+            error: running.session.with_other_database(failure.error, &sql.text),
+            ..failure
+        });
         warehouse.end_statement();
 
         let fetched = outcome.map_err(|mut failure| {
@@ -125,10 +128,10 @@ impl Running<'_> {
         let lines = ddl::run(self, statement)?;
         // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to report on.
         self.executed.take_if(|_| query_of(statement).is_none());
-        if let Some(header) = header_of(statement).filter(|_| self.session.settings().get(&PRINT_HEADER)) {
-            self.print(&[header.into()])?;
+        match Listing::of(statement, &lines, self.session.settings().get(&PRINT_HEADER)) {
+            Some(listing) => self.output.get_mut().listing(&listing).map(|()| fetched(&lines)),
+            None => self.print(&lines),
         }
-        self.print(&lines)
     }
 
     fn explain(&mut self, explain: &ast::Explain) -> Result<Vec<String>> {
@@ -163,8 +166,7 @@ impl Running<'_> {
     }
 
     pub fn print(&mut self, lines: &[String]) -> Result<Option<u64>> {
-        print_lines(*self.output.get_mut(), lines)?;
-        Ok((!lines.is_empty()).then_some(lines.len() as u64))
+        print_lines(*self.output.get_mut(), lines).map(|()| fetched(lines))
     }
 
     fn heading(&self, statement: &plan::Statement) -> Option<Heading> {
@@ -257,6 +259,10 @@ impl ddl::Context for Running<'_> {
     fn warn(&mut self, message: String) {
         self.output.get_mut().warning(&message);
     }
+}
+
+fn fetched(lines: &[String]) -> Option<u64> {
+    (!lines.is_empty()).then_some(lines.len() as u64)
 }
 
 /// The query of a SELECT or of a CREATE TABLE AS.

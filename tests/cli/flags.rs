@@ -29,6 +29,48 @@ fn variables_come_from_flags_with_one_dash_or_two() {
 }
 
 #[test]
+fn an_undefined_variable_gets_a_warning() {
+    let warnings = |query| Home::new().run(&["-S", "-d", "a=1", "-e", query]).stderr;
+    let expected =
+        "WARNING: `${hiveconf:day}` is not defined, so it stays as it is; define it with `--hiveconf day=…`\n";
+    assert_eq!(warnings("select '${a} ${hiveconf:day}', '${hiveconf:day}'"), expected);
+    assert_eq!(warnings("select regexp_replace('x', '(?<b>x)', '${b}') -- ${c}\n, '${1}'"), "");
+    assert_eq!(warnings("set hive.variable.substitute=false; select '${b}'"), "");
+}
+
+#[test]
+fn common_slips_get_a_hint() {
+    let home = Home::new();
+    assert!(home.run(&["daily.hql"]).stderr.contains("put -f before it"));
+    home.print(&["-e", "create database ods; create table ods.orders (id int)"]);
+    for statement in ["select * from Orders", "describe `orders`"] {
+        assert!(home.run(&["-e", statement]).stderr.contains("did you mean `ods.orders`?"), "{statement}");
+    }
+}
+
+#[test]
+fn the_files_of_jobs_conf_are_built_in_and_give_way_to_real_ones() {
+    let home = Home::new();
+    let script = "source jobs/conf/skew_in_data.hql; set hive.groupby.skewindata; set hive.auto.convert.join";
+    let print = || home.print(&["-i", "jobs/conf/tuned.hql", "-e", script]);
+    assert_eq!(print(), "hive.groupby.skewindata=true\nhive.auto.convert.join=true\n");
+    home.write("jobs/conf/tuned.hql", "");
+    assert_eq!(print(), "hive.groupby.skewindata=true\nhive.auto.convert.join=false\n");
+
+    let ran = home.run(&["-i", "jobs/conf/fast.hql", "-e", script]);
+    assert!(ran.status == 3 && ran.stderr.contains("map_join.hql, "), "{ran:?}");
+}
+
+#[test]
+fn logs_come_only_when_asked_for() {
+    let home = Home::with_numbers();
+    let logs =
+        |level| Ran::from(home.command(&["-S", "-e", "from n select max(x)"]).env("SKEP_LOG", level).output().unwrap());
+    assert!(logs("debug").stderr.contains("\"MAP_INPUT_RECORDS\": 2000"));
+    assert_eq!(logs("warn").stderr, "");
+}
+
+#[test]
 fn tables_last_but_temporary_ones_do_not() {
     let home = Home::new();
     home.print(&["-e", "create database ods; use ods; create table t as select 7 x; create temporary table u (y int)"]);

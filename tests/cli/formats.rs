@@ -32,6 +32,18 @@ fn separated_values_are_quoted_when_they_must_be() {
 }
 
 #[test]
+fn show_and_describe_keep_hives_lines_unless_asked() {
+    let home = Home::new();
+    home.print(&["-e", "create table t (id int comment 'a, b', `标题` string)"]);
+    let listing = |format, statement| home.print(&["--format-listings", "--outputformat", format, "-e", statement]);
+    assert_eq!(listing("csv2", "describe t"), "col_name,data_type,comment\nid,int,\"a, b\"\n标题,string,\n");
+    assert_eq!(listing("json", "show tables"), "{\"resultset\":[\n{\"tab_name\":\"t\"}\n]}\n");
+    assert_eq!(listing("tsv2", "show views"), "tab_name\n");
+    assert!(listing("table", "show create table t").starts_with("CREATE TABLE"));
+    assert_eq!(home.print(&["--outputformat", "csv2", "-e", "show tables"]), "t\n");
+}
+
+#[test]
 fn json_is_strict() {
     let parse = |query| serde_json::from_str::<serde_json::Value>(&print("json", query)).unwrap()["resultset"].clone();
     let query = r#"select 1.50 d, true b, null n, 'a"\n' s, binary('hi') y, double('NaN') f, date '2013-10-11' t,

@@ -100,6 +100,8 @@ fn tab_completes_tables_columns_functions_and_settings() {
     let mut terminal = Terminal::open(&home);
     terminal.enter("create table visits as select -7 as duration;\r").expect("OK");
     terminal.enter("select negat\t(dura\t) as d from visi\t;\r").expect("| 7 |");
+    terminal.enter("show tables;\r").expect("| visits   |");
+    terminal.enter("help\r").expect("describe TABLE;");
     terminal.enter("set hive.groupby.sk\t;\r").expect("hive.groupby.skewindata=false");
     terminal.leave("\x04");
 }

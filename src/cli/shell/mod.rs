@@ -19,14 +19,25 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config, Context, Editor};
 
 use self::complete::Names;
 use super::console::{Console, is_coloured};
-use crate::session::{Failure, Script, Session, status, without_secret};
+use crate::session::{Failure, Output, Script, Session, status, without_secret};
 use crate::warehouse::DEFAULT_DATABASE;
 
 const HISTORY_ENTRIES: usize = 10_000;
 
+/// What `help` prints.
+const HELP: &str = "\
+End a statement with `;`. It may span lines.
+  show tables;  describe TABLE;  show functions;  describe function extended NAME;
+  explain QUERY;  explain analyze QUERY;
+  set NAME;  set NAME=VALUE;  set -v;  source FILE;  !PROGRAM;  quit;
+Tab completes. Up and Ctrl-R find earlier statements. Ctrl-C cancels, and Ctrl-D leaves.
+";
+
 pub fn run(session: &mut Session, console: &mut Console) -> Result<(), Failure> {
     let version = env!("CARGO_PKG_VERSION");
-    console.inform(&format!("skep {version}. End a statement with `;`. Tab completes, Ctrl-C cancels, Ctrl-D leaves."));
+    console.inform(&format!(
+        "skep {version}. End a statement with `;`. Tab completes, Ctrl-C cancels, `help` tells more."
+    ));
     converse(session, console)
         .map_err(|cause| console.fail(Error::io("cannot use the terminal", cause), status::FAILED))
 }
@@ -53,6 +64,10 @@ fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<(
             Err(ReadlineError::Eof) => break,
             input => input?,
         };
+        if is_one_of(&input, &["help"]) {
+            console.text(HELP.as_bytes()).ok();
+            continue;
+        }
         if mr_syntax::split_script(&input).iter().all(|piece| without_secret(piece.text) == piece.text) {
             editor.add_history_entry(input.trim())?;
             history.iter().for_each(|file| drop(editor.append_history(file)));
@@ -63,6 +78,11 @@ fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<(
         session.run(&Script::new("input", input), console).ok();
     }
     Ok(())
+}
+
+/// With or without a `;`.
+fn is_one_of(input: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(input.trim().trim_end_matches(';')))
 }
 
 fn history_file() -> Option<PathBuf> {
@@ -80,8 +100,8 @@ impl Hinter for Helper {
 
 impl Validator for Helper {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let is_farewell = ["quit", "exit"].iter().any(|word| word.eq_ignore_ascii_case(context.input().trim()));
-        let is_complete = is_farewell || mr_syntax::is_complete(context.input());
+        let input = context.input();
+        let is_complete = is_one_of(input, &["quit", "exit", "help"]) || mr_syntax::is_complete(input);
         Ok(if is_complete { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }
