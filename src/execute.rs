@@ -174,14 +174,14 @@ impl<'a> Runner<'a> {
 
     /// Runs those of `jobs` that have not run yet.
     fn catch_up(&mut self, jobs: &[PlannedJob]) -> Result<()> {
-        let waiting: Vec<Job> = jobs[self.reports.len()..].iter().map(|planned| planned.job.clone()).collect();
+        let waiting = &jobs[self.reports.len()..];
         let at_once = if self.context.settings.get(&PARALLEL) { waiting.len().max(1) } else { 1 };
-        for jobs in waiting.chunks(at_once) {
+        for planned in waiting.chunks(at_once) {
+            let jobs: Vec<Job> = planned.iter().map(|planned| planned.job.clone()).collect();
             jobs.iter().for_each(|job| tracing::info!(job = job.id, name = job.name, "starting"));
-            for (job, outcome) in jobs.iter().zip(self.runtime.run(jobs)?) {
+            for (PlannedJob { job, releases, .. }, outcome) in planned.iter().zip(self.runtime.run(&jobs)?) {
                 tracing::debug!(job = job.id, counters = ?outcome.report.counters, "finished");
-                // Each dataset has one reader.
-                job.datasets_read().for_each(|dataset| self.runtime.release(dataset));
+                releases.iter().for_each(|&dataset| self.runtime.release(dataset));
                 if !job.is_local_task {
                     (self.context.observer)(&outcome.report);
                 }

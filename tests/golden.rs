@@ -54,6 +54,9 @@ replays! {
     spilling: "skep.memory=16k",
     no_filter_pushdown: "hive.optimize.ppd=false skep.join.skip.null.keys=false",
     skew_join: "hive.optimize.skewjoin=true hive.skewjoin.key=2 mapreduce.job.reduces=3",
+    hashed_groups_unshared: "skep.groupby.hash.min.input=1 hive.optimize.shared.work=false mapreduce.job.reduces=2",
+    reordered_and_filtered_by_keys: "hive.auto.convert.join=true skep.join.reorder=true skep.join.filter.by.keys=true \
+                                     hive.auto.convert.join.noconditionaltask.size=0",
     correlation_in_parallel: "hive.optimize.correlation=true hive.exec.parallel=true",
 }
 

@@ -17,5 +17,8 @@ set hive.optimize.correlation=true;
 set hive.map.aggr.hash.min.reduction=1.0;
 set mapreduce.input.fileinputformat.split.maxsize=4000000000;
 
+-- Hashing long strings is quicker than sorting them. Without ORDER BY, a large GROUP BY's rows then come in no order.
+set skep.groupby.hash.min.input=64000000;
+
 -- A local disk does not mind a few small files.
 set hive.merge.mapfiles=false;

@@ -84,13 +84,19 @@ pub struct ColumnBounds {
 }
 
 /// A condition that a scan applies as it reads, so that it need not parse the other columns of rejected rows.
-/// A scan yields exactly the rows that pass all its filters.
+/// A scan yields exactly the rows that pass all its filters. It may apply them in any order, and to a file's
+/// dictionary of values instead of its rows.
 pub trait ScanFilter: Send {
     /// The positions in [`FileScan::projection`] that the condition reads.
     fn columns(&self) -> &[usize];
 
     /// Which rows pass. `batch` holds just [`Self::columns`], in that order.
     fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer>;
+
+    /// About what it takes to test a row, counting 1 for reading and comparing a number.
+    fn cost(&self) -> f64 {
+        self.columns().len() as f64
+    }
 
     /// False only if no row within `bounds`, one for each of [`Self::columns`], can pass.
     fn may_match(&self, _bounds: &[ColumnBounds]) -> bool {

@@ -65,7 +65,7 @@ pub trait JobCode: Send + Sync {
     /// Never called for a job with [`crate::job::Exchange::None`].
     fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>>;
 
-    /// The filters for an input of files, to be applied in this order.
+    /// The filters for an input of files, the most promising first.
     fn scan_filters(&self, _input: usize, _task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {
         Ok(vec![])
     }

@@ -4,6 +4,7 @@
 //! columns; `source` adds the partition and virtual columns and applies the filters for all formats alike.
 
 mod columnar;
+mod filters;
 mod fixed;
 mod orc;
 mod parquet;

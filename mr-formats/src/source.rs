@@ -13,6 +13,8 @@ use mr_core::task::Task;
 use mr_core::{Batch, Column, DataType, Result, column};
 use mr_storage::{ReadFile, Storage};
 
+use crate::filters::{self, Coded, Filter};
+
 /// A format's reader of one split, which it passes through in chunks of rows.
 ///
 /// `picked` holds ascending row numbers within the chunk; without it, all rows are meant.
@@ -22,6 +24,11 @@ pub trait Source {
 
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
+
+    /// The same, if the file holds these rows as numbers into a short dictionary and none is NULL.
+    fn coded(&mut self, _stored: usize, _picked: Option<&[u32]>) -> Result<Option<Coded>> {
+        Ok(None)
+    }
 
     /// Where [`Self::column`] would be NULL.
     fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<column::NullBuffer>> {
@@ -65,7 +72,7 @@ impl<'a> Split<'a> {
 
 pub struct Scan<'a> {
     columns: Columns<'a>,
-    filters: &'a mut [Box<dyn ScanFilter>],
+    filters: Vec<Filter<'a>>,
     task: Task,
     bytes_read: Arc<AtomicU64>,
     is_done: bool,
@@ -94,6 +101,7 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let none = vec![None; scan.projection.len()];
         let columns = Columns { source, scan, file, rows: 0, picked: None, made: none.clone(), constants: none };
+        let filters = filters.iter_mut().map(|filter| Filter::new(filter.as_mut())).collect();
         Self { columns, filters, task, bytes_read, is_done: false }
     }
 
@@ -104,12 +112,8 @@ impl<'a> Scan<'a> {
             self.task.count(counter::MAP_INPUT_RECORDS, rows as u64);
             self.task.count(counter::BYTES_READ, self.bytes_read.swap(0, Relaxed));
             (columns.rows, columns.picked) = (rows, None);
-            for filter in self.filters.iter_mut() {
-                if columns.rows > 0 {
-                    let batch = columns.batch(filter.columns().iter().copied())?;
-                    columns.keep(&filter.select(&batch)?);
-                }
-            }
+            filters::rank(&mut self.filters);
+            self.filters.iter_mut().try_for_each(|filter| columns.apply(filter))?;
             let batch = (columns.rows > 0).then(|| columns.batch(0..columns.made.len())).transpose()?;
             // The source reuses its memory once no column points into it.
             columns.made.fill(None);
@@ -122,6 +126,23 @@ impl<'a> Scan<'a> {
 }
 
 impl Columns<'_> {
+    fn apply(&mut self, filter: &mut Filter) -> Result<()> {
+        if self.rows == 0 {
+            return Ok(());
+        }
+        let passed = if let &[position] = filter.columns()
+            && let (ScanColumn::Stored(stored), None) = (self.scan.projection[position], &self.made[position])
+            && let Some(coded) = self.source.coded(stored, self.picked.as_deref())?
+        {
+            filter.select_coded(coded)?
+        } else {
+            let batch = self.batch(filter.columns().iter().copied())?;
+            filter.select(&batch)?
+        };
+        self.keep(&passed);
+        Ok(())
+    }
+
     fn batch(&mut self, positions: impl Iterator<Item = usize>) -> Result<Batch> {
         let columns = positions.map(|position| match &self.made[position] {
             Some(column) => Ok(column.clone()),

@@ -14,6 +14,8 @@ pub struct Chain {
 #[derive(Clone, Debug)]
 pub struct PlannedJob {
     pub job: Job,
+    /// The datasets that no job reads after this one.
+    pub releases: Vec<DatasetId>,
     pub sections: Vec<Section>,
     pub findings: Vec<Finding>,
 }

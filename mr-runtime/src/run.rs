@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::Arc;
 
-use mr_core::key::{SortKey, compare_rows};
+use mr_core::key::{SortKey, compare_rows, count_while};
 use mr_core::task::Batches;
 use mr_core::{BATCH_ROWS, Batch, Reservation, Result};
 use mr_storage::Storage;
@@ -180,14 +180,4 @@ pub fn key_order(order: &[SortKey]) -> Vec<SortKey> {
 
 pub fn key_columns(order: &[SortKey]) -> Vec<usize> {
     order.iter().map(|key| key.column).collect()
-}
-
-/// Binary search: how many of `0..rows` are `before`, given that those come first.
-pub fn count_while(rows: usize, before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, rows);
-    while low < high {
-        let middle = low.midpoint(high);
-        if before(middle) { low = middle + 1 } else { high = middle }
-    }
-    low
 }

@@ -20,6 +20,8 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
     chances = [
         (0.1, [line.removeprefix("set ").rstrip(";") for line in tuned if line.startswith("set ")]),
         (0.3, ["hive.auto.convert.join=true"]),
+        (0.25, ["skep.join.reorder=true"]),
+        (0.2, ["hive.auto.convert.join=true", "skep.join.filter.by.keys=true", f"{VERY_SMALL}=0"]),
         (0.15, [any_of("hive.mapjoin.smalltable.filesize", *splits)]),
         (0.05, ["hive.auto.convert.join.noconditionaltask=false"]),
         (0.1, ["hive.ignore.mapjoin.hint=true"]),
@@ -33,6 +35,8 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
         (0.2, ["hive.map.aggr=false"]),
         (0.15, [any_of("hive.groupby.mapaggr.checkinterval", *few_rows)]),
         (0.2, ["hive.groupby.skewindata=true"]),
+        (0.3, ["skep.groupby.hash.min.input=1"]),
+        (0.2, ["hive.optimize.shared.work=false"]),
         (0.55, [any_of("mapreduce.job.reduces", "1", "2", "3", "3", "5")]),
         (0.2, [any_of("mapreduce.input.fileinputformat.split.maxsize", *splits)]),
         (0.1, [any_of("hive.input.format", *(f"org.apache.hadoop.hive.ql.io.{name}" for name in INPUT_FORMATS))]),
@@ -43,4 +47,5 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
     return [assignment for chance, assignments in chances if rng.random() < chance for assignment in assignments]
 
 
+VERY_SMALL = "hive.auto.convert.join.noconditionaltask.size"
 INPUT_FORMATS = ["HiveInputFormat", "BucketizedHiveInputFormat"]

@@ -17,8 +17,10 @@ mod select;
 mod step;
 #[cfg(test)]
 mod test_task;
+mod threads;
 pub mod window;
 
 pub use code::{CODE_NAME, MapSide, QueryJob, SmallTable, load};
 pub use limit::GroupLimit;
+pub use scan_filter::text_work;
 pub use step::{ColumnNames, End, Pipeline, Step};

@@ -10,7 +10,7 @@ use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
 use mr_core::{Batch, Error, Result};
 use mr_expr::{Environment, Evaluator, Expr, Predicate};
 
-use crate::aggregate::{HashAggregate, RowStates, SortedAggregate};
+use crate::aggregate::{HashAggregate, RowStates, SlotAggregate, SortedAggregate};
 use crate::join::{HashJoin, JoinTable, MergeJoin};
 use crate::limit::{Limit, TopRows};
 use crate::operator::Operator;
@@ -74,7 +74,8 @@ impl<'a> Starter<'_, 'a> {
             Step::MapJoin { spec, table } => Box::new(HashJoin::new(spec, self.tables[table].clone(), environment)?),
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
-                let table = JoinTable::build(self.channel(*channel)?, spec, memory as usize, 1, task)?;
+                let rows = self.channel(*channel)?.map(|batch| Ok(batch?.compact()));
+                let table = JoinTable::build(Box::new(rows), spec, memory as usize, 1, task)?;
                 Box::new(HashJoin::new(spec, table.into(), environment)?)
             }
             Step::MergeJoin { spec, orders, channel, streams_channel } => {
@@ -83,6 +84,7 @@ impl<'a> Starter<'_, 'a> {
             Step::HashAggregate(aggregation) => Box::new(HashAggregate::new(aggregation, task)?),
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
             Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
+            Step::SlotAggregate(aggregation, slot) => Box::new(SlotAggregate::new(aggregation, *slot, task)?),
             Step::Window(spec) => window::operator(spec, environment, task)?,
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,

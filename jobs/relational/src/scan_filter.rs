@@ -30,9 +30,23 @@ impl ScanFilter for TermFilter {
         self.predicate.select(batch)
     }
 
+    fn cost(&self) -> f64 {
+        self.columns.len() as f64 * [1.0, 1.5, 8.0][usize::from(text_work(&self.term))]
+    }
+
     fn may_match(&self, bounds: &[ColumnBounds]) -> bool {
         may_hold(&self.term, bounds)
     }
+}
+
+/// 0 for a term on numbers, 1 if it compares strings, and 2 if it calls a function on them.
+pub fn text_work(term: &Expr) -> u8 {
+    let is_text = |expr: &Expr| expr.data_type.layout() == mr_core::Layout::Bytes;
+    let is_comparison = |expr: &Expr| {
+        ["=", "!=", "<", "<=", ">", ">=", "in", "isnull", "isnotnull"].iter().any(|name| expr.is_call(name))
+    };
+    u8::from(term.any(&mut |part| is_text(part)))
+        + u8::from(term.any(&mut |part| part.args.iter().any(is_text) && !is_comparison(part)))
 }
 
 fn may_hold(term: &Expr, bounds: &[ColumnBounds]) -> bool {

@@ -60,6 +60,8 @@ pub enum Step {
     HashAggregate(Aggregation),
     RowStates(Aggregation),
     SortedAggregate(Aggregation, Emit),
+    /// With the position of the slot that the rows are sorted by.
+    SlotAggregate(Aggregation, usize),
     Window(WindowSpec),
     Generate {
         call: GeneratorCall,

@@ -42,6 +42,12 @@ pub fn nulls(data_type: &DataType, rows: usize) -> Column {
     arrow_array::new_null_array(from_values(&[], data_type).data_type(), rows)
 }
 
+/// Marks the rows in which any of the columns is NULL, if there are such rows.
+pub fn any_null<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Option<NullBuffer> {
+    let all = columns.into_iter().fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls()));
+    all.filter(|all| all.null_count() > 0)
+}
+
 /// `column`, with the rows that `more` marks as NULL made NULL too.
 pub fn with_nulls(column: &Column, more: Option<&NullBuffer>) -> Column {
     if more.is_none_or(|more| more.null_count() == 0) {

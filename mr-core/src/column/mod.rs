@@ -21,9 +21,9 @@ pub use arrow_array::{
     Int64Array as Ints, ListArray as Lists, StructArray as Structs,
 };
 pub use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-pub use build::{bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
+pub use build::{any_null, bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
 pub use select::{NO_ROW, compact, concat, filter, interleave, memory_size, take, take_or_null};
-pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder};
+pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder, prefetch_strings};
 
 use crate::{Layout, Value};
 

@@ -14,6 +14,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::Array;
+use arrow_array::cast::AsArray;
 use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder};
 
 use super::{Bytes, Column};
@@ -222,6 +223,18 @@ pub(super) fn concat(columns: &[&Bytes]) -> Column {
         }
     }
     assemble(views, buffers, nulls.finish())
+}
+
+/// Brings the strings of a compact column, or of a slice of one, into the cache. Reading them front to back is several
+/// times quicker than meeting them one by one, in the order of a sort.
+pub fn prefetch_strings(column: &Column) {
+    const CACHE_LINE: usize = 64;
+    let Some(strings) = column.as_binary_view_opt() else { return };
+    let mut long = strings.views().iter().filter(|&&view| view as u32 as usize > INLINE_BYTES);
+    if let ([buffer], Some(first), Some(last)) = (&strings.data_buffers()[..], long.next(), long.next_back()) {
+        let bytes = buffer.get((first >> 96) as usize..(last >> 96) as usize).unwrap_or_default();
+        std::hint::black_box(bytes.iter().step_by(CACHE_LINE).fold(0, |sum, byte| sum ^ byte));
+    }
 }
 
 /// Copies the long strings into one buffer of their own, in row order.

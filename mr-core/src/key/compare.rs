@@ -6,7 +6,7 @@ use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 use super::{Order, SortKey};
-use crate::column::{Bytes, Column, ColumnExt, INLINE_BYTES};
+use crate::column::{Bytes, BytesBuilder, Column, ColumnExt, INLINE_BYTES};
 use crate::vector::{gather_bits, widest};
 use crate::{Batch, Layout};
 
@@ -116,6 +116,28 @@ pub fn compare_rows(a: &Batch, i: usize, a_keys: &[SortKey], b: &Batch, j: usize
     let compare =
         |(x, y): (&SortKey, &SortKey)| ColumnPair::new(a.column(x.column), b.column(y.column), x.order).compare(i, j);
     a_keys.iter().zip(b_keys).map(compare).find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+/// Binary search: how many of `0..rows` are `before`, given that those come first.
+pub fn count_while(rows: usize, before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut high) = (0, rows);
+    while low < high {
+        let middle = low.midpoint(high);
+        if before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+/// A string for each value, by [`encode_value`]. None of them is NULL.
+pub fn encode_column(column: &Column) -> Column {
+    let mut encoded = BytesBuilder::with_capacity(column.len());
+    for row in 0..column.len() {
+        encoded.push_with(|out| {
+            encode_value(column, row, out);
+            true
+        });
+    }
+    encoded.finish()
 }
 
 /// Appends bytes that compare as [`compare_values`] does, and of which none is a prefix of another.

@@ -11,7 +11,9 @@ mod words;
 
 use serde::{Deserialize, Serialize};
 
-pub use compare::{Comparator, compare_rows, compare_values, encode_value, group_starts, ordered_bits};
+pub use compare::{
+    Comparator, compare_rows, compare_values, count_while, encode_column, encode_value, group_starts, ordered_bits,
+};
 pub use hash::hash_rows;
 pub use sort::sort_rows;
 

@@ -5,9 +5,9 @@
 
 use arrow_array::Array;
 
-use super::{Order, encode_value, ordered_bits};
+use super::{Order, encode_column, ordered_bits};
 use crate::Layout;
-use crate::column::{Bytes, BytesBuilder, Column, ColumnExt};
+use crate::column::{Bytes, Column, ColumnExt, with_nulls};
 
 /// A string's word is this many of its bytes, and then how many it has left.
 const BYTES_PER_WORD: usize = 7;
@@ -24,14 +24,7 @@ impl KeyWords {
         if !matches!(column.layout(), Layout::List | Layout::Struct) {
             return Self { column: column.clone(), order, has_nulls };
         }
-        let mut encoded = BytesBuilder::with_capacity(column.len());
-        for row in 0..column.len() {
-            encoded.push_with(|out| {
-                encode_value(column, row, out);
-                column.is_valid(row)
-            });
-        }
-        Self { column: encoded.finish(), order, has_nulls }
+        Self { column: with_nulls(&encode_column(column), column.nulls()), order, has_nulls }
     }
 
     /// Whether its words are text, in which scattered bits vary, rather than numbers, which vary within a range.

@@ -113,7 +113,8 @@ settings! {
     CORRELATION: bool = "hive.optimize.correlation", "false";
     /// Orders inner joins by the sizes of their tables, instead of as written.
     REORDER_JOINS: bool = "skep.join.reorder", "false";
-    /// When the side that a join must stream turns out small, reads only the other side's rows that have its keys.
+    /// When one side of a join turns out small, reads only the other side's rows that have its keys: if that is the
+    /// side that could be a hash table, or a GROUP BY on those keys.
     FILTER_BY_KEYS: bool = "skep.join.filter.by.keys", "false";
     /// Moves filters as close to the tables as is safe.
     PUSH_DOWN_FILTERS: bool = "hive.optimize.ppd", "true";
@@ -130,6 +131,11 @@ settings! {
     MAP_AGGREGATION_MEMORY: Fraction = "hive.map.aggr.hash.percentmemory", "0.5";
     /// Aggregates in two jobs, the first of which spreads the rows evenly.
     SKEW_IN_DATA: bool = "hive.groupby.skewindata", "false";
+    /// From this much input, a GROUP BY on strings is shuffled by hash instead of sorted, so its groups come in no
+    /// order. 0 is never.
+    HASH_GROUPS_FROM: ByteSize = "skep.groupby.hash.min.input", "0";
+    /// Computes an aggregation once when a statement has it several times, as with a CTE that is read twice.
+    SHARED_WORK: bool = "hive.optimize.shared.work", "true";
 
     // Writing
 

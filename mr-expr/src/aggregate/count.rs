@@ -3,7 +3,7 @@
 use mr_core::{Column, ColumnExt, DataType, column};
 
 use super::Aggregate;
-use super::slots::{Fixed, Slots, any_null, in_slots};
+use super::slots::{Fixed, Slots, in_slots};
 use crate::FunctionDoc;
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
@@ -38,7 +38,7 @@ impl Fixed for Count {
     type State = i64;
 
     fn update(&self, slots: &mut Slots<i64>, groups: &[u32], args: &[Column]) {
-        let nulls = any_null(args);
+        let nulls = column::any_null(args);
         match slots.all() {
             [only] => *only += (groups.len() - nulls.map_or(0, |nulls| nulls.null_count())) as i64,
             _ => slots.fold(groups, nulls.as_ref(), |count, _| *count += 1),

@@ -10,7 +10,7 @@ use mr_core::{Column, DataType, Result};
 
 use super::Aggregate;
 use super::number::{Number, doubles, expect_doubles};
-use super::slots::{Fixed, Slots, any_null, in_slots};
+use super::slots::{Fixed, Slots, in_slots};
 use crate::{Arguments, FunctionDoc};
 
 /// Declares a function of one number, with its result for 1, 3 and 8.
@@ -193,7 +193,7 @@ impl Fixed for Spread {
     fn update(&self, slots: &mut Slots<[f64; 3]>, groups: &[u32], args: &[Column]) {
         let args = all_doubles(args);
         let values = f64::values(&args[self.argument]);
-        slots.fold(groups, any_null(&args).as_ref(), |state, row| Self::add(state, values[row]));
+        slots.fold(groups, column::any_null(&args).as_ref(), |state, row| Self::add(state, values[row]));
     }
 
     fn merge(state: &mut [f64; 3], other: [f64; 3]) {
@@ -258,7 +258,7 @@ impl Fixed for Pairs {
     fn update(&self, slots: &mut Slots<[f64; 6]>, groups: &[u32], args: &[Column]) {
         let args = all_doubles(args);
         let (x, y) = (f64::values(&args[self.x]), f64::values(&args[1 - self.x]));
-        slots.fold(groups, any_null(&args).as_ref(), |state, row| Self::add(state, x[row], y[row]));
+        slots.fold(groups, column::any_null(&args).as_ref(), |state, row| Self::add(state, x[row], y[row]));
     }
 
     fn merge(state: &mut [f64; 6], other: [f64; 6]) {

@@ -12,6 +12,10 @@ use crate::Arguments;
 /// A decimal sum that has overflowed. It is outside every DECIMAL's range, and stays whatever is added.
 const OVERFLOWED: i128 = i128::MIN;
 
+/// Groups are few if each has at least this many of a batch's rows.
+const ROWS_PER_GROUP: usize = 8;
+const LANES: usize = 2;
+
 pub trait Number: Copy + Default + Send + 'static {
     fn values(column: &Column) -> &[Self];
 
@@ -20,6 +24,11 @@ pub trait Number: Copy + Default + Send + 'static {
     fn plus(self, other: Self) -> Self;
 
     fn is_less(self, other: Self) -> bool;
+
+    /// The sum and count of each of a few groups, if there is a quicker way to them than by [`Self::plus`].
+    fn totals_of_few(_values: &[Self], _groups: &[u32], _count: usize) -> Option<Vec<(Self, i64)>> {
+        None
+    }
 }
 
 impl Number for i64 {
@@ -80,6 +89,26 @@ impl Number for i128 {
         }
     }
 
+    /// Short values cannot overflow within a batch, so they are added in 64 bits without a check. Neighbouring rows go
+    /// to different lanes, or each would wait for the sum that the row before has just stored.
+    fn totals_of_few(values: &[Self], groups: &[u32], count: usize) -> Option<Vec<(Self, i64)>> {
+        if !(2..=values.len() / ROWS_PER_GROUP).contains(&count) {
+            return None;
+        }
+        let safe_bits = 62 - values.len().ilog2();
+        let (mut lanes, mut excess) = (vec![[[0i64; 2]; LANES]; count], 0);
+        for (row, (&value, &group)) in values.iter().zip(groups).enumerate() {
+            let (low, sign) = (value as i64, (value >> 64) as i64);
+            excess |= (low >> safe_bits ^ sign) | (low >> 63 ^ sign);
+            let [sum, rows] = &mut lanes[group as usize][row % LANES];
+            (*sum, *rows) = (sum.wrapping_add(low), *rows + 1);
+        }
+        let total = |lanes: &[[i64; 2]; LANES]| {
+            lanes.iter().fold((0, 0), |(sum, rows), lane| (sum + Self::from(lane[0]), rows + lane[1]))
+        };
+        (excess == 0).then(|| lanes.iter().map(total).collect())
+    }
+
     fn is_less(self, other: Self) -> bool {
         self < other
     }
@@ -104,5 +133,25 @@ pub fn doubles(column: &Column, otherwise: Option<f64>) -> Column {
             Arc::new(column.bytes().iter().map(|text| parse_double(text?).or(otherwise)).collect::<Floats>())
         }
         _ => column.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn totals_of_few_groups_are_exact_or_declined() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for bits in [3, 40, 50, 51, 52, 63, 64, 65, 120] {
+            let values = [-(1 << bits), (1 << bits) - 1, 7].map(|value: i128| vec![value; 1365]).concat();
+            let groups: Vec<u32> = values.iter().map(|&value| u32::from(value > 0) * random.u32(1..3)).collect();
+            let mut expected = vec![(0i128, 0); 3];
+            for (&value, &group) in values.iter().zip(&groups) {
+                let (sum, rows) = expected[group as usize];
+                expected[group as usize] = (sum.wrapping_add(value), rows + 1);
+            }
+            assert_eq!(i128::totals_of_few(&values, &groups, 3), (bits <= 51).then_some(expected), "{bits} bits");
+        }
     }
 }

@@ -78,11 +78,6 @@ fn for_valid_rows(rows: usize, nulls: Option<&NullBuffer>, mut visit: impl FnMut
     }
 }
 
-/// The rows in which any of the columns is NULL.
-pub fn any_null(columns: &[Column]) -> Option<NullBuffer> {
-    columns.iter().fold(None, |nulls, column| NullBuffer::union(nulls.as_ref(), column.nulls()))
-}
-
 /// NULL for each state that is not `present`.
 pub fn nulls_unless<S>(states: &[S], present: impl Fn(&S) -> bool) -> Option<NullBuffer> {
     let nulls = NullBuffer::new(BooleanBuffer::collect_bool(states.len(), |at| present(&states[at])));

@@ -10,7 +10,7 @@ use arrow_buffer::i256;
 use mr_core::{Column, ColumnExt, DataType, Layout, Result, column};
 
 use super::number::{Number, doubles, expect_doubles};
-use super::slots::{Fixed, Slots, any_null, in_slots, nulls_unless};
+use super::slots::{Fixed, Slots, in_slots, nulls_unless};
 use super::{Accumulator, Aggregate};
 use crate::{AggregateCall, Arguments, FunctionDoc, decimal};
 
@@ -105,7 +105,10 @@ fn add_total<T: Number>(total: &mut Total<T>, other: Total<T>) {
 
 fn add_values<T: Number>(slots: &mut Slots<Total<T>>, groups: &[u32], column: &Column) {
     let values = &T::values(column)[..groups.len()];
-    slots.fold(groups, column.nulls(), |total, row| add_total(total, (values[row], 1)));
+    match (column.null_count() == 0).then(|| T::totals_of_few(values, groups, slots.all().len())).flatten() {
+        Some(totals) => slots.all().iter_mut().zip(totals).for_each(|(total, more)| add_total(total, more)),
+        None => slots.fold(groups, column.nulls(), |total, row| add_total(total, (values[row], 1))),
+    }
 }
 
 /// NULL where nothing was added.
@@ -203,7 +206,7 @@ impl<T: Number> Fixed for Average<T> {
         let values = doubles(&args[self.argument], Some(0.0));
         match args {
             [_] => add_values(slots, groups, &values),
-            _ => add_values(slots, groups, &column::with_nulls(&values, any_null(args).as_ref())),
+            _ => add_values(slots, groups, &column::with_nulls(&values, column::any_null(args).as_ref())),
         }
     }
 

@@ -1,10 +1,14 @@
-//! Hive's hashes as functions.
+//! Hashes as functions: Hive's, and the shuffle's own.
 
+use mr_core::key::hash_rows;
 use mr_core::settings::BucketingVersion;
 use mr_core::{DataType, Error, Result, Value, column};
 
 use crate::declare::{Args, Call, Function, Registry};
 use crate::{Expr, hive_hash};
+
+/// As many as one pass of the radix sort takes.
+const SLOT_BITS: u32 = 12;
 
 pub fn declare(registry: &mut Registry) {
     registry
@@ -27,6 +31,20 @@ pub fn declare(registry: &mut Registry) {
             Ok(Box::new(move |args| {
                 let bucket = |hash: i32| i64::from((hash & i32::MAX).cast_unsigned() % count);
                 Ok(column::ints(hash_args(args, &types, 2, version).into_iter().map(bucket).collect(), None))
+            }))
+        });
+    registry
+        .add(&["slot_of"], "slot_of(a, …)", "One of a few thousand numbers, the same for equal keys.")
+        .hidden()
+        .sees_nulls()
+        .resolve(|call| call.returns(DataType::Int))
+        .prepare(|_| {
+            let mut hashes = vec![];
+            Ok(Box::new(move |args| {
+                let keys: Vec<_> = (0..args.operands.len()).map(|position| args.column(position)).collect();
+                hash_rows(&keys, args.rows, &mut hashes);
+                // The top bits, as the shuffle and the hash tables go by the others.
+                Ok(column::ints(hashes.iter().map(|hash| (hash >> (64 - SLOT_BITS)).cast_signed()).collect(), None))
             }))
         });
 }

@@ -58,9 +58,12 @@ fn prepare(call: &Expr) -> Result<Kernel> {
                 text.len().checked_sub(suffix.len()).is_some_and(|start| starts_with(&text[start..], &suffix))
             })
         }
-        Some([[], part, []]) => {
-            let finder = Finder::new(part).into_owned();
-            kernel!(|text: &[u8]| -> bool { finder.find(text).is_some() })
+        Some([[], parts @ .., []]) => {
+            let finders: Vec<_> = parts.iter().map(|part| Finder::new(part).into_owned()).collect();
+            kernel!(|text: &[u8]| -> bool {
+                let skip_past = |at: usize, part: &Finder| Some(at + part.find(&text[at..])? + part.needle().len());
+                finders.iter().try_fold(0, skip_past).is_some()
+            })
         }
         _ => kernel!(|text: &[u8]| -> bool { pattern.matches(text) }),
     })

@@ -6,9 +6,11 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once};
 
+use bytes::Bytes;
 use mr_core::{Error, ErrorKind, Result};
 use mr_storage::ReadFile;
 
+use super::Spare;
 use crate::source::Split;
 
 thread_local! {
@@ -23,6 +25,7 @@ pub struct Input {
     bytes_read: Arc<AtomicU64>,
     /// Libraries pass errors on as text. This keeps a failure of the storage, which is worth a retry, as it was.
     failure: Arc<Mutex<Option<Error>>>,
+    pub spare: Spare,
 }
 
 pub fn corrupt(cause: impl Display) -> Error {
@@ -32,7 +35,13 @@ pub fn corrupt(cause: impl Display) -> Error {
 impl Input {
     pub(super) fn new(split: &Split, format: &str) -> Self {
         let place = format!("cannot read {} as {format}", split.path).into();
-        Self { file: split.file.clone(), place, bytes_read: split.bytes_read.clone(), failure: Arc::default() }
+        Self {
+            file: split.file.clone(),
+            place,
+            bytes_read: split.bytes_read.clone(),
+            failure: Arc::default(),
+            spare: Spare::default(),
+        }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -45,13 +54,27 @@ impl Input {
     }
 
     pub fn append(&self, offset: u64, length: u64, out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        out.resize(start + self.checked(offset, length)?, 0);
+        self.fill(offset, &mut out[start..])
+    }
+
+    /// Like [`Self::read`], into a buffer that is used again.
+    pub fn read_page(&self, offset: u64, length: u64) -> Result<Bytes> {
+        let mut bytes = self.spare.take(self.checked(offset, length)?);
+        self.fill(offset, &mut bytes).map(|()| self.spare.lend(bytes))
+    }
+
+    fn checked(&self, offset: u64, length: u64) -> Result<usize> {
         if offset.checked_add(length).is_none_or(|end| end > self.bytes()) {
             return Err(corrupt(format_args!("it ends before the {length} bytes at {offset}")));
         }
-        let start = out.len();
-        out.resize(start + length as usize, 0);
-        self.bytes_read.fetch_add(length, Relaxed);
-        self.file.read_at(offset, &mut out[start..]).inspect_err(|error| {
+        Ok(length as usize)
+    }
+
+    fn fill(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.bytes_read.fetch_add(out.len() as u64, Relaxed);
+        self.file.read_at(offset, out).inspect_err(|error| {
             if let Ok(mut failure) = self.failure.lock() {
                 *failure = Some(error.clone());
             }

@@ -13,6 +13,7 @@ mod decode;
 mod evolve;
 mod input;
 mod reader;
+mod spare;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +28,9 @@ use mr_core::settings::TIME_ZONE;
 use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, Settings, column};
 use mr_java::Zone;
 pub use reader::open;
+pub use spare::Spare;
+
+use crate::filters::Coded;
 
 /// Deeper types are refused, so that a damaged schema cannot overflow the stack.
 pub const MAX_NESTING: usize = 100;
@@ -59,6 +63,9 @@ pub trait Picker {
     /// The `picked` ones of `rows`, counted from its start. Calls may repeat or skip rows, but never go back.
     /// Returns nothing if it takes a [`Decoder`] to go on.
     fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
+
+    /// See [`crate::source::Source::coded`].
+    fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>>;
 }
 
 /// A stripe or a row group.

@@ -9,6 +9,7 @@ use mr_java::Zone;
 
 use super::conversion::{Conversion, Rules, Stored, find_field};
 use super::{ColumnarFile, Decoder, Group, Input, Picker, corrupt, local_zone};
+use crate::filters::Coded;
 use crate::source::{Source, Split};
 
 /// A decoder this far behind starts anew. That reads its dictionary again, which costs about as much as these rows.
@@ -115,6 +116,16 @@ fn no_column_matches(split: &Split, stored: &[(String, Stored)], rules: Rules) -
     })
 }
 
+impl ColumnReader {
+    /// Gets a picker, if this is the first use of the column in its group and the file has one.
+    fn start(&mut self, file: &dyn ColumnarFile, group: usize) -> Result<()> {
+        if self.picker.is_none() && self.decoder.is_none() {
+            self.picker = file.picker(group, self.position)?;
+        }
+        Ok(())
+    }
+}
+
 impl Reader<'_> {
     fn may_match(&self, split: &Split, group: usize, filter: &dyn ScanFilter) -> bool {
         let bounds = filter.columns().iter().map(|&at| match split.scan.projection[at] {
@@ -150,10 +161,8 @@ impl Source for Reader<'_> {
         };
         let (chunk, (group, Group { rows, .. })) = (&self.chunk, self.group);
         let mut read = || {
+            reader.start(&*self.file, group)?;
             let convert = |array: &Column, zone: &Zone| reader.conversion.apply(array, zone, &self.local_zone);
-            if reader.picker.is_none() && reader.decoder.is_none() {
-                reader.picker = self.file.picker(group, reader.position)?;
-            }
             if let Some(picker) = &mut reader.picker {
                 match picker.pick(chunk.clone(), picked, &convert)? {
                     Some(column) => return Ok(column),
@@ -180,6 +189,17 @@ impl Source for Reader<'_> {
             Ok(convert(&array, &decoder.writer_zone))
         };
         self.input.guard(|| read().map_err(|error: Error| error.context(format_args!("column `{name}`"))))
+    }
+
+    fn coded(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<Coded>> {
+        let Some(reader) = &mut self.columns[stored] else { return Ok(None) };
+        let mut read = || {
+            reader.start(&*self.file, self.group.0)?;
+            let convert = |array: &Column, zone: &Zone| reader.conversion.apply(array, zone, &self.local_zone);
+            reader.picker.as_mut().map_or(Ok(None), |picker| picker.pick_coded(self.chunk.clone(), picked, &convert))
+        };
+        let name = &self.table_columns[stored].name;
+        self.input.guard(|| read().map_err(|error| error.context(format_args!("column `{name}`"))))
     }
 
     /// Rows have no place of their own in these formats. This one is at least the same on every read.

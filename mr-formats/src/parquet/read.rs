@@ -208,7 +208,7 @@ impl ChunkReader for Input {
     }
 
     fn get_bytes(&self, offset: u64, length: usize) -> ParquetResult<Bytes> {
-        self.read(offset, length as u64).map(Bytes::from).map_err(|error| ParquetError::External(error.into()))
+        self.read_page(offset, length as u64).map_err(|error| ParquetError::External(error.into()))
     }
 }
 

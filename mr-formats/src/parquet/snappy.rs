@@ -15,7 +15,7 @@ use arrow_buffer::Buffer;
 use mr_core::Result;
 use mr_core::vector::widest;
 
-use crate::columnar::corrupt;
+use crate::columnar::{Spare, corrupt};
 
 /// The longest copy that is made with one move of fixed size.
 const MARGIN: usize = 32;
@@ -49,11 +49,11 @@ static TAGS: [Tag; 256] = {
     tags
 };
 
-pub fn decompress(input: &Buffer) -> Result<Buffer> {
-    expand(input).ok_or_else(|| corrupt("a page is not valid Snappy"))
+pub fn decompress(input: &Buffer, spare: &Spare) -> Result<Buffer> {
+    expand(input, spare).ok_or_else(|| corrupt("a page is not valid Snappy"))
 }
 
-fn expand(input: &Buffer) -> Option<Buffer> {
+fn expand(input: &Buffer, spare: &Spare) -> Option<Buffer> {
     // A page of NULLs may have no stream at all.
     if input.is_empty() {
         return Some(input.clone());
@@ -65,7 +65,7 @@ fn expand(input: &Buffer) -> Option<Buffer> {
     if expansion.literal_length() == Some(length) && expansion.read + length == input.len() {
         return Some(input.slice(expansion.read));
     }
-    (expansion.read, expansion.output) = (read, vec![0; length]);
+    (expansion.read, expansion.output) = (read, spare.take(length));
     widest(
         #[inline(always)]
         || {
@@ -76,7 +76,7 @@ fn expand(input: &Buffer) -> Option<Buffer> {
             Some(())
         },
     )?;
-    (expansion.written == length).then(|| Buffer::from_vec(expansion.output))
+    (expansion.written == length).then(|| spare.lend(expansion.output).into())
 }
 
 struct Expansion<'a> {
@@ -183,13 +183,13 @@ mod tests {
             let number = |_| random.u128(..most).to_le_bytes().into_iter().take(width);
             let original: Vec<u8> = (0..most.ilog2() * 9).flat_map(number).collect();
             let mut stream = snap::raw::Encoder::new().compress_vec(&original).unwrap();
-            assert_eq!(expand(&stream.as_slice().into()).as_deref(), Some(&original[..]));
+            assert_eq!(expand(&stream.as_slice().into(), &Spare::default()).as_deref(), Some(&original[..]));
             // The length stays, or the library would set aside gigabytes.
             if stream.len() > 3 {
                 let at = random.usize(3..stream.len());
                 stream[at] = random.u8(..);
                 let expected = snap::raw::Decoder::new().decompress_vec(&stream).ok();
-                assert_eq!(expand(&stream.into()).as_deref(), expected.as_deref());
+                assert_eq!(expand(&stream.into(), &Spare::default()).as_deref(), expected.as_deref());
             }
         }
     }

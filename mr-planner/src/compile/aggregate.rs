@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 use mr_core::job::Partitioning;
-use mr_core::settings::{CORRELATION, MAP_AGGREGATION, SKEW_IN_DATA};
-use mr_core::{DataType, Result};
+use mr_core::settings::{CORRELATION, HASH_GROUPS_FROM, MAP_AGGREGATION, SKEW_IN_DATA};
+use mr_core::{DataType, Layout, Result};
 use mr_expr::aggregate::state_types;
 use mr_expr::{AggregateCall, Expr};
 use mr_relational::Step;
@@ -58,19 +58,49 @@ impl Compiler<'_> {
         );
 
         let spreads = self.settings.get(&SKEW_IN_DATA);
+        let mut slot = None;
         if follows_join_on_keys && self.settings.get(&CORRELATION) && !spreads {
             fragment.keep_keys_together();
             fragment.findings.push(Finding::GroupingInJoin);
             fragment.note("GROUP BY shares this shuffle (hive.optimize.correlation)".into());
         } else {
             let finding = Finding::Grouping { has_distinct, follows_join_on_keys };
-            fragment = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
+            if !has_distinct && !spreads && self.is_better_hashed(&fragment, &keys) {
+                fragment = self.shuffle_slots(fragment, &keys, &mut pending)?;
+                slot = Some(fragment.columns.len() - 1);
+            } else {
+                fragment = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
+            }
             fragment.findings.push(finding);
         }
-        self.merge_sorted(&mut fragment, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results);
+        let calls = &mut pending.iter_mut().collect_vec();
+        if let Some(slot) = slot {
+            let line = format!("aggregate each slot in a hash table: {}", self.show_aggregation(&keys, calls));
+            let aggregation = self.aggregation(&mut fragment, &keys, calls, Emit::Results);
+            fragment.push(Step::SlotAggregate(aggregation, slot), line);
+        } else {
+            self.merge_sorted(&mut fragment, &keys, calls, Emit::Results);
+        }
         fragment.columns[..key_ids.len()].copy_from_slice(&key_ids);
         fragment.purposes.push("group by");
         Ok(fragment)
+    }
+
+    /// Numbers sort about as quickly as they hash, and a small result is nicer in order.
+    fn is_better_hashed(&self, fragment: &Fragment, keys: &[ColumnId]) -> bool {
+        let least = self.settings.get(&HASH_GROUPS_FROM).0;
+        least > 0
+            && fragment.input_bytes().is_some_and(|bytes| bytes >= least)
+            && keys.iter().any(|&key| self.columns[key].data_type.layout() == Layout::Bytes)
+    }
+
+    /// Returns a fragment whose reducers see the states in the order of their keys' slots, which are the last column.
+    fn shuffle_slots(&mut self, mut fragment: Fragment, keys: &[ColumnId], calls: &mut [Pending]) -> Result<Fragment> {
+        self.aggregate_in_mapper(&mut fragment, keys, &mut calls.iter_mut().collect_vec());
+        let mut fragment = self.before_shuffle(fragment)?;
+        let slot = mr_expr::call("slot_of", keys.iter().map(|&key| self.columns.expr(key)).collect())?;
+        let slot = self.compute(&mut fragment, &[slot]);
+        self.shuffle_groups(fragment, Some(keys), &slot)
     }
 
     /// Returns a fragment whose reducers see each group's states and distinct values in a row.

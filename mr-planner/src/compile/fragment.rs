@@ -93,7 +93,24 @@ impl Fragment {
 
     /// The bytes that it reads, unless a reduce side hides how many come out.
     pub fn bytes(&self) -> Option<u64> {
-        self.maps.iter().map(|map| map.bytes).sum::<Option<_>>().filter(|_| self.reduce.is_none())
+        self.input_bytes().filter(|_| self.reduce.is_none())
+    }
+
+    pub fn input_bytes(&self) -> Option<u64> {
+        self.maps.iter().map(|map| map.bytes).sum()
+    }
+
+    /// Where each scan has the column that is now at `position`, if dropping all rows with some value there drops just
+    /// the results with that value. That holds for the keys of a GROUP BY too.
+    pub fn scanned(&self, position: usize) -> Option<Vec<usize>> {
+        let position = match &self.reduce {
+            None => position,
+            Some(ReduceSide { exchange: Exchange::Shuffle(shuffle), combiner: None, steps, .. }) => {
+                steps.origin(position).filter(|_| shuffle.channels.len() == 1)?
+            }
+            Some(_) => return None,
+        };
+        self.maps.iter().map(|map| Some(map.scanned(&[position])?[0])).collect()
     }
 
     pub fn all_positions(&self) -> Vec<usize> {

@@ -54,7 +54,9 @@ impl Compiler<'_> {
     pub(super) fn load_small_table(&mut self, fragment: Fragment, alias: &str) -> Result<DatasetId> {
         let mut fragment = self.before_shuffle(fragment)?;
         self.detach_from_shared(&mut fragment);
-        if let Some(dataset) = fragment.maps.iter().exactly_one().ok().and_then(whole_dataset) {
+        // A job knows its tables by their datasets, so two tables cannot share one.
+        let whole = fragment.maps.iter().exactly_one().ok().and_then(whole_dataset);
+        if let Some(dataset) = whole.filter(|dataset| !self.lasting.contains(dataset)) {
             return Ok(dataset);
         }
         let dataset = self.new_dataset();
@@ -187,7 +189,8 @@ impl Compiler<'_> {
             enough_map_rows,
             settings: self.settings.clone(),
         };
-        Ok(PlannedJob { job, sections, findings: fragment.findings })
+        let releases = job.datasets_read().filter(|dataset| !self.lasting.contains(dataset)).collect();
+        Ok(PlannedJob { job, releases, sections, findings: fragment.findings })
     }
 
     pub(super) fn names_or_count(&self, ids: &[ColumnId]) -> String {

@@ -14,19 +14,23 @@ mod jobs;
 mod join;
 mod merge_files;
 mod order;
+mod repeats;
 mod scan;
 mod sink;
 mod steps;
+
+use std::collections::{HashMap, HashSet};
 
 use fragment::{Fragment, Source};
 use itertools::Itertools;
 pub use merge_files::merge_small_files;
 use mr_core::job::{DatasetId, Input};
 use mr_core::key::Order;
-use mr_core::settings::MAPRED_MODE;
+use mr_core::settings::{MAPRED_MODE, SHARED_WORK};
 use mr_core::{Result, Settings};
 use mr_expr::{Environment, Expr};
 use mr_relational::Step;
+use repeats::Repeats;
 
 use crate::catalog::Catalog;
 use crate::chain::{Chain, PlannedJob};
@@ -50,11 +54,14 @@ pub struct Options<'a> {
 }
 
 pub fn compile(statement: &Statement, options: &Options, driver: &mut dyn Driver) -> Result<Chain> {
+    let plans = statement.source.iter().chain(statement.sinks.iter().map(|sink| &sink.plan)).collect_vec();
     let mut compiler = Compiler {
         options,
         settings: options.settings,
         driver,
-        columns: qualified_columns(statement),
+        columns: qualified_columns(&statement.columns, &plans),
+        repeats: if options.settings.get(&SHARED_WORK) { Repeats::among(&plans) } else { Repeats::default() },
+        lasting: HashSet::new(),
         jobs: vec![],
         last_job: 0,
         datasets: 0,
@@ -72,10 +79,9 @@ pub fn compile(statement: &Statement, options: &Options, driver: &mut dyn Driver
 }
 
 /// In a statement with a join, EXPLAIN says `p.id = c.id` rather than `id = id`.
-fn qualified_columns(statement: &Statement) -> Columns {
-    let mut columns = statement.columns.clone();
-    let plans = statement.source.iter().chain(statement.sinks.iter().map(|sink| &sink.plan));
-    let nodes = plans.flat_map(Plan::nodes).collect_vec();
+fn qualified_columns(columns: &Columns, plans: &[&Plan]) -> Columns {
+    let mut columns = columns.clone();
+    let nodes = plans.iter().flat_map(|plan| plan.nodes()).collect_vec();
     if nodes.iter().any(|node| matches!(node, Node::Join(_))) {
         for scan in nodes.iter().filter_map(|node| if let Node::Scan(scan) = node { Some(scan) } else { None }) {
             scan.columns.iter().for_each(|&(id, _)| columns[id].name = format!("{}.{}", scan.alias, columns[id].name));
@@ -92,6 +98,9 @@ struct Compiler<'a> {
     jobs: Vec<PlannedJob>,
     last_job: usize,
     datasets: usize,
+    /// The datasets that more than one job may read.
+    lasting: HashSet<DatasetId>,
+    repeats: Repeats,
     shared: Option<jobs::SharedJob>,
     warnings: Vec<String>,
 }
@@ -119,7 +128,7 @@ impl Compiler<'_> {
                 Ok(fragment)
             }
             Node::Join(join) => self.join(join, &plan.inputs),
-            Node::Aggregate { keys, calls } => self.aggregate(input, keys, calls),
+            Node::Aggregate { keys, calls } => self.once(plan, |this| this.aggregate(input, keys, calls)),
             Node::Window { spec, columns } => self.window(input, spec, columns, None),
             Node::Distribute { by, sort } => self.distribute(input, by, sort),
             Node::Sort(order) => self.sort(input, order),
@@ -184,7 +193,7 @@ impl Compiler<'_> {
     /// The columns that hold `exprs`, which are added to the fragment unless they are there.
     fn compute(&mut self, fragment: &mut Fragment, exprs: &[Expr]) -> Vec<ColumnId> {
         let mut items = fragment.columns.iter().map(|&id| (id, self.columns.expr(id))).collect_vec();
-        let mut computed = std::collections::HashMap::new();
+        let mut computed = HashMap::new();
         let ids = exprs.iter().map(|expr| match expr.as_column().or(computed.get(expr).copied()) {
             Some(id) => id,
             None => {

@@ -5,7 +5,7 @@ use mr_core::job::Input;
 use mr_core::scan::{DataFile, FileScan, ScanColumn};
 use mr_core::{Error, Result};
 use mr_expr::Expr;
-use mr_relational::Step;
+use mr_relational::{Step, text_work};
 
 use super::Compiler;
 use super::buckets::Buckets;
@@ -54,9 +54,9 @@ impl Compiler<'_> {
 
         // Terms on the same columns are applied together, and the cheapest first. Those that can fail keep their order.
         let (mut movable, fixed): (Vec<_>, Vec<_>) = terms.into_iter().partition(is_movable);
-        movable.sort_by_key(cost);
+        movable.sort_by_key(text_work);
         let together =
-            movable.into_iter().chunk_by(|term| (cost(term), term.columns().into_iter().unique().collect_vec()));
+            movable.into_iter().chunk_by(|term| (text_work(term), term.columns().into_iter().unique().collect_vec()));
         let mut terms = together.into_iter().map(|(_, terms)| Expr::and(terms)).collect_vec();
         if terms.len() > MAX_SCAN_FILTERS {
             let rest = terms.split_off(MAX_SCAN_FILTERS - 1);
@@ -142,14 +142,4 @@ fn sample_files(layouts: &mut [Partition], sample: Option<Sample>) {
             taken - file.bytes < wanted
         });
     }
-}
-
-/// Comparing numbers is cheaper than comparing strings, which is cheaper than calling a function on them.
-fn cost(term: &Expr) -> u8 {
-    let is_text = |expr: &Expr| expr.data_type.layout() == mr_core::Layout::Bytes;
-    let is_comparison = |expr: &Expr| {
-        ["=", "!=", "<", "<=", ">", ">=", "in", "isnull", "isnotnull"].iter().any(|name| expr.is_call(name))
-    };
-    u8::from(term.any(&mut |part| is_text(part)))
-        + u8::from(term.any(&mut |part| part.args.iter().any(is_text) && !is_comparison(part)))
 }

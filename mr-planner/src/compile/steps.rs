@@ -36,12 +36,17 @@ impl Steps {
         }
     }
 
-    /// The input column that arrives unchanged at `position`, if dropping an input row drops just that row's results.
+    /// The input column that arrives unchanged at `position`, if dropping the input rows with some value there drops
+    /// just the results with that value.
     pub fn origin(&self, position: usize) -> Option<usize> {
         self.0.iter().rev().try_fold(position, |position, (step, _)| match step {
             Step::Filter { output, .. } => Some(output[position]),
             Step::Project(exprs, _) => exprs[position].as_column(),
             Step::MapJoin { spec, .. } => spec.output[position].checked_sub(spec.buffered.types.len()),
+            Step::HashAggregate(aggregation)
+            | Step::RowStates(aggregation)
+            | Step::SortedAggregate(aggregation, _)
+            | Step::SlotAggregate(aggregation, _) => aggregation.keys.get(position).copied(),
             _ => None,
         })
     }

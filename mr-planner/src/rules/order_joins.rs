@@ -4,7 +4,8 @@
 //! a.x = c.x AND b.y = c.y` would otherwise start with every pair of `a` and `b`.
 //!
 //! Under `skep.join.reorder`, each table first joins its largest neighbour. That makes a snowflake: filters on the outer
-//! tables shrink the inner ones, and the largest table is streamed once past a few small hash tables.
+//! tables shrink the inner ones, and the largest table is streamed once past a few small hash tables. An
+//! unfiltered GROUP BY comes last, when the keys that are wanted of it are known.
 
 use std::cmp::Reverse;
 
@@ -33,7 +34,9 @@ pub fn apply(plan: Plan, sizes: Sizes) -> Plan {
     let is_hinted = relations.iter().any(|relation| relation.side.map_join_hint || relation.side.stream_hint);
     if let Some(size) = sizes.filter(|_| relations.len() > 2 && !is_hinted) {
         relations.sort_by_cached_key(|relation| Reverse(size(&relation.plan)));
-        relations = join_into_larger_neighbours(relations, &mut terms);
+        let (grouped, tables): (Vec<_>, _) = relations.into_iter().partition(|relation| is_grouped(&relation.plan));
+        relations = join_into_larger_neighbours(tables, &mut terms);
+        relations.extend(grouped);
     }
     let mut joined = relations.remove(0);
     while !relations.is_empty() {
@@ -80,6 +83,14 @@ fn sink_semi_join(mut plan: Plan, size: &dyn Fn(&Plan) -> u64) -> Plan {
     let Some(table) = table_with(left, &read).filter(|table| size(table) < total / 2) else { return plan };
     *table = Plan { node: plan.node, inputs: vec![std::mem::take(table), std::mem::take(right)] };
     plan.inputs.remove(0)
+}
+
+fn is_grouped(plan: &Plan) -> bool {
+    match &plan.node {
+        Node::Aggregate { keys, .. } => !keys.is_empty(),
+        Node::Project(_) => is_grouped(&plan.inputs[0]),
+        _ => false,
+    }
 }
 
 fn is_reorderable(plan: &Plan) -> bool {

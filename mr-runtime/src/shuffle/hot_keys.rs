@@ -8,12 +8,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use mr_core::job::Channel;
-use mr_core::key::{SortKey, compare_rows};
+use mr_core::key::{SortKey, compare_rows, count_while};
 use mr_core::{Batch, Result};
 
 use super::deal::{Dealer, Partitions};
 use super::sample::{Histogram, sampled_columns};
-use crate::run::{Bound, Run, count_while, key_columns};
+use crate::run::{Bound, Run, key_columns};
 
 /// The keys that are looked at in each channel. Any other has under 2% of the rows.
 const CANDIDATES: usize = 64;

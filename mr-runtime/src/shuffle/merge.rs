@@ -16,12 +16,12 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use mr_core::key::{Comparator, SortKey, compare_rows, sort_rows};
+use mr_core::column::prefetch_strings;
+use mr_core::key::{Comparator, SortKey, compare_rows, count_while, sort_rows};
 use mr_core::task::Batches;
 use mr_core::{BATCH_ROWS, Batch, Result};
 
 use crate::buffer::joined;
-use crate::run::count_while;
 
 /// The most batches of one stream that are in memory at once.
 pub const BATCHES_PER_STREAM: usize = 2;
@@ -130,7 +130,10 @@ impl Merge<'_> {
                 let comparator = Comparator::new(batch, self.order, bound.0, self.order);
                 let is_inside = |row| comparator.compare(rows.start + row, bound.1).then(at.cmp(&bounding)).is_le();
                 let seen_here = rows.len().min(seen(cursor) - inside);
-                let count = if is_inside(0) { count_while(seen_here, is_inside) } else { 0 };
+                // Galloping reads few rows but those that the window will take anyway.
+                let steps = (0..).map(|step| (MIN_PIECE_ROWS << step) - MIN_PIECE_ROWS);
+                let end = steps.take_while(|&row| row < seen_here).find(|&row| !is_inside(row)).unwrap_or(seen_here);
+                let count = count_while(end, is_inside);
                 inside += count;
                 if count < rows.len() {
                     break;
@@ -206,6 +209,7 @@ impl Window {
     fn new(mut pieces: Vec<Batch>, order: &[SortKey]) -> Result<Self> {
         let in_order = |pair: &[Batch]| compare_rows(&pair[0], pair[0].rows() - 1, order, &pair[1], 0, order).is_le();
         if !pieces.windows(2).all(in_order) {
+            pieces.iter().flat_map(Batch::columns).for_each(prefetch_strings);
             let rows = Batch::concat(&pieces)?;
             return Ok(Self::Sorted { order: sort_rows(&rows, order), rows, given: 0 });
         }

@@ -1,6 +1,6 @@
 //! Which reducer gets a row. A rerun of a task gives the same answers.
 
-use mr_core::column::NullBuffer;
+use mr_core::column::any_null;
 use mr_core::job::Partitioning;
 use mr_core::key::hash_rows;
 use mr_core::task::{JobCode, Partitioner, Task};
@@ -26,11 +26,6 @@ pub fn partitioner(
             .partitioner(channel, task)?
             .ok_or_else(|| Error::invalid("the job asks for its own partitioner but has none"))?,
     })
-}
-
-/// Marks the rows that have a NULL in one of `columns`.
-pub fn nulls_in(batch: &Batch, columns: &[usize]) -> Option<NullBuffer> {
-    columns.iter().fold(None, |nulls, &column| NullBuffer::union(nulls.as_ref(), batch.column(column).nulls()))
 }
 
 struct InTurn {
@@ -67,7 +62,7 @@ impl Partitioner for ByHash {
         // The middle bits, so that a reducer's hash tables still find variety at both ends of its keys' hashes.
         let scale = |&hash: &u64| ((u64::from((hash >> 16) as u32) * reducers as u64) >> 32) as u32;
         let mut partitions: Vec<u32> = hashes.iter().map(scale).collect();
-        if let Some(nulls) = nulls_in(batch, &self.spread) {
+        if let Some(nulls) = any_null(batch.project(&self.spread).columns()) {
             let mut next = self.turns.deal(reducers);
             (!nulls.inner()).set_indices().for_each(|row| partitions[row] = next());
         }

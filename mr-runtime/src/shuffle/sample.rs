@@ -8,7 +8,6 @@ use mr_core::key::{SortKey, group_starts, sort_rows};
 use mr_core::{Batch, ColumnExt, Result};
 use serde::{Deserialize, Serialize};
 
-use super::partition::nulls_in;
 use crate::buffer::BatchBuffer;
 use crate::run::{key_columns, key_order};
 use crate::spill::codec;
@@ -78,7 +77,7 @@ impl Sampler {
             }
             self.step *= 2;
         }
-        let spread = nulls_in(sorted, &self.spread);
+        let spread = column::any_null(sorted.project(&self.spread).columns());
         let mut picks = vec![];
         while self.skip < sorted.rows() {
             if spread.as_ref().is_none_or(|nulls| nulls.is_valid(self.skip)) {

@@ -11,7 +11,7 @@ use mr_core::{BATCH_ROWS, Batch, ColumnExt, Layout, Result};
 use mr_expr::aggregate::state_types;
 
 use super::dense::{DenseGroups, Span, group_count};
-use super::{Accumulators, Aggregation, Emit};
+use super::{Accumulators, Aggregation, Emit, short};
 use crate::key_table::{KeyTable, Lookup};
 use crate::operator::{Next, Operator};
 
@@ -31,7 +31,7 @@ pub struct HashAggregate {
     table: KeyTable,
     /// Used instead of the table while present.
     dense: Option<DenseGroups>,
-    /// The values seen so far, if all keys are integers and may still turn out dense.
+    /// The values seen so far, if all keys are integers or short strings and may still turn out dense.
     spans: Option<Vec<Span>>,
     /// Room to leave around the spans, in eighths. It grows each time that it was not enough.
     padding: u64,
@@ -45,13 +45,13 @@ pub struct HashAggregate {
 impl HashAggregate {
     pub fn new(aggregation: &Aggregation, task: &Task) -> Result<Self> {
         let types = &aggregation.key_types;
-        let all_integers = types.iter().all(|data_type| data_type.layout() == Layout::Int);
+        let may_be_dense = types.iter().all(|data_type| matches!(data_type.layout(), Layout::Int | Layout::Bytes));
         Ok(Self {
             memory_limit: (task.memory_limit() as f64 * task.settings().get(&MAP_AGGREGATION_MEMORY).0) as usize,
             accumulators: Accumulators::new(&aggregation.calls)?,
             table: KeyTable::new(types),
             dense: None,
-            spans: all_integers.then(|| vec![Span::EMPTY; types.len()]),
+            spans: may_be_dense.then(|| vec![Span::EMPTY; types.len()]),
             padding: 1,
             lookup: Lookup::default(),
             rows_in: 0,
@@ -83,6 +83,13 @@ impl HashAggregate {
 
     /// Numbers the rows with dense groups if it can, starting or widening those as needed.
     fn number_densely(&mut self, keys: &Batch, next: Next) -> Result<bool> {
+        let Some(keys) = &self.spans.as_ref().and_then(|_| short::as_integers(keys)) else {
+            self.spans = None;
+            if self.dense.is_some() {
+                self.flush(next)?;
+            }
+            return Ok(false);
+        };
         if let Some(dense) = &mut self.dense {
             if dense.number(keys, &mut self.lookup.numbers) {
                 return Ok(true);
@@ -129,7 +136,8 @@ impl HashAggregate {
         };
         if let Some(dense) = self.dense.take() {
             for groups in dense.seen() {
-                emit(Batch::new(dense.keys(&groups), groups.len()), &groups)?;
+                let keys = short::restored(dense.keys(&groups), &self.aggregation.key_types);
+                emit(Batch::new(keys, groups.len()), &groups)?;
             }
         } else {
             let groups = (0..self.table.len() as u32).collect_vec();

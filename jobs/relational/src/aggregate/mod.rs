@@ -1,13 +1,16 @@
-//! GROUP BY, as three operators that the planner combines.
+//! GROUP BY, as four operators that the planner combines.
 //!
 //! - [`HashAggregate`] runs in a mapper. It turns rows into partial states and may emit a group many times.
 //! - [`RowStates`] stands in for it when `hive.map.aggr` is off: each row becomes a state of its own.
 //! - [`SortedAggregate`] runs in a reducer, where each group's rows are adjacent. It emits each group once.
+//! - [`SlotAggregate`] does the same for rows that were sorted only by a hash of their keys.
 //!
 //! DISTINCT needs no operator: the planner groups by the keys and the distinct values first, then by the keys alone.
 
 mod dense;
 mod hashed;
+mod short;
+mod slotted;
 mod sorted;
 
 pub use hashed::HashAggregate;
@@ -16,6 +19,7 @@ use mr_core::{Batch, Column, DataType, Result};
 use mr_expr::AggregateCall;
 use mr_expr::aggregate::{self, Accumulator};
 use serde::{Deserialize, Serialize};
+pub use slotted::SlotAggregate;
 pub use sorted::SortedAggregate;
 
 use crate::operator::{Next, Operator};

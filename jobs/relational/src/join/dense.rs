@@ -1,4 +1,4 @@
-//! An index of integer keys that lie close together: a bit for each possible key, and a number for each set bit.
+//! An index of integer keys that lie close together: a bit for each possible key, and counts of the bits before.
 //!
 //! It takes a quarter of a byte for each place in the range, so it stays in the cache where a hash table would not,
 //! and a key that is absent costs one load. Nothing is hashed or compared.
@@ -8,6 +8,7 @@ use mr_core::column::{BooleanBuffer, Buffer, Ints};
 use mr_core::vector::{validity_bytes, widest};
 
 use crate::key_table::ABSENT;
+use crate::threads;
 
 /// With more places for each row than this, beyond a cache's worth, a hash table is smaller.
 const PLACES_PER_ROW: u64 = 256;
@@ -17,8 +18,6 @@ pub(super) struct DenseIndex {
     least: i64,
     /// The last word is empty, and stands for all keys outside the range.
     words: Vec<Word>,
-    /// By a key's rank, from 1. Place 0 holds [`ABSENT`].
-    numbers: Vec<u32>,
 }
 
 /// 32 neighbouring keys.
@@ -29,36 +28,42 @@ struct Word {
 }
 
 impl DenseIndex {
-    /// A key's number is its first row. Also returns the number of each row's key.
-    pub fn new(keys: &[i64]) -> Option<(Self, Vec<u32>)> {
-        let (least, most) = (*keys.iter().min()?, *keys.iter().max()?);
+    /// A key's number is its rank among the keys, from 0. Also returns the number of each row's key.
+    pub fn new(keys: &[i64], threads: usize) -> Option<(Self, Vec<u32>)> {
+        let rows = threads::share(keys.len(), threads);
+        let widen = |(least, most): (i64, i64), (low, high): (i64, i64)| (least.min(low), most.max(high));
+        let span = |keys: &[i64]| widest(|| keys.iter().map(|&key| (key, key)).fold((i64::MAX, i64::MIN), widen));
+        let (least, most) = threads::each(keys.chunks(rows), span).into_iter().reduce(widen)?;
         if most.abs_diff(least) > CACHED_PLACES + keys.len() as u64 * PLACES_PER_ROW {
             return None;
         }
         let mut words = vec![Word::default(); most.abs_diff(least) as usize / 32 + 2];
-        for place in keys.iter().map(|key| key.abs_diff(least)) {
-            words[place as usize / 32].present |= 1 << (place % 32);
-        }
-        let count = words.iter_mut().fold(0, |before, word| {
-            word.keys_before = before;
-            before + word.present.count_ones()
+        let share = threads::share(words.len(), threads);
+        threads::each(words.chunks_mut(share).enumerate(), |(part, words)| {
+            let (place, own) = (|key: i64| key.wrapping_sub(least) as usize, (part * share * 32, words.len() * 32));
+            threads::visit_own(keys, place, own, |_, place| words[place / 32].present |= 1 << (place % 32));
+        });
+        widest(|| {
+            words.iter_mut().fold(0, |before, word| {
+                word.keys_before = before;
+                before + word.present.count_ones()
+            })
         });
 
-        let mut index = Self { least, words, numbers: vec![ABSENT; count as usize + 1] };
-        let mut numbers = vec![];
-        index.rank(keys, &vec![-1; keys.len()], &mut numbers);
-        for (rank, row) in numbers.iter_mut().zip(0..) {
-            let number = &mut index.numbers[*rank as usize];
-            *number = row.min(*number);
-            *rank = *number;
-        }
+        let (index, mut numbers) = (Self { least, words }, vec![0; keys.len()]);
+        threads::each(keys.chunks(rows).zip(numbers.chunks_mut(rows)), |(keys, numbers)| {
+            index.number(keys, &vec![-1; keys.len()], numbers)
+        });
         Some((index, numbers))
     }
 
+    pub fn key_count(&self) -> usize {
+        self.words[self.words.len() - 1].keys_before as usize
+    }
+
     pub fn find(&self, keys: &Ints, numbers: &mut Vec<u32>) {
-        self.rank(keys.values(), &validity_bytes(keys.nulls(), keys.len()), numbers);
-        // A loop of its own, so that many cache misses overlap.
-        numbers.iter_mut().for_each(|rank| *rank = self.numbers[*rank as usize]);
+        numbers.resize(keys.len(), 0);
+        self.number(keys.values(), &validity_bytes(keys.nulls(), keys.len()), numbers);
     }
 
     /// Which keys are there. That is less work than finding their numbers.
@@ -79,21 +84,20 @@ impl DenseIndex {
         keys.nulls().map_or_else(|| found.clone(), |nulls| &found & nulls.inner())
     }
 
-    fn rank(&self, keys: &[i64], valid: &[i8], ranks: &mut Vec<u32>) {
-        ranks.resize(keys.len(), 0);
+    fn number(&self, keys: &[i64], valid: &[i8], numbers: &mut [u32]) {
         let (least, words) = (self.least, self.words.as_slice());
         widest(|| {
-            for ((rank, key), &valid) in ranks.iter_mut().zip(keys).zip(valid) {
+            for ((number, key), &valid) in numbers.iter_mut().zip(keys).zip(valid) {
                 let place = key.wrapping_sub(least) as u64 | !i64::from(valid) as u64;
                 let word = words[(place as usize / 32).min(words.len() - 1)];
                 let up_to_key = word.present << (31 - place % 32);
-                *rank = (word.keys_before + up_to_key.count_ones()) * (up_to_key >> 31);
+                *number = ((word.keys_before + up_to_key.count_ones()) * (up_to_key >> 31)).wrapping_add(ABSENT);
             }
         });
     }
 
     pub fn memory(&self) -> usize {
-        self.words.len() * size_of::<Word>() + self.numbers.len() * 4
+        self.words.len() * size_of::<Word>()
     }
 }
 
@@ -103,7 +107,7 @@ mod tests {
 
     #[test]
     fn the_keys_that_are_contained_are_those_that_are_found() {
-        let (index, _) = DenseIndex::new(&[-3, 0, 64, 90]).unwrap();
+        let (index, _) = DenseIndex::new(&[-3, 0, 64, 90], 3).unwrap();
         let keys: Ints = (-70..200).chain([i64::MIN, i64::MAX]).map(Some).chain([None]).collect();
         let mut numbers = vec![];
         index.find(&keys, &mut numbers);

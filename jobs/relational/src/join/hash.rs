@@ -85,6 +85,10 @@ impl ScanFilter for KeyFilter {
         &self.keys
     }
 
+    fn cost(&self) -> f64 {
+        self.keys.len() as f64 + self.table.lookup_cost()
+    }
+
     fn select(&mut self, keys: &Batch) -> Result<BooleanBuffer> {
         if self.batches_to_skip > 0 {
             self.batches_to_skip -= 1;

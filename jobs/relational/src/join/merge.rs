@@ -10,7 +10,7 @@ use std::cmp::Ordering;
 
 use arrow_array::Array;
 use itertools::Itertools;
-use mr_core::key::{Comparator, Order, SortKey, compare_rows, group_starts};
+use mr_core::key::{Comparator, Order, SortKey, compare_rows, count_while, group_starts};
 use mr_core::task::{Batches, Flow, Task};
 use mr_core::{Batch, ColumnExt, Layout, Result};
 use mr_expr::Environment;
@@ -47,16 +47,9 @@ impl Key {
 
     /// Cuts off and returns the leading rows of `batch` that compare with this key as `wanted` says.
     fn split_off(&self, batch: &mut Batch, keys: &[SortKey], wanted: fn(Ordering) -> bool) -> Batch {
-        let (mut low, mut high) = (0, batch.rows());
-        while low < high {
-            let middle = low.midpoint(high);
-            match wanted(compare_rows(batch, middle, keys, &self.0, 0, &self.1)) {
-                true => low = middle + 1,
-                false => high = middle,
-            }
-        }
-        let leading = batch.slice(0..low);
-        *batch = batch.slice(low..batch.rows());
+        let count = count_while(batch.rows(), |row| wanted(compare_rows(batch, row, keys, &self.0, 0, &self.1)));
+        let leading = batch.slice(0..count);
+        *batch = batch.slice(count..batch.rows());
         leading
     }
 }

@@ -15,10 +15,10 @@ mod merge;
 mod pairs;
 mod table;
 
-use arrow_array::Array;
 use arrow_buffer::NullBuffer;
 pub use hash::{HashJoin, KeyFilter};
 pub use merge::MergeJoin;
+use mr_core::column::any_null;
 use mr_core::{Batch, DataType};
 use mr_expr::Expr;
 use serde::{Deserialize, Serialize};
@@ -85,6 +85,5 @@ pub struct Side {
 
 /// Marks as NULL the rows of `keys` that can match nothing.
 fn matchable(keys: &Batch, null_safe: &[bool]) -> Option<NullBuffer> {
-    let strict = keys.columns().iter().zip(null_safe).filter(|(_, safe)| !**safe);
-    strict.fold(None, |all, (key, _)| NullBuffer::union(all.as_ref(), key.nulls())).filter(|all| all.null_count() > 0)
+    any_null(keys.columns().iter().zip(null_safe).filter_map(|(key, &is_safe)| (!is_safe).then_some(key)))
 }

@@ -7,12 +7,13 @@ use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
-use mr_core::{Batch, ColumnExt, Error, ErrorKind, Layout, Reservation, Result};
+use mr_core::{Batch, Column, ColumnExt, Error, ErrorKind, Layout, Reservation, Result, column};
 
 use super::dense::DenseIndex;
 use super::pairs::Rows;
 use super::{JoinSpec, matchable};
 use crate::key_table::{ABSENT, KeyTable, Lookup};
+use crate::threads;
 
 pub struct JoinTable {
     on_heap: Batch,
@@ -30,7 +31,7 @@ enum Index {
 }
 
 impl JoinTable {
-    /// Fails with [`ErrorKind::MapJoinTooLarge`] once it takes more than `memory_limit` bytes.
+    /// `input` must be compact. Fails with [`ErrorKind::MapJoinTooLarge`] once it takes more than `memory_limit` bytes.
     pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, threads: usize, task: &Task) -> Result<Self> {
         let check = |memory: usize| match memory <= memory_limit {
             true => Ok(memory),
@@ -44,19 +45,36 @@ impl JoinTable {
                 batch = batch.filter(matchable.inner());
             }
             memory = check(memory + batch.memory_size())?;
-            batches.push(batch.compact());
+            batches.push(batch);
         }
-        let mut rows = Batch::concat(&std::mem::take(&mut batches))?;
-        if rows.rows() >= ABSENT as usize / 2 {
+        let count = batches.iter().map(Batch::rows).sum();
+        if count >= ABSENT as usize / 2 {
             return Err(Error::new(ErrorKind::MapJoinTooLarge, "its table passed two billion rows"));
         }
 
+        let threads = threads::worthwhile(threads, count);
+        let joined = |at: usize| column::concat(batches.iter().map(|batch| batch.column(at)));
+        let mut rows = Batch::new(make_columns(side.types.len(), threads, joined)?, count);
+        drop(batches);
+
         let (index, numbers) = Index::build(&rows.project(&side.keys), spec, threads);
-        let starts = numbers.iter().zip(0..).any(|(&number, row)| number != row).then(|| {
-            let (starts, order) = order_by_number(&numbers);
-            rows = rows.take(&order);
-            starts
-        });
+        let mut starts = None;
+        if numbers.iter().zip(0..).any(|(&number, row)| number != row) {
+            let order;
+            (starts, order) = match &index {
+                Index::Dense(index) if index.key_count() == count => (None, invert(&numbers, threads)),
+                _ => {
+                    let (starts, order) = order_by_number(&numbers, index.number_limit(), threads);
+                    (Some(starts), order)
+                }
+            };
+            // Often nothing reads the keys again, and then their order does not matter.
+            let ordered = |at: usize| match spec.condition.is_some() || spec.output.contains(&at) {
+                true => Ok(column::take(rows.column(at), &order)),
+                false => Ok(rows.column(at).clone()),
+            };
+            rows = Batch::new(make_columns(rows.width(), threads, ordered)?, count);
+        }
         memory = check(memory + index.memory() + starts.as_ref().map_or(0, |starts| starts.len() * 4))?;
 
         let heap_rows = rows.rows().min(task.settings().get(&MAP_JOIN_HEAP_ROWS) as usize);
@@ -91,6 +109,11 @@ impl JoinTable {
         }
     }
 
+    /// In the units of [`mr_core::scan::ScanFilter::cost`].
+    pub(super) fn lookup_cost(&self) -> f64 {
+        if matches!(self.index, Index::Dense(_)) { 0.5 } else { 3.0 }
+    }
+
     /// Which rows of `keys` have a match.
     pub(super) fn contains(&self, keys: &Batch, lookup: &mut Lookup) -> BooleanBuffer {
         match &self.index {
@@ -112,17 +135,25 @@ impl JoinTable {
 }
 
 impl Index {
-    /// A key's number is that of one of its rows. Also returns the number of each row's key.
+    /// Also returns the number of each row's key.
     fn build(keys: &Batch, spec: &JoinSpec, threads: usize) -> (Self, Vec<u32>) {
         if let ([key], [false]) = (keys.columns(), spec.null_safe.as_slice())
             && key.layout() == Layout::Int
-            && let Some((index, numbers)) = DenseIndex::new(key.ints().values())
+            && let Some((index, numbers)) = DenseIndex::new(key.ints().values(), threads)
         {
             return (Self::Dense(index), numbers);
         }
         let types = spec.buffered.keys.iter().map(|&key| spec.buffered.types[key].clone()).collect_vec();
         let (table, numbers) = KeyTable::of_rows(keys, &types, threads);
         (Self::Hashed(table), numbers)
+    }
+
+    /// Above all keys' numbers. If keys repeat, a hash table leaves some unused.
+    fn number_limit(&self) -> usize {
+        match self {
+            Self::Dense(index) => index.key_count(),
+            Self::Hashed(table) => table.len(),
+        }
     }
 
     fn memory(&self) -> usize {
@@ -133,18 +164,59 @@ impl Index {
     }
 }
 
-/// A counting sort: where each number's rows start, and the rows in that order.
-fn order_by_number(numbers: &[u32]) -> (Vec<u32>, Vec<u32>) {
-    let mut starts = vec![0; numbers.len() + 1];
-    numbers.iter().for_each(|&number| starts[number as usize] += 1);
-    starts.iter_mut().fold(0, |end, start| {
-        *start += end;
-        *start
+fn make_columns(width: usize, threads: usize, make: impl Fn(usize) -> Result<Column> + Sync) -> Result<Vec<Column>> {
+    let positions = (0..width).collect_vec();
+    let make_all = |positions: &[usize]| positions.iter().map(|&at| make(at)).collect_vec();
+    threads::each(positions.chunks(threads::share(width, threads)), make_all).into_iter().flatten().collect()
+}
+
+/// The row of each number, where no two rows have the same.
+fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
+    let (mut rows, share) = (vec![0; numbers.len()], threads::share(numbers.len(), threads));
+    threads::each(rows.chunks_mut(share).enumerate(), |(part, rows)| {
+        threads::visit_own(numbers, |number| number as usize, (part * share, rows.len()), |row, at| rows[at] = row);
     });
-    let mut order = vec![0; numbers.len()];
-    for (row, &number) in numbers.iter().enumerate().rev() {
-        starts[number as usize] -= 1;
-        order[starts[number as usize] as usize] = row as u32;
-    }
+    rows
+}
+
+/// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.
+fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
+    let (mut starts, mut order) = (vec![0; limit + 1], vec![0; numbers.len()]);
+    let (share, place) = (threads::share(limit, threads), |number: u32| number as usize);
+    let totals = threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
+        threads::visit_own(numbers, place, (part * share, counts.len()), |_, at| counts[at] += 1);
+        counts.iter().sum::<u32>()
+    });
+    let (mut rest, mut before) = (order.as_mut_slice(), 0);
+    let parts = starts[1..].chunks_mut(share).zip(totals).map(|(next, total)| {
+        before += total;
+        (next, rest.split_off_mut(..total as usize).expect("the totals add up"), before - total)
+    });
+    // Each entry moves from its number's start to its end, which is the next number's start.
+    threads::each(parts.enumerate(), |(part, (next, order, first))| {
+        next.iter_mut().fold(first, |start, next| start + std::mem::replace(next, start));
+        threads::visit_own(numbers, place, (part * share, next.len()), |row, at| {
+            order[(next[at] - first) as usize] = row;
+            next[at] += 1;
+        });
+    });
     (starts, order)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_ordered_alike_on_any_number_of_threads() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (threads, limit) in (1..5).cartesian_product([1, 3, 700]) {
+            let mut numbers = (0..1000).map(|_| random.u32(..limit)).collect_vec();
+            let sorted = |numbers: &[u32]| (0..1000).sorted_by_key(|&row| numbers[row as usize]).collect_vec();
+            let starts = (0..=limit).map(|end| numbers.iter().filter(|&&number| number < end).count() as u32);
+            assert_eq!(order_by_number(&numbers, limit as usize, threads), (starts.collect(), sorted(&numbers)));
+            numbers = sorted(&numbers);
+            assert_eq!(invert(&numbers, threads), sorted(&numbers));
+        }
+    }
 }

@@ -7,9 +7,7 @@ use mr_core::key::{Comparator, SortKey, hash_rows};
 use mr_core::{BATCH_ROWS, Batch, DataType};
 
 use super::{EMPTY, KeyTable, TOUCH_ROWS, entry, home, number_in, slots_for};
-
-/// Fewer rows than this are not worth a thread.
-const ROWS_PER_THREAD: usize = 1 << 16;
+use crate::threads;
 
 impl KeyTable {
     /// A table to [`Self::find`] in, where a key's number is that of one of its rows. Also returns each row's number.
@@ -19,13 +17,8 @@ impl KeyTable {
         let mut table = Self::new(types);
         table.store(keys, &numbers);
 
-        let share = keys.rows().div_ceil(threads).max(ROWS_PER_THREAD);
-        std::thread::scope(|scope| {
-            let mut shares = numbers.chunks_mut(share);
-            let own = shares.next();
-            shares.for_each(|rows| drop(scope.spawn(|| claim_slots(&slots, keys, rows))));
-            own.into_iter().for_each(|rows| claim_slots(&slots, keys, rows));
-        });
+        let share = threads::share(keys.rows(), threads);
+        threads::each(numbers.chunks_mut(share), |rows| claim_slots(&slots, keys, rows));
         table.slots = slots.into_iter().map(AtomicU64::into_inner).collect();
         table.len = keys.rows();
         (table, numbers)

@@ -3,7 +3,7 @@
 use arrow_array::Array;
 use arrow_buffer::NullBuffer;
 use mr_core::column::{self, BytesBuilder, INLINE_BYTES};
-use mr_core::key::{encode_value, ordered_bits};
+use mr_core::key::{encode_column, ordered_bits};
 use mr_core::{Column, ColumnExt, DataType, Layout, Result};
 
 use super::ABSENT;
@@ -70,7 +70,7 @@ impl StoredKeys {
             Values::Bytes(stored) => stored.append(column, rows.iter().map(|&row| row as usize)),
             Values::Encoded { encoded, originals, .. } => {
                 let new = column::compact(&column::take(column, rows));
-                encoded.append(&encode(&new), 0..rows.len());
+                encoded.append(&encode_column(&new), 0..rows.len());
                 originals.push(new);
             }
         }
@@ -113,7 +113,7 @@ impl StoredKeys {
                 check.run(|number, row| stored[number] == values[row]);
             }
             Values::Bytes(stored) => stored.check(column, check),
-            Values::Encoded { encoded, .. } => encoded.check(&encode(column), check),
+            Values::Encoded { encoded, .. } => encoded.check(&encode_column(column), check),
         }
     }
 
@@ -134,17 +134,6 @@ impl StoredKeys {
             }
         })
     }
-}
-
-fn encode(column: &Column) -> Column {
-    let mut encoded = BytesBuilder::with_capacity(column.len());
-    for row in 0..column.len() {
-        encoded.push_with(|out| {
-            encode_value(column, row, out);
-            true
-        });
-    }
-    encoded.finish()
 }
 
 struct Check<'a> {

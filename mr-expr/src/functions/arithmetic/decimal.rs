@@ -4,13 +4,13 @@
 //! no checks, and the rest try 128 bits before 256. A result that does not fit is NULL.
 
 use arrow_buffer::i256;
-use mr_core::{DataType, Result};
+use mr_core::{ColumnExt, DataType, Result};
 
 use super::{Operator, binary, with_sign_of};
 use crate::decimal::{
     adjusted, checked_multiply, divide, divide_rounding, divide_rounding_wide, power, shape, shape_of, within,
 };
-use crate::declare::{Call, Kernel};
+use crate::declare::{Call, Kernel, Operand};
 use crate::{Expr, kernel};
 
 /// The digits that an `i64` always holds.
@@ -73,14 +73,18 @@ pub fn kernel(operator: Operator, call: &Expr) -> Kernel {
                 }
             })
         }
-        Operator::Multiply if always_fits && p1.max(p2) <= NARROW_DIGITS => {
-            binary(|a: i128, b: i128| i128::from(a as i64) * i128::from(b as i64))
-        }
+        Operator::Multiply if always_fits && p1.max(p2) <= NARROW_DIGITS => binary(narrow_product),
         Operator::Multiply if always_fits => binary(i128::wrapping_mul),
         Operator::Multiply => {
             let result = result();
-            kernel!(|a: i128, b: i128| -> Option<i128> {
+            let mut checked = kernel!(|a: i128, b: i128| -> Option<i128> {
                 checked_multiply(a, b).map_or_else(|| result.wide(wide_product(a, b)), |product| result.narrow(product))
+            });
+            // Values are seldom as long as their types allow, and a product of two `i64` has at most 38 digits.
+            let (mut unchecked, is_exact) = (binary(narrow_product), scale == exact_scale);
+            Box::new(move |args| match is_exact && args.operands.iter().all(is_narrow) {
+                true => unchecked(args),
+                false => checked(args),
             })
         }
         Operator::Divide => {
@@ -135,6 +139,15 @@ impl Fit {
     fn wide(&self, exact: i256) -> Option<i128> {
         within(divide_rounding_wide(exact, self.divisor)?, self.precision)
     }
+}
+
+fn is_narrow(operand: &Operand) -> bool {
+    let excess = |value: &i128| (value >> 64) as i64 ^ (*value as i64) >> 63;
+    operand.column.wides().values().iter().fold(0, |all, value| all | excess(value)) == 0
+}
+
+fn narrow_product(a: i128, b: i128) -> i128 {
+    i128::from(a as i64) * i128::from(b as i64)
 }
 
 fn wide_power(exponent: u8) -> i256 {

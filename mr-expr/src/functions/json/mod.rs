@@ -6,10 +6,11 @@ mod path;
 mod plain;
 
 use mr_core::DataType::String;
-use mr_core::Result;
+use mr_core::column::PartBuilder;
+use mr_core::{ColumnExt, Result};
 
-use crate::declare::{Compiled, Registry};
-use crate::kernel;
+use crate::declare::{Compiled, Kernel, Registry};
+use crate::{Expr, kernel};
 use path::{Path, Selection};
 
 pub fn declare(registry: &mut Registry) {
@@ -28,14 +29,36 @@ pub fn declare(registry: &mut Registry) {
         .takes(&[String, String])
         .returns(String)
         .shares(|| kernel!(|out, json: &[u8]| { outline::write(json, out) }))
-        .prepare(|call| {
-            let mut path = Compiled::new(&call.args[1], |source| Ok(Path::new(source)))?;
-            let (mut selection, mut repaired) = (Selection::default(), vec![]);
-            Ok(kernel!(|out, json: &[u8], source: &[u8], outline: &[u8]| -> Result<Option<()>> {
-                let Some(path) = path.get(source)? else { return Ok(None) };
-                // A repaired text has other offsets, so only the first try has the outline.
-                let mut outline = outline;
-                Ok(document::read_leniently(json, &mut repaired, |json| selection.write(json, std::mem::take(&mut outline), path, out)).flatten())
-            }))
-        });
+        .prepare(prepare);
+}
+
+fn prepare(call: &Expr) -> Result<Kernel> {
+    let mut path = Compiled::new(&call.args[1], |source| Ok(Path::new(source)))?;
+    let (mut selection, mut repaired, mut written) = (Selection::default(), vec![], vec![]);
+    Ok(Box::new(move |args| {
+        let (documents, sources, outlines, nulls) = (args.column(0), args.strings(1), args.strings(2), args.nulls());
+        let (documents, mut results) = (documents.bytes(), PartBuilder::new(documents.bytes(), args.rows));
+        for row in 0..args.rows {
+            let is_null = nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+            let Some(path) = (if is_null { &None } else { path.get(sources(row))? }) else {
+                results.push_null();
+                continue;
+            };
+            let (json, mut outline) = (documents.value(row), outlines(row));
+            // An outlined document has no escapes, so its strings are results as they stand.
+            let member = path.as_key().and_then(|key| outline::find(outline, json, key));
+            if let Some([b'"', text @ .., _]) = member.map(|place| &json[place]) {
+                results.push(row, text);
+                continue;
+            }
+            written.clear();
+            // A repaired text has other offsets, so only the first try has the outline.
+            let write = |json: &[u8]| selection.write(json, std::mem::take(&mut outline), path, &mut written);
+            match document::read_leniently(json, &mut repaired, write).flatten() {
+                Some(()) => results.push(row, &written),
+                None => results.push_null(),
+            }
+        }
+        Ok(results.finish())
+    }))
 }

@@ -34,6 +34,15 @@ impl Path {
         };
         rest.split(|&byte| byte == b'.').enumerate().map(segment).collect::<Option<_>>().map(Self)
     }
+
+    /// The key, if the path is just `$.key`.
+    #[inline]
+    pub fn as_key(&self) -> Option<&[u8]> {
+        match &self.0[..] {
+            [Segment { key, indexes }] if indexes.is_empty() => key.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 /// Reads what follows a `[`.

@@ -25,7 +25,8 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use self::plain::{Kind, Plain};
 use self::runs::Runs;
 use super::snappy;
-use crate::columnar::{Convert, Input, Picker, Stored, corrupt};
+use crate::columnar::{Convert, Input, Picker, Spare, Stored, corrupt};
+use crate::filters::Coded;
 
 /// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
 const CONVERTED_ENTRIES: usize = BATCH_ROWS;
@@ -57,6 +58,8 @@ struct FlatColumn {
     /// Such pages come as they are in the file.
     is_snappy: bool,
     is_optional: bool,
+    is_readable: bool,
+    spare: Spare,
     kind: Kind,
     writer_zone: Zone,
     rows: usize,
@@ -103,6 +106,8 @@ pub fn picker(
         stored_pages: SerializedPageReader::new(input.clone(), &chunk, rows, None).map_err(corrupt)?,
         is_snappy,
         is_optional: chunk.column_descr().max_def_level() > 0,
+        is_readable: true,
+        spare: input.spare.clone(),
         kind,
         writer_zone: writer_zone.clone(),
         rows,
@@ -115,30 +120,60 @@ pub fn picker(
 
 impl Picker for FlatColumn {
     fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>> {
-        if !self.load_pages(&rows)? {
+        if !self.load(&rows, convert)? {
             return Ok(None);
         }
-        if self.converted_dictionary.is_none() && (1..=CONVERTED_ENTRIES).contains(&self.dictionary.count) {
-            let entries = self.dictionary.read(&Places::Span(0..self.dictionary.count));
-            self.converted_dictionary = Some(convert(&entries, &self.writer_zone));
-        }
-        let mut parts = vec![];
-        for page in &self.pages {
-            let shared = rows.start.max(page.rows.start)..rows.end.min(page.rows.end);
-            let in_page = |row: usize| row - page.rows.start;
-            let listed: Option<Vec<u32>> = picked.map(|picked| {
-                let before = |end| picked.partition_point(|&row| rows.start + (row as usize) < end);
-                let picked = &picked[before(shared.start)..before(shared.end)];
-                picked.iter().map(|&row| in_page(rows.start + row as usize) as u32).collect()
-            });
-            let all = Places::Span(in_page(shared.start)..in_page(shared.end));
-            parts.push(self.read_rows(page, &listed.as_deref().map_or(all, Places::Listed), convert)?);
-        }
+        let mut parts = self.each_page(rows, picked, |page, places| self.read_rows(page, places, convert))?;
         if parts.len() == 1 { Ok(parts.pop()) } else { column::concat(&parts).map(Some) }
+    }
+
+    fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>> {
+        let is_coded = |page: &Page| page.presence.is_none() && matches!(page.values, Values::Indexes(_));
+        if !self.load(&rows, convert)? || !self.pages.iter().all(is_coded) {
+            return Ok(None);
+        }
+        let Some(dictionary) = self.converted_dictionary.clone() else { return Ok(None) };
+        let mut parts = self.each_page(rows, picked, |page, places| match &page.values {
+            Values::Indexes(runs) => self.read_indexes(runs, places),
+            Values::Plain(_) => unreachable!("all pages are coded"),
+        })?;
+        Ok(Some(Coded { dictionary, codes: if parts.len() == 1 { parts.remove(0) } else { parts.concat() } }))
     }
 }
 
 impl FlatColumn {
+    /// Gets ready to read `rows`. Returns false once it has met a page in another encoding.
+    fn load(&mut self, rows: &Range<usize>, convert: Convert) -> Result<bool> {
+        self.is_readable = self.is_readable && self.load_pages(rows)?;
+        let is_short = (1..=CONVERTED_ENTRIES).contains(&self.dictionary.count);
+        if self.is_readable && is_short && self.converted_dictionary.is_none() {
+            let entries = self.dictionary.read(&Places::Span(0..self.dictionary.count));
+            self.converted_dictionary = Some(convert(&entries, &self.writer_zone));
+        }
+        Ok(self.is_readable)
+    }
+
+    /// Calls `read` with each page's share of the picked rows.
+    fn each_page<T>(
+        &self,
+        rows: Range<usize>,
+        picked: Option<&[u32]>,
+        read: impl Fn(&Page, &Places) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let read_share = |page: &Page| {
+            let shared = rows.start.max(page.rows.start)..rows.end.min(page.rows.end);
+            let in_page = |row: usize| row - page.rows.start;
+            let listed: Option<Vec<u32>> = picked.map(|picked| {
+                let before = |end| picked.partition_point(|&row| rows.start + (row as usize) < end);
+                let shift = rows.start.wrapping_sub(page.rows.start) as u32;
+                picked[before(shared.start)..before(shared.end)].iter().map(|row| row.wrapping_add(shift)).collect()
+            });
+            let all = Places::Span(in_page(shared.start)..in_page(shared.end));
+            read(page, &listed.as_deref().map_or(all, Places::Listed))
+        };
+        self.pages.iter().map(read_share).collect()
+    }
+
     /// Returns false at a page in another encoding.
     fn load_pages(&mut self, rows: &Range<usize>) -> Result<bool> {
         let miscounted = || corrupt("the footer gives another number of rows");
@@ -169,7 +204,7 @@ impl FlatColumn {
             true => Ok((bytes.slice_with_length(0, at), bytes.slice(at))),
             false => Err(too_short()),
         };
-        let expand = |bytes: Buffer| if self.is_snappy { snappy::decompress(&bytes) } else { Ok(bytes) };
+        let expand = |bytes: Buffer| if self.is_snappy { snappy::decompress(&bytes, &self.spare) } else { Ok(bytes) };
         let (levels, bytes, encoding) = match stored {
             StoredPage::DictionaryPage { .. } if self.dictionary.count > 0 => {
                 return Err(corrupt("a column has two dictionaries"));
@@ -226,16 +261,21 @@ impl FlatColumn {
     fn read_values(&self, values: &Values, places: &Places, convert: Convert) -> Result<Column> {
         let indexes = match values {
             Values::Plain(plain) => return Ok(convert(&plain.read(places), &self.writer_zone)),
-            Values::Indexes(runs) => runs.read(places),
+            Values::Indexes(runs) => self.read_indexes(runs, places)?,
         };
-        let highest = widest(|| indexes.iter().fold(0, |highest, &index| highest.max(index)));
-        if highest as usize >= self.dictionary.count {
-            return Err(corrupt("a page refers to a value that its dictionary lacks"));
-        }
         Ok(match &self.converted_dictionary {
             Some(entries) => column::take(entries, &indexes),
             None => convert(&self.dictionary.read(&Places::Listed(&indexes)), &self.writer_zone),
         })
+    }
+
+    fn read_indexes(&self, runs: &Runs, places: &Places) -> Result<Vec<u32>> {
+        let indexes = runs.read(places);
+        let highest = widest(|| indexes.iter().fold(0, |highest, &index| highest.max(index)));
+        if highest as usize >= self.dictionary.count {
+            return Err(corrupt("a page refers to a value that its dictionary lacks"));
+        }
+        Ok(indexes)
     }
 }
 

@@ -78,8 +78,8 @@ impl Runs {
         match places {
             Places::Span(span) => self.unpack(span.clone()),
             Places::Listed(listed @ [first, .., last]) if (last - first) as usize <= PICK_COST * listed.len() => {
-                let numbers = self.unpack(*first as usize..*last as usize + 1);
-                listed.iter().map(|place| numbers[(place - first) as usize]).collect()
+                let (first, numbers) = (*first, &self.unpack(*first as usize..*last as usize + 1)[..]);
+                listed.iter().map(move |place| numbers[(place - first) as usize]).collect()
             }
             Places::Listed(listed) => self.pick(listed),
         }
