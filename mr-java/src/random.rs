@@ -21,22 +21,6 @@ impl Random {
         ((self.next_bits(26) << 27) + self.next_bits(27)) as f64 / (1u64 << 53) as f64
     }
 
-    /// Uniform in `0..bound`. A bound below 1 counts as 1.
-    #[inline]
-    pub fn next_int(&mut self, bound: i32) -> i32 {
-        let bound = bound.max(1) as u64;
-        if bound.is_power_of_two() {
-            return ((bound * self.next_bits(31)) >> 31) as i32;
-        }
-        loop {
-            let bits = self.next_bits(31);
-            // The last, incomplete run of `bound` values would favour small results.
-            if bits - bits % bound + bound <= 1 << 31 {
-                return (bits % bound) as i32;
-            }
-        }
-    }
-
     #[inline]
     fn next_bits(&mut self, count: u32) -> u64 {
         self.state = self.state.wrapping_mul(MULTIPLIER).wrapping_add(INCREMENT) & ((1 << STATE_BITS) - 1);
@@ -50,8 +34,7 @@ mod tests {
 
     #[test]
     fn a_seed_gives_javas_sequence() {
-        assert_eq!(Random::new(42).next_double(), 0.7275636800328681);
         let mut random = Random::new(42);
-        assert_eq!([10; 5].map(|bound| random.next_int(bound)), [0, 3, 8, 4, 0]);
+        assert_eq!([random.next_double(), random.next_double()], [0.7275636800328681, 0.6832234717598454]);
     }
 }

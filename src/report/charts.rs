@@ -109,8 +109,5 @@ pub fn seconds(seconds: f64) -> String {
 
 /// As in `1,234,567`.
 pub fn grouped(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
+    indicatif::HumanCount(number).to_string()
 }

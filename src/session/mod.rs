@@ -7,6 +7,7 @@ mod arrow;
 mod commands;
 mod configuration;
 mod dfs;
+mod explain;
 mod failure;
 mod hints;
 mod listing;

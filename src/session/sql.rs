@@ -7,10 +7,9 @@ use std::time::{Instant, SystemTime};
 
 use mr_core::report::{JobReport, Warning};
 use mr_core::settings::{PRINT_HEADER, TIME_ZONE};
-use mr_core::{Batch, Error, ErrorKind, Result, Settings};
+use mr_core::{Batch, ErrorKind, Result, Settings};
 use mr_expr::Environment;
 use mr_planner::bind::{self, Macro};
-use mr_planner::explain;
 use mr_planner::plan::{self, Destination};
 use mr_syntax::{Expanded, Span, ast, parse_statement};
 
@@ -19,7 +18,6 @@ use super::failure::syntax_error;
 use super::output::print_lines;
 use super::{Failure, Finished, Heading, Listing, Output, Session, status, tuning};
 use crate::execute::{self, Executed};
-use crate::report::analyze;
 use crate::tune::Candidate;
 use crate::warehouse::{Transaction, Warehouse, paths};
 use crate::{advice, ddl};
@@ -31,7 +29,7 @@ pub(super) struct Running<'a> {
     pub output: RefCell<&'a mut dyn Output>,
     environment: Environment,
     pub executed: Option<Executed>,
-    has_shown_advice: bool,
+    pub has_shown_advice: bool,
     pub candidates: Vec<Candidate>,
 }
 
@@ -132,28 +130,6 @@ impl Running<'_> {
             Some(listing) => self.output.get_mut().listing(&listing).map(|()| fetched(&lines)),
             None => self.print(&lines),
         }
-    }
-
-    fn explain(&mut self, explain: &ast::Explain) -> Result<Vec<String>> {
-        if explain.subject == ast::ExplainSubject::Dependency {
-            return Err(Error::invalid("skep has no EXPLAIN DEPENDENCY").with_help("use EXPLAIN, or --report"));
-        }
-        let statement = match self.bind_any_query(&explain.statement)? {
-            Some(statement) => statement,
-            None if explain.formatted => return Ok(vec![r#"{"jobs":[]}"#.into()]),
-            None => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
-        };
-        if explain.analyze {
-            let executed = execute::rehearse(&self.context(&|_| {}), statement, &mut |_, _| Ok(()))?;
-            self.tell_warnings(&executed);
-            let lines =
-                if explain.formatted { vec![analyze::json(&executed).to_string()] } else { analyze::text(&executed) };
-            (self.executed, self.has_shown_advice) = (Some(executed), true);
-            return Ok(lines);
-        }
-        let chain = execute::plan(&self.context(&|_| {}), statement)?;
-        chain.warnings.iter().for_each(|warning| self.output.get_mut().warning(warning));
-        Ok(if explain.formatted { vec![explain::json(&chain).to_string()] } else { explain::text(&chain) })
     }
 
     /// The plan of a query, an INSERT, or the query in a CREATE TABLE AS.

@@ -9,22 +9,13 @@ use crate::zone::names::write_offset;
 impl DatePattern {
     /// Appends the instant `seconds` since 1970 UTC, plus `nanos`, as the clocks of `zone` show it.
     pub fn format(&self, seconds: i64, nanos: u32, zone: &Zone, out: &mut Vec<u8>) {
-        self.write(zone.to_local(seconds), nanos, zone, || seconds, out);
-    }
-
-    /// Appends a wall-clock time as it stands. `zone` serves only the letters `z`, `Z` and `X`.
-    pub fn format_local(&self, local_seconds: i64, nanos: u32, zone: &Zone, out: &mut Vec<u8>) {
-        self.write(local_seconds, nanos, zone, || zone.to_utc(local_seconds), out);
-    }
-
-    fn write(&self, local: i64, nanos: u32, zone: &Zone, utc: impl Fn() -> i64, out: &mut Vec<u8>) {
-        let clock = Clock::new(local, nanos);
+        let clock = Clock::new(zone.to_local(seconds), nanos);
         for &item in &self.items {
             match item {
                 Item::Literal(byte) => out.push(byte),
-                Item::Field { letter: Letter::ZoneName, width } => zone.write_name(utc(), width >= 4, out),
-                Item::Field { letter: Letter::RfcOffset, .. } => write_offset(zone.offset_at(utc()), Some(""), out),
-                Item::Field { letter: Letter::IsoOffset, width } => match zone.offset_at(utc()) {
+                Item::Field { letter: Letter::ZoneName, width } => zone.write_name(seconds, width >= 4, out),
+                Item::Field { letter: Letter::RfcOffset, .. } => write_offset(zone.offset_at(seconds), Some(""), out),
+                Item::Field { letter: Letter::IsoOffset, width } => match zone.offset_at(seconds) {
                     0 => out.push(b'Z'),
                     offset => write_offset(offset, [None, Some(""), Some(":")][width - 1], out),
                 },

@@ -1,20 +1,17 @@
-//! INSERT: where rows go, and how a query's columns become a table's.
+//! INSERT: where the rows go.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use mr_core::settings::ENFORCE_NOT_NULL;
-use mr_core::{Error, Field, Result, Value};
-use mr_expr::Expr;
-use mr_syntax::ast::{self, ExprKind, Ident, InsertTarget, QueryBody};
+use mr_core::{Error, Result, Value};
+use mr_syntax::ast::{self, InsertTarget, QueryBody};
 
-use super::expression::{is_null, not, provided};
 use super::partition::static_values;
+use super::table_values::{check_count, stored, written_fields};
 use super::{At, Binder, Relation, invalid};
 use crate::catalog::Table;
-use crate::plan::{ColumnId, Columns, Destination, Node, Plan, Sink, Statement};
+use crate::plan::{Destination, Sink, Statement};
 
 /// Sends the rows of a bound query to a table instead: its columns in order, and then the dynamic partition columns.
 pub fn into_table(
@@ -88,173 +85,6 @@ impl Binder<'_> {
             }
         }
     }
-
-    /// Binds `query`, whose columns are for `names`, and gives a value for each of `fields`.
-    fn table_values(
-        &mut self,
-        query: &ast::Query,
-        names: &[Ident],
-        fields: &[&Field],
-        table: &Table,
-    ) -> Result<(Plan, Vec<Expr>)> {
-        let mut targets = listed_positions(names, fields, table)?;
-        // Dynamic partition columns need not be listed.
-        let listed: HashSet<_> = targets.iter().copied().collect();
-        let unlisted = (table.columns.len()..fields.len()).filter(|position| !listed.contains(position));
-        targets.extend(unlisted);
-
-        let is_plain = query.order_by.is_empty()
-            && query.sort_by.is_empty()
-            && query.distribute_by.is_empty()
-            && query.limit.is_none();
-        let (relation, defaulted) = match &query.body {
-            QueryBody::Values(rows) if is_plain => (self.inserted_values(rows, &targets, fields, table)?, vec![]),
-            _ => self.query_with_defaults(query)?,
-        };
-        if relation.outputs.len() != names.len() || names.is_empty() {
-            check_count(
-                relation.outputs.len(),
-                &targets.iter().map(|&position| fields[position]).collect_vec(),
-                table,
-            )?;
-        }
-        let mut given: HashMap<_, _> =
-            targets.iter().zip(&relation.outputs).map(|(&position, output)| (position, output.id)).collect();
-        defaulted.iter().filter_map(|&item| targets.get(item)).for_each(|position| _ = given.remove(position));
-        let value = |position| match given.get(&position) {
-            Some(&id) => Ok(self.columns.expr(id)),
-            None => self.default_value(table, position),
-        };
-        Ok((relation.plan, (0..fields.len()).map(value).try_collect()?))
-    }
-
-    /// Binds a query whose select list may say DEFAULT, and tells at which positions.
-    fn query_with_defaults(&mut self, query: &ast::Query) -> Result<(Relation, Vec<usize>)> {
-        let defaulted = match &query.body {
-            QueryBody::Select(select) => select.items.iter().positions(|item| is_default(&item.expr)).collect(),
-            _ => vec![],
-        };
-        // The word is not reserved, so a column of that name comes first.
-        match self.query(query) {
-            Err(_) if !defaulted.is_empty() => {}
-            relation => return Ok((relation?, vec![])),
-        }
-        let mut query = query.clone();
-        if let QueryBody::Select(select) = &mut query.body {
-            if let Some(star) = select.items.iter().find(|item| matches!(item.expr.kind, ExprKind::Star { .. })) {
-                return Err(invalid("`*` cannot stand beside DEFAULT", star.expr.span));
-            }
-            defaulted.iter().for_each(|&item| select.items[item].expr.kind = ExprKind::Literal(ast::Literal::Null));
-        }
-        Ok((self.query(&query)?, defaulted))
-    }
-
-    /// Each value goes straight to its column's type, without meeting the other rows in a common one.
-    fn inserted_values(
-        &mut self,
-        rows: &[Vec<ast::Expr>],
-        targets: &[usize],
-        fields: &[&Field],
-        table: &Table,
-    ) -> Result<Relation> {
-        if rows[0].len() > targets.len() {
-            check_count(rows[0].len(), &targets.iter().map(|&position| fields[position]).collect_vec(), table)?;
-        }
-        let mut value = |written: &ast::Expr, position: usize| {
-            let value =
-                if is_default(written) { self.default_value(table, position)? } else { self.standalone(written)? };
-            for_column(value, fields[position]).at(written.span)
-        };
-        let row = |row: &Vec<ast::Expr>| {
-            row.iter().zip(targets).map(|(written, &position)| value(written, position)).collect()
-        };
-        let bound = rows.iter().map(row).collect::<Result<_>>()?;
-        let types = targets.iter().take(rows[0].len()).map(|&position| fields[position].data_type.clone());
-        Ok(self.values_of(bound, types.collect()))
-    }
-
-    fn default_value(&mut self, table: &Table, position: usize) -> Result<Expr> {
-        let Some(text) = table.defaults.get(&position) else { return Ok(Expr::null(mr_core::DataType::Void)) };
-        let parsed = mr_syntax::parse_expr(text).map_err(|error| Error::invalid(error.to_string()));
-        let place = format!("in the DEFAULT of `{}`", table.columns[position].name);
-        parsed.and_then(|expr| self.standalone(&expr)).map_err(|error| error.without_span().context(place))
-    }
-}
-
-fn is_default(expr: &ast::Expr) -> bool {
-    matches!(&expr.kind, ExprKind::Name(name) if name.name == "default" && !name.quoted)
-}
-
-/// The columns that take their values from the rows.
-fn written_fields(table: &Table, static_columns: usize) -> Vec<&Field> {
-    table.columns.iter().chain(&table.partition_columns[static_columns..]).collect()
-}
-
-/// The positions in `fields` of an INSERT's column list; without a list, all of them.
-fn listed_positions(names: &[Ident], fields: &[&Field], table: &Table) -> Result<Vec<usize>> {
-    if names.is_empty() {
-        return Ok((0..fields.len()).collect());
-    }
-    if let Some(repeated) = names.iter().duplicates_by(|name| &name.name).next() {
-        return Err(invalid(format!("the column `{repeated}` is listed twice"), repeated.span));
-    }
-    let positions: HashMap<_, _> = fields.iter().enumerate().map(|(position, field)| (&field.name, position)).collect();
-    let position = |name: &Ident| match positions.get(&name.name) {
-        Some(&position) => Ok(position),
-        None if table.partition_columns.iter().any(|field| field.name == name.name) => {
-            Err(invalid(format!("`{name}` has its value from the PARTITION clause"), name.span))
-        }
-        None => Err(invalid(format!("the table `{}` has no column `{name}`", table.name), name.span)
-            .suggest(&name.name, positions.keys())),
-    };
-    names.iter().map(position).collect()
-}
-
-fn check_count(given: usize, fields: &[&Field], table: &Table) -> Result<()> {
-    /// More names than this would bury the message.
-    const NAMES_SHOWN: usize = 20;
-    if given == fields.len() {
-        return Ok(());
-    }
-    let names = fields.iter().take(NAMES_SHOWN).map(|field| &field.name).join(", ");
-    let more = if fields.len() > NAMES_SHOWN { ", …" } else { "" };
-    Err(Error::invalid(format!("`{}` takes {} columns here, but gets {given}", table.name, fields.len()))
-        .with_help(format!("give {names}{more}")))
-}
-
-fn for_column(value: Expr, field: &Field) -> Result<Expr> {
-    mr_expr::cast(value, &field.data_type).map_err(|error| error.context(format!("the column `{}`", field.name)))
-}
-
-/// Converts `values` to the types of `fields`, and checks NOT NULL if `enforce` says so.
-fn stored(
-    plan: Plan,
-    values: Vec<Expr>,
-    fields: &[&Field],
-    table: &Table,
-    enforce: bool,
-    columns: &mut Columns,
-) -> Result<(Plan, Vec<ColumnId>)> {
-    let mut items = vec![];
-    for (position, (value, field)) in values.into_iter().zip(fields).enumerate() {
-        let mut value = for_column(value, field)?;
-        if enforce && table.not_null.contains(&position) {
-            let message =
-                format!("the column `{}` of `{}` is NOT NULL, but a row has NULL for it", field.name, table.name);
-            value = provided(not(is_null(value.clone())?)?, &message, value)?;
-        }
-        items.push((value.as_column().unwrap_or_else(|| columns.add(&field.name, field.data_type.clone())), value));
-    }
-    let ids = items.iter().map(|(id, _)| *id).collect();
-    let is_unchanged = items.iter().all(|(_, value)| value.as_column().is_some());
-    Ok((
-        if is_unchanged {
-            plan
-        } else {
-            plan.then(Node::Project(items.into_iter().unique_by(|(id, _)| *id).collect()))
-        },
-        ids,
-    ))
 }
 
 /// Whether two destinations are known to be one. Dynamic partitions are not known until the rows are.

@@ -29,6 +29,8 @@ mod scope;
 mod select;
 mod set_operation;
 mod subquery;
+mod subquery_join;
+mod table_values;
 #[cfg(test)]
 mod tests;
 mod transform;
