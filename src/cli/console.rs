@@ -55,6 +55,7 @@ impl Console {
         match outcome {
             _ if self.is_pipe_closed => status::CLOSED_PIPE,
             Ok(()) => 0,
+            Err(failure) if failure.is_cancelled() => super::interrupt::exit_status(),
             Err(failure) => failure.status,
         }
     }

@@ -1,45 +1,81 @@
-//! Ctrl-C cancels the work in hand, which then cleans up after itself.
+//! Ctrl-C and SIGTERM cancel the work in hand, which then cleans up after itself. SIGTERM ends the shell as well.
+//!
+//! Ending the process before that loses no data either: it only leaves the cleaning up to the next process.
+//! SIGHUP is left alone, so that `nohup` works.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
 use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 
 use crate::session::status;
 
-/// If the work has not stopped this long after a Ctrl-C, another one ends the process. That loses no data either: it
-/// only leaves the cleaning up to the next process.
+/// If the work has not stopped this long after a Ctrl-C, another one ends the process.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-static IS_WAITING_FOR_INPUT: AtomicBool = AtomicBool::new(false);
+/// SIGTERM is seldom sent twice, so it ends the process after this long whatever the work does. Docker waits for ten.
+const GRACE: Duration = Duration::from_secs(5);
 
-/// Makes Ctrl-C set `cancel`. Call it once.
+static IS_WAITING_FOR_INPUT: AtomicBool = AtomicBool::new(false);
+static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
+static IS_TERMINATED: AtomicBool = AtomicBool::new(false);
+
+/// Makes both signals set `cancel`. Call it once.
 pub fn install(cancel: Arc<AtomicBool>) {
+    let listener = |signals| thread::Builder::new().spawn(move || listen(signals, &cancel));
+    if let Err(cause) = Signals::new([SIGINT, SIGTERM]).and_then(listener) {
+        tracing::info!("cannot listen for Ctrl-C: {cause}");
+    }
+}
+
+fn listen(mut signals: Signals, cancel: &AtomicBool) {
     let mut asked = Instant::now();
-    let installed = ctrlc::set_handler(move || {
+    for signal in &mut signals {
+        IS_TERMINATED.store(signal == SIGTERM, SeqCst);
         if !cancel.swap(true, SeqCst) {
             asked = Instant::now();
         }
         if asked.elapsed() > PATIENCE || IS_WAITING_FOR_INPUT.load(SeqCst) {
             leave();
         }
-    });
-    if let Err(cause) = installed {
-        tracing::info!("Ctrl-C will end the process at once: {cause}");
+        if signal == SIGTERM {
+            if !IS_PROMPTING.load(SeqCst) {
+                thread::sleep(GRACE);
+            }
+            leave();
+        }
     }
 }
 
-/// During `read`, which no flag could stop, Ctrl-C ends the process.
+/// During `read`, which no flag could stop, either signal ends the process.
 pub fn while_reading<T>(cancel: &AtomicBool, read: impl FnOnce() -> T) -> T {
-    IS_WAITING_FOR_INPUT.store(true, SeqCst);
-    // It may have come just before.
-    if cancel.load(SeqCst) {
+    wait(&IS_WAITING_FOR_INPUT, cancel, read)
+}
+
+/// The same for SIGTERM alone. Ctrl-C is the line editor's.
+pub fn while_prompting<T>(read: impl FnOnce() -> T) -> T {
+    wait(&IS_PROMPTING, &IS_TERMINATED, read)
+}
+
+fn wait<T>(is_waiting: &AtomicBool, has_come: &AtomicBool, read: impl FnOnce() -> T) -> T {
+    is_waiting.store(true, SeqCst);
+    // The signal may have come just before.
+    if has_come.load(SeqCst) {
         leave();
     }
     let input = read();
-    IS_WAITING_FOR_INPUT.store(false, SeqCst);
+    is_waiting.store(false, SeqCst);
     input
 }
 
+/// The exit status that says which signal cancelled the work.
+pub fn exit_status() -> u8 {
+    if IS_TERMINATED.load(SeqCst) { status::TERMINATED } else { status::CANCELLED }
+}
+
 fn leave() -> ! {
-    std::process::exit(status::CANCELLED.into())
+    std::process::exit(exit_status().into())
 }

@@ -23,6 +23,8 @@ pub mod status {
     pub const CANCELLED: u8 = 130;
     /// As if killed by SIGPIPE.
     pub const CLOSED_PIPE: u8 = 141;
+    /// As if killed by SIGTERM.
+    pub const TERMINATED: u8 = 143;
 }
 
 /// How much of its first line stands for a statement whose error has no exact place.

@@ -11,8 +11,11 @@ fn first_line(stream: impl Read) -> String {
     BufReader::new(stream).lines().next().unwrap().unwrap()
 }
 
-fn interrupt(child: Child) -> Ran {
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+/// With the exit status of each.
+const SIGNALS: [(Signal, i32); 2] = [(Signal::SIGINT, 130), (Signal::SIGTERM, 143)];
+
+fn interrupt(child: Child, signal: Signal) -> Ran {
+    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
     child.wait_with_output().unwrap().into()
 }
 
@@ -28,24 +31,28 @@ fn a_closed_pipe_ends_the_script_quietly() {
 }
 
 #[test]
-fn a_long_insert_shows_progress_and_ctrl_c_undoes_it() {
+fn a_long_insert_shows_progress_and_a_signal_undoes_it() {
     let home = Home::with_numbers();
-    let mut child =
-        home.command(&["-e", &format!("insert overwrite table n {ENDLESS}; drop table n")]).spawn().unwrap();
-    let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(messages.any(|line| line.starts_with("Job ") && line.contains("rows/s")));
-    assert_eq!(interrupt(child).status, 130);
-    assert_eq!(messages.last().unwrap(), "Cancelled");
-    assert_eq!(fs::read_dir(home.path("tmp")).unwrap().count(), 0);
-    assert_eq!(home.print(&["-e", "select count(*) from n"]), "2000\n");
+    for (signal, status) in SIGNALS {
+        let mut child =
+            home.command(&["-e", &format!("insert overwrite table n {ENDLESS}; drop table n")]).spawn().unwrap();
+        let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        assert!(messages.any(|line| line.starts_with("Job ") && line.contains("rows/s")));
+        assert_eq!(interrupt(child, signal).status, status);
+        assert_eq!(messages.last().unwrap(), "Cancelled");
+        assert_eq!(fs::read_dir(home.path("tmp")).unwrap().count(), 0);
+        assert_eq!(home.print(&["-e", "select count(*) from n"]), "2000\n");
+    }
 }
 
 #[test]
-fn statements_on_stdin_run_as_they_arrive_until_ctrl_c() {
+fn statements_on_stdin_run_as_they_arrive_until_a_signal() {
     let home = Home::new();
-    let mut child = home.command(&["-S"]).stdin(Stdio::piped()).spawn().unwrap();
-    let mut input = child.stdin.take().unwrap();
-    input.write_all(b"select 1;\n").unwrap();
-    assert_eq!(first_line(child.stdout.as_mut().unwrap()), "1");
-    assert_eq!(interrupt(child).status, 130);
+    for (signal, status) in SIGNALS {
+        let mut child = home.command(&["-S"]).stdin(Stdio::piped()).spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(b"select 1;\n").unwrap();
+        assert_eq!(first_line(child.stdout.as_mut().unwrap()), "1");
+        assert_eq!(interrupt(child, signal).status, status);
+    }
 }

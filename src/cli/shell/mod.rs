@@ -19,6 +19,7 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config, Context, Editor};
 
 use self::complete::Names;
 use super::console::{Console, is_coloured};
+use super::interrupt;
 use crate::session::{Failure, Output, Script, Session, status, without_secret};
 use crate::warehouse::DEFAULT_DATABASE;
 
@@ -59,7 +60,7 @@ fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<(
             database => format!("skep ({database})> "),
         };
         editor.set_helper(Some(Helper(Names::of(session))));
-        let input = match editor.readline(&prompt) {
+        let input = match interrupt::while_prompting(|| editor.readline(&prompt)) {
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,
             input => input?,
