@@ -244,7 +244,7 @@ fn cut_and_foreign_files_are_errors_that_name_them() {
     }
 }
 
-/// Neither format has checksums that would catch every change to a value.
+/// The files that skep writes have no checksums, which would catch every change to a value.
 #[test]
 fn a_changed_byte_gives_an_error_or_all_rows() {
     let types = [Int, DataType::array(String), Timestamp];
@@ -261,4 +261,29 @@ fn a_changed_byte_gives_an_error_or_all_rows() {
             }
         }
     }
+}
+
+/// pyarrow wrote the file, with `write_page_checksum`. Its columns go to our decoder and to the library's.
+#[test]
+fn a_changed_value_fails_its_pages_checksum() {
+    let content = include_bytes!("../../../testdata/parquet/checksums.parquet");
+    let mut table = Table::new(&FileFormat::new("parquet"), &[String, DataType::array(String)], content);
+    assert_eq!(table.printed(), "kept as written|[\"in a list\"]\n");
+    for word in [b"kept", b"list"] {
+        let mut changed = content.to_vec();
+        changed[content.windows(word.len()).position(|found| found == word).unwrap()] = b'x';
+        table.replace(&changed);
+        let error = table.rows().unwrap_err();
+        assert!(error.message().contains("checksum") && error.message().contains(table.path()), "{error}");
+    }
+}
+
+#[test]
+fn a_signed_footer_marks_an_encrypted_file() {
+    let mut table = Table::written(&FileFormat::new("parquet"), &[Int], &parsed(&[Int], "1\n")).unwrap();
+    let content = table.content();
+    let (before, ending) = content.split_last_chunk::<8>().unwrap();
+    let length = u32::from_le_bytes(*ending.first_chunk().unwrap()) + 28;
+    table.replace(&[before, &[7; 28], &length.to_le_bytes(), b"PAR1"].concat());
+    assert!(table.rows().unwrap_err().message().ends_with("skep does not read encrypted files"));
 }

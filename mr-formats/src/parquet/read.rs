@@ -1,5 +1,6 @@
 //! The footer of a Parquet file, and a decoder for one column of one row group.
 
+use std::borrow::Cow;
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
@@ -28,6 +29,9 @@ const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
 
 /// Holds the header of a page, unless it has long statistics.
 const HEADER_BYTES: usize = 256;
+
+/// A nonce and a tag of AES-GCM.
+const SIGNATURE_BYTES: usize = 28;
 
 struct ParquetFile {
     input: Arc<Input>,
@@ -73,18 +77,34 @@ fn read_metadata(input: &Input) -> Result<ParquetMetaData> {
     let tail = input.tail()?;
     let (before, length) = match tail.split_last_chunk::<8>() {
         Some((before, &[a, b, c, d, b'P', b'A', b'R', b'1'])) => (before, u32::from_le_bytes([a, b, c, d])),
-        Some((_, [.., b'P', b'A', b'R', b'E'])) => return Err(Error::data("skep does not read encrypted files")),
+        Some((_, [.., b'P', b'A', b'R', b'E'])) => return Err(encrypted()),
         _ => return Err(input.wrong_ending(b"PAR1")),
     };
-    let metadata = match before.len().checked_sub(length as usize) {
-        Some(start) => ParquetMetaDataReader::decode_metadata(&before[start..]),
+    let footer = match before.len().checked_sub(length as usize) {
+        Some(start) => Cow::from(&before[start..]),
         None => {
             let start =
                 (input.bytes() - 8).checked_sub(length.into()).ok_or_else(|| corrupt("its start is missing"))?;
-            ParquetMetaDataReader::decode_metadata(&input.read(start, length.into())?)
+            Cow::from(input.read(start, length.into())?)
         }
     };
-    metadata.map_err(corrupt)
+    if is_signed(&footer) {
+        return Err(encrypted());
+    }
+    ParquetMetaDataReader::decode_metadata(&footer).map_err(corrupt)
+}
+
+/// A file whose columns are encrypted may leave its footer readable, and then puts a signature after it.
+fn is_signed(footer: &[u8]) -> bool {
+    // A 0 ends each Thrift structure, and most footers end three at once. That spares decoding them twice.
+    match footer.split_last_chunk::<SIGNATURE_BYTES>() {
+        Some((_, [.., 0, 0, 0])) | None => false,
+        Some((before, _)) => before.ends_with(&[0]) && ParquetMetaDataReader::decode_metadata(before).is_ok(),
+    }
+}
+
+fn encrypted() -> Error {
+    Error::data("skep does not read encrypted files")
 }
 
 impl ColumnarFile for ParquetFile {
