@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Cancelled,
     /// A promise inside skep was broken. Report a bug.
     Internal,
+    /// A task panicked, in skep or in a user's job. Fix the code.
+    Panic,
 }
 
 /// Boxed, so that a `Result` stays small in loops over values.

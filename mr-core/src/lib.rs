@@ -15,6 +15,7 @@ pub mod fuzz;
 pub mod job;
 pub mod key;
 mod memory;
+pub mod panics;
 pub mod progress;
 pub mod record;
 pub mod report;

@@ -1,10 +1,9 @@
 //! Threads: running many pieces of work at once, and stopping them.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use mr_core::{Error, ErrorKind, Result};
+use mr_core::{Error, ErrorKind, Result, panics};
 
 /// Expressions and pipelines recurse as deeply as a query nests. Untouched stack costs nothing.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -68,10 +67,7 @@ impl Slots {
 }
 
 pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Error::internal(message.unwrap_or("a task panicked")))
-    })
+    panics::catch(work)?
 }
 
 /// Does `work` until it succeeds, fails for another reason than I/O, or has had its `attempts`, which count from 1.

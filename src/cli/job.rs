@@ -5,7 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use mr_classic::{Client, PROGRAMS, Program};
 use mr_core::report::JobReport;
-use mr_core::{Error, Result};
+use mr_core::{Error, ErrorKind, Result};
 use mr_runtime::Runtime;
 
 use super::console::Console;
@@ -56,5 +56,10 @@ pub fn run(own: &[Program], name: &str, arguments: &[String], session: &Session,
         let (text, seconds) = (format!("job {name}"), started.elapsed().as_secs_f64());
         report.statements.push(Statement::of_jobs(text, seconds, jobs));
     }
-    outcome
+    outcome.map_err(|error| match error.kind() {
+        ErrorKind::Panic if own.iter().any(|program| program.name == name) => {
+            error.with_help("run it with RUST_BACKTRACE=1 to see the job's calls")
+        }
+        _ => error,
+    })
 }

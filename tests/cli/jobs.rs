@@ -6,7 +6,9 @@ mod word_count;
 
 use std::fs;
 
-use crate::Home;
+use skep::job::{Client, Context, Map, Program, Result, Source, Step, map_only};
+
+use crate::{Home, Ran};
 
 #[test]
 fn the_guides_example_runs() {
@@ -32,4 +34,36 @@ fn streamings_flags_mix_with_skeps() {
     let ran = home.run(&Vec::from_iter(line.split(' ').chain(["-mapper", "cat -", "--report", "job.json"])));
     assert!(ran.status == 0 && ran.stderr.contains("\n    MAP_INPUT_RECORDS=2\n"), "{ran:?}");
     assert_eq!(fs::read_to_string(home.path("out/part-r-00000")).unwrap(), "a\t2\nb\t1\n");
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Careless;
+
+impl Map for Careless {
+    type Input = ();
+    type Key = ();
+    type Value = i64;
+
+    fn map(&mut self, (): (), _: &mut Context<((), i64)>) -> Result<()> {
+        panic!("no price in line {}", line!())
+    }
+}
+
+/// The test runs itself again, to stand in for the user's binary.
+#[test]
+fn a_panic_in_a_users_job_is_told_with_its_place() {
+    const IS_THE_BINARY: &str = "SKEP_TEST_IS_THE_BINARY";
+    if std::env::var_os(IS_THE_BINARY).is_some() {
+        let run = |client: &mut Client| client.write(Step::map_only(&Careless, [Source::tasks(2)])?, "out").map(drop);
+        let program = Program { name: "careless", arguments: "", description: "", jobs: &[map_only::<Careless>], run };
+        std::process::exit(skep::cli::main_with(&[program], ["own", "job", "careless"].map(Into::into)).into());
+    }
+    let home = Home::new();
+    let mut command = home.command_for(&std::env::current_exe().unwrap());
+    command.args(["a_panic_in_a_users_job", "--nocapture"]).env(IS_THE_BINARY, "").env_remove("RUST_BACKTRACE");
+    let ran = Ran::from(command.output().unwrap());
+    let said = ran.stderr.lines().next().unwrap();
+    let (place, line) = said.split_once(": no price in line ").unwrap();
+    assert!(place.starts_with(&format!("FAILED: a task panicked at {}:{line}:", file!())), "{ran:?}");
+    assert!(ran.status == 2 && !ran.stderr.contains("bug in skep") && !home.path("out").exists(), "{ran:?}");
 }

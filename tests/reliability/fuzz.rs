@@ -81,7 +81,7 @@ fn fuzz_queries_give_rows_or_blame_the_query() {
             }
             let query = if random.bool() { query.join(" ") } else { format!("select {} from t", call(&mut random)) };
             match catch_unwind(AssertUnwindSafe(|| site.session.print(&query))) {
-                Ok(Err(failure)) if failure.error.kind() == ErrorKind::Internal => {
+                Ok(Err(failure)) if matches!(failure.error.kind(), ErrorKind::Internal | ErrorKind::Panic) => {
                     faults.push(format!("{query}: {}", failure.error.message()));
                 }
                 Ok(_) => {}

@@ -1,21 +1,15 @@
 //! The bytes of a file, and a fence around the libraries that decode them.
 
-use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use mr_core::{Error, ErrorKind, Result};
+use mr_core::{Error, ErrorKind, Result, panics};
 use mr_storage::ReadFile;
 
 use super::Spare;
 use crate::source::Split;
-
-thread_local! {
-    static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
-}
 
 #[derive(Clone)]
 pub struct Input {
@@ -100,24 +94,9 @@ impl Input {
     }
 
     /// Runs `work`, and puts the file's name on its error. The libraries panic on some kinds of damage, so a panic
-    /// becomes such an error too, and is not printed.
+    /// becomes such an error too.
     pub(super) fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        static QUIET_HOOK: Once = Once::new();
-        QUIET_HOOK.call_once(|| {
-            let print = panic::take_hook();
-            panic::set_hook(Box::new(move |info| {
-                if !IS_GUARDED.get() {
-                    print(info);
-                }
-            }));
-        });
-        let was_guarded = IS_GUARDED.replace(true);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-        IS_GUARDED.set(was_guarded);
-        let result = outcome.unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(corrupt(message.unwrap_or("it cannot be decoded")))
-        });
+        let result = panics::catch(work).unwrap_or_else(|panic| Err(corrupt(panic.message)));
         result.map_err(|error| match self.failure.lock().ok().and_then(|mut failure| failure.take()) {
             Some(failure) => failure,
             None if error.kind() == ErrorKind::Cancelled => error,

@@ -66,10 +66,11 @@ fn enough_rows_come_from_the_first_tasks() {
 }
 
 #[test]
-fn a_panic_is_an_internal_error_and_a_cancelled_job_does_not_start() {
+fn a_panic_is_an_error_with_its_place_and_a_cancelled_job_does_not_start() {
     let load: LoadCode = |_, _, _| panic!("out of luck");
     let error = run_loading(load, "1g", false);
-    assert_eq!((error.kind(), error.message()), (ErrorKind::Internal, "out of luck (this is a bug in skep)"));
+    assert!(error.kind() == ErrorKind::Panic && error.message().contains(file!()), "{error}");
+    assert!(error.to_string().ends_with(": out of luck; this is a bug in skep"), "{error}");
     assert_eq!(run_loading(load, "1g", true).kind(), ErrorKind::Cancelled);
 }
 
