@@ -15,7 +15,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-relational", "mr-java mr-core mr-script mr-expr"),
     ("mr-planner", "mr-java mr-core mr-expr mr-relational mr-syntax"),
     // The runtime side never sees queries.
-    ("mr-storage", "mr-core"),
+    ("mr-storage", "mr-java mr-core"),
     ("mr-formats", "mr-java mr-core mr-storage"),
     ("mr-runtime", "mr-java mr-core mr-storage mr-formats"),
     ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime mr-script"),

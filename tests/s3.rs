@@ -1,5 +1,7 @@
 //! Tables and files on a real S3 server, which `scripts/test_s3.py` starts on loopback before it runs these.
 
+use std::process::Command;
+
 use mr_core::{ErrorKind, Settings};
 use mr_storage::{Entry, Storage};
 use skep::Session;
@@ -131,4 +133,27 @@ fn wrong_keys_are_an_error_that_does_not_show_them() {
             assert!(!error.to_string().contains(&secret));
         }
     }
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn jobs_read_and_write_a_bucket() {
+    let (root, storage) = (new_folder("s3a"), storage());
+    let job = |words: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
+        command.args(["job", "-i", "/dev/null", "-Dmapreduce.job.reduces=2"]);
+        command.args(options().map(|(name, value)| format!("-D{name}={value}")));
+        let output = command.args(words.replace('@', &root).split(' ')).output().unwrap();
+        if output.status.success() { Ok(()) } else { Err(String::from_utf8(output.stderr).unwrap()) }
+    };
+    put(&*storage, &format!("{root}/in/book"), b"b a b\n");
+    job("wordcount @/in @/counts").unwrap();
+    assert!(job("wordcount @/in @/counts").unwrap_err().contains("already exists"));
+    assert!(job("streaming -input @/counts -output @/failed -reducer false").unwrap_err().contains("`false` failed"));
+    job("streaming -input @/counts -output @/merged -numReduceTasks 1").unwrap();
+
+    let counts = ["counts/_SUCCESS", "counts/part-r-00000", "counts/part-r-00001"];
+    assert_eq!(objects(&*storage, &root), [counts, ["in/book", "merged/_SUCCESS", "merged/part-r-00000"]].concat());
+    let warehouse = tempfile::tempdir().unwrap();
+    assert_eq!(session(&warehouse, &root).print("dfs -cat ${root}/merged/part-r-00000").unwrap(), "a\t1\nb\t2\n");
 }

@@ -3,7 +3,9 @@
 //! A path is text: an absolute local path, or a URL such as `s3://bucket/key`. Errors name the path.
 
 mod faulty;
+pub mod glob;
 mod local;
+pub mod path;
 mod router;
 mod s3;
 mod writeback;

@@ -8,7 +8,7 @@ use mr_expr::FunctionDoc;
 use mr_syntax::ast::Ident;
 
 use super::Ddl;
-use super::glob::Pattern;
+use super::pattern::Pattern;
 
 /// Every built-in function.
 pub fn docs() -> Vec<FunctionDoc> {

@@ -10,10 +10,10 @@ use mr_core::scan::FileFormat;
 use mr_core::{Error, Field, Result, Value};
 use mr_planner::catalog::Table;
 use mr_planner::{bind, plan};
-use mr_storage::Entry;
+use mr_storage::{Entry, glob};
 use mr_syntax::ast::{Load, TableName, Text};
 
-use super::{At, Ddl, format, glob, invalid, partition_spec, quote};
+use super::{At, Ddl, format, invalid, partition_spec, quote};
 use crate::warehouse::records::{TableRecord, fields};
 use crate::warehouse::{Mode, paths};
 

@@ -12,11 +12,11 @@ mod database;
 mod describe;
 mod format;
 mod functions;
-mod glob;
 mod load;
 mod location;
 mod partition_spec;
 mod partitions;
+mod pattern;
 mod quote;
 mod remove;
 mod repair;
@@ -35,7 +35,6 @@ use mr_syntax::ast::{self, Span, Statement};
 
 pub use self::format::file_format;
 pub use self::functions::docs as function_docs;
-pub use self::glob::expand as glob;
 use crate::warehouse::records::{Database, TableKey, TableRecord};
 use crate::warehouse::{Mode, Transaction, Warehouse, paths};
 

@@ -7,7 +7,7 @@ use mr_syntax::ast::{Ident, PartitionSpec, Show, Span, TableName, Text};
 
 use super::analyze::total_bytes;
 use super::describe::{all_properties, padded};
-use super::glob::Pattern;
+use super::pattern::Pattern;
 use super::{Ddl, invalid, quote, show_create};
 use crate::warehouse::paths;
 use crate::warehouse::records::{Column, TableRecord};

@@ -1,11 +1,10 @@
 //! `dfs`: the few forms of Hadoop's file shell that scripts use to prepare and check their folders.
 
 use mr_core::{Error, Result};
-use mr_storage::{Entry, Storage, join};
+use mr_storage::{Entry, Storage, glob, join};
 
 use super::Output;
 use super::output::print_lines;
-use crate::ddl;
 use crate::warehouse::{Warehouse, paths};
 
 const FORMS: &str = "skep has -ls, -cat, -mkdir, -touchz, -put, -cp and -rm; run any other program with `!`";
@@ -47,7 +46,7 @@ pub(super) fn run(warehouse: &Warehouse, words: &[String], output: &mut dyn Outp
 }
 
 fn matching(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
-    let found: Vec<_> = patterns.iter().map(|pattern| ddl::glob(storage, pattern)).collect::<Result<_>>()?;
+    let found: Vec<_> = patterns.iter().map(|pattern| glob::expand(storage, pattern)).collect::<Result<_>>()?;
     Ok(found.concat())
 }
 
@@ -55,7 +54,7 @@ fn matching(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
 fn existing(storage: &dyn Storage, patterns: &[String]) -> Result<Vec<Entry>> {
     let mut entries = vec![];
     for pattern in patterns {
-        match ddl::glob(storage, pattern)? {
+        match glob::expand(storage, pattern)? {
             found if found.is_empty() => return Err(Error::invalid(format!("{pattern}: no such file or folder"))),
             found => entries.extend(found),
         }

@@ -7,7 +7,8 @@ use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn};
 use mr_core::settings::{COMPRESS_JOB_OUTPUT, OUTPUT_CODEC, REDUCES};
 use mr_core::{Error, Result, Settings};
 use mr_runtime::{JobOutcome, Runtime};
-use mr_storage::{Entry, Storage, file_name, join};
+use mr_storage::path::{is_url, parent, resolve};
+use mr_storage::{Entry, Storage, glob, join};
 
 use crate::Program;
 
@@ -51,6 +52,8 @@ impl<'a> Client<'a> {
     }
 
     /// The lines of a file, or of the files in a folder, as `String`s or `Vec<u8>`s.
+    ///
+    /// Here and below, `path` may be a glob, or several paths with commas between them.
     pub fn lines<R: Record>(&self, path: &str) -> Result<Source<R>> {
         self.read(path, FileFormat::new("lines"))
     }
@@ -68,9 +71,13 @@ impl<'a> Client<'a> {
     pub(crate) fn scan<R: Record>(&self, path: &str, format: FileFormat) -> Result<FileScan> {
         let stored_columns = fields::<R>();
         mr_formats::validate(&format, &stored_columns)?;
-        let input = self.existing(path)?;
-        let mut entries = if input.is_folder { self.storage.list(&input.path)? } else { vec![input.clone()] };
-        entries.retain(|entry| !(input.is_folder && entry.is_hidden()));
+        let mut entries = vec![];
+        for input in self.inputs(path)? {
+            match input.is_folder {
+                true => entries.extend(self.storage.list(&input.path)?.into_iter().filter(|entry| !entry.is_hidden())),
+                false => entries.push(input),
+            }
+        }
         if let Some(folder) = entries.iter().find(|entry| entry.is_folder) {
             let message = format!("the input holds the folder {}", folder.path);
             return Err(Error::invalid(message).with_help("name a file, or a folder that holds only files"));
@@ -78,7 +85,7 @@ impl<'a> Client<'a> {
         let file =
             |entry: Entry| DataFile { path: entry.path, bytes: entry.bytes, partition_values: [].into(), bucket: None };
         Ok(FileScan {
-            name: input.path,
+            name: path.into(),
             format,
             projection: (0..stored_columns.len()).map(ScanColumn::Stored).collect(),
             stored_columns,
@@ -138,8 +145,7 @@ impl<'a> Client<'a> {
     /// The new `folder` gets a file for each task and `_SUCCESS`. On a disk, it appears whole or not at all.
     pub fn write_as<R: Record>(&mut self, step: Step<R>, folder: &str, format: FileFormat) -> Result<JobReport> {
         let folder = self.require_new(folder)?;
-        let parent = &folder[..folder.len() - file_name(&folder).len()];
-        let staging = format!("{parent}.skep-staging-{:016x}", fastrand::u64(..));
+        let staging = join(parent(&folder), &format!(".skep-staging-{:016x}", fastrand::u64(..)));
         let output = FileOutput {
             folder: staging.clone(),
             format,
@@ -158,8 +164,8 @@ impl<'a> Client<'a> {
 
     /// Refuses an output that exists, which a chain does well to ask before its first job. Gives its absolute path.
     pub fn require_new(&self, folder: &str) -> Result<String> {
-        let folder = absolute(folder)?.trim_end_matches('/').to_string();
-        if folder.is_empty() || self.storage.stat(&folder)?.is_some() {
+        let folder = resolve(folder)?;
+        if self.storage.stat(&folder)?.is_some() {
             let message = format!("the output {folder}/ already exists");
             return Err(Error::invalid(message).with_help("remove it, or name a new folder"));
         }
@@ -167,8 +173,29 @@ impl<'a> Client<'a> {
     }
 
     fn existing(&self, path: &str) -> Result<Entry> {
-        let path = absolute(path)?;
-        self.storage.stat(&path)?.ok_or_else(|| Error::invalid(format!("the input {path} does not exist")))
+        let path = resolve(path)?;
+        self.storage.stat(&path)?.ok_or_else(|| missing(&path))
+    }
+
+    /// A path that exists stands for itself, whatever its characters. Each glob must match something.
+    fn inputs(&self, paths: &str) -> Result<Vec<Entry>> {
+        // A long list is more than the system takes for a name.
+        if let Ok(entry) = self.existing(paths) {
+            return Ok(vec![entry]);
+        }
+        let (mut inputs, mut open_braces) = (vec![], 0);
+        for path in paths.split(|character| {
+            open_braces += i32::from(character == '{') - i32::from(character == '}');
+            character == ',' && open_braces <= 0
+        }) {
+            let path = resolve(path)?;
+            let matched = glob::expand(self.storage, &path)?;
+            if matched.is_empty() {
+                return Err(missing(&path));
+            }
+            inputs.extend(matched);
+        }
+        Ok(inputs)
     }
 
     fn submit<R: Record>(&mut self, step: Step<R>, output: Output) -> Result<JobOutcome> {
@@ -191,7 +218,7 @@ impl<'a> Client<'a> {
         // Another job may have taken the name meanwhile.
         self.require_new(folder)?;
         // An object store cannot move a folder in one step. There `_SUCCESS`, which comes last, is the only sign.
-        let is_in_place = folder.contains("://");
+        let is_in_place = is_url(folder);
         let accepted = if is_in_place { folder.into() } else { join(staging, "accepted") };
         self.storage.create_folder(&accepted)?;
         for file in outcome.files.iter().flatten() {
@@ -210,11 +237,6 @@ fn with_tabs(format: &str) -> FileFormat {
     FileFormat::new(format).with("field.delim", "\t")
 }
 
-fn absolute(path: &str) -> Result<String> {
-    if path.contains("://") {
-        return Ok(path.into());
-    }
-    let absolute =
-        std::path::absolute(path).map_err(|cause| Error::invalid(format!("`{path}` is no path: {cause}")))?;
-    Ok(absolute.to_string_lossy().into())
+fn missing(path: &str) -> Error {
+    Error::invalid(format!("the input {path} does not exist"))
 }

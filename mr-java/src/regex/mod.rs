@@ -38,6 +38,14 @@ const MAX_GROWTH: usize = 16 << 20;
 /// Marks a group that took no part in the match.
 const UNSET: usize = usize::MAX;
 
+/// Adds to a pattern what matches just `character`.
+pub fn push_literal(regex: &mut String, character: char) {
+    if character.is_ascii_punctuation() {
+        regex.push('\\');
+    }
+    regex.push(character);
+}
+
 /// A compiled pattern. Threads can share one, but a clone for each spares them a shared cache.
 #[derive(Clone, Debug)]
 pub struct Regex {

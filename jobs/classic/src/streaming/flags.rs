@@ -60,7 +60,7 @@ impl Flags {
     fn take(&mut self, flag: &str, value: &str, client: &mut Client) -> Result<()> {
         let assignment = || value.split_once('=').ok_or_else(|| Error::invalid(format!("{flag} takes NAME=VALUE")));
         match (flag, class_name(value)) {
-            ("-input", _) => self.inputs.extend(value.split(',').map(String::from)),
+            ("-input", _) => self.inputs.push(value.into()),
             ("-output", _) => self.output = value.into(),
             ("-reducer", _) if value == "NONE" => client.settings.set(REDUCES.declaration.name, "0")?,
             ("-mapper", _) => self.job.mapper = command(value, "IdentityMapper")?,
@@ -70,7 +70,7 @@ impl Flags {
             ("-files", _) => {
                 for file in value.split(',') {
                     let (path, name) = file.rsplit_once('#').unwrap_or((file, file_name(file)));
-                    self.files.extend(client.side_files(name, path.strip_prefix("file://").unwrap_or(path))?);
+                    self.files.extend(client.side_files(name, path)?);
                 }
             }
             ("-numReduceTasks", _) => client.settings.set(REDUCES.declaration.name, value)?,

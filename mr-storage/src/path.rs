@@ -1,0 +1,79 @@
+//! From what a user writes to a path that is absolute or a URL, with no `.` or `..` and no slash at its end.
+
+use mr_core::{Error, Result};
+
+use crate::join;
+
+/// The path that a user means by `text`. Relative paths start at the working folder.
+///
+/// `file:` and a host-less `hdfs:` mean this machine, as they do to Hive in local mode.
+pub fn resolve(text: &str) -> Result<String> {
+    if text.is_empty() || text.contains('\0') {
+        return Err(Error::invalid("a path cannot be empty or hold a zero byte"));
+    }
+    let is_scheme = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let Some((scheme, rest)) = text.split_once(':').filter(|(word, rest)| is_scheme(word) && rest.starts_with('/'))
+    else {
+        if text.starts_with('/') {
+            return Ok(normalize(text));
+        }
+        let working = std::env::current_dir().map_err(|cause| Error::io("cannot find the working folder", cause))?;
+        return Ok(normalize(&join(&working.to_string_lossy(), text)));
+    };
+    let (host, path) = match rest.strip_prefix("//") {
+        Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+        None => ("", rest),
+    };
+    match (scheme.to_ascii_lowercase().as_str(), host) {
+        ("file" | "pfile", "" | "localhost") | ("hdfs", "") => Ok(normalize(path)),
+        (scheme @ ("s3" | "s3a" | "s3n"), bucket) if !bucket.is_empty() => {
+            Ok(format!("{scheme}://{bucket}{}", normalize(path).trim_end_matches('/')))
+        }
+        _ => Err(Error::invalid(format!("skep cannot reach {text}"))
+            .with_help("use a local path, file:///path or s3://bucket/path")),
+    }
+}
+
+fn normalize(path: &str) -> String {
+    let mut names = vec![];
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    format!("/{}", names.join("/"))
+}
+
+pub fn is_url(path: &str) -> bool {
+    !path.starts_with('/') && path.contains("://")
+}
+
+/// The root, and a bucket, are their own parents.
+pub fn parent(path: &str) -> &str {
+    match path.rsplit_once('/') {
+        Some(("", _)) => "/",
+        Some((folder, _)) if !folder.ends_with(":/") => folder,
+        _ => path,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_path_resolves_to_one() {
+        for text in ["/a/b", "/a//b/", "file:/a/b", "file:///a/./c/../b", "hdfs:///a/b", "/../a/b"] {
+            assert_eq!(resolve(text).unwrap(), "/a/b", "{text}");
+        }
+        assert_eq!(resolve("s3a://bucket/a/../../b/").unwrap(), "s3a://bucket/b");
+        assert_eq!(resolve("hdfs://namenode/a").unwrap_err().message(), "skep cannot reach hdfs://namenode/a");
+    }
+
+    #[test]
+    fn the_root_and_a_bucket_are_their_own_parents() {
+        assert_eq!([parent("/a"), parent("s3://b/k"), parent("s3://b")], ["/", "s3://b", "s3://b"]);
+    }
+}
