@@ -103,6 +103,14 @@ fn the_highest_plan_runs_and_a_higher_one_is_refused() {
 }
 
 #[test]
+fn a_long_chain_of_filters_runs() {
+    let link = |n| format!(", c{} as (select a + 1 as a from c{n} where a > {n} + 1)", n + 1);
+    let query =
+        format!("with c0 as (select a from t){} select sum(a) from c480", String::from_iter((0..480).map(link)));
+    assert_eq!(with_three_rows().run(&query), "965");
+}
+
+#[test]
 fn a_function_cannot_make_a_huge_value() {
     let mut site = with_three_rows();
     assert_eq!(site.run("select length(repeat('ab', a * 8 * 1024 * 1024)) from t where a = 1"), "16777216");

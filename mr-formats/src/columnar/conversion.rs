@@ -51,16 +51,19 @@ pub enum FieldSource {
     Missing(DataType),
 }
 
+/// Finds a file's column or field from the table's position and name for it.
+///
 /// Hive ignores the case of names. A name that matches exactly comes first.
-pub fn find_field(stored: &[(String, Stored)], name: &str, position: usize, by_position: bool) -> Option<usize> {
-    if by_position {
-        return (position < stored.len()).then_some(position);
-    }
+pub fn field_finder(stored: &[(String, Stored)], by_position: bool) -> impl Fn(usize, &str) -> Option<usize> {
     let lower_case = |name: &str| name.chars().flat_map(char::to_lowercase).collect::<String>();
-    let is_like =
-        |other: &str| other.eq_ignore_ascii_case(name) || !name.is_ascii() && lower_case(other) == lower_case(name);
-    let exact = stored.iter().position(|(other, _)| other == name);
-    exact.or_else(|| stored.iter().position(|(other, _)| is_like(other)))
+    // Backwards, so that the first of equal names stays.
+    let names = || stored.iter().map(|(name, _)| name.as_str()).enumerate().rev();
+    let exact: HashMap<_, _> = names().map(|(at, name)| (name, at)).collect();
+    let alike: HashMap<_, _> = names().map(|(at, name)| (lower_case(name), at)).collect();
+    move |position, name| match by_position {
+        true => (position < stored.len()).then_some(position),
+        false => exact.get(name).or_else(|| alike.get(&lower_case(name))).copied(),
+    }
 }
 
 impl Conversion {
@@ -93,7 +96,8 @@ impl Conversion {
     }
 
     fn of_struct(stored: &[(String, Stored)], wanted: &[Field], by_position: bool, rules: Rules) -> Result<Self> {
-        let source = |(at, field): (usize, &Field)| match find_field(stored, &field.name, at, by_position) {
+        let find = field_finder(stored, by_position);
+        let source = |(at, field): (usize, &Field)| match find(at, &field.name) {
             Some(found) => Ok(FieldSource::Stored(found, Self::new(&stored[found].1, &field.data_type, rules)?)),
             None => Ok(FieldSource::Missing(field.data_type.clone())),
         };

@@ -7,7 +7,7 @@ use mr_core::scan::{ColumnBounds, ScanColumn, ScanFilter};
 use mr_core::{BATCH_ROWS, Column, Error, Field, Result, Settings, Value, column};
 use mr_java::Zone;
 
-use super::conversion::{Conversion, Rules, Stored, find_field};
+use super::conversion::{Conversion, Rules, Stored, field_finder};
 use super::{ColumnarFile, Decoder, Group, Input, Picker, corrupt, local_zone};
 use crate::filters::Coded;
 use crate::source::{Source, Split};
@@ -89,10 +89,11 @@ pub fn open<'a>(
 
 fn match_columns(split: &Split, stored: &[(String, Stored)], rules: Rules) -> Result<Vec<Option<ColumnReader>>> {
     let mut readers: Vec<_> = split.scan.stored_columns.iter().map(|_| None).collect();
+    let find = field_finder(stored, rules.columns_by_position);
     for wanted in &split.scan.projection {
         let (ScanColumn::Stored(at) | ScanColumn::Presence(at)) = *wanted else { continue };
         let Field { name, data_type } = &split.scan.stored_columns[at];
-        if let Some(position) = find_field(stored, name, at, rules.columns_by_position) {
+        if let Some(position) = find(at, name) {
             let conversion = Conversion::new(&stored[position].1, data_type, rules)
                 .map_err(|error| error.context(format_args!("column `{name}`")))?;
             readers[at] = Some(ColumnReader { position, conversion, picker: None, decoder: None, array: None });
@@ -104,7 +105,8 @@ fn match_columns(split: &Split, stored: &[(String, Stored)], rules: Rules) -> Re
 /// A column that a file lacks is NULL, as it may have been added since. When all are, the names are more likely wrong.
 fn no_column_matches(split: &Split, stored: &[(String, Stored)], rules: Rules) -> Option<Warning> {
     let mut columns = split.scan.stored_columns.iter().enumerate();
-    let is_found = |(at, column): (usize, &Field)| find_field(stored, &column.name, at, rules.columns_by_position);
+    let find = field_finder(stored, rules.columns_by_position);
+    let is_found = |(at, column): (usize, &Field)| find(at, &column.name);
     (split.range.start == 0 && columns.find_map(is_found).is_none()).then(|| {
         let names: Vec<_> = stored.iter().take(10).map(|(name, _)| name.as_str()).collect();
         Warning {

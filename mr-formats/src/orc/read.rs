@@ -32,6 +32,7 @@ struct OrcFile {
     statistics: Metadata,
     columns: Vec<(String, Stored)>,
     by_position: bool,
+    has_times: bool,
     local_zone: Zone,
     /// The stripe that was decoded last, by its number.
     stripe: Option<(usize, Stripe)>,
@@ -79,6 +80,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
         framing,
         compression,
         writer_version,
+        has_times: footer.types.iter().any(|each| each.kind() == Kind::Timestamp),
         footer,
         statistics,
         columns,
@@ -218,9 +220,8 @@ impl ColumnarFile for OrcFile {
         let (_, stripe) = self.stripe.insert((group, stripe));
         let types = &self.footer.types;
         let batches = excerpt::decoder(&self.input, self.framing, types, stripe, types[0].subtypes[column])?;
-        let has_times = types.iter().any(|each| each.kind() == Kind::Timestamp);
         let writer_zone = match stripe.writer_zone() {
-            Some(id) if has_times => zone_named(id)?,
+            Some(id) if self.has_times => zone_named(id)?,
             _ => self.local_zone.clone(),
         };
         Ok(Decoder { batches, next_row: 0, can_seek: false, writer_zone })

@@ -12,6 +12,9 @@ use crate::plan::{ColumnId, Node, Plan, Statement};
 /// A term is not rewritten to more parts than this. Nested subqueries could otherwise double it at each level.
 const MAX_INLINED_PARTS: usize = 200;
 
+/// Nor does a term this deep grow any more. In a long chain of subqueries, each term would be rewritten at every link.
+const MAX_INLINED_DEPTH: usize = 24;
+
 pub fn apply(statement: &mut Statement) {
     each_plan(statement, |plan| push(plan, vec![]));
     // A multi-insert needs only the rows that some branch wants, which may spare whole partitions.
@@ -78,9 +81,16 @@ fn inline(terms: Vec<Expr>, definitions: &[(ColumnId, Expr)]) -> (Vec<Expr>, Vec
                 return None;
             }
         }
+        if parts > 0 && is_deeper(term, MAX_INLINED_DEPTH) {
+            return None;
+        }
         let mut term = term.clone();
         term.replace(&mut |part| Some(definitions[&part.as_column()?].clone()));
         Some(term)
     };
     terms.into_iter().map(|term| rewritten(&term).ok_or(term)).partition_result()
+}
+
+fn is_deeper(expr: &Expr, levels: usize) -> bool {
+    levels == 0 || expr.args.iter().any(|arg| is_deeper(arg, levels - 1))
 }
