@@ -2,11 +2,13 @@
 """Times skep on Spark against Spark SQL, on one loopback cluster and the same Parquet files.
 
 Each query runs several times in one session, and its best time counts, so neither side pays for starting Spark.
+Both keep their default settings. Each of Spark's executors has 2 GB, and each of skep's tasks 1 GB.
 """
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -68,10 +70,13 @@ def main() -> None:
     if sorted(our_rows) != sorted(row for _, rows in theirs for row in rows):
         sys.exit("The answers differ.")
     print("|Query|skep|Spark SQL|Speed-up|\n|---|---|---|---|")
+    ratios = []
     for position, title in enumerate(QUERIES):
         runs = slice(position * options.repeats, (position + 1) * options.repeats)
         our_best, their_best = min(ours[-len(queries) :][runs]), min(seconds for seconds, _ in theirs[runs])
-        print(f"|{title}|{our_best:.2f} s|{their_best:.2f} s|{their_best / our_best:.1f}x|")
+        ratios.append(their_best / our_best)
+        print(f"|{title}|{our_best:.2f} s|{their_best:.2f} s|{ratios[-1]:.2f}x|")
+    print(f"|Geometric mean|||{statistics.geometric_mean(ratios):.2f}x|")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Starts a Spark cluster on loopback, and checks that queries and a streaming job give the local results on it.
 
-They run with the shuffle in a folder, with the shuffle on S3, and with a worker killed in mid-job.
+They run with the shuffle in a folder and on S3, each time with a worker killed in mid-job, and once with speculation.
 """
 
 import argparse
@@ -69,6 +69,8 @@ class Work:
     arguments: Callable[[Path], list[str]]
     passes_gate: bool = True
     errors: int = 0
+    # In place of skep.
+    binary: Path | None = None
 
 
 def cases(folder: Path) -> Work:
@@ -91,6 +93,11 @@ def streaming(words: Path) -> Work:
     return Work("streaming", FILES, lambda run: [*job, "-output", str(run / "output")])
 
 
+def own_job(binary: Path, words: Path) -> Work:
+    job = ["-D", "mapred.max.split.size=100000", "-D", "mapreduce.job.reduces=2", "job", "count", str(words)]
+    return Work("a user's binary", FILES, lambda run: [*job, str(run / "output")], passes_gate=False, binary=binary)
+
+
 class Bench:
     def __init__(self, skep: Path, cluster: Standalone) -> None:
         self.skep, self.cluster = skep, cluster
@@ -101,7 +108,8 @@ class Bench:
         (folder / "gate").mkdir()
         own = {"test.gate": f"{folder}/gate", "hive.exec.scratchdir": f"{folder}/scratch"}
         (folder / "settings.hql").write_text(set_statements(own | settings))
-        command = [str(self.skep), "-S", "-i", f"{folder}/settings.hql", "--report", f"{folder}/report.json"]
+        command = [str(work.binary or self.skep), "-S", "-i", f"{folder}/settings.hql"]
+        command += ["--report", f"{folder}/report.json"]
         command += ["--hiveconf", f"hive.metastore.warehouse.dir={folder}/warehouse", *work.arguments(folder)]
         with (folder / "stdout").open("w") as out, (folder / "stderr").open("w") as err:
             process = subprocess.Popen(
@@ -168,8 +176,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", type=Path, help="folders of further .hql scripts")
     parser.add_argument("--skep", type=Path, default=ROOT / "target/debug/skep")
+    parser.add_argument(
+        "--example", type=Path, default=ROOT / "target/debug/examples/word_count", help="examples/word_count.rs, built"
+    )
     parser.add_argument("--short", action="store_true", help="run only with a folder and a killed worker")
     options = parser.parse_args()
+    check(options.short or options.example.exists(), "run `cargo build --bins --examples` first")
     with tempfile.TemporaryDirectory() as name, standalone(Path(name), java_options=QUICK_START) as cluster:
         bench, job = Bench(options.skep.resolve(), cluster), streaming(Path(name) / "words")
         works = [Work("queries", FILES, lambda _: ["-f", "queries.hql"], errors=2), job]
@@ -180,9 +192,12 @@ def main() -> None:
                 bench.compare(work, "shuffle in a folder, a worker killed", {}, kills=True)
             if options.short:
                 return
+            own = own_job(options.example.resolve(), Path(name) / "words")
+            bench.compare(own, "shuffle in a folder", {}, kills=False)
             with s3_server() as server:
                 for work in works:
-                    bench.compare(work, "shuffle on S3, speculation on", s3_settings(server) | EAGER, kills=False)
+                    bench.compare(work, "shuffle on S3, a worker killed", s3_settings(server), kills=True)
+                bench.compare(works[0], "shuffle on S3, speculation on", s3_settings(server) | EAGER, kills=False)
             bench.interrupt(job)
         finally:
             for run in bench.runs:
