@@ -33,6 +33,11 @@ pub trait FormatWriter: Send {
     /// The bytes held in buffers.
     fn memory(&self) -> usize;
 
+    /// Writes out the rows that wait for their stripe or row group to fill.
+    fn end_group(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Completes the file and returns its length.
     fn finish(self: Box<Self>, durable: bool) -> Result<u64>;
 }

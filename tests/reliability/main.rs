@@ -2,6 +2,8 @@
 
 mod fuzz;
 mod limits;
+#[cfg(target_os = "linux")]
+mod memory;
 mod retries;
 
 use std::sync::Arc;

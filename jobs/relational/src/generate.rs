@@ -1,14 +1,15 @@
 //! LATERAL VIEW: joins each row with the rows that a table function makes from it.
 //!
-//! However many rows one row makes, they leave in batches of at most [`BATCH_ROWS`].
+//! However many rows one row makes, they leave in batches of at most [`mr_core::BATCH_ROWS`].
 
 use mr_core::column::NO_ROW;
 use mr_core::task::Flow;
-use mr_core::{BATCH_ROWS, Batch, Result};
+use mr_core::{Batch, Result};
 use mr_expr::generator::{Generated, Generator, Shape, generator};
 use mr_expr::{Environment, Evaluator, GeneratorCall};
 
 use crate::operator::{Next, Operator};
+use crate::pace::copies_at_once;
 
 /// Puts out the input's columns `keep`, and then the call's. With `outer`, a row that makes none gets one of NULLs.
 pub fn operator(
@@ -42,14 +43,15 @@ impl Generate {
             let made = if self.outer { generated.take_or_null(made_rows) } else { generated.take(made_rows) };
             next(input.take(input_rows).extended(made.into_columns()))
         };
-        let (mut input_rows, mut made_rows) = (Vec::with_capacity(BATCH_ROWS), Vec::with_capacity(BATCH_ROWS));
+        let batch_rows = copies_at_once(input);
+        let (mut input_rows, mut made_rows) = (Vec::with_capacity(batch_rows), Vec::with_capacity(batch_rows));
         for (row, run) in (0..).zip(runs) {
             let (mut made, count) = if self.outer && run.1 == 0 { (NO_ROW, 1) } else { run };
             for _ in 0..count {
                 input_rows.push(row);
                 made_rows.push(made);
                 made = made.wrapping_add(step);
-                if input_rows.len() == BATCH_ROWS {
+                if input_rows.len() == batch_rows {
                     if emit(&input_rows, &made_rows)? == Flow::Enough {
                         return Ok(Flow::Enough);
                     }
@@ -78,7 +80,7 @@ impl Operator for Generate {
 
 #[cfg(test)]
 mod tests {
-    use mr_core::{DataType, Value, column};
+    use mr_core::{BATCH_ROWS, DataType, Value, column};
     use mr_expr::Expr;
 
     use super::*;

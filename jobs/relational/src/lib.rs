@@ -10,6 +10,7 @@ pub mod join;
 mod key_table;
 mod limit;
 pub mod operator;
+mod pace;
 mod pipeline;
 mod scan_filter;
 pub mod script;

@@ -24,32 +24,49 @@ impl Operator for Limit {
     }
 }
 
+/// The rows that [`TopRows`] may hold however little memory there is.
+const MIN_TOP_BYTES: usize = 1 << 20;
+
 /// ORDER BY … LIMIT in a mapper. Once it has a full set of candidates, most rows lose to the last of them at a glance.
+///
+/// If the candidates outgrow its memory, it leaves them to the shuffle and starts again.
 pub struct TopRows {
     order: Vec<SortKey>,
     wanted: usize,
+    /// For the best rows, and again for the challengers.
+    memory: usize,
     /// The best rows so far, in order.
     best: Option<Batch>,
     challengers: Vec<Batch>,
     challenger_rows: usize,
+    challenger_bytes: usize,
 }
 
 impl TopRows {
-    pub fn new(order: &[SortKey], wanted: usize) -> Self {
-        Self { order: order.to_vec(), wanted, best: None, challengers: vec![], challenger_rows: 0 }
+    pub fn new(order: &[SortKey], wanted: usize, task_memory: usize) -> Self {
+        let memory = (task_memory / 8).max(MIN_TOP_BYTES);
+        Self {
+            order: order.to_vec(),
+            wanted,
+            memory,
+            best: None,
+            challengers: vec![],
+            challenger_rows: 0,
+            challenger_bytes: 0,
+        }
     }
 
     fn settle(&mut self) -> Result<()> {
         let all = Batch::concat(&self.best.take().into_iter().chain(self.challengers.drain(..)).collect::<Vec<_>>())?;
         let order = sort_rows(&all, &self.order);
         self.best = Some(all.take(&order[..self.wanted.min(order.len())]).compact());
-        self.challenger_rows = 0;
+        (self.challenger_rows, self.challenger_bytes) = (0, 0);
         Ok(())
     }
 }
 
 impl Operator for TopRows {
-    fn push(&mut self, mut batch: Batch, _next: Next) -> Result<Flow> {
+    fn push(&mut self, mut batch: Batch, next: Next) -> Result<Flow> {
         if let Some(best) = self.best.as_ref().filter(|best| best.rows() == self.wanted) {
             let Some(last) = self.wanted.checked_sub(1) else { return Ok(Flow::Enough) };
             let comparator = Comparator::new(&batch, &self.order, best, &self.order);
@@ -58,10 +75,14 @@ impl Operator for TopRows {
         }
         if !batch.is_empty() {
             self.challenger_rows += batch.rows();
+            self.challenger_bytes += batch.memory_size();
             self.challengers.push(batch.compact());
         }
-        if self.challenger_rows >= self.wanted.max(BATCH_ROWS / 4) {
+        if self.challenger_rows >= self.wanted.max(BATCH_ROWS / 4) || self.challenger_bytes > self.memory {
             self.settle()?;
+            if let Some(best) = self.best.take_if(|best| best.memory_size() > self.memory) {
+                return next(best);
+            }
         }
         Ok(Flow::More)
     }

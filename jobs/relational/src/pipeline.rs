@@ -7,13 +7,14 @@ use itertools::Itertools;
 use mr_core::job::DatasetId;
 use mr_core::settings::MAP_JOIN_MEMORY;
 use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
-use mr_core::{Batch, Error, Result};
+use mr_core::{Batch, DataType, Error, Result};
 use mr_expr::{Environment, Evaluator, Expr, Predicate};
 
 use crate::aggregate::{HashAggregate, RowStates, SlotAggregate, SortedAggregate};
 use crate::join::{HashJoin, JoinTable, MergeJoin};
 use crate::limit::{Limit, TopRows};
 use crate::operator::Operator;
+use crate::pace::Paced;
 use crate::select::{Filter, Project, Values};
 use crate::step::{End, Pipeline, Step};
 use crate::{generate, script, window};
@@ -63,7 +64,7 @@ impl<'a> Starter<'_, 'a> {
             let named = |evaluator: Evaluator| evaluator.with_column_names(names.to_vec());
             variants.iter().map(|exprs| Evaluator::new(exprs, environment).map(named)).try_collect().map(Project)
         };
-        Ok(match step {
+        let operator: Box<dyn Operator + 'a> = match step {
             Step::Values(rows) => Box::new(Values::new(rows, environment)?),
             Step::Filter { predicate, names, output } => {
                 let predicate = Predicate::new(predicate, environment)?.with_column_names(names.clone());
@@ -89,8 +90,21 @@ impl<'a> Starter<'_, 'a> {
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,
             Step::Limit { offset, rows } => Box::new(Limit { to_skip: *offset, to_pass: *rows }),
-            Step::TopRows { order, rows } => Box::new(TopRows::new(order, *rows)),
-        })
+            Step::TopRows { order, rows } => Box::new(TopRows::new(order, *rows, task.memory_limit())),
+        };
+        Ok(if may_swell(step) { Box::new(Paced::new(operator)) } else { operator })
+    }
+}
+
+/// Whether the step makes arrays, or copies them from one row to many.
+fn may_swell(step: &Step) -> bool {
+    match step {
+        Step::Generate { .. } => true,
+        Step::Project(exprs, _) => exprs.iter().any(|expr| expr.data_type.is_nested() && expr.as_column().is_none()),
+        Step::MapJoin { spec, .. } | Step::BucketMapJoin { spec, .. } | Step::MergeJoin { spec, .. } => {
+            spec.buffered.types.iter().chain(&spec.streamed.types).any(DataType::is_nested)
+        }
+        _ => false,
     }
 }
 

@@ -142,6 +142,10 @@ impl FormatWriter for Writer {
         self.columns.iter().map(ColumnWriter::memory).sum()
     }
 
+    fn end_group(&mut self) -> Result<()> {
+        self.end_stripe()
+    }
+
     fn finish(mut self: Box<Self>, durable: bool) -> Result<u64> {
         self.end_stripe()?;
         let tallies = self.file_tallies.iter().zip(&self.columns);

@@ -102,7 +102,7 @@ impl FormatWriter for Writer {
             self.memory += leaves.iter().map(|leaf| leaf.memory() + size_of::<Leaf>()).sum::<usize>();
             self.batches.push(leaves);
             if self.memory >= self.row_group_bytes {
-                self.end_row_group().map_err(|error| self.failure(error))?;
+                self.end_group()?;
             }
         }
         Ok(())
@@ -110,6 +110,10 @@ impl FormatWriter for Writer {
 
     fn memory(&self) -> usize {
         self.memory
+    }
+
+    fn end_group(&mut self) -> Result<()> {
+        self.end_row_group().map_err(|error| self.failure(error))
     }
 
     fn finish(mut self: Box<Self>, durable: bool) -> Result<u64> {

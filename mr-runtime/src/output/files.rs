@@ -9,9 +9,14 @@ use mr_formats::FormatWriter;
 
 use crate::task::Attempt;
 
+/// However little memory there is, a stripe or row group may grow to this. Smaller ones would slow every later reader.
+const MIN_GROUP_BYTES: usize = 4 << 20;
+
 pub struct Staging<'a> {
     pub output: &'a FileOutput,
     pub attempt: &'a Attempt,
+    /// The output's share of the task's memory.
+    pub memory: usize,
     /// The output's position in its job, as outputs may share a folder.
     position: usize,
     created: usize,
@@ -19,12 +24,13 @@ pub struct Staging<'a> {
 
 pub struct OpenFile {
     writer: Box<dyn FormatWriter>,
+    memory_limit: usize,
     description: WrittenFile,
 }
 
 impl<'a> Staging<'a> {
-    pub fn new(output: &'a FileOutput, position: usize, attempt: &'a Attempt) -> Self {
-        Self { output, attempt, position, created: 0 }
+    pub fn new(output: &'a FileOutput, position: usize, memory: usize, attempt: &'a Attempt) -> Self {
+        Self { output, attempt, memory, position, created: 0 }
     }
 
     pub fn create(&mut self, partition_values: Vec<Value>) -> Result<OpenFile> {
@@ -43,7 +49,8 @@ impl<'a> Staging<'a> {
         }
         let writer = mr_formats::writer(file, &format, columns)?;
         let task = self.attempt.number();
-        Ok(OpenFile { writer, description: WrittenFile { path, extension, task, partition_values, rows: 0, bytes: 0 } })
+        let description = WrittenFile { path, extension, task, partition_values, rows: 0, bytes: 0 };
+        Ok(OpenFile { writer, memory_limit: self.memory.max(MIN_GROUP_BYTES), description })
     }
 
     pub fn finish(&self, file: OpenFile) -> Result<WrittenFile> {
@@ -56,7 +63,12 @@ impl<'a> Staging<'a> {
 impl OpenFile {
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
         self.description.rows += batch.rows() as u64;
-        self.writer.write(batch)
+        self.writer.write(batch)?;
+        if self.memory() > self.memory_limit { self.writer.end_group() } else { Ok(()) }
+    }
+
+    pub fn partition_values(&self) -> &[Value] {
+        &self.description.partition_values
     }
 
     pub fn memory(&self) -> usize {

@@ -40,7 +40,7 @@ impl<'a> Outputs<'a> {
         let writer = |(position, output): (usize, &'a Output)| match output {
             Output::Dataset(_) => Writer::Dataset(DatasetWriter::new(attempt)),
             Output::Files(files) => {
-                let staging = Staging::new(files, position, attempt);
+                let staging = Staging::new(files, position, attempt.budget.outputs / job.outputs.len(), attempt);
                 match files.partition_columns.is_empty() {
                     true => Writer::File(staging, None),
                     false => Writer::Partitions(PartitionWriter::new(staging, job.outputs.len())),

@@ -18,6 +18,10 @@ const JOB_SAMPLE_ROWS: usize = 4096;
 
 const MIN_TASK_SAMPLE_ROWS: usize = 32;
 
+/// A longer key counts as several rows, down to this few.
+const KEY_BYTES: usize = 512;
+const FEWEST_ROWS: usize = 4;
+
 /// The columns that are sampled: those that choose the reducer.
 pub fn sampled_columns(channel: &Channel) -> Vec<usize> {
     match &channel.partitioning {
@@ -43,6 +47,9 @@ pub struct Sampler {
     spread: Vec<usize>,
     limit: usize,
     keys: BatchBuffer,
+    /// Of all the keys that were ever picked.
+    sampled_rows: usize,
+    sampled_bytes: usize,
     /// Doubles whenever the sample would pass its limit.
     step: usize,
     /// The rows to pass over before the next pick.
@@ -60,6 +67,8 @@ impl Sampler {
             },
             limit: 2 * (JOB_SAMPLE_ROWS / tasks).max(MIN_TASK_SAMPLE_ROWS),
             keys: BatchBuffer::default(),
+            sampled_rows: 0,
+            sampled_bytes: 0,
             step: 1,
             skip: 0,
             random: fastrand::Rng::with_seed(task as u64),
@@ -70,7 +79,10 @@ impl Sampler {
         if self.columns.is_empty() {
             return Ok(());
         }
-        while self.keys.rows() + sorted.rows() / self.step > self.limit {
+        let first_key = sorted.slice(0..sorted.rows().min(1)).project(&self.columns);
+        let key_bytes = first_key.memory_size().max(self.sampled_bytes / self.sampled_rows.max(1));
+        let limit = (self.limit * KEY_BYTES / key_bytes.max(KEY_BYTES)).max(FEWEST_ROWS);
+        while self.keys.rows() + sorted.rows() / self.step > limit {
             let keys = self.keys.take()?;
             if keys.rows() > 1 {
                 self.keys.push(keys.take(&Vec::from_iter((self.random.u32(..2)..keys.rows() as u32).step_by(2))));
@@ -89,7 +101,10 @@ impl Sampler {
         self.skip -= sorted.rows();
         if !picks.is_empty() {
             let partitions = column::ints(vec![partition as i64; picks.len()], None);
-            self.keys.push(sorted.project(&self.columns).take(&picks).extended([partitions]));
+            let keys = sorted.project(&self.columns).take(&picks);
+            self.sampled_rows += keys.rows();
+            self.sampled_bytes += keys.memory_size();
+            self.keys.push(keys.extended([partitions]));
         }
         Ok(())
     }

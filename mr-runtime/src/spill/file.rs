@@ -43,6 +43,9 @@ const MAX_MERGED_BLOCK_BYTES: usize = 64 << 10;
 /// Rows in no order are read one block at a time, so theirs only have to stay in the cache.
 const UNMERGED_BLOCK_BYTES: usize = 256 << 10;
 
+/// An index holds keys of up to this share of a block. Longer ones would keep much of what was spilled in memory.
+const BLOCK_BYTES_PER_KEY_BYTE: usize = 32;
+
 /// Small blocks are written together, up to this size.
 const WRITE_BYTES: usize = 128 << 10;
 
@@ -86,7 +89,7 @@ impl Block {
 pub struct Segment {
     file: Arc<SpillFile>,
     blocks: Vec<Block>,
-    /// The key of each block's first row.
+    /// The key of each block's first row, up to the first key that is too long to keep.
     #[serde(with = "codec")]
     first_keys: Batch,
     /// What the rows take in memory.
@@ -131,10 +134,21 @@ impl Segment {
 
     /// How many rows come before `bound`.
     pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
-        let started_before = bound.position(&self.first_keys, &key_order(bound.order));
-        let Some(block) = self.blocks[..started_before].last() else { return Ok(0) };
-        let rows = self.decode(block, &self.fetch(block.offset..block.end(), storage)?)?;
-        Ok(block.rows.start + bound.position(&rows, bound.order))
+        let indexed = self.first_keys.rows();
+        let started_before = if indexed > 0 { bound.position(&self.first_keys, &key_order(bound.order)) } else { 0 };
+        let end = if started_before < indexed { started_before } else { self.blocks.len() };
+        // A binary search through the blocks that may hold the bound, which is one if the index has all their keys.
+        let (mut blocks, mut position) = (&self.blocks[started_before.saturating_sub(1)..end], 0);
+        while let Some(block) = blocks.get(blocks.len() / 2) {
+            let rows = self.decode(block, &self.fetch(block.offset..block.end(), storage)?)?;
+            let before = bound.position(&rows, bound.order);
+            if before == 0 {
+                blocks = &blocks[..blocks.len() / 2];
+            } else {
+                (blocks, position) = (&blocks[blocks.len() / 2 + 1..], block.rows.start + before);
+            }
+        }
+        Ok(position)
     }
 
     fn fetch(&self, range: Range<u64>, storage: &dyn Storage) -> Result<Buffer> {
@@ -231,7 +245,11 @@ impl SpillWriter {
             bytes: self.unwritten.len() - start,
             rows: first_row..first_row + batch.rows(),
         });
-        self.first_keys.push(batch.project(&self.key_columns).take(&[0]).compact());
+        let key = batch.project(&self.key_columns).take(&[0]);
+        let is_short = key.memory_size() <= self.block_bytes / BLOCK_BYTES_PER_KEY_BYTE;
+        if is_short && self.first_keys.rows() + 1 == self.blocks.len() {
+            self.first_keys.push(key.compact());
+        }
         if self.unwritten.len() >= WRITE_BYTES { self.flush() } else { Ok(()) }
     }
 

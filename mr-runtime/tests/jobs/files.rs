@@ -49,7 +49,7 @@ fn partitioned_by_key(bench: &Bench, rows: &[Row]) -> Job {
 
 #[test]
 fn each_dynamic_partition_gets_one_file_with_its_rows_in_order() {
-    for (keys, memory) in [(1, "1g"), (3, "1"), (300, "1"), (300, "1g")] {
+    for (keys, memory) in [(1, "1g"), (3, "1"), (300, "1"), (300, "16m"), (300, "1g")] {
         let rows = Table { null_percent: 5, ..Table::new(1, 20_000, keys) }.rows();
         let mut expected = BTreeMap::<_, String>::new();
         rows.iter().for_each(|row| *expected.entry(row.key).or_default() += &format!("{}\x01{}\n", row.id, row.text));

@@ -10,6 +10,7 @@ use mr_expr::{Environment, Predicate};
 
 use super::{Alone, JoinSpec};
 use crate::operator::{Next, more, narrowed};
+use crate::pace::copies_at_once;
 
 /// Up to this many pairs are written as a block of fixed size, since a loop would mispredict its end for each key.
 const FEW_PAIRS: usize = 8;
@@ -59,6 +60,13 @@ impl Rows<'_> {
     }
 }
 
+/// A map join's whole table is too large to look through for each batch. Its rows repeat only as the streamed rows
+/// come, which [`crate::pace::Paced`] sees to.
+fn pairs_at_once(sides: [Rows; 2]) -> usize {
+    let small = sides.into_iter().filter(|side| side.len() <= 4 * BATCH_ROWS);
+    small.map(|side| copies_at_once(side.0)).min().unwrap_or(BATCH_ROWS)
+}
+
 impl Alone {
     fn takes(self, matched: bool) -> bool {
         self == if matched { Self::Matched } else { Self::Unmatched }
@@ -77,11 +85,16 @@ impl Pairs {
         self.streamed.clear();
     }
 
-    /// Adds every pair of `group`, and calls `drain` whenever there is a batch's worth.
+    /// Adds every pair of `group`, and calls `drain` whenever there are `most`.
     #[inline(always)]
-    fn add_product(&mut self, group: &Group, drain: &mut impl FnMut(&mut Self) -> Result<Flow>) -> Result<Flow> {
+    fn add_product(
+        &mut self,
+        group: &Group,
+        most: usize,
+        drain: &mut impl FnMut(&mut Self) -> Result<Flow>,
+    ) -> Result<Flow> {
         let mut drain_if_full =
-            |pairs: &mut Self| if pairs.buffered.len() >= BATCH_ROWS { drain(pairs) } else { Ok(Flow::More) };
+            |pairs: &mut Self| if pairs.buffered.len() >= most { drain(pairs) } else { Ok(Flow::More) };
         let (buffered, streamed) = (group.buffered.len(), group.streamed.len());
         if (buffered <= 1) | (streamed <= 1) && buffered * streamed <= FEW_PAIRS {
             let write = |rows: &mut Vec<u32>, first: u32, count: usize| {
@@ -95,7 +108,7 @@ impl Pairs {
             write(&mut self.streamed, group.streamed.start, streamed);
             return drain_if_full(self);
         }
-        if buffered == 1 {
+        if buffered == 1 && streamed <= most {
             self.streamed.extend(group.streamed.clone());
             self.buffered.resize(self.streamed.len(), group.buffered.start);
             return drain_if_full(self);
@@ -103,7 +116,7 @@ impl Pairs {
         for streamed in group.streamed.clone() {
             let mut rest = group.buffered.clone();
             while !rest.is_empty() {
-                let end = rest.end.min(rest.start + BATCH_ROWS as u32);
+                let end = rest.end.min(rest.start + most as u32);
                 self.buffered.extend(rest.start..end);
                 self.streamed.resize(self.buffered.len(), streamed);
                 rest.start = end;
@@ -163,7 +176,7 @@ impl Pairer {
             }
             return Ok(());
         }
-        let mut pairs = std::mem::take(&mut self.pairs);
+        let (mut pairs, most) = (std::mem::take(&mut self.pairs), pairs_at_once(sides));
         let mut drain = |pairs: &mut Pairs| {
             self.apply_condition(sides, pairs)?;
             pairs.buffered.iter().for_each(|&row| set(0, row));
@@ -171,7 +184,7 @@ impl Pairer {
             pairs.clear();
             Ok(Flow::More)
         };
-        groups.iter().try_for_each(|group| pairs.add_product(group, &mut drain).map(drop))?;
+        groups.iter().try_for_each(|group| pairs.add_product(group, most, &mut drain).map(drop))?;
         drain(&mut pairs)?;
         self.pairs = pairs;
         Ok(())
@@ -207,7 +220,7 @@ impl Pairer {
         add_alone: impl Fn(&Group, &mut Pairs),
     ) -> Result<Flow> {
         let emits_pairs = self.spec.emits_pairs;
-        let mut pairs = std::mem::take(&mut self.pairs);
+        let (mut pairs, most) = (std::mem::take(&mut self.pairs), pairs_at_once(sides));
         let mut drain = |pairs: &mut Pairs| {
             if emits_pairs {
                 self.apply_condition(sides, pairs)?;
@@ -219,7 +232,7 @@ impl Pairer {
         for group in groups {
             add_alone(group, &mut pairs);
             if emits_pairs {
-                more!(pairs.add_product(group, &mut drain));
+                more!(pairs.add_product(group, most, &mut drain));
             }
         }
         let flow = drain(&mut pairs);

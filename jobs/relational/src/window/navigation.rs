@@ -90,7 +90,7 @@ fn shift(placed: &PlacedCall, direction: isize) -> Computation {
             sources.map(|(row, partition)| row.checked_add_signed(offset).filter(|&at| partition.contains(at)));
         let values = segment.gather(value, sources.clone())?;
         let Some(default) = default else { return Ok(values) };
-        let (rows, _) = segment.read(segment.block_at(block.rows.start))?;
+        let rows = segment.rows(block.rows)?;
         let picks: Vec<_> = sources.enumerate().map(|(row, source)| (usize::from(source.is_none()), row)).collect();
         column::interleave([&values, rows.column(default)], &picks)
     })

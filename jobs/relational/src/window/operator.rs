@@ -11,6 +11,7 @@ use super::frame::RangeKey;
 use super::function::PlacedCall;
 use super::segment::{MarkedRows, SegmentBuilder};
 use crate::operator::{Next, Operator};
+use crate::pace::Pace;
 
 /// A segment spills past this fraction of the task's memory, which leaves room for other windows and their states.
 const MEMORY_SHARES: usize = 4;
@@ -89,13 +90,17 @@ impl Window {
         let mut segment = std::mem::replace(&mut self.segment, empty_segment(&self.task)).finish()?;
         let computations = self.calls.iter().map(|call| call.start(&mut segment));
         let mut computations = computations.collect::<Result<Vec<_>>>()?;
-        for (number, block) in segment.blocks().enumerate() {
+        let mut pace = self.calls.iter().any(|placed| placed.call.data_type.is_nested()).then(Pace::new);
+        let mut walk = segment.walk();
+        while let Some(block) = walk.next(&segment, pace.as_ref().map_or(usize::MAX, |pace| pace.0)) {
             self.task.check_cancelled()?;
-            let mut columns = segment.read(number)?.0.into_columns().split_off(self.computed_width);
+            let mut columns = segment.rows(block.rows)?.into_columns().split_off(self.computed_width);
             for compute in &mut computations {
                 columns.push(compute(&mut segment, &block)?);
             }
-            if next(Batch::new(columns, block.rows.len()))? == Flow::Enough {
+            let batch = Batch::new(columns, block.rows.len());
+            pace.iter_mut().for_each(|pace| pace.observe(batch.rows(), batch.memory_size()));
+            if next(batch)? == Flow::Enough {
                 return Ok(Flow::Enough);
             }
         }

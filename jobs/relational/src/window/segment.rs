@@ -16,6 +16,9 @@ use mr_core::{BATCH_ROWS, Batch, Column, Result};
 /// A block is closed once it has this many rows. Tests use tiny blocks, so that a few rows cross many of them.
 const BLOCK_ROWS: usize = if cfg!(test) { 5 } else { BATCH_ROWS };
 
+/// Or once it takes this much.
+const BLOCK_BYTES: usize = 1 << 20;
+
 /// Blocks kept after they were read back. The edges of a few frames can move through a segment without rereading.
 const CACHED_BLOCKS: usize = 8;
 
@@ -52,6 +55,7 @@ pub struct SegmentBuilder {
     /// All blocks but the last, which usually is the only one and so is never stored.
     store: Box<dyn BatchStore>,
     last_block: Vec<Batch>,
+    last_bytes: usize,
     block_starts: Vec<usize>,
     partition_starts: BooleanBufferBuilder,
     peer_starts: BooleanBufferBuilder,
@@ -60,7 +64,14 @@ pub struct SegmentBuilder {
 impl SegmentBuilder {
     pub fn new(store: Box<dyn BatchStore>) -> Self {
         let bits = || BooleanBufferBuilder::new(BATCH_ROWS);
-        Self { store, last_block: vec![], block_starts: vec![0], partition_starts: bits(), peer_starts: bits() }
+        Self {
+            store,
+            last_block: vec![],
+            last_bytes: 0,
+            block_starts: vec![0],
+            partition_starts: bits(),
+            peer_starts: bits(),
+        }
     }
 
     pub fn append(&mut self, marked: &MarkedRows, rows: Range<usize>) -> Result<()> {
@@ -68,13 +79,16 @@ impl SegmentBuilder {
             return Ok(());
         }
         let length = self.partition_starts.len();
-        if length - self.block_starts[self.store.batch_count()] >= BLOCK_ROWS {
+        if length - self.block_starts[self.store.batch_count()] >= BLOCK_ROWS || self.last_bytes >= BLOCK_BYTES {
             self.store.push(Batch::concat(&std::mem::take(&mut self.last_block))?)?;
             self.block_starts.push(length);
+            self.last_bytes = 0;
         }
         self.partition_starts.append_buffer(&marked.partition_starts.slice(rows.start, rows.len()));
         self.peer_starts.append_buffer(&marked.peer_starts.slice(rows.start, rows.len()));
-        self.last_block.push(marked.rows.slice(rows));
+        let rows = marked.rows.slice(rows);
+        self.last_bytes += rows.memory_size();
+        self.last_block.push(rows);
         Ok(())
     }
 
@@ -166,16 +180,34 @@ impl Segment {
         Ok(valid.finish())
     }
 
-    /// What the calls need to know about each block, in order.
-    pub fn blocks(&self) -> impl Iterator<Item = Block> + use<> {
-        let mut partitions = Runs::new(&self.partition_starts);
-        let mut peers = Runs::new(&self.peer_starts);
-        let spans: Vec<_> = (0..self.block_count()).map(|block| self.span(block..block + 1)).collect();
-        spans.into_iter().map(move |rows| Block { rows, partitions: partitions.next(rows), peers: peers.next(rows) })
+    /// Rows that lie in one block.
+    pub fn rows(&mut self, rows: Span) -> Result<Batch> {
+        let (block, span) = self.read(self.block_at(rows.start))?;
+        Ok(block.slice(rows.start - span.start..rows.end - span.start))
+    }
+
+    pub fn walk(&self) -> Walk {
+        Walk { row: 0, partitions: Runs::new(&self.partition_starts), peers: Runs::new(&self.peer_starts) }
     }
 }
 
-/// The rows for which a call is to make results next.
+/// Goes through a segment's rows in order.
+pub struct Walk {
+    row: usize,
+    partitions: Runs,
+    peers: Runs,
+}
+
+impl Walk {
+    pub fn next(&mut self, segment: &Segment, most_rows: usize) -> Option<Block> {
+        let block_end = *segment.block_starts.get(segment.block_at(self.row) + 1)?;
+        let rows = Span { start: self.row, end: block_end.min(self.row.saturating_add(most_rows)) };
+        self.row = rows.end;
+        Some(Block { rows, partitions: self.partitions.next(rows), peers: self.peers.next(rows) })
+    }
+}
+
+/// The rows for which a call is to make results next: a block, or a part of one.
 pub struct Block {
     pub rows: Span,
     partitions: RunsInBlock,
