@@ -15,7 +15,7 @@ ROWS = 6000
 # Many partitions make a commit long enough to be hit.
 DAYS = 20
 LOADED_FILES = 8
-SIGNALS = [signal.SIGKILL, signal.SIGKILL, signal.SIGINT]
+SIGNALS = [*[signal.SIGKILL] * 4, signal.SIGINT, signal.SIGTERM]
 
 # So little memory that there are spill files to leave behind.
 SETTINGS = "set hive.exec.dynamic.partition.mode=nonstrict; set skep.memory=16k;\n"
@@ -117,13 +117,17 @@ class Victim:
         return None if "finished" in printed else outcome + (", after recovery" if left != state.files else "")
 
 
-def run(binary: Path, folder: Path, kills: int, rng: random.Random) -> Counter[str]:
+def make_template(binary: Path, folder: Path) -> Skep:
     template = Skep(binary, folder / "template")
     (template.folder / "in").mkdir(parents=True)
     for part in range(LOADED_FILES):
         (template.folder / f"in/{part}.txt").write_text("".join(f"{n}\n" for n in range(part, ROWS, LOADED_FILES)))
     template.run(SETTINGS + TABLES)
+    return template
 
+
+def run(binary: Path, folder: Path, kills: int, rng: random.Random) -> Counter[str]:
+    template = make_template(binary, folder)
     victims, outcomes = [Victim(template, statement) for statement in STATEMENTS], Counter[str]()
     while outcomes.total() < kills:
         how = rng.choice(SIGNALS)
