@@ -2,6 +2,7 @@
 //!
 //! Everything here takes batches. The SQL operators implement these traits directly.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::report::Warning;
@@ -105,6 +106,11 @@ pub trait TaskContext: Send + Sync {
 
     /// The same rows, backed by a memory-mapped scratch file instead of the heap.
     fn move_off_heap(&self, batch: &Batch) -> Result<Batch>;
+
+    /// A folder on this machine for the task's own files. The runtime's is cleared even if the process is killed.
+    fn scratch_folder(&self) -> Result<PathBuf> {
+        Ok(std::env::temp_dir())
+    }
 
     /// Where this task finds a file or folder that ADD FILE named. On a cluster that is a copy.
     fn added_file(&self, path: &str) -> Result<String> {

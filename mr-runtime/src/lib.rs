@@ -46,6 +46,7 @@ pub use crate::cluster::serve_task;
 use crate::cluster::{Cluster, Worker};
 use crate::run::Run;
 use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
+pub use crate::spill::LockedFolder;
 use crate::spill::Scratch;
 
 /// Runs the jobs of one statement, and holds the datasets that they leave.

@@ -67,3 +67,15 @@ fn a_panic_in_a_users_job_is_told_with_its_place() {
     assert!(place.starts_with(&format!("FAILED: a task panicked at {}:{line}:", file!())), "{ran:?}");
     assert!(ran.status == 2 && !ran.stderr.contains("bug in skep") && !home.path("out").exists(), "{ran:?}");
 }
+
+#[test]
+fn the_next_job_clears_what_a_killed_one_left() {
+    let home = Home::new();
+    home.write("jobs/in", "a\n");
+    let names = |folder| fs::read_dir(home.path(folder)).unwrap().count();
+    let job = ["job", "streaming", "-input", "jobs/in", "-output", "jobs/out", "-reducer"];
+    assert_eq!(home.command(&job).arg("sh -c 'kill -9 $PPID'").output().unwrap().status.code(), None);
+    assert_eq!((names("jobs"), names("tmp")), (2, 1));
+    assert!(home.command(&job).arg("cat").output().unwrap().status.success());
+    assert!(home.path("jobs/out/_SUCCESS").exists() && (names("jobs"), names("tmp")) == (2, 0));
+}

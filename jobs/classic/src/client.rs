@@ -6,11 +6,14 @@ use mr_core::report::JobReport;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn};
 use mr_core::settings::{COMPRESS_JOB_OUTPUT, OUTPUT_CODEC, REDUCES};
 use mr_core::{Error, Result, Settings};
-use mr_runtime::{JobOutcome, Runtime};
+use mr_runtime::{JobOutcome, LockedFolder, Runtime};
 use mr_storage::path::{is_url, parent, resolve};
 use mr_storage::{Entry, Storage, glob, join};
 
 use crate::Program;
+
+/// How the name of the folder starts in which a job's files wait, beside its output.
+const STAGING: &str = ".skep-job-";
 
 pub struct Client<'a> {
     /// The settings of the jobs that are still to run.
@@ -145,7 +148,11 @@ impl<'a> Client<'a> {
     /// The new `folder` gets a file for each task and `_SUCCESS`. On a disk, it appears whole or not at all.
     pub fn write_as<R: Record>(&mut self, step: Step<R>, folder: &str, format: FileFormat) -> Result<JobReport> {
         let folder = self.require_new(folder)?;
-        let staging = join(parent(&folder), &format!(".skep-staging-{:016x}", fastrand::u64(..)));
+        let locked = (!is_url(&folder)).then(|| lock_staging(parent(&folder))).transpose()?;
+        let staging = match &locked {
+            Some(locked) => join(&locked.path().to_string_lossy(), "files"),
+            None => join(parent(&folder), &format!("{STAGING}{:016x}", fastrand::u64(..))),
+        };
         let output = FileOutput {
             folder: staging.clone(),
             format,
@@ -231,6 +238,13 @@ impl<'a> Client<'a> {
         }
         Ok(outcome.report)
     }
+}
+
+/// Also removes what killed jobs have left in `parent`.
+fn lock_staging(parent: &str) -> Result<LockedFolder> {
+    LockedFolder::clear_abandoned(parent.as_ref(), STAGING);
+    LockedFolder::create(parent.as_ref(), STAGING)
+        .map_err(|cause| Error::io(format_args!("cannot write to {parent}"), cause))
 }
 
 fn with_tabs(format: &str) -> FileFormat {

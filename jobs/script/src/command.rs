@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use mr_core::settings::SCRATCH_FOLDER;
 use mr_core::task::Task;
 use mr_core::{Error, Result, Settings};
 use tempfile::TempDir;
@@ -70,11 +69,11 @@ pub fn start(script: &Script, task: &Task) -> Result<(Child, TempDir)> {
 }
 
 pub fn working_folder(task: &Task) -> Result<TempDir> {
-    let scratch = task.settings().get(&SCRATCH_FOLDER);
-    let parent = if scratch.is_empty() || scratch.contains("://") { std::env::temp_dir() } else { scratch.into() };
+    // A script's paths must hold in its working folder too.
+    let parent = std::path::absolute(task.scratch_folder()?);
     let private = PermissionsExt::from_mode(0o700);
-    fs::create_dir_all(&parent)
-        .and_then(|()| tempfile::Builder::new().prefix("skep-script-").permissions(private).tempdir_in(parent))
+    parent
+        .and_then(|parent| tempfile::Builder::new().prefix("skep-script-").permissions(private).tempdir_in(parent))
         .map_err(|error| Error::io("cannot make a folder for a script", error))
 }
 

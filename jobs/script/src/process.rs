@@ -20,6 +20,8 @@ const WRITES_AHEAD: usize = 2;
 const QUEUED_EVENTS: usize = 8;
 /// The size of a pipe, and so the most that one read can give.
 const READ_BYTES: usize = 64 << 10;
+/// As for a line of a file.
+const MAX_LINE_BYTES: usize = 256 << 20;
 /// How long a wait lasts before it looks whether the statement was cancelled.
 const PATIENCE: Duration = Duration::from_millis(100);
 
@@ -185,15 +187,17 @@ fn read_pieces(mut stream: impl Read, mut take: impl FnMut(&[u8]) -> bool) -> io
 fn read_lines(stdout: impl Read, events: &SyncSender<Event>) -> io::Result<()> {
     let mut block = vec![];
     read_pieces(stdout, |piece| {
-        let line_end = piece.iter().rposition(|&byte| byte == b'\n');
+        let line_end = memchr::memrchr(b'\n', piece);
         let Some(end) = line_end.filter(|end| block.len() + end >= READ_BYTES) else {
             block.extend_from_slice(piece);
-            return true;
+            return block.len() <= MAX_LINE_BYTES;
         };
         block.extend_from_slice(&piece[..=end]);
         events.send(Event::Output(std::mem::replace(&mut block, piece[end + 1..].to_vec()))).is_ok()
     })?;
-    if !block.is_empty() {
+    if block.len() > MAX_LINE_BYTES {
+        return Err(io::Error::other(format!("a line is longer than {} MiB", MAX_LINE_BYTES >> 20)));
+    } else if !block.is_empty() {
         let _ = events.send(Event::Output(block));
     }
     Ok(())

@@ -8,5 +8,5 @@ mod store;
 
 pub use file::{Fetched, Segment, SpillWriter};
 pub use mapped::move_off_heap;
-pub use scratch::Scratch;
+pub use scratch::{LockedFolder, Scratch};
 pub use store::SpillingStore;

@@ -21,11 +21,12 @@ const LOCK_FILE: &str = "owner.lock";
 
 pub struct Scratch {
     parent: PathBuf,
-    folder: Mutex<Option<Folder>>,
+    folder: Mutex<Option<LockedFolder>>,
     files: AtomicUsize,
 }
 
-struct Folder {
+/// A private folder that goes when it is dropped, or else with the next [`LockedFolder::clear_abandoned`].
+pub struct LockedFolder {
     path: PathBuf,
     _lock: File,
 }
@@ -40,7 +41,7 @@ impl Scratch {
         static CLEARED: Mutex<Vec<PathBuf>> = Mutex::new(vec![]);
         let mut cleared = lock(&CLEARED);
         if !cleared.contains(&parent) {
-            clear_abandoned(&parent);
+            LockedFolder::clear_abandoned(&parent, PREFIX);
             cleared.push(parent.clone());
         }
         Self { parent, folder: Mutex::default(), files: AtomicUsize::new(0) }
@@ -48,7 +49,7 @@ impl Scratch {
 
     pub fn folder(&self) -> Result<PathBuf> {
         let mut folder = lock(&self.folder);
-        let made = folder.take().map_or_else(|| Folder::create(&self.parent), Ok).map_err(|cause| {
+        let made = folder.take().map_or_else(|| LockedFolder::create(&self.parent, PREFIX), Ok).map_err(|cause| {
             Error::io(format_args!("cannot make a scratch folder in {}", self.parent.display()), cause)
                 .with_help("set `hive.exec.scratchdir` to a folder with room for spills")
         })?;
@@ -61,13 +62,17 @@ impl Scratch {
     }
 }
 
-impl Folder {
-    fn create(parent: &Path) -> io::Result<Self> {
+impl LockedFolder {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn create(parent: &Path, prefix: &str) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
         // Until its file is locked, a folder looks abandoned, and another process may remove it.
         loop {
             let mut builder = tempfile::Builder::new();
-            builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).permissions(Permissions::from_mode(0o700));
+            builder.prefix(prefix).rand_bytes(RANDOM_LETTERS).permissions(Permissions::from_mode(0o700));
             let path = builder.tempdir_in(parent)?.keep();
             let lock = match File::create(path.join(LOCK_FILE)) {
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => continue,
@@ -76,6 +81,19 @@ impl Folder {
             lock.lock()?;
             if path.join(LOCK_FILE).try_exists()? {
                 return Ok(Self { path, _lock: lock });
+            }
+        }
+    }
+
+    /// Does what it can: other users' folders are closed to us, and another process may be clearing too.
+    pub fn clear_abandoned(parent: &Path, prefix: &str) {
+        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let is_ours =
+                name.len() == prefix.len() + RANDOM_LETTERS && name.as_encoded_bytes().starts_with(prefix.as_bytes());
+            // An empty one's owner died before it made its lock file, or after it removed it.
+            if is_ours && entry.file_type().is_ok_and(|kind| kind.is_dir()) && fs::remove_dir(entry.path()).is_err() {
+                drop(Self::abandoned(entry.path()));
             }
         }
     }
@@ -90,24 +108,13 @@ impl Folder {
 }
 
 /// The lock file goes last, so that the next process can finish if this one is killed on the way.
-impl Drop for Folder {
+impl Drop for LockedFolder {
     fn drop(&mut self) {
         let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
-        entries.filter(|entry| entry.file_name() != LOCK_FILE).for_each(|entry| drop(fs::remove_file(entry.path())));
-        let _ = fs::remove_dir_all(&self.path);
-    }
-}
-
-/// Does what it can: other users' folders are closed to us, and another process may be clearing too.
-fn clear_abandoned(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let is_ours =
-            name.len() == PREFIX.len() + RANDOM_LETTERS && name.as_encoded_bytes().starts_with(PREFIX.as_bytes());
-        // An empty one's owner died before it made its lock file, or after it removed it.
-        if is_ours && entry.file_type().is_ok_and(|kind| kind.is_dir()) && fs::remove_dir(entry.path()).is_err() {
-            drop(Folder::abandoned(entry.path()));
+        for path in entries.filter(|entry| entry.file_name() != LOCK_FILE).map(|entry| entry.path()) {
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }
+        let _ = fs::remove_dir_all(&self.path);
     }
 }
 
@@ -118,14 +125,14 @@ mod tests {
     #[test]
     fn a_folder_is_private_and_lasts_as_long_as_its_owner() {
         let parent = tempfile::tempdir().unwrap();
-        let living = Folder::create(parent.path()).unwrap();
+        let living = LockedFolder::create(parent.path(), PREFIX).unwrap();
         let living_path = living.path.clone();
         let [dead, half_made, unrelated] =
             ["0123456789", "abcdefghij", "notes"].map(|name| parent.path().join(format!("{PREFIX}{name}")));
         [&dead, &half_made, &unrelated].map(fs::create_dir).into_iter().for_each(Result::unwrap);
         [LOCK_FILE, "spill-0"].map(|name| fs::write(dead.join(name), "")).into_iter().for_each(Result::unwrap);
 
-        clear_abandoned(parent.path());
+        LockedFolder::clear_abandoned(parent.path(), PREFIX);
         assert!(!dead.exists() && !half_made.exists() && unrelated.exists());
         assert_eq!(fs::metadata(&living_path).unwrap().permissions().mode() & 0o777, 0o700);
         drop(living);

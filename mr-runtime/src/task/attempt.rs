@@ -181,6 +181,10 @@ impl TaskContext for Attempt {
         spill::move_off_heap(batch, &self.resources.scratch.folder()?)
     }
 
+    fn scratch_folder(&self) -> Result<std::path::PathBuf> {
+        self.resources.scratch.folder()
+    }
+
     fn added_file(&self, path: &str) -> Result<String> {
         self.resources.worker.as_ref().map_or_else(|| Ok(path.into()), |worker| worker.local_copy(path, self.storage()))
     }

@@ -78,12 +78,12 @@ fn grep_takes_javas_patterns_and_may_find_nothing() {
 #[test]
 fn inputs_may_be_globs_lists_and_urls() {
     let folder = Folder::with(&[("day=1/x", "a"), ("day=2/x", "b"), ("day=3/x", "c"), ("odd,[name]", "d")]);
-    let count = |paths: &str| {
+    let count = |paths: &str| -> mr_core::Result<String> {
         let top = folder.path("").display().to_string();
         folder.run(&["wordcount", &paths.replace('@', &top), &format!("file:{top}out")], &[])?;
         let counts = folder.texts("out").concat().replace("\t1\n", "");
         std::fs::remove_dir_all(folder.path("out")).unwrap();
-        mr_core::Result::Ok(counts)
+        Ok(counts)
     };
     for (paths, words) in [("@day=*", "abc"), ("@day={1,3}/x,file://@day=2", "abc"), ("@odd,[name]", "d")] {
         assert_eq!(count(paths).unwrap(), words, "{paths}");

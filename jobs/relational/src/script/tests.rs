@@ -61,6 +61,7 @@ fn failures_name_the_command_and_quote_stderr() {
     let failure = |command| run(&spec(command), Settings::default(), &many_lines()).unwrap_err().to_string();
     let command = "sh -c 'echo bad row >&2; exit 3'";
     assert_eq!(failure(command), format!("the script `{command}` failed: exit status: 3, after saying:\nbad row"));
+    assert!(failure("cat /dev/zero").ends_with("a line is longer than 256 MiB"));
     assert!(failure("no-such-program").starts_with("cannot run the script `no-such-program`"));
 }
 
