@@ -56,3 +56,17 @@ fn statements_on_stdin_run_as_they_arrive_until_a_signal() {
         assert_eq!(interrupt(child, signal).status, status);
     }
 }
+
+#[test]
+fn a_wait_is_announced_and_ends_when_the_holder_is_killed() {
+    let home = Home::with_numbers();
+    let mut reader = home.command(&["-e", ENDLESS]).spawn().unwrap();
+    let mut progress = BufReader::new(reader.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(progress.any(|line| line.contains("rows/s")));
+
+    let mut writer = home.command(&["-S", "-e", "drop table n"]).spawn().unwrap();
+    let said = first_line(writer.stderr.as_mut().unwrap());
+    reader.kill().and_then(|()| reader.wait()).unwrap();
+    assert!(writer.wait().unwrap().success() && said.contains("default.n"), "{said}");
+    assert_eq!(home.print(&["-e", "show tables"]), "");
+}
