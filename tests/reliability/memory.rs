@@ -70,8 +70,8 @@ fn a_long_array_is_not_copied_for_a_whole_batch() {
 #[test]
 fn a_group_that_cannot_spill_is_refused() {
     let long = "(select concat(n, s) v from t lateral view explode(array(space(100000))) e as s where n < 3000) long";
-    Site::new(NUMBERS).assert_refused(
-        &format!("set skep.memory=200m; set hive.map.aggr=false; select size(collect_list(v)) from {long}"),
-        "the values that one group keeps passed",
-    );
+    let mut site = Site::new(&format!("{NUMBERS}; set skep.memory=200m; set hive.map.aggr=false"));
+    for call in ["size(collect_list(v))", "count(distinct v) over ()"] {
+        site.assert_refused(&format!("select {call} from {long}"), "one group keeps passed 256 MiB");
+    }
 }

@@ -14,8 +14,8 @@ mod slotted;
 mod sorted;
 
 pub use hashed::HashAggregate;
-use mr_core::task::Flow;
-use mr_core::{Batch, Column, DataType, Result};
+use mr_core::task::{Flow, Task};
+use mr_core::{Batch, Column, DataType, Error, Result};
 use mr_expr::AggregateCall;
 use mr_expr::aggregate::{self, Accumulator};
 use serde::{Deserialize, Serialize};
@@ -67,6 +67,24 @@ pub struct RowStates(pub Aggregation);
 impl Operator for RowStates {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
         next(self.0.row_states(&batch)?)
+    }
+}
+
+/// What one group may keep, as it cannot spill: all of `skep.memory`, or 256 MiB if that is more.
+#[derive(Clone, Copy)]
+pub(crate) struct GroupMemory(usize);
+
+impl GroupMemory {
+    pub fn of(task: &Task) -> Self {
+        Self(task.settings().memory().max(256 << 20))
+    }
+
+    pub fn check(self, bytes: usize) -> Result<()> {
+        if bytes > self.0 {
+            return Err(Error::data(format!("the values that one group keeps passed {} MiB", self.0 >> 20))
+                .with_help("raise `skep.memory`, filter the group out, or use `percentile_approx` for `percentile`"));
+        }
+        Ok(())
     }
 }
 

@@ -3,13 +3,10 @@
 use mr_core::key::group_starts;
 use mr_core::report::counter;
 use mr_core::task::{Flow, Task};
-use mr_core::{Batch, Error, Result};
+use mr_core::{Batch, Result};
 
-use super::{Accumulators, Aggregation, Emit};
+use super::{Accumulators, Aggregation, Emit, GroupMemory};
 use crate::operator::{Next, Operator};
-
-/// One group cannot spill. It may take all of `skep.memory`, or this much if that is less.
-const GROUP_BYTES: usize = 256 << 20;
 
 pub struct SortedAggregate {
     keys: Vec<usize>,
@@ -28,15 +25,6 @@ impl SortedAggregate {
         // Without keys there is one group even if no row comes.
         let open = aggregation.keys.is_empty().then(|| Batch::new(vec![], 1));
         Ok(Self { keys: aggregation.keys.clone(), emit, accumulators, open, groups: vec![], task: task.clone() })
-    }
-
-    fn check_memory(&self) -> Result<()> {
-        let bytes = self.accumulators.memory();
-        if bytes > GROUP_BYTES && bytes > self.task.settings().memory() {
-            return Err(Error::data(format!("the values that one group keeps passed {} MiB", bytes >> 20))
-                .with_help("raise `skep.memory`, filter the group out, or use `percentile_approx` for `percentile`"));
-        }
-        Ok(())
     }
 
     fn emit(&self, keys: Batch, next: Next) -> Result<Flow> {
@@ -67,7 +55,7 @@ impl Operator for SortedAggregate {
         let last = keys.rows() - 1;
         self.open = Some(keys.slice(last..last + 1).compact());
         if last == 0 {
-            return self.check_memory().map(|()| Flow::More);
+            return GroupMemory::of(&self.task).check(self.accumulators.memory()).map(|()| Flow::More);
         }
         let flow = self.emit(keys.slice(0..last), next)?;
         self.accumulators.keep_only(last as u32)?;

@@ -7,6 +7,7 @@ use mr_expr::{Arguments, Expr, FunctionDoc};
 use super::frame::RangeKey;
 use super::segment::{Block, Segment};
 use super::{Bound, Frame, FrameUnit, WindowCall, aggregate, navigation, ranking};
+use crate::aggregate::GroupMemory;
 
 /// Makes one call's column for each block of one segment, in order.
 pub(super) type Computation = Box<dyn FnMut(&mut Segment, &Block) -> Result<Column>>;
@@ -16,6 +17,7 @@ pub(super) struct PlacedCall {
     pub call: WindowCall,
     pub args: Vec<usize>,
     pub range_key: Option<RangeKey>,
+    pub memory: GroupMemory,
 }
 
 /// The one declaration of a function that exists only over windows.

@@ -10,6 +10,7 @@ use super::WindowSpec;
 use super::frame::RangeKey;
 use super::function::PlacedCall;
 use super::segment::{MarkedRows, SegmentBuilder};
+use crate::aggregate::GroupMemory;
 use crate::operator::{Next, Operator};
 use crate::pace::Pace;
 
@@ -32,6 +33,7 @@ pub fn operator(spec: &WindowSpec, environment: &Environment, task: &Task) -> Re
         call: call.clone(),
         args: call.args.iter().map(place).collect(),
         range_key,
+        memory: GroupMemory::of(task),
     });
 
     Ok(Box::new(Window {

@@ -4,6 +4,8 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use mr_core::{BATCH_ROWS, Batch, Result};
 use mr_expr::aggregate::{Accumulator, SeenValues};
 
+use crate::aggregate::GroupMemory;
+use crate::window::function::PlacedCall;
 use crate::window::segment::{Segment, Span};
 
 /// What DISTINCT does to a row whose arguments were seen before.
@@ -15,17 +17,18 @@ pub enum Repeats {
 }
 
 impl Repeats {
-    pub fn dropped_in_partition(segment: &mut Segment, args: &[usize]) -> Result<Self> {
+    pub fn dropped_in_partition(segment: &mut Segment, placed: &PlacedCall) -> Result<Self> {
         let starts = segment.partition_starts().clone();
         let mut firsts = BooleanBufferBuilder::new(starts.len());
         let (mut seen, mut partition) = (SeenValues::default(), 0);
         for block in 0..segment.block_count() {
             let (rows, span) = segment.read(block)?;
-            let args = rows.project(args);
+            let args = rows.project(&placed.args);
             for row in span.rows() {
                 partition += u32::from(starts.value(row));
                 firsts.append(seen.insert(partition, args.columns(), row - span.start));
             }
+            placed.memory.check(seen.memory())?;
         }
         Ok(Self::DroppedInPartition(firsts.finish()))
     }
@@ -34,6 +37,7 @@ impl Repeats {
 pub struct Feed {
     pub accumulator: Box<dyn Accumulator>,
     args: Vec<usize>,
+    memory: GroupMemory,
     repeats: Repeats,
     /// The rows that wait to be fed, all from one block and numbered within it, and their groups.
     rows: Vec<u32>,
@@ -41,8 +45,8 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(accumulator: Box<dyn Accumulator>, args: Vec<usize>, repeats: Repeats) -> Self {
-        Self { accumulator, args, repeats, rows: vec![], groups: vec![] }
+    pub fn new(accumulator: Box<dyn Accumulator>, placed: &PlacedCall, repeats: Repeats) -> Self {
+        Self { accumulator, args: placed.args.clone(), memory: placed.memory, repeats, rows: vec![], groups: vec![] }
     }
 
     /// Starts again with this many empty groups.
@@ -86,7 +90,7 @@ impl Feed {
         self.accumulator.update(groups, args.take(rows).columns())?;
         rows.clear();
         groups.clear();
-        Ok(())
+        self.memory.check(self.accumulator.memory())
     }
 }
 

@@ -36,7 +36,7 @@ pub(super) fn start(placed: &PlacedCall, segment: &mut Segment) -> Result<Comput
     let slides = frame.start != Bound::Unbounded;
     let repeats = match (distinct, slides) {
         (false, _) => Repeats::Kept,
-        (true, false) => Repeats::dropped_in_partition(segment, &placed.args)?,
+        (true, false) => Repeats::dropped_in_partition(segment, placed)?,
         (true, true) => Repeats::DroppedInGroup(Default::default()),
     };
     let mut fill: Fill = if accumulator.combinable().is_some() && !(distinct && slides) {
@@ -49,7 +49,7 @@ pub(super) fn start(placed: &PlacedCall, segment: &mut Segment) -> Result<Comput
         Box::new(move |feed, segment, frames| growing.fill(feed, segment, frames))
     };
 
-    let mut feed = Feed::new(accumulator, placed.args.clone(), repeats);
+    let mut feed = Feed::new(accumulator, placed, repeats);
     let mut frames = Frames::new(placed);
     Ok(Box::new(move |segment, block| {
         let mut frames = frames.next(segment, block)?;
