@@ -55,7 +55,7 @@ class Block:
 
 def examples_of(page: Path) -> list[Block]:
     """The blocks to run, each with its output. The others are checked here."""
-    text, name = page.read_text(), page.relative_to(ROOT)
+    text, name = page.read_text(), os.path.relpath(page, ROOT)
     examples: list[Block] = []
     for found in FENCED.finditer(text):
         language, *words = found[3].split() or [""]
