@@ -25,9 +25,7 @@ pub(super) fn run(warehouse: &Warehouse, words: &[String], output: &mut dyn Outp
         (["-mkdir"], _) => paths.iter().try_for_each(|path| storage.create_folder(path)),
         (["-touchz"], _) => paths.iter().try_for_each(|path| touch(storage, path)),
         (["-ls"], _) => existing(storage, &paths)?.iter().try_for_each(|entry| list(storage, entry, output)),
-        (["-cat"], _) => {
-            existing(storage, &paths)?.iter().try_for_each(|file| read(storage, file, &mut |bytes| output.text(bytes)))
-        }
+        (["-cat"], _) => existing(storage, &paths)?.iter().try_for_each(|file| print(storage, file, output)),
         (["-put" | "-cp" | "-get" | "-copyFromLocal" | "-copyToLocal"], [sources @ .., target])
             if !sources.is_empty() =>
         {
@@ -80,13 +78,13 @@ fn list(storage: &dyn Storage, entry: &Entry, output: &mut dyn Output) -> Result
     print_lines(output, &entries.iter().map(line).collect::<Vec<_>>())
 }
 
-fn read(storage: &dyn Storage, entry: &Entry, take: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+fn print(storage: &dyn Storage, entry: &Entry, output: &mut dyn Output) -> Result<()> {
     let file = storage.open(file_path(entry)?)?;
     let mut block = vec![];
     for offset in (0..file.bytes()).step_by(BLOCK_BYTES as usize) {
         block.resize(BLOCK_BYTES.min(file.bytes() - offset) as usize, 0);
         file.read_at(offset, &mut block)?;
-        take(&block)?;
+        output.text(&block)?;
     }
     Ok(())
 }
@@ -98,9 +96,7 @@ fn copy(storage: &dyn Storage, source: &Entry, target: &str, is_forced: bool) ->
     if !is_forced && storage.stat(target)?.is_some() {
         return Err(Error::invalid(format!("{target} already exists")).with_help("add -f to replace it"));
     }
-    let mut copy = storage.create(target)?;
-    read(storage, source, &mut |bytes| copy.write(bytes))?;
-    copy.finish(false)
+    mr_storage::copy(storage, &source.path, target)
 }
 
 fn file_path(entry: &Entry) -> Result<&str> {
