@@ -16,7 +16,7 @@ def main() -> None:
     small = shlex.join(["--rows", "20000", "--skep", str(args.skep.resolve()), "--work", str(args.work.resolve())])
     # The last of a repeated flag counts, so these go at the end of a command.
     replacements = {
-        r"(?m)^scripts/bench(_jobs)?\.py[^#\n]*": r"\g<0> --scale 0.01 ",
+        r"(?m)^scripts/bench(_jobs)?\.py[^#\n]*": r"\g<0> --scale 0.03 ",
         r"(?m)^scripts/[^#\n]*": rf"\g<0> {small} ",
     }
     manual.run(__file__, None, folder=manual.ROOT, replacements=replacements)
