@@ -9,9 +9,17 @@ pub fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
 }
 
+/// The standard one takes short strings a byte at a time.
+#[inline]
+fn is_ascii(text: &[u8]) -> bool {
+    let Some(last) = text.last_chunk() else { return text.is_ascii() };
+    let words = text.as_chunks().0.iter().chain([last]);
+    words.fold(0, |all, word| all | u64::from_ne_bytes(*word)) & u64::from_ne_bytes([0x80; 8]) == 0
+}
+
 #[inline]
 pub fn count(text: &[u8]) -> usize {
-    if text.is_ascii() { text.len() } else { 1 + text[1..].iter().filter(|&&byte| !is_continuation(byte)).count() }
+    if is_ascii(text) { text.len() } else { 1 + text[1..].iter().filter(|&&byte| !is_continuation(byte)).count() }
 }
 
 pub fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
@@ -22,7 +30,7 @@ pub fn characters(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 #[inline]
 pub fn split_at(text: &[u8], count: usize) -> (&[u8], &[u8]) {
     let bytes = count.min(text.len());
-    if bytes == text.len() || text[..=bytes].is_ascii() {
+    if bytes == text.len() || is_ascii(&text[..=bytes]) {
         return text.split_at(bytes);
     }
     text.split_at(characters(text).take(count).map(<[u8]>::len).sum())

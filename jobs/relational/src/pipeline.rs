@@ -85,7 +85,9 @@ impl<'a> Starter<'_, 'a> {
             Step::HashAggregate(aggregation) => Box::new(HashAggregate::new(aggregation, task)?),
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
             Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
-            Step::SlotAggregate(aggregation, slot) => Box::new(SlotAggregate::new(aggregation, *slot, task)?),
+            Step::SlotAggregate(aggregation, emit, slot) => {
+                Box::new(SlotAggregate::new(aggregation, *slot, *emit, task)?)
+            }
             Step::Window(spec) => window::operator(spec, environment, task)?,
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,

@@ -61,7 +61,7 @@ pub enum Step {
     RowStates(Aggregation),
     SortedAggregate(Aggregation, Emit),
     /// With the position of the slot that the rows are sorted by.
-    SlotAggregate(Aggregation, usize),
+    SlotAggregate(Aggregation, Emit, usize),
     Window(WindowSpec),
     Generate {
         call: GeneratorCall,

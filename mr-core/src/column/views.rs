@@ -6,8 +6,9 @@
 //! # Safety
 //!
 //! Arrow trusts that each view lies inside the buffer it names. Every view here is made by [`view`] from a
-//! bounds-checked slice of that buffer, or copied from a valid array whose buffers are passed on in the same order,
-//! with its buffer's number raised by the number of buffers put before them.
+//! bounds-checked slice of that buffer, or copied from a valid array. A copy is given the place to which its string was
+//! just appended, or else the array's buffers are passed on in the same order, and the view's buffer number is raised by
+//! the number of buffers put before them.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -77,6 +78,12 @@ pub struct BytesBuilder {
     nulls: NullBufferBuilder,
 }
 
+impl Default for BytesBuilder {
+    fn default() -> Self {
+        Self::with_capacity(0)
+    }
+}
+
 impl BytesBuilder {
     pub fn with_capacity(rows: usize) -> Self {
         Self { views: Vec::with_capacity(rows), full: vec![], data: vec![], nulls: NullBufferBuilder::new(rows) }
@@ -115,6 +122,37 @@ impl BytesBuilder {
     pub fn push_null(&mut self) {
         self.views.push(0);
         self.nulls.append_null();
+    }
+
+    /// Adds these rows of `strings`, with whatever lies under a NULL.
+    pub fn extend(&mut self, strings: &Bytes, rows: &[u32]) {
+        let (views, before) = (&strings.views()[..], self.views.len());
+        self.views.extend(rows.iter().map(|&row| views[row as usize]));
+        self.nulls.append_n_non_nulls(rows.len());
+        for (moved, &row) in self.views[before..].iter_mut().zip(rows) {
+            if *moved as u32 as usize > INLINE_BYTES {
+                *moved = u128::from(*moved as u64) | (self.full.len() as u128) << 64 | (self.data.len() as u128) << 96;
+                self.data.extend_from_slice(strings.value(row as usize));
+                if self.data.len() >= BUFFER_BYTES {
+                    self.full.push(Buffer::from_vec(std::mem::take(&mut self.data)));
+                }
+            }
+        }
+    }
+
+    pub fn views(&self) -> &[u128] {
+        &self.views
+    }
+
+    /// The string behind one of [`Self::views`] that does not hold it.
+    #[inline]
+    pub fn long_value(&self, view: u128) -> &[u8] {
+        let buffer = self.full.get((view >> 64) as u32 as usize).map_or(&self.data[..], Buffer::as_slice);
+        &buffer[(view >> 96) as usize..][..view as u32 as usize]
+    }
+
+    pub fn memory(&self) -> usize {
+        self.views.len() * size_of::<u128>() + self.full.iter().map(Buffer::len).sum::<usize>() + self.data.len()
     }
 
     pub fn finish(mut self) -> Column {
@@ -312,7 +350,15 @@ mod tests {
             assert!(halves.bytes().bytes_iter().eq(plain.bytes_iter().map(|string| &string[half(string)])));
 
             let all: Vec<u32> = (0..30).collect();
-            for column in [copied.finish(), take(borrowed.bytes(), &all, None), compact(borrowed.bytes()), borrowed] {
+            let mut extended = BytesBuilder::default();
+            all.chunks(7).for_each(|rows| extended.extend(borrowed.bytes(), rows));
+            for column in [
+                copied.finish(),
+                extended.finish(),
+                take(borrowed.bytes(), &all, None),
+                compact(borrowed.bytes()),
+                borrowed,
+            ] {
                 column.to_data().validate_full().unwrap();
                 assert_eq!(column.bytes(), &plain);
             }

@@ -5,10 +5,7 @@ use mr_core::settings::BucketingVersion;
 use mr_core::{DataType, Error, Result, Value, column};
 
 use crate::declare::{Args, Call, Function, Registry};
-use crate::{Expr, hive_hash};
-
-/// As many as one pass of the radix sort takes.
-const SLOT_BITS: u32 = 12;
+use crate::{Expr, SLOT_BITS, hive_hash};
 
 pub fn declare(registry: &mut Registry) {
     registry

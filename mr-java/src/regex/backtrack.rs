@@ -62,10 +62,12 @@ impl Backtracker<'_> {
         let is_anchored = required_end.is_some() || self.program.starts_anchored;
         loop {
             if let Some(first_bytes) = self.program.first_bytes.as_deref().filter(|_| !is_anchored) {
-                match self.text[start..].iter().position(|&byte| first_bytes[usize::from(byte)]) {
-                    Some(skipped) => start += skipped,
-                    None => return Ok(false),
-                }
+                let skipped = match &self.program.prefix {
+                    Some(prefix) => prefix.find(&self.text[start..]),
+                    None => self.text[start..].iter().position(|&byte| first_bytes[usize::from(byte)]),
+                };
+                let Some(skipped) = skipped else { return Ok(false) };
+                start += skipped;
             }
             if let Some(end) = self.execute(0, start, required_end)? {
                 self.registers[..2].copy_from_slice(&[start, end]);

@@ -2,6 +2,7 @@
 //!
 //! Registers `2n` and `2n + 1` hold the start and end of group `n`. Those after the groups are scratch space.
 
+use memchr::memmem::Finder;
 use regex_syntax::hir::ClassUnicode;
 
 use super::tree::{Anchor, Case, Node};
@@ -13,6 +14,8 @@ pub struct Program {
     pub register_count: usize,
     /// The bytes that a match can start with; `None` if it may be empty. Non-ASCII bytes are all in or all out.
     pub first_bytes: Option<Box<[bool; 256]>>,
+    /// The text that every match starts with, if that is more than a byte.
+    pub prefix: Option<Finder<'static>>,
     pub starts_anchored: bool,
 }
 
@@ -123,7 +126,8 @@ impl Program {
         note_following_bytes(&mut ops);
         let first = ops.iter().find(|op| !matches!(op, Op::Open { .. }));
         let starts_anchored = matches!(first, Some(Op::Assert(Anchor::Start)));
-        Self { ops, register_count, first_bytes: (!may_be_empty).then_some(first_bytes), starts_anchored }
+        let prefix = if let Some(Op::Bytes(bytes)) = first { Some(Finder::new(bytes).into_owned()) } else { None };
+        Self { ops, register_count, prefix, first_bytes: (!may_be_empty).then_some(first_bytes), starts_anchored }
     }
 }
 

@@ -6,9 +6,9 @@
 use itertools::Itertools;
 use mr_core::job::Partitioning;
 use mr_core::settings::{CORRELATION, HASH_GROUPS_FROM, MAP_AGGREGATION, SKEW_IN_DATA};
-use mr_core::{DataType, Layout, Result};
+use mr_core::{DataType, Layout, Result, Value};
 use mr_expr::aggregate::state_types;
-use mr_expr::{AggregateCall, Expr};
+use mr_expr::{AggregateCall, Expr, SLOT_BITS};
 use mr_relational::Step;
 use mr_relational::aggregate::{Aggregation, Call, Emit};
 
@@ -65,52 +65,24 @@ impl Compiler<'_> {
             fragment.note("GROUP BY shares this shuffle (hive.optimize.correlation)".into());
         } else {
             let finding = Finding::Grouping { has_distinct, follows_join_on_keys };
-            if !has_distinct && !spreads && self.is_better_hashed(&fragment, &keys) {
-                fragment = self.shuffle_slots(fragment, &keys, &mut pending)?;
-                slot = Some(fragment.columns.len() - 1);
-            } else {
-                fragment = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
-            }
+            (fragment, slot) = self.bring_groups_together(fragment, &keys, &mut pending, spreads)?;
             fragment.findings.push(finding);
         }
-        let calls = &mut pending.iter_mut().collect_vec();
-        if let Some(slot) = slot {
-            let line = format!("aggregate each slot in a hash table: {}", self.show_aggregation(&keys, calls));
-            let aggregation = self.aggregation(&mut fragment, &keys, calls, Emit::Results);
-            fragment.push(Step::SlotAggregate(aggregation, slot), line);
-        } else {
-            self.merge_sorted(&mut fragment, &keys, calls, Emit::Results);
-        }
+        self.merge_groups(&mut fragment, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results, slot);
         fragment.columns[..key_ids.len()].copy_from_slice(&key_ids);
         fragment.purposes.push("group by");
         Ok(fragment)
     }
 
-    /// Numbers sort about as quickly as they hash, and a small result is nicer in order.
-    fn is_better_hashed(&self, fragment: &Fragment, keys: &[ColumnId]) -> bool {
-        let least = self.settings.get(&HASH_GROUPS_FROM).0;
-        least > 0
-            && fragment.input_bytes().is_some_and(|bytes| bytes >= least)
-            && keys.iter().any(|&key| self.columns[key].data_type.layout() == Layout::Bytes)
-    }
-
-    /// Returns a fragment whose reducers see the states in the order of their keys' slots, which are the last column.
-    fn shuffle_slots(&mut self, mut fragment: Fragment, keys: &[ColumnId], calls: &mut [Pending]) -> Result<Fragment> {
-        self.aggregate_in_mapper(&mut fragment, keys, &mut calls.iter_mut().collect_vec());
-        let mut fragment = self.before_shuffle(fragment)?;
-        let slot = mr_expr::call("slot_of", keys.iter().map(|&key| self.columns.expr(key)).collect())?;
-        let slot = self.compute(&mut fragment, &[slot]);
-        self.shuffle_groups(fragment, Some(keys), &slot)
-    }
-
-    /// Returns a fragment whose reducers see each group's states and distinct values in a row.
+    /// Returns a fragment whose reducers see each group's states and distinct values in a row, or else in one slot,
+    /// whose column it returns too.
     fn bring_groups_together(
         &mut self,
         mut fragment: Fragment,
         keys: &[ColumnId],
         pending: &mut [Pending],
         spreads: bool,
-    ) -> Result<Fragment> {
+    ) -> Result<(Fragment, Option<ColumnId>)> {
         let values = self.distinct_values(&mut fragment, pending)?;
         let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
         let has_one_set = pending.iter().filter(|call| call.function.distinct).map(|call| &call.inputs).all_equal();
@@ -118,28 +90,58 @@ impl Compiler<'_> {
         let has_distinct = !values.is_empty();
         self.aggregate_in_mapper(&mut fragment, &fine_keys, &mut plain);
 
-        let spreads = spreads && !fine_keys.is_empty();
+        let least = self.settings.get(&HASH_GROUPS_FROM).0;
+        let is_large = least > 0 && fragment.input_bytes().is_some_and(|bytes| bytes >= least);
+        // Without keys, all distinct values would go to one reducer.
+        let spreads = (spreads || (is_large && keys.is_empty())) && !fine_keys.is_empty();
+        let mut fragment = self.before_shuffle(fragment)?;
+        // Numbers sort about as quickly as they hash.
+        let has_strings = fine_keys.iter().any(|&key| self.columns[key].data_type.layout() == Layout::Bytes);
+        let mut slot = (is_large && has_strings).then(|| self.add_slot(&mut fragment, keys, &values)).transpose()?;
+        let sorted = slot.map_or(fine_keys.clone(), |slot| vec![slot]);
         let mut fragment = match (spreads, has_distinct) {
-            (true, false) => self.shuffle_groups(fragment, None, &fine_keys)?,
+            (true, false) => self.shuffle_groups(fragment, None, &sorted)?,
             // Equal values must meet, so they are spread by value instead of at random.
             (true, true) => {
                 // A NULL is not counted, so it may go anywhere. With several sets of values, every row has some.
                 let spread = if has_one_set { fragment.positions(&values) } else { vec![] };
                 let partitioning = Partitioning::HashSpreadingNulls { keys: fragment.positions(&fine_keys), spread };
-                self.shuffle(fragment, partitioning, format!("by {}", self.names(&fine_keys)), &ascending(&fine_keys))?
+                self.shuffle(fragment, partitioning, format!("by {}", self.names(&fine_keys)), &ascending(&sorted))?
             }
-            (false, _) => self.shuffle_groups(fragment, Some(keys), &fine_keys)?,
+            (false, _) => self.shuffle_groups(fragment, Some(keys), &sorted)?,
         };
         if has_distinct {
-            self.merge_sorted(&mut fragment, &fine_keys, &mut plain, Emit::States);
+            self.merge_groups(&mut fragment, &fine_keys, &mut plain, Emit::States, slot);
+            let of_keys = |slot| mr_expr::call("shiftright", vec![self.columns.expr(slot), slot_bits()]);
+            let of_keys = slot.filter(|_| !keys.is_empty()).map(of_keys).transpose()?;
+            slot = of_keys.map(|expr| self.compute(&mut fragment, &[expr])[0]);
         }
         if spreads {
-            fragment.note("a hot key is spread over the reducers (hive.groupby.skewindata)".into());
+            fragment.note(match self.settings.get(&SKEW_IN_DATA) {
+                true => "a hot key is spread over the reducers (hive.groupby.skewindata)".into(),
+                false => format!("the values are spread over the reducers ({})", HASH_GROUPS_FROM.declaration.name),
+            });
             fragment.purposes.push("partial group by");
-            self.merge_sorted(&mut fragment, keys, &mut pending.iter_mut().collect_vec(), Emit::States);
-            fragment = self.shuffle_groups(fragment, Some(keys), keys)?;
+            self.merge_groups(&mut fragment, keys, &mut pending.iter_mut().collect_vec(), Emit::States, slot);
+            let states = fragment.columns.iter().copied().filter(|&column| Some(column) != slot).collect_vec();
+            fragment.select(&states, &self.columns);
+            return Ok((self.shuffle_groups(fragment, Some(keys), keys)?, None));
         }
-        Ok(fragment)
+        Ok((fragment, slot))
+    }
+
+    /// Adds a number to sort by: the slot of the keys, and in lower bits that of the distinct values, if there are any.
+    fn add_slot(&mut self, fragment: &mut Fragment, keys: &[ColumnId], values: &[ColumnId]) -> Result<ColumnId> {
+        let slot_of =
+            |ids: &[ColumnId]| mr_expr::call("slot_of", ids.iter().map(|&id| self.columns.expr(id)).collect());
+        let slot = match (keys, values) {
+            (only, []) | ([], only) => slot_of(only)?,
+            _ => {
+                let high = mr_expr::call("shiftleft", vec![slot_of(keys)?, slot_bits()])?;
+                mr_expr::call("|", vec![high, slot_of(values)?])?
+            }
+        };
+        Ok(self.compute(fragment, &[slot])[0])
     }
 
     /// The columns of the DISTINCT arguments.
@@ -199,11 +201,25 @@ impl Compiler<'_> {
         }
     }
 
-    fn merge_sorted(&mut self, fragment: &mut Fragment, keys: &[ColumnId], calls: &mut [&mut Pending], emit: Emit) {
+    /// Aggregates rows that are sorted by their keys, or by their `slot`.
+    fn merge_groups(
+        &mut self,
+        fragment: &mut Fragment,
+        keys: &[ColumnId],
+        calls: &mut [&mut Pending],
+        emit: Emit,
+        slot: Option<ColumnId>,
+    ) {
         let verb = if emit == Emit::Results { "aggregate" } else { "partly aggregate" };
-        let line = format!("{verb} sorted rows: {}", self.show_aggregation(keys, calls));
+        let how = if slot.is_some() { "each slot in a hash table" } else { "sorted rows" };
+        let line = format!("{verb} {how}: {}", self.show_aggregation(keys, calls));
+        let position = slot.map(|slot| fragment.positions(&[slot])[0]);
         let aggregation = self.aggregation(fragment, keys, calls, emit);
-        fragment.push(Step::SortedAggregate(aggregation, emit), line);
+        match position {
+            Some(position) => fragment.push(Step::SlotAggregate(aggregation, emit, position), line),
+            None => fragment.push(Step::SortedAggregate(aggregation, emit), line),
+        }
+        fragment.columns.extend(slot.filter(|_| emit == Emit::States));
     }
 
     /// Describes one step, and moves the fragment's columns and the calls' inputs on to what that step puts out.
@@ -249,4 +265,8 @@ impl Compiler<'_> {
         let calls = if calls.is_empty() { "one row".into() } else { calls.iter().map(|call| &call.shown).join(", ") };
         if keys.is_empty() { calls } else { format!("{calls} by {}", self.names(keys)) }
     }
+}
+
+fn slot_bits() -> Expr {
+    Expr::literal(Value::Int(SLOT_BITS.into()), DataType::Int)
 }

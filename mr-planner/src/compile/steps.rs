@@ -46,7 +46,7 @@ impl Steps {
             Step::HashAggregate(aggregation)
             | Step::RowStates(aggregation)
             | Step::SortedAggregate(aggregation, _)
-            | Step::SlotAggregate(aggregation, _) => aggregation.keys.get(position).copied(),
+            | Step::SlotAggregate(aggregation, ..) => aggregation.keys.get(position).copied(),
             _ => None,
         })
     }

@@ -30,3 +30,6 @@ create table words as select if(n % 1000 = 0, null, concat('a word long enough t
 from (select posexplode(split(space(29999), ' ')) as (n, blank)) t;
 select count(*), sum(times), sum(total), sum(if(word is null, times, 0))
 from (select word, count(*) times, sum(n) total from words group by word) t;
+explain select n % 3, count(distinct word) from words group by n % 3;
+select n % 3, count(distinct word), count(distinct n % 10), count(*) from words group by n % 3 order by 1;
+select count(distinct word), max(n) from words;

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
-use mr_core::key::{Comparator, SortKey, hash_rows};
+use mr_core::key::hash_rows;
 use mr_core::{BATCH_ROWS, Batch, DataType};
 
-use super::{EMPTY, KeyTable, TOUCH_ROWS, entry, home, number_in, slots_for};
+use super::{EMPTY, KeyTable, Lookup, TOUCH_ROWS, entry, home, number_in, slots_for};
 use crate::threads;
 
 impl KeyTable {
@@ -21,14 +21,36 @@ impl KeyTable {
         threads::each(numbers.chunks_mut(share), |rows| claim_slots(&slots, keys, rows));
         table.slots = slots.into_iter().map(AtomicU64::into_inner).collect();
         table.len = keys.rows();
+
+        let shares = numbers.chunks(share).zip((0..).step_by(share));
+        let mismatches = threads::each(shares, |(numbers, first)| table.mismatches(keys, numbers, first));
+        let mut hashes = vec![];
+        for row in mismatches.into_iter().flatten() {
+            hash_rows(keys.slice(row as usize..row as usize + 1).columns(), 1, &mut hashes);
+            let slot = table.probe(hashes[0], |number| table.holds(number, keys, row));
+            if table.slots[slot] == EMPTY {
+                table.slots[slot] = entry(hashes[0], row);
+            }
+            numbers[row as usize] = number_in(table.slots[slot]);
+        }
         (table, numbers)
+    }
+
+    /// Of the rows from `first` on, the few that were given the number of another key with the same tag.
+    fn mismatches(&self, keys: &Batch, numbers: &[u32], first: u32) -> Vec<u32> {
+        let (mut lookup, mut mismatches) = (Lookup::default(), vec![]);
+        for (numbers, first) in numbers.chunks(BATCH_ROWS).zip((first..).step_by(BATCH_ROWS)) {
+            let rows: Vec<u32>;
+            (lookup.numbers, rows) = numbers.iter().copied().zip(first..).filter(|(number, row)| number != row).unzip();
+            self.check(&keys.take(&rows), &mut lookup);
+            mismatches.extend(lookup.mismatches.iter().map(|&at| rows[at as usize]));
+        }
+        mismatches
     }
 }
 
-/// Enters consecutive `rows`. One whose key is there already is replaced by the row that got there first.
+/// Enters consecutive `rows`. One whose tag is there already is replaced by the row that got there first.
 fn claim_slots(slots: &[AtomicU64], keys: &Batch, rows: &mut [u32]) {
-    let order = (0..keys.width()).map(SortKey::ascending).collect_vec();
-    let comparator = Comparator::new(keys, &order, keys, &order);
     let mut hashes = vec![];
     for rows in rows.chunks_mut(BATCH_ROWS) {
         let first = rows[0] as usize;
@@ -41,12 +63,11 @@ fn claim_slots(slots: &[AtomicU64], keys: &Batch, rows: &mut [u32]) {
                 let mut slot = home(hash, slots.len());
                 let claim = |found: u64| (found == EMPTY).then_some(entry(hash, *row));
                 *row = loop {
-                    let Err(found) = slots[slot].fetch_update(Relaxed, Relaxed, claim) else { break *row };
-                    let has_tag = (found >> 32) as u32 == hash as u32;
-                    if has_tag && comparator.compare(number_in(found) as usize, *row as usize).is_eq() {
-                        break number_in(found);
+                    match slots[slot].fetch_update(Relaxed, Relaxed, claim) {
+                        Ok(_) => break *row,
+                        Err(found) if (found >> 32) as u32 == hash as u32 => break number_in(found),
+                        Err(_) => slot = (slot + 1) & (slots.len() - 1),
                     }
-                    slot = (slot + 1) & (slots.len() - 1);
                 };
             }
         }

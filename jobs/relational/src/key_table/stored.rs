@@ -4,6 +4,7 @@ use arrow_array::Array;
 use arrow_buffer::NullBuffer;
 use mr_core::column::{self, BytesBuilder, INLINE_BYTES};
 use mr_core::key::{encode_column, ordered_bits};
+use mr_core::vector::bits;
 use mr_core::{Column, ColumnExt, DataType, Layout, Result};
 
 use super::ABSENT;
@@ -19,20 +20,13 @@ enum Values {
     Int(Vec<i64>),
     Float(Vec<f64>),
     Wide(Vec<i128>),
-    Bytes(Strings),
+    Bytes(BytesBuilder),
     /// Booleans and nested values are compared in their encoded form.
     Encoded {
-        encoded: Strings,
+        encoded: BytesBuilder,
         originals: Vec<Column>,
         data_type: DataType,
     },
-}
-
-#[derive(Default)]
-struct Strings {
-    /// Arrow's views, except that a long string's upper half is its offset in `data`.
-    views: Vec<u128>,
-    data: Vec<u8>,
 }
 
 impl StoredKeys {
@@ -41,8 +35,8 @@ impl StoredKeys {
             Layout::Int => Values::Int(vec![]),
             Layout::Float => Values::Float(vec![]),
             Layout::Wide => Values::Wide(vec![]),
-            Layout::Bytes => Values::Bytes(Strings::default()),
-            _ => Values::Encoded { encoded: Strings::default(), originals: vec![], data_type: data_type.clone() },
+            Layout::Bytes => Values::Bytes(BytesBuilder::default()),
+            _ => Values::Encoded { encoded: BytesBuilder::default(), originals: vec![], data_type: data_type.clone() },
         };
         Self { values, is_null: vec![], len: 0 }
     }
@@ -51,8 +45,8 @@ impl StoredKeys {
         match &self.values {
             Values::Int(_) | Values::Float(_) => self.len * 9,
             Values::Wide(_) => self.len * 17,
-            Values::Bytes(strings) => self.len * 17 + strings.data.len(),
-            Values::Encoded { encoded, .. } => self.len * 48 + encoded.data.len() * 3,
+            Values::Bytes(strings) => self.len + strings.memory(),
+            Values::Encoded { encoded, .. } => encoded.memory() * 3,
         }
     }
 
@@ -67,16 +61,18 @@ impl StoredKeys {
             Values::Int(stored) => extend(stored, column.ints().values(), rows),
             Values::Float(stored) => extend(stored, column.floats().values(), rows),
             Values::Wide(stored) => extend(stored, column.wides().values(), rows),
-            Values::Bytes(stored) => stored.append(column, rows.iter().map(|&row| row as usize)),
+            Values::Bytes(stored) => stored.extend(column.bytes(), rows),
             Values::Encoded { encoded, originals, .. } => {
                 let new = column::compact(&column::take(column, rows));
-                encoded.append(&encode_column(&new), 0..rows.len());
+                encoded.extend(encode_column(&new).bytes(), &Vec::from_iter(0..rows.len() as u32));
                 originals.push(new);
             }
         }
-        if !self.is_null.is_empty() || rows.iter().any(|&row| column.is_null(row as usize)) {
+        let nulls = column.nulls();
+        let is_null = rows.iter().map(|&row| nulls.is_some_and(|nulls| nulls.is_null(row as usize)));
+        if !self.is_null.is_empty() || (nulls.is_some() && is_null.clone().any(|is_null| is_null)) {
             self.is_null.resize(self.len, false);
-            self.is_null.extend(rows.iter().map(|&row| column.is_null(row as usize)));
+            self.is_null.extend(is_null);
         }
         self.len += rows.len();
     }
@@ -88,10 +84,10 @@ impl StoredKeys {
             Values::Int(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
             Values::Float(stored) => numbers.fold(0, |sum, number| sum ^ stored[number].to_bits() as u8),
             Values::Wide(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
-            Values::Bytes(Strings { views, data }) | Values::Encoded { encoded: Strings { views, data }, .. } => {
-                let text = |number: usize| data.get((views[number] >> 64) as usize).copied().unwrap_or(0);
-                numbers.clone().fold(0, |sum, number| sum ^ views[number] as u8)
-                    ^ numbers.fold(0, |sum, number| sum ^ text(number))
+            Values::Bytes(stored) | Values::Encoded { encoded: stored, .. } => {
+                let views = numbers.map(|number| stored.views()[number]);
+                let long = views.clone().filter(|&view| view as u32 as usize > INLINE_BYTES);
+                views.fold(0, |sum, view| sum ^ view as u8) ^ long.fold(0, |sum, view| sum ^ stored.long_value(view)[0])
             }
         });
     }
@@ -112,21 +108,21 @@ impl StoredKeys {
                 let values = column.wides().values();
                 check.run(|number, row| stored[number] == values[row]);
             }
-            Values::Bytes(stored) => stored.check(column, check),
-            Values::Encoded { encoded, .. } => encoded.check(&encode_column(column), check),
+            Values::Bytes(stored) => check_strings(stored, column, check),
+            Values::Encoded { encoded, .. } => check_strings(encoded, &encode_column(column), check),
         }
     }
 
     pub fn take(&mut self) -> Result<Column> {
         use std::mem::take;
         let is_null = take(&mut self.is_null);
-        let nulls = (!is_null.is_empty()).then(|| is_null.iter().map(|is_null| !is_null).collect());
+        let nulls = (!is_null.is_empty()).then(|| NullBuffer::new(bits(&is_null, |is_null| !is_null)));
         self.len = 0;
         Ok(match &mut self.values {
             Values::Int(stored) => column::ints(take(stored), nulls),
             Values::Float(stored) => column::floats(take(stored), nulls),
             Values::Wide(stored) => column::wides(take(stored), nulls),
-            Values::Bytes(stored) => column::with_nulls(&take(stored).into_column(), nulls.as_ref()),
+            Values::Bytes(stored) => column::with_nulls(&take(stored).finish(), nulls.as_ref()),
             Values::Encoded { encoded, originals, data_type } => {
                 take(encoded);
                 originals.push(column::nulls(data_type, 0));
@@ -162,40 +158,10 @@ impl Check<'_> {
     }
 }
 
-impl Strings {
-    fn append(&mut self, column: &Column, rows: impl Iterator<Item = usize>) {
-        let strings = column.bytes();
-        for row in rows {
-            let view = strings.views()[row];
-            if view as u32 as usize <= INLINE_BYTES {
-                self.views.push(view);
-            } else {
-                self.views.push(u128::from(view as u64) | (self.data.len() as u128) << 64);
-                self.data.extend_from_slice(strings.value(row));
-            }
-        }
-    }
-
-    fn long_value(&self, view: u128) -> &[u8] {
-        &self.data[(view >> 64) as usize..][..view as u32 as usize]
-    }
-
-    fn check(&self, column: &Column, check: Check) {
-        let (strings, views) = (column.bytes(), column.bytes().views());
-        check.run(|number, row| match (self.views[number], views[row]) {
-            (stored, view) if view as u32 as usize <= INLINE_BYTES => stored == view,
-            (stored, view) => stored as u64 == view as u64 && self.long_value(stored) == strings.value(row),
-        });
-    }
-
-    fn into_column(self) -> Column {
-        let mut column = BytesBuilder::with_capacity(self.views.len());
-        for &view in &self.views {
-            match view as u32 as usize {
-                length @ ..=INLINE_BYTES => column.push(&view.to_le_bytes()[4..][..length]),
-                _ => column.push(self.long_value(view)),
-            }
-        }
-        column.finish()
-    }
+fn check_strings(stored: &BytesBuilder, column: &Column, check: Check) {
+    let (strings, views, stored_views) = (column.bytes(), &column.bytes().views()[..], stored.views());
+    check.run(|number, row| match (stored_views[number], views[row]) {
+        (known, view) if view as u32 as usize <= INLINE_BYTES => known == view,
+        (known, view) => known as u64 == view as u64 && stored.long_value(known) == strings.value(row),
+    });
 }

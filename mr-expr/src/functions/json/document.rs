@@ -64,10 +64,12 @@ pub fn members<K>(
     mut wanted: impl FnMut(&[u8]) -> Option<K>,
     mut found: impl FnMut(K, Range<usize>),
 ) -> JiterResult<()> {
-    let visit = |key: Range<usize>, value: Range<usize>| {
-        wanted(&json[key]).into_iter().for_each(|key| found(key, value.clone()))
+    let mut visit = |depth: u8, key: Range<usize>, value: Range<usize>| {
+        if depth == 0 {
+            wanted(&json[key]).into_iter().for_each(|key| found(key, value.clone()));
+        }
     };
-    if super::plain::object(&json[..object.end], object.start, 0, visit).is_some() {
+    if super::plain::object(&json[..object.end], object.start, 0, &mut visit).is_some() {
         return Ok(());
     }
     let mut reader = Jiter::new(&json[object.clone()]);
@@ -105,11 +107,41 @@ fn skip(reader: &mut Jiter, first: Peek, origin: usize) -> JiterResult<Range<usi
 pub fn write_result(value: &[u8], out: &mut Vec<u8>) -> JiterResult<Option<()>> {
     match value {
         b"null" => return Ok(None),
-        [b'"', plain @ .., b'"'] if memchr::memchr(b'\\', plain).is_none() => out.extend_from_slice(plain),
+        _ if let Some(result) = as_result(value, true) => out.extend_from_slice(result),
         [b'"', ..] => out.extend_from_slice(Jiter::new(value).next_str()?.as_bytes()),
         _ => write_compact(value, out)?,
     }
     Ok(Some(()))
+}
+
+/// The result for a value that needs no rewriting, as most do not.
+#[inline]
+pub fn as_result(value: &[u8], may_have_escapes: bool) -> Option<&[u8]> {
+    match value {
+        [b'"', text @ .., b'"'] => (!may_have_escapes || memchr::memchr(b'\\', text).is_none()).then_some(text),
+        [b'n', ..] => None,
+        _ => is_compact(value).then_some(value),
+    }
+}
+
+/// False if in doubt: for escapes, fractions, exponents, signs and what is not ASCII.
+fn is_compact(value: &[u8]) -> bool {
+    /// For each byte, bit 0 says that it may stand outside a string, and bit 1 inside.
+    const ALLOWED: [u8; 256] = {
+        let (mut allowed, mut byte) = ([0; 256], b' ');
+        while byte < 0x7F {
+            let is_syntax = matches!(byte, b'0'..=b':' | b'"' | b',' | b'[' | b']' | b'{' | b'}');
+            allowed[byte as usize] = is_syntax as u8 | ((byte != b'\\') as u8) << 1;
+            byte += 1;
+        }
+        allowed
+    };
+    let (mut in_string, mut all) = (0, 1);
+    for &byte in value {
+        in_string ^= u8::from(byte == b'"');
+        all &= ALLOWED[usize::from(byte)] >> in_string;
+    }
+    all == 1
 }
 
 /// Appends a value without white space, and with its numbers and strings in their usual forms.

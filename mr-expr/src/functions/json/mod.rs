@@ -45,10 +45,9 @@ fn prepare(call: &Expr) -> Result<Kernel> {
                 continue;
             };
             let (json, mut outline) = (documents.value(row), outlines(row));
-            // An outlined document has no escapes, so its strings are results as they stand.
-            let member = path.as_key().and_then(|key| outline::find(outline, json, key));
-            if let Some([b'"', text @ .., _]) = member.map(|place| &json[place]) {
-                results.push(row, text);
+            let member = path.as_keys().and_then(|keys| outline::find(outline, json, keys));
+            if let Some(result) = member.and_then(|place| document::as_result(&json[place], false)) {
+                results.push(row, result);
                 continue;
             }
             written.clear();

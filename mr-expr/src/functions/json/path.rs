@@ -35,13 +35,11 @@ impl Path {
         rest.split(|&byte| byte == b'.').enumerate().map(segment).collect::<Option<_>>().map(Self)
     }
 
-    /// The key, if the path is just `$.key`.
+    /// The keys, if the path has some and no index.
     #[inline]
-    pub fn as_key(&self) -> Option<&[u8]> {
-        match &self.0[..] {
-            [Segment { key, indexes }] if indexes.is_empty() => key.as_deref(),
-            _ => None,
-        }
+    pub fn as_keys(&self) -> Option<impl Iterator<Item = &[u8]>> {
+        let has_only_keys = self.0.iter().all(|segment| segment.key.is_some() && segment.indexes.is_empty());
+        (has_only_keys && !self.0.is_empty()).then(|| self.0.iter().filter_map(|segment| segment.key.as_deref()))
     }
 }
 
@@ -79,8 +77,9 @@ impl Selection {
             match &segment.key {
                 Some(key) if number == 0 && !outline.is_empty() => {
                     self.values.clear();
-                    self.values
-                        .extend(super::outline::find(outline, json, key).filter(|value| json[value.start] != b'n'));
+                    self.values.extend(
+                        super::outline::find(outline, json, [&key[..]]).filter(|value| json[value.start] != b'n'),
+                    );
                 }
                 Some(key) => self.enter_key(json, key)?,
                 None => {}

@@ -7,15 +7,20 @@ use std::ops::Range;
 
 const MAX_DEPTH: u8 = 16;
 
-/// Visits the places of the key and the value of each member of the object at `at`, and returns the object's end.
+/// Hears of a member's depth and the places of its key and value, after it has heard of the members inside that value.
+pub trait Visit: FnMut(u8, Range<usize>, Range<usize>) {}
+
+impl<F: FnMut(u8, Range<usize>, Range<usize>)> Visit for F {}
+
+/// Visits the members in the object at `at`, and returns the object's end.
 #[inline(always)]
-pub fn object(json: &[u8], at: usize, depth: u8, mut visit: impl FnMut(Range<usize>, Range<usize>)) -> Option<usize> {
+pub fn object(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Option<usize> {
     sequence(json, at, *b"{}", |key| {
         let key_end = string(json, key)?;
         let colon = after_blanks(json, key_end);
         let start = after_blanks(json, colon + 1);
-        let end = value(json, start, depth).filter(|_| json[colon] == b':')?;
-        visit(key + 1..key_end - 1, start..end);
+        let end = value(json, start, depth, visit).filter(|_| json[colon] == b':')?;
+        visit(depth, key + 1..key_end - 1, start..end);
         Some(end)
     })
 }
@@ -41,18 +46,18 @@ fn sequence(
 }
 
 #[inline(always)]
-fn value(json: &[u8], at: usize, depth: u8) -> Option<usize> {
+fn value(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Option<usize> {
     match json.get(at)? {
         b'"' => string(json, at),
         b'-' | b'0'..=b'9' => number(json, at),
-        _ => other_value(json, at, depth),
+        _ => other_value(json, at, depth, visit),
     }
 }
 
-fn other_value(json: &[u8], at: usize, depth: u8) -> Option<usize> {
+fn other_value(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Option<usize> {
     match json[at] {
-        b'{' if depth < MAX_DEPTH => object(json, at, depth + 1, |_, _| {}),
-        b'[' if depth < MAX_DEPTH => sequence(json, at, *b"[]", |item| value(json, item, depth + 1)),
+        b'{' if depth < MAX_DEPTH => object(json, at, depth + 1, visit),
+        b'[' if depth < MAX_DEPTH => sequence(json, at, *b"[]", |item| value(json, item, depth + 1, visit)),
         _ => ["true", "false", "null"]
             .iter()
             .find(|word| json[at..].starts_with(word.as_bytes()))
@@ -105,7 +110,7 @@ mod tests {
     #[test]
     fn what_it_accepts_the_full_parser_ends_at_the_same_place() {
         let sample = br#"{"id": -10.5,"tags":["a long! tag #1", 0,true, {}],"page" :{"name":"home page","to":null}} x"#;
-        assert_eq!(object(sample, 0, 0, |_, _| {}), Some(sample.len() - 2));
+        assert_eq!(object(sample, 0, 0, &mut |_, _, _| {}), Some(sample.len() - 2));
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..20_000 {
             let mut json = sample.to_vec();
@@ -113,7 +118,7 @@ mod tests {
                 let at = random.usize(..json.len());
                 json.splice(at..at + random.usize(..2), random.choice(*b"{}[]\":,\\\t 0e.-").filter(|_| random.bool()));
             }
-            if let Some(end) = object(&json, 0, 0, |_, _| {}) {
+            if let Some(end) = object(&json, 0, 0, &mut |_, _, _| {}) {
                 let mut full = jiter::Jiter::new(&json);
                 assert!(full.next_skip().is_ok() && full.current_index() == end, "{}", json.escape_ascii());
             }
