@@ -121,5 +121,9 @@ fn ctrl_c_drops_the_line_or_cancels_the_query_and_keeps_the_shell() {
     let mut terminal = Terminal::open(&home);
     terminal.enter("select half a thought\x03");
     terminal.enter(&format!("{ENDLESS};\r")).expect("rows/s").press("\x03").expect("Cancelled");
+    // One key of a join, whose pairs are all rejected.
+    let many = "(select a.x from n a, n b where b.x < 100)";
+    terminal.enter(&format!("select count(*) from {many} l, {many} r where l.x + r.x < 0;\r"));
+    terminal.expect("Job 3 (join) reduce").press("\x03").expect("Cancelled");
     terminal.enter("select count(*) as n from n;\r").expect("| 2000 |").leave("\x04");
 }

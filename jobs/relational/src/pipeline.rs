@@ -72,12 +72,14 @@ impl<'a> Starter<'_, 'a> {
             }
             Step::Project(exprs, names) => Box::new(project(std::slice::from_ref(exprs), names)?),
             Step::Expand(variants) => Box::new(project(variants, &[])?),
-            Step::MapJoin { spec, table } => Box::new(HashJoin::new(spec, self.tables[table].clone(), environment)?),
+            Step::MapJoin { spec, table } => {
+                Box::new(HashJoin::new(spec, self.tables[table].clone(), environment, task)?)
+            }
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
                 let rows = self.channel(*channel)?.map(|batch| Ok(batch?.compact()));
                 let table = JoinTable::build(Box::new(rows), spec, memory as usize, 1, task)?;
-                Box::new(HashJoin::new(spec, table.into(), environment)?)
+                Box::new(HashJoin::new(spec, table.into(), environment, task)?)
             }
             Step::MergeJoin { spec, orders, channel, streams_channel } => {
                 Box::new(MergeJoin::new(spec, orders, *streams_channel, self.channel(*channel)?, environment, task)?)

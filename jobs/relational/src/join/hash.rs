@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 use mr_core::scan::ScanFilter;
-use mr_core::task::Flow;
+use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Result};
 use mr_expr::Environment;
 
@@ -24,8 +24,8 @@ pub struct HashJoin {
 }
 
 impl HashJoin {
-    pub fn new(spec: &JoinSpec, table: Arc<JoinTable>, environment: &Environment) -> Result<Self> {
-        Ok(Self { table, pairer: Pairer::new(spec, environment)?, lookup: Lookup::default(), groups: vec![] })
+    pub fn new(spec: &JoinSpec, table: Arc<JoinTable>, environment: &Environment, task: &Task) -> Result<Self> {
+        Ok(Self { table, pairer: Pairer::new(spec, environment, task)?, lookup: Lookup::default(), groups: vec![] })
     }
 }
 

@@ -68,7 +68,7 @@ impl<'a> MergeJoin<'a> {
         let (pushed, pulled) =
             if pushed_is_buffered { (&spec.buffered, &spec.streamed) } else { (&spec.streamed, &spec.buffered) };
         Ok(Self {
-            pairer: Pairer::new(spec, environment)?,
+            pairer: Pairer::new(spec, environment, task)?,
             pushed_is_buffered,
             pushed_keys: keys(pushed),
             pulled_keys: keys(pulled),

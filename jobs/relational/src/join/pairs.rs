@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use mr_core::column::{self, NO_ROW};
-use mr_core::task::Flow;
+use mr_core::task::{Flow, Task};
 use mr_core::{BATCH_ROWS, Batch, Column, Result};
 use mr_expr::{Environment, Predicate};
 
@@ -37,6 +37,7 @@ pub(super) struct Pairer {
     /// The condition, and the columns that it reads.
     condition: Option<(Predicate, Vec<usize>)>,
     pairs: Pairs,
+    task: Task,
 }
 
 impl Rows<'_> {
@@ -128,12 +129,12 @@ impl Pairs {
 }
 
 impl Pairer {
-    pub fn new(spec: &JoinSpec, environment: &Environment) -> Result<Self> {
+    pub fn new(spec: &JoinSpec, environment: &Environment, task: &Task) -> Result<Self> {
         let mut condition = None;
         if let Some((expr, columns)) = spec.condition.as_ref().map(narrowed) {
             condition = Some((Predicate::new(&expr, environment)?, columns));
         }
-        Ok(Self { spec: spec.clone(), condition, pairs: Pairs::default() })
+        Ok(Self { spec: spec.clone(), condition, pairs: Pairs::default(), task: task.clone() })
     }
 
     /// Joins whole groups, and keeps their order in the output.
@@ -242,6 +243,8 @@ impl Pairer {
 
     /// Drops the pairs that fail the condition. Rows that stand alone stay.
     fn apply_condition(&mut self, sides: [Rows; 2], pairs: &mut Pairs) -> Result<()> {
+        // Two batches make millions of pairs, and one key far more, with no row read or emitted meanwhile.
+        self.task.check_cancelled()?;
         let Some((_, columns)) = &self.condition else { return Ok(()) };
         let is_pair = |buffered: u32, streamed: u32| buffered != NO_ROW && streamed != NO_ROW;
         let both = pairs.buffered.iter().copied().zip(pairs.streamed.iter().copied());
