@@ -61,6 +61,24 @@ impl Expr {
     }
 }
 
+/// The arguments of an aggregate, window or table function, with its constant `parameters` back in their place, which
+/// is after `leading` of the others.
+pub fn display_arguments(mut args: Vec<String>, parameters: &[Value], leading: usize) -> String {
+    let at = leading.min(args.len());
+    args.splice(at..at, parameters.iter().map(parameter));
+    args.join(", ")
+}
+
+fn parameter(value: &Value) -> String {
+    match value {
+        Value::List(items) => format!("array({})", items.iter().map(parameter).join(", ")),
+        Value::Bool(_) => literal(value, &DataType::Boolean),
+        Value::Int(_) => literal(value, &DataType::BigInt),
+        Value::Float(_) => literal(value, &DataType::Double),
+        _ => literal(value, &DataType::String),
+    }
+}
+
 pub(crate) fn literal(value: &Value, data_type: &DataType) -> String {
     let text = value_to_string(value, data_type);
     match data_type {

@@ -28,6 +28,7 @@ pub use arguments::Arguments;
 pub use build::{call, case, cast, condition, field, is_function};
 pub use cast::cast_column;
 pub use coerce::common_type;
+pub use display::display_arguments;
 pub use doc::FunctionDoc;
 pub use eval::{Evaluator, Predicate};
 pub use expr::{AggregateCall, Environment, Expr, GeneratorCall, Op};

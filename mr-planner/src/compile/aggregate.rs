@@ -257,7 +257,7 @@ impl Compiler<'_> {
     }
 
     fn show_call(&self, call: &AggregateCall) -> String {
-        let args = if call.args.is_empty() { "*".into() } else { self.show_all(&call.args) };
+        let args = if call.args.is_empty() { "*".into() } else { self.show_arguments(&call.args, &call.parameters, 1) };
         format!("{}({}{args})", call.name, if call.distinct { "distinct " } else { "" })
     }
 

@@ -144,7 +144,7 @@ impl Compiler<'_> {
             }
             Node::Generate { call, outer, columns } => {
                 let mut fragment = self.fragment(input)?;
-                let line = format!("generate {}({})", call.name, self.show_all(&call.args));
+                let line = format!("generate {}({})", call.name, self.show_arguments(&call.args, &call.parameters, 0));
                 let mut call = call.clone();
                 call.args = fragment.place_all(&call.args);
                 fragment.push(Step::Generate { call, outer: *outer, keep: fragment.all_positions() }, line);
@@ -233,6 +233,10 @@ impl Compiler<'_> {
 
     fn show(&self, expr: &Expr) -> String {
         expr.display(&|id| self.columns[id].name.clone())
+    }
+
+    fn show_arguments(&self, args: &[Expr], parameters: &[mr_core::Value], leading: usize) -> String {
+        mr_expr::display_arguments(args.iter().map(|arg| self.show(arg)).collect(), parameters, leading)
     }
 
     fn show_all(&self, exprs: &[Expr]) -> String {

@@ -6,7 +6,7 @@ use mr_core::key::Order;
 use mr_core::settings::BucketingVersion;
 use mr_core::{Result, Value};
 use mr_expr::Expr;
-use mr_relational::window::WindowSpec;
+use mr_relational::window::{WindowCall, WindowSpec};
 use mr_relational::{GroupLimit, Step};
 
 use super::Compiler;
@@ -108,7 +108,9 @@ impl Compiler<'_> {
             calls: spec.calls.clone(),
         };
         fragment.place(placed_spec.calls.iter_mut().flat_map(|call| &mut call.args));
-        let calls = spec.calls.iter().map(|call| format!("{}({})", call.name, self.show_all(&call.args))).join(", ");
+        let show =
+            |call: &WindowCall| format!("{}({})", call.name, self.show_arguments(&call.args, &call.parameters, 1));
+        let calls = spec.calls.iter().map(show).join(", ");
         fragment.push(Step::Window(placed_spec), format!("window {calls}"));
         fragment.columns.extend(columns);
         fragment.purposes.push("window");
