@@ -1,6 +1,6 @@
 //! Readers and writers of table files: text, ORC, Parquet.
 //!
-//! A format is a [`Format`] in [`FORMATS`], whose code implements `FormatCode`. Its reader only hands out stored
+//! A format is a [`Format`] in `FORMATS`, whose code implements `FormatCode`. Its reader only hands out stored
 //! columns; `source` adds the partition and virtual columns and applies the filters for all formats alike.
 
 mod columnar;
@@ -23,9 +23,17 @@ use mr_core::settings::{ORC_CODEC, PARQUET_CODEC};
 use mr_core::task::{Batches, Task};
 use mr_core::{Batch, Field, Result, Settings};
 use mr_storage::{Storage, WriteFile};
-pub use registry::{FORMATS, Format, by_name, resolve};
+pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
 pub use text::CODEC_PROPERTY;
+
+/// Those that are not lines of text.
+static FORMATS: &[Format] = &[orc::ORC, parquet::PARQUET, fixed::FIXED];
+
+/// Of those with one input class, the first is the default for it.
+fn formats() -> impl Iterator<Item = &'static Format> {
+    text::FORMATS.iter().chain(FORMATS)
+}
 
 pub trait FormatWriter: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;

@@ -2,7 +2,7 @@
 
 use mr_core::{Error, Result};
 
-use crate::{FormatCode, fixed, orc, parquet, text};
+use crate::{FormatCode, formats, text};
 
 pub struct Format {
     /// For [`mr_core::scan::FileFormat::name`].
@@ -19,21 +19,8 @@ pub struct Format {
     pub(crate) code: &'static dyn FormatCode,
 }
 
-/// The first is the default. Of those with one input class, the first is the default for it.
-pub static FORMATS: &[Format] = &[
-    text::delimited::DELIMITED,
-    text::delimited::MULTI_DELIMITED,
-    text::delimited::LINES,
-    text::csv::CSV,
-    text::json::JSON,
-    text::regex::REGEX,
-    orc::ORC,
-    parquet::PARQUET,
-    fixed::FIXED,
-];
-
 pub fn by_name(name: &str) -> Result<&'static Format> {
-    FORMATS.iter().find(|format| format.name == name).ok_or_else(|| lacking("file format", name, |known| known.name))
+    formats().find(|format| format.name == name).ok_or_else(|| lacking("file format", name, |known| known.name))
 }
 
 /// The format that STORED AS, ROW FORMAT SERDE and INPUTFORMAT name between them.
@@ -47,18 +34,17 @@ pub fn resolve(
         (Some(name), _) => {
             let name = name.to_ascii_uppercase();
             let short = if matches!(&name[..], "ORCFILE" | "PARQUETFILE") { &name[..name.len() - 4] } else { &name };
-            let found = FORMATS.iter().find(|format| format.stored_as == Some(short));
+            let found = formats().find(|format| format.stored_as == Some(short));
             Some(found.ok_or_else(|| lacking("file format", &name, word))?)
         }
         (None, Some(class)) => {
-            let found = FORMATS.iter().find(|format| format.input_class == class);
+            let found = formats().find(|format| format.input_class == class);
             Some(found.ok_or_else(|| lacking("input format", class, |known| known.input_class))?)
         }
         (None, None) => None,
     };
-    let Some(class) = serde_class else { return Ok(container.unwrap_or(&FORMATS[0])) };
-    let found =
-        FORMATS.iter().find(|format| format.serde_class == class || format.other_serde_classes.contains(&class));
+    let Some(class) = serde_class else { return Ok(container.unwrap_or(&text::delimited::DELIMITED)) };
+    let found = formats().find(|format| format.serde_class == class || format.other_serde_classes.contains(&class));
     let format = found.ok_or_else(|| lacking("SerDe", class, |known| known.serde_class))?;
     match container {
         Some(container) if container.input_class != format.input_class => {
@@ -69,7 +55,7 @@ pub fn resolve(
 }
 
 fn lacking(kind: &str, name: &str, known_name: impl Fn(&Format) -> &'static str) -> Error {
-    let mut known: Vec<_> = FORMATS.iter().map(known_name).filter(|name| !name.is_empty()).collect();
+    let mut known: Vec<_> = formats().map(known_name).filter(|name| !name.is_empty()).collect();
     known.sort_unstable();
     known.dedup();
     Error::invalid(format!("skep does not have the {kind} {name}")).with_help(format!("it has {}", known.join(", ")))

@@ -39,6 +39,9 @@ use writer::TextWriter;
 use crate::source::{Source, Split};
 use crate::{Format, FormatCode, FormatWriter};
 
+pub static FORMATS: &[Format] =
+    &[delimited::DELIMITED, delimited::MULTI_DELIMITED, delimited::LINES, csv::CSV, json::JSON, regex::REGEX];
+
 const HEADER_LINES: &str = "skip.header.line.count";
 const FOOTER_LINES: &str = "skip.footer.line.count";
 
