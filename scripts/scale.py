@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Measures how skep scales: past memory, to ten times the rows, from one thread to two, and down to tiny tables.
+"""Measures how skep scales: past memory, to ten times the rows, and down to tiny tables.
 
-At the default size it needs about 45 GB of disk.
+At the default size it needs about 55 GB of disk.
 """
 
 import argparse
@@ -65,33 +65,43 @@ def main() -> None:
         shutil.rmtree(folder)
         return f"{size:,}"
 
-    def run(label: str, skep: Skep, sql: str, settings: str = "") -> None:
-        script = f"set skep.memory={args.megabytes}m; {settings} {OUT.format(out=out)} {sql}"
-        seconds, peak = measure([*skep.command, "--report", str(report), "-e", script])
+    def run(label: str, rows: int, sql: str, megabytes: int, runs: int = 3) -> None:
+        script = f"set skep.memory={megabytes}m; {OUT.format(out=out)} {sql}"
+        command = [*skep_on(rows).command, "--report", str(report), "-e", script]
+        seconds, peak, size = min((*measure(command), written(out)) for _ in range(runs))
         jobs = json.loads(report.read_text())["statements"][-1]["jobs"]
         spilled = sum(job["counters"].get("SPILLED_BYTES", 0) for job in jobs)
-        print(f"|{label}|{seconds:.1f}|{peak:.0f}|{spilled / 1e9:.1f}|{written(out)}|", flush=True)
+        print(f"|{label}|{rows:,}|{megabytes}|{seconds:.2f}|{peak:.0f}|{spilled / 1e9:.1f}|{size}|", flush=True)
 
-    print("|Work|Seconds|Peak RSS, MB|Spilled, GB|Bytes written|\n|---|---|---|---|---|")
-    tenth = skep_on(args.rows // 10)
-    run(f"Join of {args.rows // 10:,} clicks", tenth, JOIN)
-    run("The same on one thread", tenth, JOIN, "set skep.threads=1;")
+    def run_duckdb(megabytes: int) -> bool:
+        data = Generator(args.work, args.rows, args.seed)
+        script = "".join(
+            f"create view {it.name} as from {DuckDB.text(it)};" for it in (data.trackinfo(), data.end_user())
+        )
+        script += (
+            f"set memory_limit='{megabytes}MiB'; set preserve_insertion_order=false; set enable_progress_bar=false; "
+            f"set temp_directory='{args.work}/spill'; "
+            f"copy ({JOIN}) to '{out}' (format csv, delimiter '\t', header false, quote '', per_thread_output true)"
+        )
+        try:
+            seconds, peak = measure([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script])
+        except subprocess.CalledProcessError:
+            shutil.rmtree(out, ignore_errors=True)
+            print(f"|The same in DuckDB|{args.rows:,}|{megabytes}|fails||||", flush=True)
+            return False
+        print(f"|The same in DuckDB|{args.rows:,}|{megabytes}|{seconds:.2f}|{peak:.0f}||{written(out)}|", flush=True)
+        return True
+
+    print("|Work|Clicks|Limit, MB|Seconds|Peak RSS, MB|Spilled, GB|Bytes written|" + "\n" + "|---" * 7 + "|")
+    tenth, little = args.rows // 10, args.megabytes // 16
     for label, sql in BEYOND_MEMORY.items():
-        run(f"{label}, in a quarter of the memory", tenth, sql, f"set skep.memory={args.megabytes // 4}m;")
-    run(f"Join of {args.rows:,} clicks", skep_on(args.rows), JOIN)
-
-    data = Generator(args.work, args.rows, args.seed)
-    views = "".join(f"create view {it.name} as from {DuckDB.text(it)};" for it in (data.trackinfo(), data.end_user()))
-    script = (
-        f"set memory_limit='{args.megabytes}MiB'; set preserve_insertion_order=false; "
-        f"set temp_directory='{args.work}/spill'; {views} "
-        f"copy ({JOIN}) to '{out}' (format csv, delimiter '\t', header false, quote '', per_thread_output true)"
-    )
-    try:
-        seconds, peak = measure([sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", script])
-        print(f"|The same in DuckDB|{seconds:.1f}|{peak:.0f}||{written(out)}|")
-    except subprocess.CalledProcessError:
-        print("|The same in DuckDB|fails||||")
+        run(label, tenth, sql, args.megabytes // 4)
+    for rows in (args.rows // 40, args.rows // 4):
+        run("Join", rows, JOIN, little)
+    run("Join", tenth, JOIN, args.megabytes)
+    run("Join", args.rows, JOIN, args.megabytes, runs=1)
+    # If it runs out of memory, it gets more.
+    next((factor for factor in (1, 2, 4) if run_duckdb(args.megabytes * factor)), None)
 
     tiny = skep_on(100)
     median = statistics.median(tiny.execute(THREE_JOBS) for _ in range(21))

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 
 from . import answers
-from .peers import PEERS, Peer
+from .peers import Peer
 from .skep import TUNED, Skep
 from .suite import Query, Suite
 
-SETTINGS = {"tuned": TUNED, "default": []}
+SETTINGS = {"tuned": TUNED, "default": [], "one-thread": [*TUNED, "--hiveconf", "skep.threads=1"]}
 
 
 def best_of(runs: int, out: Path, query: Query, run: Callable[[], float]) -> tuple[float, answers.Answer]:
@@ -34,9 +34,8 @@ def timed(peer: Peer, query: Query, out: Path) -> float:
     return time.perf_counter() - start
 
 
-def run(suite: Suite, binary: Path, settings: list[str], peers: list[str], runs: int, work: Path) -> None:
+def run(suite: Suite, binary: Path, settings: list[str], peers: dict[str, Peer], runs: int, work: Path) -> None:
     skep, out = Skep(binary, work / "warehouse", suite.tables), work / "out"
-    engines = {name: PEERS[name](suite.tables) for name in peers}
     headings = [*(f"skep, {name}" for name in settings), *peers, *(f"Ratio, {name}" for name in settings)]
     print("|Query|" + "|".join(headings) + "|\n" + "|---" * (1 + len(headings)) + "|")
     ratios: dict[str, list[float]] = {name: [] for name in settings}
@@ -45,7 +44,7 @@ def run(suite: Suite, binary: Path, settings: list[str], peers: list[str], runs:
         if query.skep_setup:
             skep.execute(query.skep_setup)
         results = {name: best_of(runs, out, query, partial(skep.run, query, out, SETTINGS[name])) for name in settings}
-        for name, engine in engines.items():
+        for name, engine in peers.items():
             try:
                 results[name] = best_of(runs, out, query, partial(timed, engine, query, out))
             except Exception as error:
@@ -55,10 +54,10 @@ def run(suite: Suite, binary: Path, settings: list[str], peers: list[str], runs:
         fastest = min((results[name][0] for name in peers if name in results), default=float("nan"))
         for name in settings:
             ratios[name].append(fastest / results[name][0])
-        cells = [f"{results[name][0]:.3f}" if name in results else "fails" for name in settings + peers]
+        cells = [f"{results[name][0]:.3f}" if name in results else "fails" for name in [*settings, *peers]]
         print(f"|{query.name}|" + "|".join(cells + [f"{row[-1]:.2f}x" for row in ratios.values()]) + "|", flush=True)
     for label, summary in (("Geometric mean", statistics.geometric_mean), ("Worst", min)):
-        cells = [""] * len(settings + peers) + [f"{summary(row):.2f}x" for row in ratios.values()]
+        cells = [""] * len([*settings, *peers]) + [f"{summary(row):.2f}x" for row in ratios.values()]
         print(f"|{label}|" + "|".join(cells) + "|")
     shutil.rmtree(out, ignore_errors=True)
     if wrong:

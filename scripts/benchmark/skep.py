@@ -24,10 +24,12 @@ class Skep:
         return time.perf_counter() - start
 
     def run(self, query: Query, out: Path, flags: list[str]) -> float:
-        insert = (
-            query.skep_insert or "insert overwrite directory '{out}' row format delimited fields terminated by '\\t'"
-        )
-        return self.execute(f"{insert.format(out=out)} {query.dialects.get('skep', query.sql)}", flags)
+        return self.execute(f"{insert(query, out)} {query.dialects.get('skep', query.sql)}", flags)
+
+
+def insert(query: Query, out: Path) -> str:
+    directory = "insert overwrite directory '{out}' row format delimited fields terminated by '\\t'"
+    return (query.skep_insert or directory).format(out=out)
 
 
 def declaration(table: Table) -> str:
