@@ -269,7 +269,7 @@ pub fn prefetch_strings(column: &Column) {
     const CACHE_LINE: usize = 64;
     let Some(strings) = column.as_binary_view_opt() else { return };
     let mut long = strings.views().iter().filter(|&&view| view as u32 as usize > INLINE_BYTES);
-    if let ([buffer], Some(first), Some(last)) = (&strings.data_buffers()[..], long.next(), long.next_back()) {
+    if let ([buffer], Some(first), Some(last)) = (strings.data_buffers(), long.next(), long.next_back()) {
         let bytes = buffer.get((first >> 96) as usize..(last >> 96) as usize).unwrap_or_default();
         std::hint::black_box(bytes.iter().step_by(CACHE_LINE).fold(0, |sum, byte| sum ^ byte));
     }
