@@ -11,6 +11,9 @@ use mr_expr::{Environment, Evaluator, GeneratorCall};
 use crate::operator::{Next, Operator};
 use crate::pace::copies_at_once;
 
+/// Up to this many rows are written as a block of fixed size, since a loop would mispredict its end for each input row.
+const FEW_ROWS: usize = 8;
+
 /// Puts out the input's columns `keep`, and then the call's. With `outer`, a row that makes none gets one of NULLs.
 pub fn operator(
     call: &GeneratorCall,
@@ -47,6 +50,14 @@ impl Generate {
         let (mut input_rows, mut made_rows) = (Vec::with_capacity(batch_rows), Vec::with_capacity(batch_rows));
         for (row, run) in (0..).zip(runs) {
             let (mut made, count) = if self.outer && run.1 == 0 { (NO_ROW, 1) } else { run };
+            if count <= FEW_ROWS as u64 && input_rows.len() + FEW_ROWS < batch_rows {
+                let end = input_rows.len() + count as usize;
+                input_rows.extend([row; FEW_ROWS]);
+                made_rows.extend(std::array::from_fn::<_, FEW_ROWS, _>(|at| made.wrapping_add(at as u32 * step)));
+                input_rows.truncate(end);
+                made_rows.truncate(end);
+                continue;
+            }
             for _ in 0..count {
                 input_rows.push(row);
                 made_rows.push(made);

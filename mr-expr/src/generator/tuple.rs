@@ -9,6 +9,7 @@ use mr_java::url::Url;
 
 use super::{Generated, Generator, Shape, TableFunction};
 use crate::functions::json::document::{members, read_leniently, write_result};
+use crate::functions::json::outline::{self, Outliner};
 use crate::functions::url::{part_named, query_value};
 use crate::{Arguments, FunctionDoc, GeneratorCall};
 
@@ -69,18 +70,23 @@ fn tuples(
 }
 
 fn json_tuple(call: &GeneratorCall) -> Generator {
-    let mut repaired = vec![];
+    let (mut outliner, mut outline, mut repaired) = (Outliner::default(), vec![], vec![]);
     let mut places: Vec<Option<Range<usize>>> = vec![None; call.columns.len()];
     // The values wait here, since a later one may yet turn out to need the text repaired.
     let mut values = vec![];
     tuples(call, move |json, keys, columns| {
         read_leniently(json, &mut repaired, |json| {
-            places.fill(None);
-            let wanted = |found: &[u8]| keys.iter().position(|key| *key == Some(found));
-            members(json, 0..json.len(), wanted, |first, place| {
-                let asking = (first..keys.len()).filter(|&at| at == first || keys[at] == keys[first]);
-                asking.for_each(|at| places[at] = Some(place.clone()));
-            })?;
+            outline.clear();
+            outliner.write(json, &mut outline);
+            let member = |key: &Option<&[u8]>| outline::find(&outline, json, [(*key)?]);
+            places.iter_mut().zip(keys).for_each(|(place, key)| *place = member(key));
+            if outline.is_empty() {
+                let wanted = |found: &[u8]| keys.iter().position(|key| *key == Some(found));
+                members(json, 0..json.len(), wanted, |first, place| {
+                    let asking = (first..keys.len()).filter(|&at| at == first || keys[at] == keys[first]);
+                    asking.for_each(|at| places[at] = Some(place.clone()));
+                })?;
+            }
             values.clear();
             for place in &mut places {
                 let Some(in_json) = place.take() else { continue };

@@ -55,6 +55,7 @@ pub struct Backtracker<'a> {
 
 impl Backtracker<'_> {
     /// Leaves the first match at or after `start` in the registers.
+    #[inline]
     pub fn search(&mut self, mut start: usize, extent: Extent) -> Outcome<bool> {
         self.registers.fill(UNSET);
         self.stack.clear();

@@ -115,6 +115,7 @@ impl Regex {
     }
 
     /// The number of capturing groups, not counting the whole match.
+    #[inline]
     pub fn group_count(&self) -> usize {
         self.group_names.len()
     }
@@ -131,6 +132,7 @@ impl Regex {
     }
 
     /// `Matcher.find`: looks for the first match.
+    #[inline]
     pub fn find(&self, text: &[u8], groups: &mut Groups) -> Result<bool> {
         Search::new(self, text, Extent::Anywhere).advance(groups)
     }
@@ -143,6 +145,7 @@ impl Regex {
     /// `Pattern.split`: replaces the content of `pieces` by the stretches between matches.
     ///
     /// A positive `limit` caps their number, zero drops empty ones at the end, and a negative one keeps all.
+    #[inline]
     pub fn split(&self, text: &[u8], limit: i32, groups: &mut Groups, pieces: &mut Vec<Range<usize>>) -> Result<()> {
         pieces.clear();
         let mut search = Search::new(self, text, Extent::Anywhere);

@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
     }
 
     /// Puts the next match into `groups`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(&mut self, groups: &mut Groups) -> Result<bool> {
         groups.count = 0;
         groups.registers.resize(self.regex.program.register_count, UNSET);

@@ -1,9 +1,10 @@
 //! `get_json_object`, which walks a path through JSON text without building a tree.
 
 pub mod document;
-mod outline;
+pub mod outline;
 mod path;
 mod plain;
+mod skeleton;
 
 use mr_core::DataType::String;
 use mr_core::column::PartBuilder;
@@ -28,7 +29,9 @@ pub fn declare(registry: &mut Registry) {
         ])
         .takes(&[String, String])
         .returns(String)
-        .shares(|| kernel!(|out, json: &[u8]| { outline::write(json, out) }))
+        .shares(|| {
+ let mut outliner = outline::Outliner::default();
+ kernel!(|out, json: &[u8]| { outliner.write(json, out) }) })
         .prepare(prepare);
 }
 
@@ -45,7 +48,8 @@ fn prepare(call: &Expr) -> Result<Kernel> {
                 continue;
             };
             let (json, mut outline) = (documents.value(row), outlines(row));
-            let member = path.as_keys().and_then(|keys| outline::find(outline, json, keys));
+            let member =
+                path.keys.as_ref().and_then(|keys| outline::find(outline, json, keys.iter().map(Vec::as_slice)));
             if let Some(result) = member.and_then(|place| document::as_result(&json[place], false)) {
                 results.push(row, result);
                 continue;

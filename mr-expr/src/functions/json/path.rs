@@ -6,7 +6,11 @@ use jiter::{Jiter, JiterResult};
 
 use super::document::{items, members, write_compact, write_result};
 
-pub struct Path(Vec<Segment>);
+pub struct Path {
+    segments: Vec<Segment>,
+    /// The same, if it is one or more keys with no index.
+    pub keys: Option<Vec<Vec<u8>>>,
+}
 
 /// What stands between two dots.
 struct Segment {
@@ -19,7 +23,7 @@ struct Segment {
 impl Path {
     pub fn new(source: &[u8]) -> Option<Self> {
         let rest = match source {
-            b"$" => return Some(Self(vec![])),
+            b"$" => return Some(Self { segments: vec![], keys: None }),
             [b'$', b'.', rest @ ..] | [b'$', rest @ ..] if source.get(1) == Some(&b'.') || rest[0] == b'[' => rest,
             _ => return None,
         };
@@ -32,14 +36,9 @@ impl Path {
             is_valid
                 .then(|| Segment { key, indexes: text.split(|&byte| byte == b'[').skip(1).filter_map(index).collect() })
         };
-        rest.split(|&byte| byte == b'.').enumerate().map(segment).collect::<Option<_>>().map(Self)
-    }
-
-    /// The keys, if the path has some and no index.
-    #[inline]
-    pub fn as_keys(&self) -> Option<impl Iterator<Item = &[u8]>> {
-        let has_only_keys = self.0.iter().all(|segment| segment.key.is_some() && segment.indexes.is_empty());
-        (has_only_keys && !self.0.is_empty()).then(|| self.0.iter().filter_map(|segment| segment.key.as_deref()))
+        let segments: Vec<_> = rest.split(|&byte| byte == b'.').enumerate().map(segment).collect::<Option<_>>()?;
+        let keys = segments.iter().map(|segment| segment.key.clone().filter(|_| segment.indexes.is_empty())).collect();
+        Some(Self { segments, keys })
     }
 }
 
@@ -65,7 +64,7 @@ impl Selection {
     /// Appends the value at `path`. None if there is none. The `outline` may be empty.
     pub fn write(&mut self, json: &[u8], outline: &[u8], path: &Path, out: &mut Vec<u8>) -> JiterResult<Option<()>> {
         let start = json.len() - json.trim_ascii_start().len();
-        match (json.get(start), path.0.first()) {
+        match (json.get(start), path.segments.first()) {
             (Some(b'{' | b'['), None) => Jiter::new(json).next_skip()?,
             (Some(b'{'), Some(Segment { key: Some(_), .. })) | (Some(b'['), Some(Segment { key: None, .. })) => {}
             _ => return Ok(None),
@@ -73,7 +72,7 @@ impl Selection {
         self.values.clear();
         self.values.push(start..json.len());
         self.is_list = false;
-        for (number, segment) in path.0.iter().enumerate() {
+        for (number, segment) in path.segments.iter().enumerate() {
             match &segment.key {
                 Some(key) if number == 0 && !outline.is_empty() => {
                     self.values.clear();

@@ -45,8 +45,9 @@ fn sequence(
     }
 }
 
+/// The end of the value at `at`.
 #[inline(always)]
-fn value(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Option<usize> {
+pub fn value(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Option<usize> {
     match json.get(at)? {
         b'"' => string(json, at),
         b'-' | b'0'..=b'9' => number(json, at),
