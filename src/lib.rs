@@ -30,5 +30,5 @@ pub use session::{Failure, Output, Script, Session};
 
 /// Makes the manual's Rust examples into tests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/cli.md")]
+#[doc = include_str!("../docs/library.md")]
 struct Manual;
