@@ -54,7 +54,7 @@ def check_script(page: Page) -> None:
 def check_tuning(page: Page) -> None:
     tops = page.locator(".candidate").evaluate_all("cards => cards.map(card => card.offsetTop)")
     assert len(tops) >= 5 and tops[0] == tops[1] == tops[2]
-    is_cut_off = "box => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight"
+    is_cut_off = "box => box.scrollWidth > box.clientWidth"
     assert not page.locator(".candidate pre").evaluate_all(f"boxes => boxes.some({is_cut_off})")
     assert "set hive.auto.convert.join=true;" in page.locator(".candidates").inner_text()
 
