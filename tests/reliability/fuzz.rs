@@ -79,7 +79,9 @@ fn fuzz_queries_give_rows_or_blame_the_query() {
                     _ => query[value] = random.choice(&values).unwrap().to_string(),
                 }
             }
-            let query = if random.bool() { query.join(" ") } else { format!("select {} from t", call(&mut random)) };
+            // `replicate_rows` may rightly make billions of rows, which `print` would hold.
+            let query =
+                if random.bool() { query.join(" ") } else { format!("select {} from t limit 999", call(&mut random)) };
             match catch_unwind(AssertUnwindSafe(|| site.session.print(&query))) {
                 Ok(Err(failure)) if matches!(failure.error.kind(), ErrorKind::Internal | ErrorKind::Panic) => {
                     faults.push(format!("{query}: {}", failure.error.message()));
