@@ -55,11 +55,14 @@ def main() -> None:
 
         skep(TABLES.format(thousands=max(options.rows // 1000, 1), visitors=max(options.rows // 10, 1)))
         settings = cluster.settings | {"skep.engine": "spark", "hive.exec.scratchdir": f"{folder}/scratch"}
+        # As Spark SQL broadcasts a small table.
+        settings["hive.auto.convert.join"] = "true"
         our_rows = skep(set_statements(settings) + ";\n".join(queries)).splitlines()
         ours = [statement["seconds"] for statement in json.loads((folder / "report.json").read_text())["statements"]]
 
         tables = {table: f"{folder}/warehouse/{table}" for table in ("clicks", "pages")}
-        (folder / "request").write_text(json.dumps({"tables": tables, "queries": queries}))
+        request = {"tables": tables, "queries": queries, "partitions": 4 * WORKERS * cores}
+        (folder / "request").write_text(json.dumps(request))
         submit: list[str | Path] = [cluster.home / "bin/spark-submit", "--properties-file", cluster.properties]
         submit += [ROOT / "scripts/cluster/spark_sql.py", folder / "request", folder / "answer"]
         spark = subprocess.run(submit, cwd=folder, env=cluster.environment, capture_output=True, text=True)

@@ -11,6 +11,8 @@ from pyspark.sql import SparkSession
 def main(request: Path, answer: Path) -> None:
     plan = json.loads(request.read_text())
     spark = SparkSession.builder.getOrCreate()
+    # The default of 200 is meant for far more cores.
+    spark.conf.set("spark.sql.shuffle.partitions", plan["partitions"])
     for table, folder in plan["tables"].items():
         spark.read.parquet(folder).createOrReplaceTempView(table)
     runs = []
