@@ -19,7 +19,6 @@ mod fold;
 mod functions;
 pub mod generator;
 mod hash;
-mod lists;
 mod loops;
 mod properties;
 mod utf8;

@@ -19,5 +19,5 @@ mod zone;
 
 pub use error::{Error, Result};
 pub use random::Random;
-pub use text::char_at;
+pub use text::{char_at, split_digits};
 pub use zone::Zone;

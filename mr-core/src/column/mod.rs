@@ -9,6 +9,7 @@
 //!   for long, so that it stops holding the whole block.
 
 mod build;
+pub mod lists;
 mod select;
 mod views;
 

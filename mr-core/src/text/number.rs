@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use mr_java::split_digits;
+
 use crate::DataType;
 
 /// Every power of ten that a DECIMAL needs, from 10^0 to 10^38.
@@ -48,12 +50,6 @@ pub(super) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
         [b'+', rest @ ..] => (false, rest),
         _ => (false, text),
     }
-}
-
-/// The leading digits, and the rest.
-#[inline]
-pub(super) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
 }
 
 #[inline]

@@ -6,10 +6,11 @@ use std::ops::RangeInclusive;
 
 use mr_java::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil, days_from_lenient, days_in_month};
 use mr_java::number::trim;
+use mr_java::split_digits;
 
 use super::delimited::quick::usual_time;
 use super::number::{
-    ASCII_ZEROS, digits_value, split_digits, split_sign, spread_digits, trim_fraction, write_padded, write_unsigned,
+    ASCII_ZEROS, digits_value, split_sign, spread_digits, trim_fraction, write_padded, write_unsigned,
 };
 
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;

@@ -1,10 +1,10 @@
 //! Casts of arrays, maps and structs, element by element. Fields pair up by position.
 
 use arrow_array::Array;
+use mr_core::column::lists;
 use mr_core::{ColumnExt, DataType, column};
 
 use super::{Conversion, by, find};
-use crate::lists;
 
 pub fn convert(from: &DataType, to: &DataType) -> Option<Conversion> {
     match (from, to) {

@@ -1,13 +1,13 @@
 //! Functions that take one of Java's regular expressions.
 
 use mr_core::DataType::{self, Boolean, Int};
-use mr_core::column::{self, PartBuilder};
+use mr_core::column::{self, PartBuilder, lists};
 use mr_core::{ColumnExt, Error, Result, Value};
 use mr_java::regex::{Groups, Regex, Replacement};
 
 use super::{bad_pattern, bad_value};
 use crate::declare::{Call, Compiled, Kernel, Registry, rows};
-use crate::{Expr, call, kernel, lists};
+use crate::{Expr, call, kernel};
 
 const STRING: DataType = DataType::String;
 

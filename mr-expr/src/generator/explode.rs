@@ -60,7 +60,7 @@ fn explode(call: &GeneratorCall, with_positions: bool) -> Generator {
 }
 
 fn items(args: &Batch, as_fields: bool, with_positions: bool) -> Generated {
-    let lists = crate::lists::trimmed(args.column(0));
+    let lists = column::lists::trimmed(args.column(0));
     let (offsets, items) = (lists.lists().offsets(), lists.lists().values());
 
     let mut columns: Vec<Column> = vec![];

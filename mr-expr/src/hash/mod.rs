@@ -6,13 +6,14 @@ mod murmur;
 
 use arrow_array::Array;
 use mr_core::DataType::{self, *};
+use mr_core::column::lists;
 use mr_core::settings::BucketingVersion::{self, One, Two};
 use mr_core::text::NANOS_PER_SECOND;
 use mr_core::{Column, ColumnExt};
 use murmur::{murmur3, murmur3_of_decimal, murmur3_of_timestamp};
 
+use crate::decimal;
 use crate::loops::Native;
-use crate::{decimal, lists};
 
 /// Mixes one more column of a key into each row's hash. The hashes start at 0.
 pub fn hive_hash(column: &Column, data_type: &DataType, version: BucketingVersion, hashes: &mut [i32]) {

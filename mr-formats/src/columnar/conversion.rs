@@ -1,15 +1,13 @@
 //! Matching the types in a file to those of its table, which may have been altered since the file was written.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_buffer::OffsetBuffer;
-use mr_core::column;
+use mr_core::column::{self, lists::with_distinct_keys};
 use mr_core::scan::ColumnBounds;
-use mr_core::text::{integer_range, item_range};
-use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, key};
+use mr_core::text::integer_range;
+use mr_core::{Column, DataType, Error, Field, Result};
 use mr_java::Zone;
 
 use super::decode::{Encoding, decode};
@@ -130,7 +128,7 @@ impl Conversion {
                 let lists = array.as_list::<i32>();
                 let items = item.apply(lists.values(), writer_zone, local_zone);
                 let lists = column::list(lists.offsets().clone(), items, lists.nulls().cloned());
-                if matches!(self, Self::Map(_)) && may_repeat_keys(&lists) { with_distinct_keys(&lists) } else { lists }
+                if matches!(self, Self::Map(_)) { with_distinct_keys(&lists) } else { lists }
             }
             Self::Struct(sources) => {
                 let fields = sources.iter().map(|source| match source {
@@ -144,38 +142,4 @@ impl Conversion {
             }
         }
     }
-}
-
-fn may_repeat_keys(maps: &Column) -> bool {
-    let keys = maps.lists().values().structs().column(0);
-    let mut hashes = vec![];
-    key::hash_rows(std::slice::from_ref(keys), keys.len(), &mut hashes);
-    (0..maps.len()).any(|row| {
-        let hashes = &mut hashes[item_range(maps, row)];
-        hashes.sort_unstable();
-        hashes.windows(2).any(|pair| pair[0] == pair[1])
-    })
-}
-
-/// As in the Java map that Hive fills, a repeated key keeps its first place and its last value.
-fn with_distinct_keys(maps: &Column) -> Column {
-    let entries = maps.lists().values();
-    let mut kept: Vec<u32> = vec![];
-    let lengths = (0..maps.len()).map(|row| {
-        let mut places = HashMap::new();
-        for entry in item_range(maps, row) {
-            let mut encoded = vec![];
-            key::encode_value(entries.structs().column(0), entry, &mut encoded);
-            match places.entry(encoded) {
-                Entry::Occupied(place) => kept[*place.get()] = entry as u32,
-                Entry::Vacant(place) => {
-                    place.insert(kept.len());
-                    kept.push(entry as u32);
-                }
-            }
-        }
-        places.len()
-    });
-    let offsets = OffsetBuffer::from_lengths(lengths);
-    column::list(offsets, column::take(entries, &kept), maps.nulls().cloned())
 }

@@ -88,10 +88,8 @@ pub struct Decoder {
 }
 
 fn local_zone(settings: &Settings) -> Result<Zone> {
-    match settings.get(&TIME_ZONE) {
-        id if id.is_empty() || id.eq_ignore_ascii_case("local") => Ok(Zone::system()),
-        id => zone_named(&id),
-    }
+    Zone::local(&settings.get(&TIME_ZONE))
+        .map_err(|error| Error::data(error.to_string()).context("hive.local.time.zone"))
 }
 
 pub fn zone_named(id: &str) -> Result<Zone> {

@@ -54,8 +54,16 @@ impl Zone {
         Self::fixed("UTC", 0)
     }
 
+    /// Like [`Self::new`], where nothing or `local` is the system's zone.
+    pub fn local(id: &str) -> Result<Self> {
+        match id.trim() {
+            id if id.is_empty() || id.eq_ignore_ascii_case("local") => Ok(Self::system()),
+            id => Self::new(id),
+        }
+    }
+
     /// The zone of `TZ`, or else of the machine; UTC if neither is known.
-    pub fn system() -> Self {
+    fn system() -> Self {
         let Ok(rules) = TimeZone::try_system() else { return Self::utc() };
         let from_database = rules.iana_name().and_then(Self::named);
         from_database.unwrap_or_else(|| Self { id: "LOCAL".into(), periods: unroll(&rules) })

@@ -2,10 +2,11 @@
 
 use arrow_buffer::OffsetBuffer;
 use itertools::Itertools;
+use mr_core::column::lists;
 use mr_core::{Column, DataType, Error, Field, Result, Value, column};
 
+use crate::Expr;
 use crate::declare::{Args, Call, Operand, Registry};
-use crate::{Expr, lists};
 
 pub fn declare(registry: &mut Registry) {
     registry

@@ -5,10 +5,11 @@ mod search;
 mod sort;
 
 use arrow_array::Array;
+use mr_core::column::lists;
 use mr_core::{Column, ColumnExt, DataType, Error, Field, Layout, Result, Value, column};
 
+use crate::Expr;
 use crate::declare::{Call, Function, Registry};
-use crate::{Expr, lists};
 
 pub fn declare(registry: &mut Registry) {
     construct::declare(registry);

@@ -2,14 +2,14 @@
 
 use arrow_array::Array;
 use foldhash::HashMap;
-use mr_core::column::{self, NO_ROW};
+use mr_core::column::{self, NO_ROW, lists};
 use mr_core::key::encode_value;
 use mr_core::{Column, ColumnExt, DataType, Result};
 
 use crate::coerce::comparison_type;
 use crate::declare::{Args, Call, Operand, Registry};
 use crate::functions::compare::equal;
-use crate::{Expr, lists, loops};
+use crate::{Expr, loops};
 
 pub fn declare(registry: &mut Registry) {
     registry

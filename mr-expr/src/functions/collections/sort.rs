@@ -1,11 +1,12 @@
 //! Sorting arrays. All of a batch's items are sorted at once, by their row first.
 
+use mr_core::column::lists;
 use mr_core::key::{Order, SortKey, sort_rows};
 use mr_core::{Batch, Column, ColumnExt, DataType, Result, column};
 
 use super::{field_of, find_field};
+use crate::Expr;
 use crate::declare::{Call, Registry};
-use crate::{Expr, lists};
 
 pub fn declare(registry: &mut Registry) {
     registry

@@ -149,10 +149,7 @@ impl Function {
 }
 
 fn local_zone(environment: &Environment) -> Result<Zone> {
-    match environment.time_zone.trim() {
-        id if id.is_empty() || id.eq_ignore_ascii_case("local") => Ok(Zone::system()),
-        id => Zone::new(id).map_err(|error| bad_pattern(error).context("hive.local.time.zone")),
-    }
+    Zone::local(&environment.time_zone).map_err(|error| bad_pattern(error).context("hive.local.time.zone"))
 }
 
 /// Seconds and nanoseconds.

@@ -1,11 +1,12 @@
-//! Work on the list columns behind ARRAY and MAP that casts and functions share.
+//! Work on the list columns behind ARRAY and MAP.
 
 use std::ops::Range;
 
 use arrow_array::Array;
 use arrow_buffer::OffsetBuffer;
-use mr_core::key::{compare_values, hash_rows};
-use mr_core::{Column, ColumnExt, column};
+
+use crate::key::{compare_values, hash_rows};
+use crate::{Column, ColumnExt, column};
 
 /// The positions of each row's items.
 pub fn ranges(lists: &Column) -> impl Iterator<Item = Range<usize>> {
