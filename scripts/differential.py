@@ -48,6 +48,8 @@ def main() -> None:
 
 def run_round(binary: Path, folder: Path, seed: int, args: argparse.Namespace, totals: Counter[str]) -> None:
     rng, is_large = random.Random(seed), seed % args.large_every == 0
+    # Apart, so that a new setting leaves the queries of a seed as they are.
+    plan_rng = random.Random(f"plans {seed}")
     contents = tables.generate(rng, is_large)
     engines, names = Engines(binary, folder, contents), [table.name for table in contents]
 
@@ -59,7 +61,8 @@ def run_round(binary: Path, folder: Path, seed: int, args: argparse.Namespace, t
         expected = engines.expected(query)
         # No rows prove little, so most such queries are dropped.
         if expected or (expected is not None and rng.random() < 0.2):
-            cases += [Case(generator.made, query, plans.choose(rng, is_large), expected) for _ in range(args.plans)]
+            chosen = (plans.choose(plan_rng, is_large) for _ in range(args.plans))
+            cases += [Case(generator.made, query, settings, expected) for settings in chosen]
 
     totals.update({"queries": count, "on large tables": count * is_large})
     for case, printed in zip(cases, engines.printed(cases), strict=True):
