@@ -1,7 +1,7 @@
 //! How `skep.memory` is shared out.
 //!
 //! ```text
-//! skep.memory ─┬─ 1/2  the pool: shuffled runs, datasets, map join tables
+//! skep.memory ─┬─ 1/2  the pool: shuffled runs, datasets, map join tables, loans to large merges
 //!              └─ 1/2  one equal part for each thread's task ─┬─ 5/8  operators
 //!                                                             ├─ 2/8  sorting and merging
 //!                                                             └─ 1/8  output buffers

@@ -30,6 +30,11 @@ impl<'a> Source<'a> {
     }
 }
 
+/// What lets [`merge_sources`] read these runs at once, with as much again for its windows.
+pub fn memory_for_one_pass<'r>(runs: impl Iterator<Item = &'r Run>) -> usize {
+    2 * BATCHES_PER_STREAM * runs.map(Run::block_bytes).sum::<usize>()
+}
+
 /// The sources' rows in `order`, in batches that are never empty. The work starts with the first read.
 pub fn merge_sources<'a>(
     sources: Vec<Source<'a>>,

@@ -22,7 +22,7 @@ pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
 use self::collector::TaskCollector;
 use crate::output::{Outputs, Written};
 use crate::run::Run;
-use crate::shuffle::{ChannelOutput, ShuffleWriter, Source, merge_sources};
+use crate::shuffle::{ChannelOutput, ShuffleWriter, Source, memory_for_one_pass, merge_sources};
 use crate::split::Split;
 
 #[derive(Serialize, Deserialize)]
@@ -116,12 +116,17 @@ fn reduce(
     out: &mut TaskCollector,
 ) -> Result<()> {
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
+    // What has spilled has left room in the pool. Borrowing that often saves a pass over the spilled rows.
+    let (pool, own) = (attempt.pool(), attempt.budget.shuffle);
+    let room = pool.limit().saturating_sub(pool.used()).min(pool.limit() / attempt.resources.budget.threads);
+    let wanted = memory_for_one_pass(runs.iter().flatten()).saturating_sub(own).min(room);
+    let borrowed = pool.try_reserve(wanted);
+    let memory = own + if borrowed.is_some() { wanted } else { 0 };
     // The channels share the memory by their runs, each of which holds about as much as any other.
     let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
         let sources = runs.iter().map(|run| Source::of_run(run.clone(), attempt)).collect();
-        let merged =
-            merge_sources(sources, &channel.order, attempt.budget.shuffle / shares * (runs.len() + 1), attempt);
+        let merged = merge_sources(sources, &channel.order, memory / shares * (runs.len() + 1), attempt);
         Box::new(merged.inspect(|batch| {
             let rows = batch.as_ref().map_or(0, |batch| batch.rows() as u64);
             attempt.advance(rows, rows);
