@@ -1,6 +1,6 @@
 //! The vocabulary of jobs: types, batches, mappers, reducers and settings.
 //!
-//! Nothing here knows files, threads or queries. Read it in this order:
+//! Nothing here knows files or queries. Read it in this order:
 //!
 //! - [`DataType`], [`Value`], [`column`] and [`Batch`]: what rows are;
 //! - [`key`]: how rows are hashed, compared and sorted;
@@ -23,6 +23,7 @@ pub mod scan;
 pub mod settings;
 pub mod task;
 pub mod text;
+pub mod threads;
 mod types;
 mod value;
 pub mod vector;

@@ -52,6 +52,12 @@ impl MemoryPool {
     }
 }
 
+impl Reservation {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.used.fetch_sub(self.bytes, Relaxed);

@@ -1,8 +1,9 @@
-//! Lets the compiler vectorise a loop for the processor that it runs on, in a binary that runs on any.
+//! Lets a loop use the vectors and prefetches of the processor that it runs on, in a binary that runs on any.
 //!
 //! # Safety
 //!
-//! The copy of a loop that uses AVX2 is called only after the processor has said that it has those instructions.
+//! The copy of a loop that uses AVX2 is called only after the processor has said that it has those instructions. A
+//! prefetch is a hint that reads nothing and cannot fault, whatever its address.
 #![allow(unsafe_code)]
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
@@ -21,6 +22,31 @@ pub fn widest<R>(work: impl FnOnce() -> R) -> R {
         return unsafe { with_avx2(work) };
     }
     work()
+}
+
+/// What takes no more than this is found in the L2 cache, and is not worth prefetching.
+pub const CACHED_BYTES: usize = 256 << 10;
+
+/// How many rows ahead of its work a loop prefetches: enough to cover a trip to memory.
+pub const PREFETCH_ROWS: usize = 24;
+
+/// For a loop that visits `values` in the order of `positions`: prefetches one that comes after `row`.
+#[inline(always)]
+pub fn prefetch_later<T>(values: &[T], positions: &[u32], row: usize) {
+    if let Some(&later) = positions.get(row + 2 * PREFETCH_ROWS) {
+        prefetch(values, later as usize);
+    }
+}
+
+/// Starts `values[at]` on its way to the cache, if there is such a value. Unlike a load, it holds nothing up.
+#[inline(always)]
+pub fn prefetch<T>(values: &[T], at: usize) {
+    let _address = values.as_ptr().wrapping_add(at);
+    // SAFETY: see the module's header. Every such processor has the instruction.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
 }
 
 /// A byte for each row: -1 if it has a value and 0 if it is NULL. Loops over these vectorise, unlike those over bits.
@@ -69,6 +95,7 @@ mod tests {
             let nulls = nulls.slice(3, rows - 3);
             let bytes = validity_bytes(Some(&nulls), nulls.len());
             assert_eq!(bytes, nulls.iter().map(|valid| -i8::from(valid)).collect::<Vec<_>>());
+            [0, rows, usize::MAX].into_iter().for_each(|at| prefetch(&bytes, at));
             let valid = widest(|| bytes.iter().map(|&byte| (byte & 1) as usize).sum::<usize>());
             assert_eq!(valid, nulls.len() - nulls.null_count());
         }

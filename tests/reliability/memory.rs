@@ -74,4 +74,7 @@ fn a_group_that_cannot_spill_is_refused() {
     for call in ["size(collect_list(v))", "count(distinct v) over ()"] {
         site.assert_refused(&format!("select {call} from {long}"), "one group keeps passed 256 MiB");
     }
+    let by_slots =
+        format!("set skep.groupby.hash.min.input=1; select size(collect_list(v)) from {long} group by substr(v, -1)");
+    site.assert_refused(&by_slots, "one group keeps passed 256 MiB");
 }

@@ -18,7 +18,6 @@ mod select;
 mod step;
 #[cfg(test)]
 mod test_task;
-mod threads;
 pub mod window;
 
 pub use code::{CODE_NAME, MapSide, QueryJob, SmallTable, load};

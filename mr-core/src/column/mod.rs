@@ -8,6 +8,7 @@
 //! - Strings are views, often into a block of the file they were read from. Call [`compact`] on a column that is kept
 //!   for long, so that it stops holding the whole block.
 
+pub mod affixes;
 mod build;
 pub mod lists;
 mod select;
@@ -23,8 +24,8 @@ pub use arrow_array::{
 };
 pub use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 pub use build::{any_null, bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
-pub use select::{NO_ROW, compact, concat, filter, interleave, memory_size, take, take_or_null};
-pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder, prefetch_strings};
+pub use select::{NO_ROW, compact, concat, concat_on, filter, interleave, memory_size, take, take_on, take_or_null};
+pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder, prefetch_ahead, prefetch_strings};
 
 use crate::{Layout, Value};
 

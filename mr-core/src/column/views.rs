@@ -11,14 +11,17 @@
 //! the number of buffers put before them.
 #![allow(unsafe_code)]
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder};
 
+use super::affixes::append;
 use super::{Bytes, Column};
+use crate::threads;
+use crate::vector::{PREFETCH_ROWS, prefetch};
 
 /// Strings up to this long live inside their view.
 pub const INLINE_BYTES: usize = 12;
@@ -89,6 +92,14 @@ impl BytesBuilder {
         Self { views: Vec::with_capacity(rows), full: vec![], data: vec![], nulls: NullBufferBuilder::new(rows) }
     }
 
+    /// Starts with all of `strings`, as [`Self::extend`] would, but shares their buffers.
+    pub fn sharing(strings: &Bytes, threads: usize) -> Self {
+        let mut nulls = NullBufferBuilder::new(0);
+        nulls.append_n_non_nulls(strings.len());
+        let views = threads::joined(&[strings.views()], threads, |_, view| view);
+        Self { views, full: strings.data_buffers().to_vec(), data: vec![], nulls }
+    }
+
     #[inline]
     pub fn push(&mut self, value: &[u8]) {
         if value.len() <= INLINE_BYTES {
@@ -140,6 +151,7 @@ impl BytesBuilder {
         }
     }
 
+    #[inline]
     pub fn views(&self) -> &[u128] {
         &self.views
     }
@@ -147,8 +159,18 @@ impl BytesBuilder {
     /// The string behind one of [`Self::views`] that does not hold it.
     #[inline]
     pub fn long_value(&self, view: u128) -> &[u8] {
-        let buffer = self.full.get((view >> 64) as u32 as usize).map_or(&self.data[..], Buffer::as_slice);
-        &buffer[(view >> 96) as usize..][..view as u32 as usize]
+        &self.buffer_of(view)[(view >> 96) as usize..][..view as u32 as usize]
+    }
+
+    #[inline]
+    fn buffer_of(&self, view: u128) -> &[u8] {
+        self.full.get((view >> 64) as u32 as usize).map_or(&self.data[..], Buffer::as_slice)
+    }
+
+    /// Starts the string behind one of [`Self::views`] on its way to the cache.
+    #[inline]
+    pub fn prefetch(&self, view: u128) {
+        prefetch_string(view, &[self.buffer_of(view)]);
     }
 
     pub fn memory(&self) -> usize {
@@ -226,9 +248,9 @@ impl<'a> PartBuilder<'a> {
     }
 }
 
-pub(super) fn take(strings: &Bytes, rows: &[u32], nulls: Option<NullBuffer>) -> Column {
+pub(super) fn take(strings: &Bytes, rows: &[u32], nulls: Option<NullBuffer>, threads: usize) -> Column {
     let (views, buffers, _) = strings.clone().into_parts();
-    assemble(super::select::gather(&views, rows), buffers, nulls)
+    assemble(super::select::gather(&views, rows, threads), buffers, nulls)
 }
 
 pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Column {
@@ -236,10 +258,8 @@ pub(super) fn replace_nulls(strings: &Bytes, nulls: Option<NullBuffer>) -> Colum
 }
 
 /// Joins columns end to end. Only the views are copied.
-pub(super) fn concat(columns: &[&Bytes]) -> Column {
-    let rows = columns.iter().map(|strings| strings.len()).sum();
-    let (mut views, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
-    let mut buffers: Vec<Buffer> = vec![];
+pub(super) fn concat(columns: &[&Bytes], nulls: Option<NullBuffer>, threads: usize) -> Column {
+    let (mut buffers, mut buffers_before) = (Vec::<Buffer>::new(), Vec::with_capacity(columns.len()));
     for strings in columns {
         // Neighbours are often cut from one column, and then share its buffers.
         let own = strings.data_buffers();
@@ -249,18 +269,14 @@ pub(super) fn concat(columns: &[&Bytes]) -> Column {
             buffers.extend_from_slice(own);
         }
         assert!(buffers.len() <= i32::MAX as usize);
-        let before = (buffers.len() - own.len()) as u64;
-        let renumbered = |&view: &u128| {
-            let raise = std::hint::select_unpredictable(view as u32 as usize > INLINE_BYTES, before, 0);
-            view + (u128::from(raise) << 64)
-        };
-        views.extend(strings.views().iter().map(renumbered));
-        match strings.nulls() {
-            Some(own) => nulls.append_buffer(own),
-            None => nulls.append_n_non_nulls(strings.len()),
-        }
+        buffers_before.push((buffers.len() - own.len()) as u64);
     }
-    assemble(views, buffers, nulls.finish())
+    let pieces = Vec::from_iter(columns.iter().map(|strings| &strings.views()[..]));
+    let views = threads::joined(&pieces, threads, |piece, view| {
+        let raise = std::hint::select_unpredictable(view as u32 as usize > INLINE_BYTES, buffers_before[piece], 0);
+        view + (u128::from(raise) << 64)
+    });
+    assemble(views, buffers, nulls)
 }
 
 /// Brings the strings of a compact column, or of a slice of one, into the cache. Reading them front to back is several
@@ -294,26 +310,36 @@ pub(super) fn compact(strings: &Bytes) -> Column {
     assemble(views, [Buffer::from_vec(data)], strings.nulls().cloned())
 }
 
-/// Moves `WIDTH` bytes for each string that fits, as a copy of variable length costs a mispredicted branch and so
-/// keeps the processor from fetching the next strings meanwhile.
 fn copy_strings<const WIDTH: usize>(views: &[u128], sources: &[&[u8]], bytes: usize) -> (Vec<u128>, Vec<u8>) {
     let mut data = Vec::with_capacity(bytes + WIDTH);
-    let moved = views.iter().map(|&view| {
-        let length = view as u32 as usize;
+    let moved = views.iter().enumerate().map(|(row, &view)| {
+        prefetch_ahead(views, row, sources);
+        let (length, start) = (view as u32 as usize, data.len());
         if length <= INLINE_BYTES {
             return view;
         }
-        let (source, start) = (&sources[(view >> 64) as u32 as usize][(view >> 96) as usize..], data.len());
-        match source.first_chunk::<WIDTH>() {
-            Some(wide) if length <= WIDTH => {
-                data.extend_from_slice(wide);
-                data.truncate(start + length);
-            }
-            _ => data.extend_from_slice(&source[..length]),
-        }
+        append::<WIDTH>(&mut data, &sources[(view >> 64) as u32 as usize][(view >> 96) as usize..], length);
         u128::from(view as u64) | (start as u128) << 96
     });
     (moved.collect(), data)
+}
+
+/// For a loop over strings that lie all over their buffers: prefetches one that comes after `row`.
+#[inline(always)]
+pub fn prefetch_ahead(views: &[u128], row: usize, buffers: &[impl Deref<Target = [u8]>]) {
+    if let Some(&later) = views.get(row + PREFETCH_ROWS) {
+        prefetch_string(later, buffers);
+    }
+}
+
+/// Starts both ends of a string on their way to the cache. For a short one that is in vain, but cheaper than a branch.
+#[inline(always)]
+fn prefetch_string(view: u128, buffers: &[impl Deref<Target = [u8]>]) {
+    if let Some(last) = buffers.len().checked_sub(1) {
+        let (buffer, start) = (&buffers[last.min((view >> 64) as u32 as usize)], (view >> 96) as usize);
+        prefetch(buffer, start);
+        prefetch(buffer, start + view as u32 as usize);
+    }
 }
 
 #[cfg(test)]
@@ -355,7 +381,8 @@ mod tests {
             for column in [
                 copied.finish(),
                 extended.finish(),
-                take(borrowed.bytes(), &all, None),
+                BytesBuilder::sharing(borrowed.bytes(), 2).finish(),
+                take(borrowed.bytes(), &all, None, 3),
                 compact(borrowed.bytes()),
                 borrowed,
             ] {
@@ -374,10 +401,9 @@ mod tests {
             let pieces = [(); 6].map(|()| columns[random.usize(..3)].slice(random.usize(..10), random.usize(..10)));
             let plain = Bytes::from_iter(pieces.iter().flatten());
 
-            let joined = concat(&pieces.each_ref());
-            for column in
-                [compact(joined.bytes()), concat(&[joined.bytes(), joined.bytes()]).slice(plain.len(), plain.len())]
-            {
+            let joined = concat(&pieces.each_ref(), plain.nulls().cloned(), 1);
+            let twice = crate::column::concat_on(3, &[&joined, &joined]).unwrap();
+            for column in [compact(joined.bytes()), twice.slice(plain.len(), plain.len())] {
                 column.to_data().validate_full().unwrap();
                 assert_eq!(column.bytes(), &plain);
             }

@@ -7,6 +7,7 @@ use arrow_array::Array;
 use super::{encode_value, ordered_bits};
 use crate::Layout;
 use crate::column::{Column, ColumnExt, INLINE_BYTES};
+use crate::vector::validity_bytes;
 
 /// Arbitrary odd numbers with their bits well mixed.
 const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -68,9 +69,9 @@ fn add(hashes: &mut [u64], key: &Column, words: impl Iterator<Item = u64>) {
     let combine = |hash: &mut u64, word: u64| *hash = mix(mix(*hash ^ word, MULTIPLIER), SECOND_MULTIPLIER);
     match key.nulls().filter(|nulls| nulls.null_count() > 0) {
         None => hashes.iter_mut().zip(words).for_each(|(hash, word)| combine(hash, word)),
-        Some(nulls) => {
-            for ((hash, word), valid) in hashes.iter_mut().zip(words).zip(nulls) {
-                combine(hash, std::hint::select_unpredictable(valid, word, NULL_WORD));
+        nulls => {
+            for ((hash, word), valid) in hashes.iter_mut().zip(words).zip(validity_bytes(nulls, key.len())) {
+                combine(hash, std::hint::select_unpredictable(valid != 0, word, NULL_WORD));
             }
         }
     }

@@ -7,6 +7,7 @@ use arrow_array::Array;
 
 use super::{Order, encode_column, ordered_bits};
 use crate::Layout;
+use crate::column::affixes::shared_prefix;
 use crate::column::{Bytes, Column, ColumnExt, with_nulls};
 
 /// A string's word is this many of its bytes, and then how many it has left.
@@ -86,15 +87,7 @@ impl KeyWords {
 /// A string's place is a byte offset. The bytes from there that all rows share are passed over.
 fn load_text(strings: &Bytes, start: usize, rows: &[u32], flip: u64, words: &mut Vec<u64>) -> Option<usize> {
     let rest = |&row: &u32| strings.value(row as usize).get(start..).unwrap_or_default();
-    let mut shared = rest(&rows[0]);
-    for text in rows.iter().map(rest) {
-        if shared.is_empty() {
-            break;
-        }
-        if !starts_with(text, shared) {
-            shared = &shared[..shared.iter().zip(text).take_while(|(a, b)| a == b).count()];
-        }
-    }
+    let shared = shared_prefix(rows.iter().map(rest));
     let (start, views) = (start + shared.len(), &strings.views()[..]);
     let lengths = rows.iter().map(|&row| views[row as usize] as u32 as usize);
     let (shortest, longest) = lengths.fold((usize::MAX, 0), |(least, most), it| (least.min(it), most.max(it)));
@@ -102,15 +95,6 @@ fn load_text(strings: &Bytes, start: usize, rows: &[u32], flip: u64, words: &mut
     let (bytes, mask) = if shortest >= start + 8 { (8, u64::MAX) } else { (BYTES_PER_WORD, !0xFF) };
     words.extend(rows.iter().map(|&row| text_word(strings.value(row as usize), start, mask) ^ flip));
     (longest > start + bytes).then_some(start + bytes)
-}
-
-/// Eight bytes at a time, without the call that `memcmp` costs.
-#[inline(always)]
-fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
-    let Some(text) = text.get(..prefix.len()) else { return false };
-    let Some(last) = prefix.last_chunk::<8>() else { return text.iter().eq(prefix) };
-    let words = text.as_chunks::<8>().0.iter().zip(prefix.as_chunks().0);
-    words.fold(text.last_chunk() == Some(last), |same, (a, b): (_, &[u8; 8])| same & (a == b))
 }
 
 #[inline(always)]

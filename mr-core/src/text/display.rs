@@ -13,6 +13,11 @@ use crate::{Batch, Column, ColumnExt, DataType, Value, column};
 
 /// One line for each row, with tabs between the values.
 pub fn write_cli_rows(batch: &Batch, types: &[DataType], out: &mut Vec<u8>) {
+    if !types.iter().any(DataType::is_nested) {
+        let raw =
+            types.iter().map(|data_type| if *data_type == DataType::Binary { &DataType::String } else { data_type });
+        return super::delimited::flat::write_rows(batch, raw, b'\t', b"NULL", out);
+    }
     for row in 0..batch.rows() {
         for (position, (column, data_type)) in batch.columns().iter().zip(types).enumerate() {
             out.extend((position > 0).then_some(b'\t'));

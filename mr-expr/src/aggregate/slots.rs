@@ -2,6 +2,7 @@
 
 use arrow_array::Array;
 use mr_core::column::{BooleanBuffer, NullBuffer};
+use mr_core::vector::{CACHED_BYTES, prefetch_later};
 use mr_core::{Batch, Column, DataType, Result};
 
 use super::{Accumulator, Combinable, states_of_single_rows};
@@ -50,6 +51,10 @@ impl<S: Copy + Default> Slots<S> {
                 for_valid_rows(groups.len(), nulls, |row| step(&mut state, row));
                 *only = state;
             }
+            states if size_of_val(states) > CACHED_BYTES => for_valid_rows(groups.len(), nulls, |row| {
+                prefetch_later(states, groups, row);
+                step(&mut states[groups[row] as usize], row);
+            }),
             states => for_valid_rows(groups.len(), nulls, |row| step(&mut states[groups[row] as usize], row)),
         }
     }

@@ -4,7 +4,7 @@
 use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use mr_core::column::{self, Ints};
-use mr_core::vector::{validity_bytes, widest};
+use mr_core::vector::{PREFETCH_ROWS, prefetch, validity_bytes, widest};
 use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt};
 
 /// The words of `seen` bits, for a quarter of a million groups, up to which most rows find their bit set.
@@ -98,7 +98,12 @@ impl DenseGroups {
                 }
             }
         } else {
-            groups.iter().for_each(|&group| seen[group as usize / 64] |= 1 << (group % 64));
+            for (row, &group) in groups.iter().enumerate() {
+                if let Some(&later) = groups.get(row + 2 * PREFETCH_ROWS) {
+                    prefetch(seen, later as usize / 64);
+                }
+                seen[group as usize / 64] |= 1 << (group % 64);
+            }
         }
         true
     }

@@ -13,7 +13,7 @@ use mr_core::report::counter;
 use mr_core::task::{Flow, Task};
 use mr_core::{BATCH_ROWS, Batch, ColumnExt, Result, column};
 
-use super::{Accumulators, Aggregation, Emit};
+use super::{Accumulators, Aggregation, Emit, GroupMemory};
 use crate::key_table::{KeyTable, Lookup};
 use crate::operator::{Next, Operator, more};
 
@@ -28,6 +28,7 @@ pub struct SlotAggregate {
     accumulators: Accumulators,
     /// The slot of the last row so far.
     open_slot: i64,
+    group_memory: GroupMemory,
     task: Task,
 }
 
@@ -43,6 +44,7 @@ impl SlotAggregate {
             lookup: Lookup::default(),
             accumulators: Accumulators::new(&aggregation.calls)?,
             open_slot: 0,
+            group_memory: GroupMemory::of(task),
             task: task.clone(),
         })
     }
@@ -90,7 +92,9 @@ impl Operator for SlotAggregate {
             self.add(&batch.slice(0..complete))?;
             more!(self.flush(next));
         }
-        self.add(&batch.slice(complete..batch.rows())).map(|()| Flow::More)
+        self.add(&batch.slice(complete..batch.rows()))?;
+        // Only the open slot's groups are left. They are few, so it takes a huge one to reach the limit.
+        self.group_memory.check(self.accumulators.memory()).map(|()| Flow::More)
     }
 
     fn finish(&mut self, next: Next) -> Result<()> {

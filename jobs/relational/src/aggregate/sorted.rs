@@ -15,6 +15,7 @@ pub struct SortedAggregate {
     /// The key of group 0, which the next batch may continue.
     open: Option<Batch>,
     groups: Vec<u32>,
+    group_memory: GroupMemory,
     task: Task,
 }
 
@@ -24,7 +25,8 @@ impl SortedAggregate {
         accumulators.resize(1);
         // Without keys there is one group even if no row comes.
         let open = aggregation.keys.is_empty().then(|| Batch::new(vec![], 1));
-        Ok(Self { keys: aggregation.keys.clone(), emit, accumulators, open, groups: vec![], task: task.clone() })
+        let (keys, group_memory) = (aggregation.keys.clone(), GroupMemory::of(task));
+        Ok(Self { keys, emit, accumulators, open, groups: vec![], group_memory, task: task.clone() })
     }
 
     fn emit(&self, keys: Batch, next: Next) -> Result<Flow> {
@@ -55,7 +57,7 @@ impl Operator for SortedAggregate {
         let last = keys.rows() - 1;
         self.open = Some(keys.slice(last..last + 1).compact());
         if last == 0 {
-            return GroupMemory::of(&self.task).check(self.accumulators.memory()).map(|()| Flow::More);
+            return self.group_memory.check(self.accumulators.memory()).map(|()| Flow::More);
         }
         let flow = self.emit(keys.slice(0..last), next)?;
         self.accumulators.keep_only(last as u32)?;

@@ -5,10 +5,10 @@
 
 use arrow_array::Array;
 use mr_core::column::{BooleanBuffer, Buffer, Ints};
+use mr_core::threads;
 use mr_core::vector::{validity_bytes, widest};
 
 use crate::key_table::ABSENT;
-use crate::threads;
 
 /// With more places for each row than this, beyond a cache's worth, a hash table is smaller.
 const PLACES_PER_ROW: u64 = 256;

@@ -12,6 +12,7 @@ mod dense;
 mod hash;
 mod key_group;
 mod merge;
+mod order;
 mod pairs;
 mod table;
 

@@ -7,13 +7,17 @@ use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
+use mr_core::threads;
 use mr_core::{Batch, Column, ColumnExt, Error, ErrorKind, Layout, Reservation, Result, column};
 
 use super::dense::DenseIndex;
+use super::order::{invert, order_by_number};
 use super::pairs::Rows;
 use super::{JoinSpec, matchable};
 use crate::key_table::{ABSENT, KeyTable, Lookup};
-use crate::threads;
+
+/// What a thread looks through between two checks of the memory limit.
+const BATCHES_PER_THREAD: usize = 32;
 
 pub struct JoinTable {
     on_heap: Batch,
@@ -39,13 +43,14 @@ impl JoinTable {
         };
         let side = &spec.buffered;
         let (mut batches, mut memory) = (vec![Batch::nulls(&side.types, 0)], 0);
-        for batch in input {
-            let mut batch = batch?;
-            if let Some(matchable) = matchable(&batch.project(&side.keys), &spec.null_safe) {
-                batch = batch.filter(matchable.inner());
+        for round in &input.chunks(BATCHES_PER_THREAD * threads) {
+            let round: Vec<_> = round.try_collect()?;
+            for (batch, bytes) in
+                threads::each(round.chunks(BATCHES_PER_THREAD), |share| matchable_rows(share, spec)).concat()
+            {
+                memory = check(memory + bytes)?;
+                batches.push(batch);
             }
-            memory = check(memory + batch.memory_size())?;
-            batches.push(batch);
         }
         let count = batches.iter().map(Batch::rows).sum();
         if count >= ABSENT as usize / 2 {
@@ -53,13 +58,16 @@ impl JoinTable {
         }
 
         let threads = threads::worthwhile(threads, count);
-        let joined = |at: usize| column::concat(batches.iter().map(|batch| batch.column(at)));
-        let mut rows = Batch::new(make_columns(side.types.len(), threads, joined)?, count);
+        let joined =
+            |at: usize| column::concat_on(threads, &batches.iter().map(|batch| batch.column(at)).collect_vec());
+        let mut rows = Batch::new((0..side.types.len()).map(joined).try_collect()?, count);
         drop(batches);
 
         let (index, numbers) = Index::build(&rows.project(&side.keys), spec, threads);
         let mut starts = None;
-        if numbers.iter().zip(0..).any(|(&number, row)| number != row) {
+        // Otherwise the join only asks whether a key is there.
+        let reads_rows = spec.emits_pairs || spec.condition.is_some();
+        if reads_rows && numbers.iter().zip(0..).any(|(&number, row)| number != row) {
             let order;
             (starts, order) = match &index {
                 Index::Dense(index) if index.key_count() == count => (None, invert(&numbers, threads)),
@@ -69,11 +77,11 @@ impl JoinTable {
                 }
             };
             // Often nothing reads the keys again, and then their order does not matter.
-            let ordered = |at: usize| match spec.condition.is_some() || spec.output.contains(&at) {
-                true => Ok(column::take(rows.column(at), &order)),
-                false => Ok(rows.column(at).clone()),
+            let ordered = |(at, column): (usize, Column)| match spec.condition.is_some() || spec.output.contains(&at) {
+                true => column::take_on(threads, &column, &order),
+                false => column,
             };
-            rows = Batch::new(make_columns(rows.width(), threads, ordered)?, count);
+            rows = Batch::new(rows.into_columns().into_iter().enumerate().map(ordered).collect(), count);
         }
         memory = check(memory + index.memory() + starts.as_ref().map_or(0, |starts| starts.len() * 4))?;
 
@@ -134,6 +142,15 @@ impl JoinTable {
     }
 }
 
+/// Each batch without the rows that can match nothing, and its size.
+fn matchable_rows(batches: &[Batch], spec: &JoinSpec) -> Vec<(Batch, usize)> {
+    let filtered = batches.iter().map(|batch| match matchable(&batch.project(&spec.buffered.keys), &spec.null_safe) {
+        Some(matchable) => batch.filter(matchable.inner()),
+        None => batch.clone(),
+    });
+    filtered.map(|batch| (batch.clone(), batch.memory_size())).collect()
+}
+
 impl Index {
     /// Also returns the number of each row's key.
     fn build(keys: &Batch, spec: &JoinSpec, threads: usize) -> (Self, Vec<u32>) {
@@ -160,63 +177,6 @@ impl Index {
         match self {
             Self::Dense(index) => index.memory(),
             Self::Hashed(table) => table.memory(),
-        }
-    }
-}
-
-fn make_columns(width: usize, threads: usize, make: impl Fn(usize) -> Result<Column> + Sync) -> Result<Vec<Column>> {
-    let positions = (0..width).collect_vec();
-    let make_all = |positions: &[usize]| positions.iter().map(|&at| make(at)).collect_vec();
-    threads::each(positions.chunks(threads::share(width, threads)), make_all).into_iter().flatten().collect()
-}
-
-/// The row of each number, where no two rows have the same.
-fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
-    let (mut rows, share) = (vec![0; numbers.len()], threads::share(numbers.len(), threads));
-    threads::each(rows.chunks_mut(share).enumerate(), |(part, rows)| {
-        threads::visit_own(numbers, |number| number as usize, (part * share, rows.len()), |row, at| rows[at] = row);
-    });
-    rows
-}
-
-/// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.
-fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
-    let (mut starts, mut order) = (vec![0; limit + 1], vec![0; numbers.len()]);
-    let (share, place) = (threads::share(limit, threads), |number: u32| number as usize);
-    let totals = threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
-        threads::visit_own(numbers, place, (part * share, counts.len()), |_, at| counts[at] += 1);
-        counts.iter().sum::<u32>()
-    });
-    let (mut rest, mut before) = (order.as_mut_slice(), 0);
-    let parts = starts[1..].chunks_mut(share).zip(totals).map(|(next, total)| {
-        before += total;
-        (next, rest.split_off_mut(..total as usize).expect("the totals add up"), before - total)
-    });
-    // Each entry moves from its number's start to its end, which is the next number's start.
-    threads::each(parts.enumerate(), |(part, (next, order, first))| {
-        next.iter_mut().fold(first, |start, next| start + std::mem::replace(next, start));
-        threads::visit_own(numbers, place, (part * share, next.len()), |row, at| {
-            order[(next[at] - first) as usize] = row;
-            next[at] += 1;
-        });
-    });
-    (starts, order)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rows_are_ordered_alike_on_any_number_of_threads() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for (threads, limit) in (1..5).cartesian_product([1, 3, 700]) {
-            let mut numbers = (0..1000).map(|_| random.u32(..limit)).collect_vec();
-            let sorted = |numbers: &[u32]| (0..1000).sorted_by_key(|&row| numbers[row as usize]).collect_vec();
-            let starts = (0..=limit).map(|end| numbers.iter().filter(|&&number| number < end).count() as u32);
-            assert_eq!(order_by_number(&numbers, limit as usize, threads), (starts.collect(), sorted(&numbers)));
-            numbers = sorted(&numbers);
-            assert_eq!(invert(&numbers, threads), sorted(&numbers));
         }
     }
 }

@@ -3,25 +3,26 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use itertools::Itertools;
+use mr_core::column::BooleanBuffer;
 use mr_core::key::hash_rows;
+use mr_core::threads;
 use mr_core::{BATCH_ROWS, Batch, DataType};
 
-use super::{EMPTY, KeyTable, Lookup, TOUCH_ROWS, entry, home, number_in, slots_for};
-use crate::threads;
+use super::stored::StoredKeys;
+use super::{EMPTY, KeyTable, entry, home, look_ahead, number_in, slots_for};
 
 impl KeyTable {
     /// A table to [`Self::find`] in, where a key's number is that of one of its rows. Also returns each row's number.
     pub fn of_rows(keys: &Batch, types: &[DataType], threads: usize) -> (Self, Vec<u32>) {
         let slots = vec![EMPTY; slots_for(keys.rows(), 1)].into_iter().map(AtomicU64::new).collect_vec();
-        let mut numbers = (0..keys.rows() as u32).collect_vec();
-        let mut table = Self::new(types);
-        table.store(keys, &numbers);
+        let mut numbers =
+            threads::filled(keys.rows(), threads, |first, numbers| claim_slots(&slots, keys, first, numbers));
+        let stored =
+            keys.columns().iter().zip(types).map(|(key, data_type)| StoredKeys::of_rows(key, data_type, threads));
+        let slots = slots.into_iter().map(AtomicU64::into_inner).collect();
+        let mut table = Self { slots, keys: stored.collect(), len: keys.rows() };
 
         let share = threads::share(keys.rows(), threads);
-        threads::each(numbers.chunks_mut(share), |rows| claim_slots(&slots, keys, rows));
-        table.slots = slots.into_iter().map(AtomicU64::into_inner).collect();
-        table.len = keys.rows();
-
         let shares = numbers.chunks(share).zip((0..).step_by(share));
         let mismatches = threads::each(shares, |(numbers, first)| table.mismatches(keys, numbers, first));
         let mut hashes = vec![];
@@ -38,38 +39,37 @@ impl KeyTable {
 
     /// Of the rows from `first` on, the few that were given the number of another key with the same tag.
     fn mismatches(&self, keys: &Batch, numbers: &[u32], first: u32) -> Vec<u32> {
-        let (mut lookup, mut mismatches) = (Lookup::default(), vec![]);
+        let (mut found, mut mismatches) = (vec![], vec![]);
         for (numbers, first) in numbers.chunks(BATCH_ROWS).zip((first..).step_by(BATCH_ROWS)) {
-            let rows: Vec<u32>;
-            (lookup.numbers, rows) = numbers.iter().copied().zip(first..).filter(|(number, row)| number != row).unzip();
-            self.check(&keys.take(&rows), &mut lookup);
-            mismatches.extend(lookup.mismatches.iter().map(|&at| rows[at as usize]));
+            let has_other = BooleanBuffer::collect_bool(numbers.len(), |at| numbers[at] != first + at as u32);
+            self.check_some(
+                &keys.slice(first as usize..first as usize + numbers.len()),
+                numbers,
+                &has_other,
+                &mut found,
+            );
+            mismatches.extend(found.iter().map(|at| first + at));
         }
         mismatches
     }
 }
 
-/// Enters consecutive `rows`. One whose tag is there already is replaced by the row that got there first.
-fn claim_slots(slots: &[AtomicU64], keys: &Batch, rows: &mut [u32]) {
+/// Enters the rows from `first` on. Each one's number is its own, or that of the row that got there first with its tag.
+fn claim_slots(slots: &[AtomicU64], keys: &Batch, first: usize, numbers: &mut [u32]) {
     let mut hashes = vec![];
-    for rows in rows.chunks_mut(BATCH_ROWS) {
-        let first = rows[0] as usize;
-        hash_rows(keys.slice(first..first + rows.len()).columns(), rows.len(), &mut hashes);
-        for (rows, hashes) in rows.chunks_mut(TOUCH_ROWS).zip(hashes.chunks(TOUCH_ROWS)) {
-            std::hint::black_box(
-                hashes.iter().fold(0, |sum, &hash| sum ^ slots[home(hash, slots.len())].load(Relaxed)),
-            );
-            for (row, &hash) in rows.iter_mut().zip(hashes) {
-                let mut slot = home(hash, slots.len());
-                let claim = |found: u64| (found == EMPTY).then_some(entry(hash, *row));
-                *row = loop {
-                    match slots[slot].fetch_update(Relaxed, Relaxed, claim) {
-                        Ok(_) => break *row,
-                        Err(found) if (found >> 32) as u32 == hash as u32 => break number_in(found),
-                        Err(_) => slot = (slot + 1) & (slots.len() - 1),
-                    }
-                };
-            }
+    for (numbers, first) in numbers.chunks_mut(BATCH_ROWS).zip((first..).step_by(BATCH_ROWS)) {
+        hash_rows(keys.slice(first..first + numbers.len()).columns(), numbers.len(), &mut hashes);
+        for (at, (number, &hash)) in numbers.iter_mut().zip(&hashes).enumerate() {
+            look_ahead(slots, &hashes, at);
+            let (mut slot, row) = (home(hash, slots.len()), (first + at) as u32);
+            let claim = |found: u64| (found == EMPTY).then_some(entry(hash, row));
+            *number = loop {
+                match slots[slot].fetch_update(Relaxed, Relaxed, claim) {
+                    Ok(_) => break row,
+                    Err(found) if (found >> 32) as u32 == hash as u32 => break number_in(found),
+                    Err(_) => slot = (slot + 1) & (slots.len() - 1),
+                }
+            };
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Numbers distinct keys 0, 1, 2, … The hash table behind both map joins and map-side aggregation.
 //!
-//! It works on a batch in passes, each a simple loop: hash the rows; touch their slots, so that the cache misses
-//! overlap; follow each slot to a key with the same 32-bit tag; check those keys column by column. The rare row whose
-//! tag matched another key is then settled alone.
+//! It works on a batch in passes, each a simple loop: hash the rows; follow each one's slot to a key with the same
+//! 32-bit tag; check those keys column by column. The rare row whose tag matched another key is then settled alone. In a
+//! large table the loops prefetch, so that their cache misses overlap.
 
 mod bulk;
 mod stored;
 
-use mr_core::column::NO_ROW;
+use std::hint::select_unpredictable;
+
+use mr_core::column::{BooleanBuffer, NO_ROW};
 use mr_core::key::hash_rows;
+use mr_core::vector::{PREFETCH_ROWS, bits, prefetch};
 use mr_core::{Batch, Column, DataType, Result};
 use stored::StoredKeys;
 
@@ -19,9 +22,6 @@ const EMPTY: u64 = 0;
 
 /// Up to this many slots (256 KB) stay in the L2 cache. Such a table is kept sparse, as collisions are its main cost.
 const CACHED_SLOTS: usize = 1 << 15;
-
-/// Slots are touched this many rows ahead: few enough that they are still cached when used.
-const TOUCH_ROWS: usize = 128;
 
 pub struct KeyTable {
     /// `tag << 32 | number + 1`, with linear probing. The tag's high bits choose the slot, so growing needs no rehash.
@@ -56,6 +56,16 @@ fn home(hash: u64, slots: usize) -> usize {
     ((u64::from(hash as u32) * slots as u64) >> 32) as usize
 }
 
+/// Prefetches the slot of a row that comes after `row`.
+#[inline(always)]
+fn look_ahead<T>(slots: &[T], hashes: &[u64], row: usize) {
+    if slots.len() > CACHED_SLOTS
+        && let Some(&later) = hashes.get(row + PREFETCH_ROWS)
+    {
+        prefetch(slots, home(later, slots.len()));
+    }
+}
+
 /// At most half full, and emptier while that is cheap.
 fn slots_for(keys: usize, more: usize) -> usize {
     ((keys + more) * 2).max((keys * 8).min(CACHED_SLOTS)).next_power_of_two()
@@ -78,21 +88,29 @@ impl KeyTable {
     pub fn insert(&mut self, keys: &Batch, lookup: &mut Lookup) {
         self.reserve(keys.rows());
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
-        lookup.new_rows.clear();
-        lookup.numbers.clear();
-        for hashes in lookup.hashes.chunks(TOUCH_ROWS) {
-            self.touch(hashes);
-            for &hash in hashes {
-                let slot = self.probe(hash, |_| true);
-                if self.slots[slot] == EMPTY {
-                    self.occupy(slot, hash);
-                    lookup.new_rows.push(lookup.numbers.len() as u32);
-                }
-                lookup.numbers.push(number_in(self.slots[slot]));
-            }
+        lookup.numbers.resize(keys.rows(), 0);
+        lookup.new_rows.resize(keys.rows() + 1, 0);
+        // New keys and known ones often alternate at random, so there is no branch on which a row has.
+        let mut new = 0;
+        for (row, (&hash, number)) in lookup.hashes.iter().zip(&mut lookup.numbers).enumerate() {
+            look_ahead(&self.slots, &lookup.hashes, row);
+            let slot = self.probe(hash, |_| true);
+            let slot = &mut self.slots[slot];
+            let is_new = *slot == EMPTY;
+            *slot = select_unpredictable(is_new, entry(hash, (self.len + new) as u32), *slot);
+            (*number, lookup.new_rows[new]) = (number_in(*slot), row as u32);
+            new += usize::from(is_new);
         }
-        self.store(keys, &lookup.new_rows);
-        self.check(keys, lookup);
+        self.len += new;
+        self.store(keys, &lookup.new_rows[..new]);
+        match new > keys.rows() / 2 {
+            true => {
+                let mut is_known = vec![true; keys.rows()];
+                lookup.new_rows[..new].iter().for_each(|&row| is_known[row as usize] = false);
+                self.check_some(keys, &lookup.numbers, &bits(&is_known, |it| it), &mut lookup.mismatches);
+            }
+            false => self.check(keys, &lookup.numbers, &mut lookup.mismatches),
+        }
         for &row in &lookup.mismatches {
             let hash = lookup.hashes[row as usize];
             let slot = self.probe(hash, |number| self.holds(number, keys, row));
@@ -108,11 +126,11 @@ impl KeyTable {
     pub fn find(&self, keys: &Batch, lookup: &mut Lookup) {
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
         lookup.numbers.clear();
-        for hashes in lookup.hashes.chunks(TOUCH_ROWS) {
-            self.touch(hashes);
-            lookup.numbers.extend(hashes.iter().map(|&hash| number_in(self.slots[self.probe(hash, |_| true)])));
-        }
-        self.check(keys, lookup);
+        lookup.numbers.extend(lookup.hashes.iter().enumerate().map(|(row, &hash)| {
+            look_ahead(&self.slots, &lookup.hashes, row);
+            number_in(self.slots[self.probe(hash, |_| true)])
+        }));
+        self.check(keys, &lookup.numbers, &mut lookup.mismatches);
         for &row in &lookup.mismatches {
             let slot = self.probe(lookup.hashes[row as usize], |number| self.holds(number, keys, row));
             lookup.numbers[row as usize] = number_in(self.slots[slot]);
@@ -139,12 +157,6 @@ impl KeyTable {
         }
     }
 
-    fn touch(&self, hashes: &[u64]) {
-        if self.slots.len() > CACHED_SLOTS {
-            std::hint::black_box(hashes.iter().fold(0, |sum, &hash| sum ^ self.slots[home(hash, self.slots.len())]));
-        }
-    }
-
     /// The first slot that is empty, or has this hash's tag and a number that `accept` takes.
     #[inline(always)]
     fn probe(&self, hash: u64, accept: impl Fn(u32) -> bool) -> usize {
@@ -168,14 +180,19 @@ impl KeyTable {
         self.keys.iter_mut().zip(keys.columns()).for_each(|(stored, column)| stored.append(column, rows));
     }
 
-    fn check(&self, keys: &Batch, lookup: &mut Lookup) {
-        lookup.mismatches.clear();
+    /// The same as [`Self::check`], for the rows that are `unsure`. A row whose key was just stored needs no check.
+    fn check_some(&self, keys: &Batch, numbers: &[u32], unsure: &BooleanBuffer, mismatches: &mut Vec<u32>) {
+        let rows = Vec::from_iter(unsure.set_indices_u32());
+        self.check(&keys.take(&rows), &Vec::from_iter(rows.iter().map(|&row| numbers[row as usize])), mismatches);
+        mismatches.iter_mut().for_each(|at| *at = rows[*at as usize]);
+    }
+
+    /// Lists the rows whose key is not the one that `numbers` proposes.
+    fn check(&self, keys: &Batch, numbers: &[u32], mismatches: &mut Vec<u32>) {
+        mismatches.clear();
         if self.len > 0 {
             for (stored, column) in self.keys.iter().zip(keys.columns()) {
-                if self.slots.len() > CACHED_SLOTS {
-                    stored.touch(&lookup.numbers);
-                }
-                stored.find_mismatches(column, &lookup.numbers, &mut lookup.mismatches);
+                stored.find_mismatches(column, numbers, mismatches);
             }
         }
     }

@@ -2,10 +2,10 @@
 
 use arrow_array::Array;
 use arrow_buffer::NullBuffer;
-use mr_core::column::{self, BytesBuilder, INLINE_BYTES};
+use mr_core::column::{self, Bytes, BytesBuilder, INLINE_BYTES};
 use mr_core::key::{encode_column, ordered_bits};
-use mr_core::vector::bits;
-use mr_core::{Column, ColumnExt, DataType, Layout, Result};
+use mr_core::vector::{CACHED_BYTES, PREFETCH_ROWS, bits, prefetch_later, validity_bytes};
+use mr_core::{Column, ColumnExt, DataType, Layout, Result, threads};
 
 use super::ABSENT;
 
@@ -41,6 +41,26 @@ impl StoredKeys {
         Self { values, is_null: vec![], len: 0 }
     }
 
+    /// All the rows of `column`.
+    pub fn of_rows(column: &Column, data_type: &DataType, threads: usize) -> Self {
+        fn copied<T: Copy + Default + Send + Sync>(values: &[T], threads: usize) -> Vec<T> {
+            threads::joined(&[values], threads, |_, value| value)
+        }
+        let values = match data_type.layout() {
+            Layout::Int => Values::Int(copied(column.ints().values(), threads)),
+            Layout::Float => Values::Float(copied(column.floats().values(), threads)),
+            Layout::Wide => Values::Wide(copied(column.wides().values(), threads)),
+            Layout::Bytes => Values::Bytes(BytesBuilder::sharing(column.bytes(), threads)),
+            _ => Values::Encoded {
+                encoded: BytesBuilder::sharing(encode_column(column).bytes(), threads),
+                originals: vec![column.clone()],
+                data_type: data_type.clone(),
+            },
+        };
+        let is_null = column.nulls().filter(|nulls| nulls.null_count() > 0).into_iter().flatten().map(|valid| !valid);
+        Self { values, is_null: is_null.collect(), len: column.len() }
+    }
+
     pub fn memory(&self) -> usize {
         match &self.values {
             Values::Int(_) | Values::Float(_) => self.len * 9,
@@ -68,7 +88,7 @@ impl StoredKeys {
                 originals.push(new);
             }
         }
-        let nulls = column.nulls();
+        let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0);
         let is_null = rows.iter().map(|&row| nulls.is_some_and(|nulls| nulls.is_null(row as usize)));
         if !self.is_null.is_empty() || (nulls.is_some() && is_null.clone().any(|is_null| is_null)) {
             self.is_null.resize(self.len, false);
@@ -77,39 +97,16 @@ impl StoredKeys {
         self.len += rows.len();
     }
 
-    /// Brings these keys into the cache, with loops so short that many misses overlap.
-    pub fn touch(&self, numbers: &[u32]) {
-        let numbers = numbers.iter().map(|&number| (number as usize).min(self.len - 1));
-        std::hint::black_box(match &self.values {
-            Values::Int(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
-            Values::Float(stored) => numbers.fold(0, |sum, number| sum ^ stored[number].to_bits() as u8),
-            Values::Wide(stored) => numbers.fold(0, |sum, number| sum ^ stored[number] as u8),
-            Values::Bytes(stored) | Values::Encoded { encoded: stored, .. } => {
-                let views = numbers.map(|number| stored.views()[number]);
-                let long = views.clone().filter(|&view| view as u32 as usize > INLINE_BYTES);
-                views.fold(0, |sum, view| sum ^ view as u8) ^ long.fold(0, |sum, view| sum ^ stored.long_value(view)[0])
-            }
-        });
-    }
-
     /// Adds the rows of `column` that differ from the keys that `numbers` proposes for them.
     pub fn find_mismatches(&self, column: &Column, numbers: &[u32], mismatches: &mut Vec<u32>) {
-        let check = Check { stored_nulls: &self.is_null, nulls: column.nulls(), numbers, mismatches };
+        let is_cached = self.memory() <= CACHED_BYTES;
+        let check = Check { stored_nulls: &self.is_null, nulls: column.nulls(), numbers, mismatches, is_cached };
         match &self.values {
-            Values::Int(stored) => {
-                let values = column.ints().values();
-                check.run(|number, row| stored[number] == values[row]);
-            }
-            Values::Float(stored) => {
-                let values = column.floats().values();
-                check.run(|number, row| ordered_bits(stored[number]) == ordered_bits(values[row]));
-            }
-            Values::Wide(stored) => {
-                let values = column.wides().values();
-                check.run(|number, row| stored[number] == values[row]);
-            }
-            Values::Bytes(stored) => check_strings(stored, column, check),
-            Values::Encoded { encoded, .. } => check_strings(encoded, &encode_column(column), check),
+            Values::Int(stored) => check.numbers(stored, column.ints().values(), |value| value),
+            Values::Float(stored) => check.numbers(stored, column.floats().values(), ordered_bits),
+            Values::Wide(stored) => check.numbers(stored, column.wides().values(), |value| value),
+            Values::Bytes(stored) => check.strings(stored, column.bytes()),
+            Values::Encoded { encoded, .. } => check.strings(encoded, encode_column(column).bytes()),
         }
     }
 
@@ -137,18 +134,47 @@ struct Check<'a> {
     nulls: Option<&'a NullBuffer>,
     numbers: &'a [u32],
     mismatches: &'a mut Vec<u32>,
+    is_cached: bool,
 }
 
 impl Check<'_> {
+    #[inline(always)]
+    fn numbers<T: Copy, C: Eq>(self, stored: &[T], values: &[T], comparable: impl Fn(T) -> C) {
+        let numbers = self.numbers;
+        self.run(
+            |row| prefetch_later(stored, numbers, row),
+            |number, row| comparable(stored[number]) == comparable(values[row]),
+        );
+    }
+
+    fn strings(self, stored: &BytesBuilder, strings: &Bytes) {
+        let (numbers, views, stored_views) = (self.numbers, &strings.views()[..], stored.views());
+        // A view comes first, as it tells where its string is.
+        let look_ahead = |row: usize| {
+            prefetch_later(stored_views, numbers, row);
+            if let Some(&later) = numbers.get(row + PREFETCH_ROWS) {
+                stored.prefetch(stored_views[(later as usize).min(stored_views.len() - 1)]);
+            }
+        };
+        self.run(look_ahead, |number, row| match (stored_views[number], views[row]) {
+            (known, view) if view as u32 as usize <= INLINE_BYTES => known == view,
+            (known, view) => known as u64 == view as u64 && are_equal(stored.long_value(known), strings.value(row)),
+        });
+    }
+
     /// The only branch on the data is the one for a mismatch, which is almost never taken.
     #[inline(always)]
-    fn run(self, equal: impl Fn(usize, usize) -> bool) {
+    fn run(self, look_ahead: impl Fn(usize), equal: impl Fn(usize, usize) -> bool) {
         let has_nulls = self.nulls.is_some() || !self.stored_nulls.is_empty();
+        let valid = if has_nulls { validity_bytes(self.nulls, self.numbers.len()) } else { vec![] };
         for (row, &proposed) in self.numbers.iter().enumerate() {
+            if !self.is_cached {
+                look_ahead(row);
+            }
             let number = std::hint::select_unpredictable(proposed == ABSENT, 0, proposed as usize);
             let mut same = equal(number, row);
             if has_nulls {
-                let is_null = self.nulls.is_some_and(|nulls| nulls.is_null(row));
+                let is_null = valid[row] == 0;
                 same = (same | is_null) & (is_null == self.stored_nulls.get(number).is_some_and(|&is_null| is_null));
             }
             if std::hint::black_box(!same & (proposed != ABSENT)) {
@@ -158,10 +184,12 @@ impl Check<'_> {
     }
 }
 
-fn check_strings(stored: &BytesBuilder, column: &Column, check: Check) {
-    let (strings, views, stored_views) = (column.bytes(), &column.bytes().views()[..], stored.views());
-    check.run(|number, row| match (stored_views[number], views[row]) {
-        (known, view) if view as u32 as usize <= INLINE_BYTES => known == view,
-        (known, view) => known as u64 == view as u64 && stored.long_value(known) == strings.value(row),
-    });
+/// For long strings whose lengths and first four bytes are equal. Most need no call to `memcmp`.
+#[inline(always)]
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    match a.len() {
+        ..=20 => (a[4..].first_chunk::<8>() == b[4..].first_chunk()) & (a.last_chunk::<8>() == b.last_chunk()),
+        21..=36 => (a[4..].first_chunk::<16>() == b[4..].first_chunk()) & (a.last_chunk::<16>() == b.last_chunk()),
+        _ => a == b,
+    }
 }

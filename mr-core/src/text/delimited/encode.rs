@@ -52,7 +52,7 @@ impl Encoder {
         let is_flat = !self.columns.iter().any(|column| column.data_type.is_nested());
         if let ([separator], true, None) = (&self.separator[..], is_flat && batch.width() > 0, self.syntax.escape) {
             let start = out.len();
-            flat::write_rows(batch, &self.columns, *separator, self.null(), out);
+            flat::write_rows(batch, self.columns.iter().map(|column| &column.data_type), *separator, self.null(), out);
             if !self.is_checked || widest(|| count_marks(&out[start..], *separator)) == batch.rows() * batch.width() {
                 return Ok(());
             }

@@ -8,13 +8,13 @@ use std::hint::select_unpredictable;
 use arrow_array::Array;
 
 use super::Span;
-use crate::column::{Buffer, INLINE_BYTES, NullBuffer};
+use crate::column::{Buffer, INLINE_BYTES, NullBuffer, prefetch_ahead};
 use crate::text::number::EIGHT_DIGITS;
 use crate::text::{
     write_base64, write_date, write_decimal, write_double, write_integer, write_scalar, write_timestamp,
 };
 use crate::vector::{validity_bytes, widest};
-use crate::{Batch, Column, ColumnExt, DataType, Field};
+use crate::{Batch, Column, ColumnExt, DataType};
 
 /// A value is copied as one of these numbers of bytes if it fits, which needs no call.
 const SHORT_COPY: usize = 16;
@@ -27,10 +27,16 @@ enum Cells<'a> {
     Written(Vec<u8>, Vec<Span>),
 }
 
-pub(super) fn write_rows(batch: &Batch, fields: &[Field], separator: u8, null: &[u8], out: &mut Vec<u8>) {
+pub fn write_rows<'t>(
+    batch: &Batch,
+    types: impl Iterator<Item = &'t DataType>,
+    separator: u8,
+    null: &[u8],
+    out: &mut Vec<u8>,
+) {
     let null = &[null, &[0; WIDE_COPY]].concat()[..];
-    let columns = batch.columns().iter().zip(fields).enumerate().map(|(position, (column, field))| {
-        (Cells::new(column, &field.data_type, null), if position + 1 == batch.width() { b'\n' } else { separator })
+    let columns = batch.columns().iter().zip(types).enumerate().map(|(position, (column, data_type))| {
+        (Cells::new(column, data_type, null), if position + 1 == batch.width() { b'\n' } else { separator })
     });
     let columns: Vec<(Cells, u8)> = columns.collect();
     let null_length = null.len() - WIDE_COPY;
@@ -51,7 +57,10 @@ pub(super) fn write_rows(batch: &Batch, fields: &[Field], separator: u8, null: &
                         Cells::Strings(.., Some(nulls)) if nulls.is_null(row) => {
                             copy(null, null_length, &mut lines[at..])
                         }
-                        Cells::Strings(views, buffers, _) => copy_view(views[row], buffers, &mut lines[at..]),
+                        Cells::Strings(views, buffers, _) => {
+                            prefetch_ahead(views, row, buffers);
+                            copy_view(views[row], buffers, &mut lines[at..])
+                        }
                     };
                     lines[at] = *end;
                     at += 1;

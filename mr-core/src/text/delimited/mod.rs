@@ -9,7 +9,7 @@
 mod columns;
 mod encode;
 mod fields;
-mod flat;
+pub(super) mod flat;
 mod nested;
 mod numbers;
 pub(super) mod quick;

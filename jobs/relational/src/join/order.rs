@@ -1,0 +1,54 @@
+//! Putting a map join table's rows in the order of their keys' numbers, on several threads.
+
+use mr_core::threads;
+
+/// The row of each number, where no two rows have the same.
+pub fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
+    threads::filled(numbers.len(), threads, |first, rows| {
+        threads::visit_own(numbers, |number| number as usize, (first, rows.len()), |row, at| rows[at] = row);
+    })
+}
+
+/// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.
+pub fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
+    let (mut starts, mut order) = (vec![0; limit + 1], vec![0; numbers.len()]);
+    let (share, place) = (threads::share(limit, threads), |number: u32| number as usize);
+    let totals = threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
+        threads::visit_own(numbers, place, (part * share, counts.len()), |_, at| counts[at] += 1);
+        counts.iter().sum::<u32>()
+    });
+    let (mut rest, mut before) = (order.as_mut_slice(), 0);
+    let parts = starts[1..].chunks_mut(share).zip(totals).map(|(next, total)| {
+        before += total;
+        (next, rest.split_off_mut(..total as usize).expect("the totals add up"), before - total)
+    });
+    // Each entry moves from its number's start to its end, which is the next number's start.
+    threads::each(parts.enumerate(), |(part, (next, order, first))| {
+        next.iter_mut().fold(first, |start, next| start + std::mem::replace(next, start));
+        threads::visit_own(numbers, place, (part * share, next.len()), |row, at| {
+            order[(next[at] - first) as usize] = row;
+            next[at] += 1;
+        });
+    });
+    (starts, order)
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn rows_are_ordered_alike_on_any_number_of_threads() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (threads, limit) in (1..5).cartesian_product([1, 3, 700]) {
+            let mut numbers = (0..1000).map(|_| random.u32(..limit)).collect_vec();
+            let sorted = |numbers: &[u32]| (0..1000).sorted_by_key(|&row| numbers[row as usize]).collect_vec();
+            let starts = (0..=limit).map(|end| numbers.iter().filter(|&&number| number < end).count() as u32);
+            assert_eq!(order_by_number(&numbers, limit as usize, threads), (starts.collect(), sorted(&numbers)));
+            numbers = sorted(&numbers);
+            assert_eq!(invert(&numbers, threads), sorted(&numbers));
+        }
+    }
+}
