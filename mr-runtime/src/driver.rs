@@ -1,8 +1,8 @@
 //! One job from start to end: load its code, run the map tasks, deal out the shuffle, run the reduce tasks.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use mr_core::job::{Exchange, Input, Job, Output};
 use mr_core::report::{JobReport, TaskReport, counter};
@@ -11,7 +11,7 @@ use mr_core::{Error, Result};
 
 use crate::cluster::Cluster;
 use crate::output::{Written, check_partition_count};
-use crate::scheduler::{Stop, lock, retry, run_all};
+use crate::scheduler::{Stop, lock, retry, run_large_first};
 use crate::shuffle::{ChannelOutput, Dealer};
 use crate::split::{Split, split_dataset, split_files};
 use crate::task::{Attempt, AttemptId, Phase, Tally, TaskResult, Work, load_code, run_task};
@@ -163,7 +163,7 @@ impl Driver<'_> {
         };
         let progress = self.runtime.progress.start(self.job, phase == Phase::Reduce, tasks.len(), work);
         let front = Mutex::new(Front { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
-        let stop = self.stop.child();
+        let (stop, spills) = (self.stop.child(), Arc::<AtomicUsize>::default());
         let accept = |number, result: Result<TaskResult>| {
             progress.finished_tasks.fetch_add(1, Relaxed);
             let mut front = lock(&front);
@@ -176,10 +176,12 @@ impl Driver<'_> {
             }
             Ok(result.ok())
         };
+        // Removing a finished task's spill files may wait for the disk. A spare thread takes over its slot meanwhile.
+        let threads = if tasks.iter().any(Work::reads_spills) { 2 * self.threads } else { self.threads };
         let results = match engine {
-            Engine::Threads(code) => run_all(tasks, self.threads, &stop, |number, work| {
+            Engine::Threads(code) => run_large_first(tasks, Work::shuffled_rows, threads, &stop, |number, work| {
                 let result = self.attempt(phase, number, &stop, |attempt| {
-                    attempt.progress = Some(progress.clone());
+                    (attempt.progress, attempt.phase_spills) = (Some(progress.clone()), spills.clone());
                     run_task(self.job, &**code, &work, attempt)
                 });
                 accept(number, result)

@@ -47,7 +47,7 @@ use crate::cluster::{Cluster, Worker};
 use crate::run::Run;
 use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
 pub use crate::spill::LockedFolder;
-use crate::spill::Scratch;
+use crate::spill::{Scratch, WaitingRows};
 
 /// Runs the jobs of one statement, and holds the datasets that they leave.
 pub struct Runtime {
@@ -77,6 +77,7 @@ struct Resources {
     scratch: Scratch,
     budget: Budget,
     pool: MemoryPool,
+    waiting: WaitingRows,
     started: Instant,
     seed: u64,
     /// Set in a process that runs one task for a cluster.
@@ -91,6 +92,7 @@ impl Resources {
             scratch: Scratch::new(settings),
             budget,
             pool: MemoryPool::new(budget.pool),
+            waiting: WaitingRows::default(),
             started: Instant::now(),
             seed: fastrand::u64(..),
             worker: None,

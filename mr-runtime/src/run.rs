@@ -1,11 +1,11 @@
 //! Rows in a fixed order, in memory or in spill files. Datasets and the shuffle's sorted runs are both this.
 //!
-//! A run never changes, and cloning or slicing one copies no rows. Its memory and files are freed with the last run
-//! that uses them.
+//! A run's rows never change, though those in memory may be evicted to a file. Cloning or slicing a run copies no rows.
+//! Its memory and files are freed with the last run that uses them.
 
 use std::cmp::Ordering;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use mr_core::key::{SortKey, compare_rows, count_while};
 use mr_core::task::Batches;
@@ -13,6 +13,7 @@ use mr_core::{BATCH_ROWS, Batch, Reservation, Result};
 use mr_storage::Storage;
 use serde::{Deserialize, Serialize};
 
+use crate::scheduler::lock;
 use crate::spill::{Fetched, Segment, codec};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,7 +29,10 @@ struct Piece {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Body {
+pub struct Body(Mutex<Arc<Place>>);
+
+#[derive(Serialize, Deserialize)]
+enum Place {
     Held {
         #[serde(with = "codec")]
         batch: Batch,
@@ -51,16 +55,20 @@ pub struct Bound<'a> {
 impl Run {
     /// `bytes` is the batch's [`Batch::memory_size`].
     pub fn held(batch: Batch, bytes: usize, reservation: Option<Reservation>) -> Self {
-        Self::whole(Body::Held { batch, bytes, _reservation: reservation })
+        Self::whole(Place::Held { batch, bytes, _reservation: reservation })
     }
 
     pub fn spilled(segment: Segment) -> Self {
-        Self::whole(Body::Spilled(segment))
+        Self::whole(Place::Spilled(segment))
     }
 
-    fn whole(body: Body) -> Self {
-        let rows = 0..body.size().0;
-        Self { pieces: Vec::from_iter((!rows.is_empty()).then(|| Piece { body: Arc::new(body), rows })) }
+    fn whole(place: Place) -> Self {
+        let (rows, body) = (0..place.size().0, Arc::new(Body(Arc::new(place).into())));
+        Self { pieces: Vec::from_iter((!rows.is_empty()).then_some(Piece { body, rows })) }
+    }
+
+    pub fn bodies(&self) -> impl Iterator<Item = &Arc<Body>> {
+        self.pieces.iter().map(|piece| &piece.body)
     }
 
     pub fn append(&mut self, later: Run) {
@@ -78,7 +86,7 @@ impl Run {
     /// About what the rows take once they are in memory.
     pub fn bytes(&self) -> usize {
         let share = |piece: &Piece| {
-            let (rows, bytes) = piece.body.size();
+            let (rows, bytes) = piece.body.place().size();
             (bytes as u128 * piece.rows.len() as u128 / rows as u128) as usize
         };
         self.pieces.iter().map(share).sum()
@@ -86,9 +94,9 @@ impl Run {
 
     /// The most memory that reading one batch takes, which is none if the run is in memory.
     pub fn block_bytes(&self) -> usize {
-        let largest = |piece: &Piece| match &*piece.body {
-            Body::Held { .. } => 0,
-            Body::Spilled(segment) => segment.largest_read(),
+        let largest = |piece: &Piece| match &*piece.body.place() {
+            Place::Held { .. } => 0,
+            Place::Spilled(segment) => segment.largest_read(),
         };
         self.pieces.iter().map(largest).max().unwrap_or(0)
     }
@@ -112,9 +120,9 @@ impl Run {
     pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
         // From the back, as a piece that starts after the bound knows so without reading.
         for (at, piece) in self.pieces.iter().enumerate().rev() {
-            let position = match &*piece.body {
-                Body::Held { batch, .. } => bound.position(batch, bound.order),
-                Body::Spilled(segment) => segment.position(bound, storage)?,
+            let position = match &*piece.body.place() {
+                Place::Held { batch, .. } => bound.position(batch, bound.order),
+                Place::Spilled(segment) => segment.position(bound, storage)?,
             };
             if position > piece.rows.start {
                 let earlier: usize = self.pieces[..at].iter().map(|piece| piece.rows.len()).sum();
@@ -135,9 +143,9 @@ impl Run {
             let mut fetched = Fetched::default();
             std::iter::from_fn(move || {
                 let wanted = (!rows.is_empty()).then(|| rows.clone())?;
-                let batch = match &*body {
-                    Body::Held { batch, .. } => Ok(batch.slice(wanted.start..wanted.start + wanted.len().min(size))),
-                    Body::Spilled(segment) => segment.read_first_block(wanted, &mut fetched, storage),
+                let batch = match &*body.place() {
+                    Place::Held { batch, .. } => Ok(batch.slice(wanted.start..wanted.start + wanted.len().min(size))),
+                    Place::Spilled(segment) => segment.read_first_block(wanted, &mut fetched, storage),
                 };
                 rows.start += batch.as_ref().map_or(rows.len(), Batch::rows);
                 Some(batch)
@@ -153,6 +161,25 @@ impl FromIterator<Run> for Run {
 }
 
 impl Body {
+    fn place(&self) -> Arc<Place> {
+        lock(&self.0).clone()
+    }
+
+    /// The rows, if they are in memory.
+    pub fn held(&self) -> Option<Batch> {
+        match &*self.place() {
+            Place::Held { batch, .. } => Some(batch.clone()),
+            Place::Spilled(_) => None,
+        }
+    }
+
+    /// Frees the memory of rows that `segment` now has.
+    pub fn move_to(&self, segment: Segment) {
+        *lock(&self.0) = Arc::new(Place::Spilled(segment));
+    }
+}
+
+impl Place {
     /// Rows and bytes.
     fn size(&self) -> (usize, usize) {
         match self {

@@ -1,5 +1,6 @@
 //! Threads: running many pieces of work at once, and stopping them.
 
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -116,6 +117,23 @@ pub fn run_all<T: Send, R: Send>(
     }
 }
 
+/// The same, but items that are far larger than the mean start first, so that no thread is left alone with one at the
+/// end.
+pub fn run_large_first<T: Send, R: Send>(
+    items: Vec<T>,
+    size: impl Fn(&T) -> u64,
+    threads: usize,
+    stop: &Stop,
+    work: impl Fn(usize, T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let mean = items.iter().map(&size).sum::<u64>() / items.len().max(1) as u64;
+    let mut items = Vec::from_iter(items.into_iter().enumerate());
+    items.sort_by_cached_key(|(_, item)| Reverse(size(item).max(mean + mean / 4)));
+    let mut results = run_all(items, threads, stop, |_, (at, item)| Ok((at, work(at, item)?)))?;
+    results.sort_by_key(|&(at, _)| at);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
 fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
     let finished = crossbeam::thread::scope(|scope| {
         for _ in 1..threads {
@@ -128,4 +146,20 @@ fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
         worker();
     });
     finished.expect("workers catch their panics");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_far_larger_items_jump_the_queue() {
+        let (sizes, started) = (vec![9, 11, 30, 10, 40, 2], Mutex::new(vec![]));
+        let work = |at, size| {
+            lock(&started).push(at);
+            Ok(size)
+        };
+        assert_eq!(run_large_first(sizes.clone(), |&size| size, 1, &Stop::on(Arc::default()), work).unwrap(), sizes);
+        assert_eq!(*lock(&started), [4, 2, 0, 1, 3, 5]);
+    }
 }

@@ -58,6 +58,7 @@ impl<'a> DatasetWriter<'a> {
 
     pub fn finish(mut self) -> Result<Run> {
         self.keep_small()?;
+        self.attempt.resources.waiting.add([&self.held], &[]);
         if let Some(mut spill) = self.spill {
             self.held.append(spill.end_run()?);
             spill.finish()?;

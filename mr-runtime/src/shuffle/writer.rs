@@ -2,8 +2,10 @@
 //!
 //! Rows gather in a buffer that fits the processor's cache. A full buffer is sorted into one run for each reducer. Runs
 //! stay in memory while the pool has room. Once it has none they count against the task's own memory, and when that is
-//! full too, each reducer's runs are merged and all are spilled as one file. On a cluster, what is
-//! left at the end is spilled too.
+//! full too, each reducer's runs are merged and spilled. On a cluster, and in a shuffle that is far larger than
+//! memory, what is left at the end is spilled too.
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use mr_core::job::Channel;
 use mr_core::key::sort_rows;
@@ -26,6 +28,9 @@ const BUFFER_BYTES: usize = 8 << 20;
 
 /// With more reducers than this the buffer grows in step, so that runs do not become tiny.
 const PARTITIONS_PER_BUFFER: usize = 64;
+
+/// After this many, a shuffle has spilled at least twice the pool, which it then puts to better use for longer runs.
+const MANY_SPILLS_PER_THREAD: usize = 16;
 
 /// What one map task sent into one channel.
 #[derive(Default, Serialize, Deserialize)]
@@ -184,14 +189,22 @@ impl ChannelWriter<'_> {
             self.spilled.push((partition, run));
         }
         self.unpooled_bytes = 0;
-        file.finish()
+        file.finish()?;
+        attempt.phase_spills.fetch_add(1, Relaxed);
+        if self.is_far_beyond_memory() { attempt.resources.waiting.evict(attempt) } else { Ok(()) }
+    }
+
+    fn is_far_beyond_memory(&self) -> bool {
+        self.attempt.phase_spills.load(Relaxed) >= MANY_SPILLS_PER_THREAD * self.attempt.resources.budget.threads
     }
 
     fn finish(mut self) -> Result<ChannelOutput> {
         self.sort_buffer()?;
-        if self.unpooled_bytes > 0 || (self.attempt.is_remote() && !self.held.is_empty()) {
+        let may_stay = self.unpooled_bytes == 0 && !self.attempt.is_remote() && !self.is_far_beyond_memory();
+        if !may_stay && !self.held.is_empty() {
             self.spill()?;
         }
+        self.attempt.resources.waiting.add(self.held.iter().map(|(_, run)| run), &self.channel.order);
         self.spilled.append(&mut self.held);
         Ok(ChannelOutput { runs: self.spilled, sample: self.sampler.finish()? })
     }

@@ -1,30 +1,33 @@
 //! One batch as bytes. Only the binary that wrote a block reads it, so the format carries no version.
 //!
 //! ```text
-//! block  = checksum rows count column*          the CRC-32 covers all that follows it
-//! column = layout has_nulls [bits] values       a set bit is a value, a clear one NULL
-//! values = bits                                 layout 0, BOOLEAN
-//!        | data                                 layouts 1 to 3: 8, 8 or 16 bytes a row
-//!        | data count (length data)*            layout 4, strings: Arrow's views, then the buffers they point into
-//!        | data column                          layout 5, lists: rows + 1 offsets of 4 bytes, then the items
-//!        | count column*                        layout 6, structs: the fields
+//! block    = checksum rows count column*          the CRC-32 covers all that follows it
+//! column   = layout has_nulls [bits] values       a set bit is a value, a clear one NULL
+//! values   = bits                                 layout 0, BOOLEAN
+//!          | integers                             layout 1, and layout 2 as the bits of its floats
+//!          | integers integers                    layout 3: the low halves, then the high ones
+//!          | length byte* integers byte*          layout 4, strings: a shared prefix, the rests' lengths, the rests
+//!          | integers column                      layout 5, lists: their lengths, then the items
+//!          | count column*                        layout 6, structs: the fields
+//! integers = least width distance* padding        each row's distance from the least takes `width` bytes, 1 to 8
 //! ```
 //!
-//! `bits` is `data` with one bit a row. `data` starts at a multiple of 16 bytes, after zeros, and so does the next
-//! block. Everything else is a 64-bit number. All are in the machine's byte order.
+//! `bits` has one bit a row. Everything else is a little-endian 64-bit number, and `padding` is the rest of one, so
+//! that each distance is one load. A click log takes less than a third of what its columns do in memory.
 //!
-//! This is how the columns lie in memory, so decoding copies nothing. It trusts nothing either: a block that does not
-//! match its checksum, or does not describe valid columns, is refused.
+//! Decoding trusts nothing: a block that does not match its checksum, or does not describe valid columns, is refused.
 
-use std::sync::Arc;
-
-use arrow_buffer::{ArrowNativeType, MutableBuffer, OffsetBuffer, ScalarBuffer};
-use mr_core::column::{self, BooleanBuffer, Buffer, Bytes, Floats, Ints, NullBuffer, Wides};
+use arrow_buffer::OffsetBuffer;
+use mr_core::column::affixes::{MAX_PREFIX_BYTES, append_suffixes, shared_prefix, with_prefix};
+use mr_core::column::{self, BooleanBuffer, Buffer, Bytes, NullBuffer};
+use mr_core::vector::widest;
 use mr_core::{Batch, Column, ColumnExt, Layout};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-const ALIGNMENT: usize = 16;
 const NUMBER_BYTES: usize = size_of::<u64>();
+
+/// Putting a shorter prefix back costs more than writing and reading it.
+const MIN_PREFIX_BYTES: usize = 8;
 
 /// Deeper than any type that a statement can declare.
 const MAX_DEPTH: usize = 1024;
@@ -33,23 +36,22 @@ const MAX_DEPTH: usize = 1024;
 const LAYOUTS: [Layout; 7] =
     [Layout::Bool, Layout::Int, Layout::Float, Layout::Wide, Layout::Bytes, Layout::List, Layout::Struct];
 
-/// Appends a block to `out`, which holds nothing but whole blocks.
+/// Appends a block to `out`.
 pub fn encode(batch: &Batch, out: &mut Vec<u8>) {
     let start = out.len();
     let mut encoder = Encoder(out);
     encoder.number(0);
     encoder.number(batch.rows());
-    encoder.columns(batch.compact().columns());
-    encoder.align();
+    encoder.columns(batch.columns());
     seal(&mut out[start..]);
 }
 
 fn seal(block: &mut [u8]) {
     let (checksum, rest) = block.split_at_mut(NUMBER_BYTES);
-    checksum.copy_from_slice(&u64::from(crc32fast::hash(rest)).to_ne_bytes());
+    checksum.copy_from_slice(&u64::from(crc32fast::hash(rest)).to_le_bytes());
 }
 
-/// The batch in `block`, or nothing if the block is damaged.
+/// The batch in `block`, or nothing if the block is damaged. Strings may stay in the block.
 pub fn decode(block: &Buffer) -> Option<Batch> {
     let mut decoder = Decoder { block, at: 0 };
     if decoder.number()? != crc32fast::hash(&block[NUMBER_BYTES..]) as usize {
@@ -57,11 +59,6 @@ pub fn decode(block: &Buffer) -> Option<Batch> {
     }
     let rows = decoder.number()?;
     Some(Batch::new(decoder.columns(rows, 0)?, rows))
-}
-
-/// Room for a block, aligned as [`decode`] needs it.
-pub fn block_buffer(bytes: usize) -> MutableBuffer {
-    MutableBuffer::from_len_zeroed(bytes)
 }
 
 /// For `#[serde(with = "codec")]`.
@@ -72,7 +69,7 @@ pub fn serialize<S: Serializer>(batch: &Batch, serializer: S) -> Result<S::Ok, S
 }
 
 pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Batch, D::Error> {
-    let block = Buffer::from(Vec::<u8>::deserialize(deserializer)?.as_slice());
+    let block = Buffer::from_vec(Vec::<u8>::deserialize(deserializer)?);
     decode(&block).ok_or_else(|| serde::de::Error::custom("a batch is damaged"))
 }
 
@@ -80,20 +77,35 @@ struct Encoder<'a>(&'a mut Vec<u8>);
 
 impl Encoder<'_> {
     fn number(&mut self, number: usize) {
-        self.0.extend_from_slice(&(number as u64).to_ne_bytes());
-    }
-
-    fn align(&mut self) {
-        self.0.resize(self.0.len().next_multiple_of(ALIGNMENT), 0);
-    }
-
-    fn data(&mut self, data: &[u8]) {
-        self.align();
-        self.0.extend_from_slice(data);
+        self.0.extend_from_slice(&(number as u64).to_le_bytes());
     }
 
     fn bits(&mut self, bits: &BooleanBuffer) {
-        self.data(&bits.sliced()[..bits.len().div_ceil(8)]);
+        self.0.extend_from_slice(&bits.sliced()[..bits.len().div_ceil(8)]);
+    }
+
+    fn integers<T>(&mut self, values: &[T], integer: impl Fn(&T) -> i64) {
+        let widen = |(least, most): (i64, i64), value: i64| (least.min(value), most.max(value));
+        let (least, most) = widest(|| values.iter().map(&integer).fold((i64::MAX, i64::MIN), widen));
+        let width = (most.abs_diff(least) | 1).ilog2() as usize / 8 + 1;
+        self.0.extend_from_slice(&least.to_le_bytes());
+        self.number(width);
+        let start = self.0.len();
+        self.0.resize(start + values.len() * width + NUMBER_BYTES - width, 0);
+        let distances = &mut self.0[start..];
+        for (row, value) in values.iter().enumerate() {
+            let distance = integer(value).wrapping_sub(least);
+            distances[row * width..][..NUMBER_BYTES].copy_from_slice(&distance.to_le_bytes());
+        }
+    }
+
+    fn strings(&mut self, strings: &Bytes) {
+        let shared = shared_prefix(strings.iter().flatten());
+        let prefix = &shared[..if shared.len() < MIN_PREFIX_BYTES { 0 } else { shared.len().min(MAX_PREFIX_BYTES) }];
+        self.number(prefix.len());
+        self.0.extend_from_slice(prefix);
+        self.integers(strings.views(), |&view| (view as u32).saturating_sub(prefix.len() as u32).into());
+        append_suffixes(strings, prefix.len(), self.0);
     }
 
     fn columns(&mut self, columns: &[Column]) {
@@ -101,7 +113,6 @@ impl Encoder<'_> {
         columns.iter().for_each(|column| self.column(column));
     }
 
-    /// `column` is compact, so its strings and items are all its own.
     fn column(&mut self, column: &Column) {
         let layout = column.layout();
         self.number(LAYOUTS.iter().take_while(|&&other| other != layout).count());
@@ -112,21 +123,20 @@ impl Encoder<'_> {
         }
         match layout {
             Layout::Bool => self.bits(column.bools().values()),
-            Layout::Int => self.data(column.ints().values().inner()),
-            Layout::Float => self.data(column.floats().values().inner()),
-            Layout::Wide => self.data(column.wides().values().inner()),
+            Layout::Int => self.integers(column.ints().values(), |&value| value),
+            Layout::Float => self.integers(column.floats().values(), |value| value.to_bits().cast_signed()),
+            Layout::Wide => {
+                self.integers(column.wides().values(), |&value| value as i64);
+                self.integers(column.wides().values(), |&value| (value >> 64) as i64);
+            }
             Layout::Bytes => {
-                let strings = column.bytes();
-                self.data(strings.views().inner());
-                self.number(strings.data_buffers().len());
-                for buffer in strings.data_buffers().iter() {
-                    self.number(buffer.len());
-                    self.data(buffer);
-                }
+                self.strings(column.bytes());
             }
             Layout::List => {
-                self.data(column.lists().offsets().inner().inner());
-                self.column(column.lists().values());
+                let offsets = column.lists().offsets();
+                self.integers(&Vec::from_iter(offsets.lengths()), |&length| length as i64);
+                let (first, end) = (offsets[0] as usize, offsets[column.len()] as usize);
+                self.column(&column.lists().values().slice(first, end - first));
             }
             Layout::Struct => self.columns(column.structs().columns()),
         }
@@ -140,23 +150,46 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn number(&mut self) -> Option<usize> {
+        self.signed()?.try_into().ok()
+    }
+
+    fn signed(&mut self) -> Option<i64> {
         let bytes = self.block.get(self.at..)?.first_chunk()?;
         self.at += NUMBER_BYTES;
-        u64::from_ne_bytes(*bytes).try_into().ok()
+        Some(i64::from_le_bytes(*bytes))
     }
 
     fn data(&mut self, bytes: usize) -> Option<Buffer> {
-        let start = self.at.next_multiple_of(ALIGNMENT);
+        let start = self.at;
         self.at = start.checked_add(bytes).filter(|&end| end <= self.block.len())?;
         Some(self.block.slice_with_length(start, bytes))
     }
 
-    fn values<T: ArrowNativeType>(&mut self, rows: usize) -> Option<ScalarBuffer<T>> {
-        Some(self.data(rows.checked_mul(size_of::<T>())?)?.into())
+    /// Copied, so that they do not keep the block.
+    fn bits(&mut self, rows: usize) -> Option<BooleanBuffer> {
+        Some(BooleanBuffer::new(self.data(rows.div_ceil(8))?.as_slice().into(), 0, rows))
     }
 
-    fn bits(&mut self, rows: usize) -> Option<BooleanBuffer> {
-        Some(BooleanBuffer::new(self.data(rows.div_ceil(8))?, 0, rows))
+    fn integers<T>(&mut self, rows: usize, value: impl Fn(i64) -> T) -> Option<Vec<T>> {
+        let (least, width) = (self.signed()?, self.number().filter(|width| (1..=NUMBER_BYTES).contains(width))?);
+        let distances = self.data(rows.checked_mul(width)?.checked_add(NUMBER_BYTES - width)?)?;
+        let (distances, mask) = (distances.as_slice(), u64::MAX >> (64 - 8 * width));
+        let word = |row: usize| *distances[row * width..].first_chunk().expect("the padding completes the last one");
+        Some((0..rows).map(|row| value(least.wrapping_add_unsigned(u64::from_le_bytes(word(row)) & mask))).collect())
+    }
+
+    /// Also gives their sum.
+    fn lengths(&mut self, rows: usize) -> Option<(Vec<u32>, usize)> {
+        let lengths = self.integers(rows, |length| length as u32)?;
+        let sum = lengths.iter().map(|&length| length as usize).sum();
+        Some((lengths, sum))
+    }
+
+    fn strings(&mut self, rows: usize, nulls: Option<NullBuffer>) -> Option<Column> {
+        let prefix = self.number().filter(|&bytes| bytes <= MAX_PREFIX_BYTES).and_then(|bytes| self.data(bytes))?;
+        let (lengths, bytes) = self.lengths(rows)?;
+        let strings = with_prefix(&prefix, &lengths, &self.data(bytes)?).ok()?;
+        Some(column::with_nulls(&strings, nulls.as_ref()))
     }
 
     fn columns(&mut self, rows: usize, depth: usize) -> Option<Vec<Column>> {
@@ -168,18 +201,19 @@ impl Decoder<'_> {
         let nulls = if self.number()? == 0 { None } else { Some(NullBuffer::new(self.bits(rows)?)) };
         Some(match layout {
             Layout::Bool => column::bools(self.bits(rows)?, nulls),
-            Layout::Int => Arc::new(Ints::new(self.values(rows)?, nulls)),
-            Layout::Float => Arc::new(Floats::new(self.values(rows)?, nulls)),
-            Layout::Wide => Arc::new(Wides::new(self.values(rows)?, nulls)),
-            Layout::Bytes => {
-                let views = self.values(rows)?;
-                let buffers = (0..self.number()?).map(|_| self.number().and_then(|bytes| self.data(bytes)));
-                Arc::new(Bytes::try_new(views, buffers.collect::<Option<Vec<_>>>()?, nulls).ok()?)
+            Layout::Int => column::ints(self.integers(rows, |value| value)?, nulls),
+            Layout::Float => column::floats(self.integers(rows, |bits| f64::from_bits(bits.cast_unsigned()))?, nulls),
+            Layout::Wide => {
+                let mut values = self.integers(rows, |low| i128::from(low.cast_unsigned()))?;
+                let highs = self.integers(rows, |high| high)?;
+                values.iter_mut().zip(highs).for_each(|(value, high)| *value |= i128::from(high) << 64);
+                column::wides(values, nulls)
             }
+            Layout::Bytes => self.strings(rows, nulls)?,
             Layout::List => {
-                let offsets: ScalarBuffer<i32> = self.values(rows.checked_add(1)?)?;
-                let items = (offsets[0] == 0 && offsets.is_sorted()).then(|| offsets[rows] as usize)?;
-                column::list(OffsetBuffer::new(offsets), self.column(items, depth + 1)?, nulls)
+                let (lengths, items) = self.lengths(rows).filter(|&(_, items)| items <= i32::MAX as usize)?;
+                let offsets = OffsetBuffer::from_lengths(lengths.into_iter().map(|length| length as usize));
+                column::list(offsets, self.column(items, depth + 1)?, nulls)
             }
             Layout::Struct => {
                 column::structure(self.columns(rows, depth + 1).filter(|fields| !fields.is_empty())?, nulls)
@@ -189,7 +223,7 @@ impl Decoder<'_> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use fastrand::Rng;
     use mr_core::{DataType, Field, Value};
 
@@ -205,18 +239,23 @@ mod tests {
                 Value::List((0..random.u8(..4)).map(|_| random_value(&item, random)).collect())
             }
             (_, Layout::Bool) => Value::Bool(random.bool()),
-            (_, Layout::Int) => Value::Int(random.i64(..)),
+            (_, Layout::Int) => Value::Int(random.i64(..) >> random.u8(..64)),
             (_, Layout::Float) => Value::Float(random.f64()),
             (_, Layout::Wide) => Value::Wide(random.i128(..)),
-            _ => Value::Bytes((0..random.u8(..30)).map(|_| random.u8(..)).collect()),
+            _ => {
+                let shared = if *data_type == DataType::Binary { random.usize(9..100) } else { 0 };
+                Value::Bytes(
+                    std::iter::repeat_n(7, shared).chain((0..random.u8(..30)).map(|_| random.u8(..))).collect(),
+                )
+            }
         }
     }
 
     /// A slice of a batch that has every layout.
-    fn random_batch(rows: usize, random: &mut Rng) -> Batch {
+    pub fn random_batch(rows: usize, random: &mut Rng) -> Batch {
         use DataType::*;
         let record = Struct([Field::new("a", Boolean), Field::new("b", DataType::array(Double))].into());
-        let types = [Boolean, Int, Double, Timestamp, String, DataType::map(String, record)];
+        let types = [Boolean, Int, Double, Timestamp, String, Binary, DataType::map(String, record)];
         let skipped = random.usize(..10);
         let column = |data_type| {
             column::from_values(
@@ -238,6 +277,30 @@ mod tests {
         let mut random = Rng::with_seed(1);
         for batch in (0..70).map(|rows| random_batch(rows, &mut random)).chain([Batch::new(vec![], 5)]) {
             assert_eq!(decode(&encoded(&batch).as_slice().into()), Some(batch));
+        }
+    }
+
+    #[test]
+    fn integers_take_the_bytes_that_their_range_needs() {
+        let of_range = |least: i64, most: i64| {
+            let batch = Batch::new(vec![column::ints([least, most].repeat(500), None)], 1000);
+            let block = encoded(&batch);
+            assert_eq!(decode(&block.as_slice().into()), Some(batch));
+            block.len() / 1000
+        };
+        let ranges = [(7, 7), (-5, 250), (-5, 251), (1 << 40, 2 << 40), (i64::MIN, i64::MAX)];
+        assert_eq!(ranges.map(|(least, most)| of_range(least, most)), [1, 1, 2, 6, 8]);
+    }
+
+    #[test]
+    fn a_shared_prefix_is_written_once() {
+        for prefix in ["2013-10-", "2013-10-11", "http://example.com/"] {
+            let value = |row| if row % 9 == 0 { Value::Null } else { format!("{prefix}{}", row % 100).as_str().into() };
+            let batch =
+                Batch::new(vec![column::from_values(&Vec::from_iter((0..1000).map(value)), &DataType::String)], 1000);
+            let block = encoded(&batch);
+            assert!(block.len() < 3500);
+            assert_eq!(decode(&block.as_slice().into()), Some(batch));
         }
     }
 

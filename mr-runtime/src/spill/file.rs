@@ -49,6 +49,13 @@ const BLOCK_BYTES_PER_KEY_BYTE: usize = 32;
 /// Small blocks are written together, up to this size.
 const WRITE_BYTES: usize = 128 << 10;
 
+/// What reducers are done with can go only a file at a time. Going early, it mostly never reaches the disk, and its
+/// pages of the system's cache serve the output. So a run starts a file of its own after this much of other runs.
+const SHARED_FILE_BYTES: u64 = 512 << 10;
+
+/// A long run goes on in another file after this much, since ranges of it go to several reducers.
+const FILE_BYTES: u64 = 16 << 20;
+
 /// A request to S3 takes tens of milliseconds, so it fetches a segment's next blocks too, up to this size.
 const REQUEST_BYTES: usize = 1 << 20;
 
@@ -105,9 +112,10 @@ impl Segment {
         self.bytes
     }
 
-    /// The most bytes that are fetched at once.
+    /// The most memory that one fetch takes, once decoded.
     pub fn largest_read(&self) -> usize {
-        let sizes = || self.blocks.iter().map(|block| block.bytes);
+        let row_bytes = self.bytes.div_ceil(self.rows().max(1));
+        let sizes = || self.blocks.iter().map(|block| block.bytes.max(block.rows.len() * row_bytes));
         let largest = sizes().max().unwrap_or(0);
         if mr_storage::is_s3(&self.file.path) {
             largest.max(sizes().sum::<usize>().min(REQUEST_BYTES))
@@ -152,9 +160,9 @@ impl Segment {
     }
 
     fn fetch(&self, range: Range<u64>, storage: &dyn Storage) -> Result<Buffer> {
-        let mut buffer = codec::block_buffer((range.end - range.start) as usize);
+        let mut buffer = vec![0; (range.end - range.start) as usize];
         storage.read_once(&self.file.path, range.start, &mut buffer)?;
-        Ok(buffer.into())
+        Ok(Buffer::from_vec(buffer))
     }
 
     /// `bytes` start with the block.
@@ -262,27 +270,30 @@ impl SpillWriter {
 
     /// Ends the run in hand. It can be read after [`Self::finish`].
     pub fn end_run(&mut self) -> Result<Run> {
-        Ok(Run::spilled(Segment {
+        self.end_segment().map(Run::spilled)
+    }
+
+    pub(super) fn end_segment(&mut self) -> Result<Segment> {
+        Ok(Segment {
             file: self.file.clone(),
             blocks: std::mem::take(&mut self.blocks),
             first_keys: self.first_keys.take()?.compact(),
             bytes: std::mem::take(&mut self.bytes),
-        }))
+        })
     }
 
     /// Writes a whole run, going on in a new file whenever the one in hand is large.
     pub fn write_run(&mut self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Run> {
-        // Reducers take a run from front to back, and what they are done with can go only a file at a time. Going
-        // early, it mostly never reaches the disk, and its pages of the system's cache serve the output.
-        const BLOCKS_PER_FILE: usize = 256;
         let mut run = Run::default();
+        let mut most = SHARED_FILE_BYTES;
         for batch in batches {
-            if self.file.owner.is_some() && self.written >= (BLOCKS_PER_FILE * self.block_bytes) as u64 {
+            if self.file.owner.is_some() && self.written >= most {
                 run.append(self.end_run()?);
                 let (key_columns, block_bytes) = (self.key_columns.clone(), self.block_bytes);
                 let next = Self { key_columns, block_bytes, ..Self::create(&self.attempt, &[])? };
                 std::mem::replace(self, next).finish()?;
             }
+            most = FILE_BYTES;
             self.write(&batch?)?;
         }
         run.append(self.end_run()?);

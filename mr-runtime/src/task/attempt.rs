@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use mr_core::progress::PhaseProgress;
@@ -89,6 +89,8 @@ pub struct Attempt {
     pub(crate) resources: Arc<Resources>,
     /// Building a job's code has none.
     pub progress: Option<Arc<PhaseProgress>>,
+    /// How often the tasks of its phase have spilled their runs.
+    pub phase_spills: Arc<AtomicUsize>,
     settings: Settings,
     stop: Stop,
     tally: Arc<Mutex<Tally>>,
@@ -103,6 +105,7 @@ impl Attempt {
             budget: resources.budget.for_task(settings, cap),
             resources: resources.clone(),
             progress: None,
+            phase_spills: Arc::default(),
             settings: settings.clone(),
             stop: stop.clone(),
             tally: Arc::default(),

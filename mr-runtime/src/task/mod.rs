@@ -15,7 +15,7 @@ use mr_core::report::counter::{
     SPILLED_BYTES,
 };
 use mr_core::task::{Batches, JobCode, LoadCode, TaskContext};
-use mr_core::{Error, Result};
+use mr_core::{Error, Reservation, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
@@ -42,6 +42,10 @@ pub enum Work {
 }
 
 impl Work {
+    pub fn reads_spills(&self) -> bool {
+        matches!(self, Self::Reduce(runs) if runs.iter().flatten().any(|run| run.block_bytes() > 0))
+    }
+
     pub fn shuffled_rows(&self) -> u64 {
         match self {
             Self::Reduce(runs) => runs.iter().flatten().map(|run| run.rows() as u64).sum(),
@@ -116,12 +120,8 @@ fn reduce(
     out: &mut TaskCollector,
 ) -> Result<()> {
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
-    // What has spilled has left room in the pool. Borrowing that often saves a pass over the spilled rows.
-    let (pool, own) = (attempt.pool(), attempt.budget.shuffle);
-    let room = pool.limit().saturating_sub(pool.used()).min(pool.limit() / attempt.resources.budget.threads);
-    let wanted = memory_for_one_pass(runs.iter().flatten()).saturating_sub(own).min(room);
-    let borrowed = pool.try_reserve(wanted);
-    let memory = own + if borrowed.is_some() { wanted } else { 0 };
+    let loan = borrow_for_one_pass(runs, attempt)?;
+    let memory = attempt.budget.shuffle + loan.as_ref().map_or(0, Reservation::bytes);
     // The channels share the memory by their runs, each of which holds about as much as any other.
     let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
@@ -133,6 +133,18 @@ fn reduce(
         })) as Batches
     });
     code.reducer(&attempt.task())?.reduce(streams.collect(), out)
+}
+
+/// Memory from the pool, if the reducer's own does not let it merge all its runs at once. That saves a pass over them.
+fn borrow_for_one_pass(runs: &[Vec<Run>], attempt: &Attempt) -> Result<Option<Reservation>> {
+    let pool = attempt.pool();
+    let lacking = || memory_for_one_pass(runs.iter().flatten()).saturating_sub(attempt.budget.shuffle);
+    let wanted = || lacking().min(pool.limit() / attempt.resources.budget.threads);
+    let room = || pool.limit().saturating_sub(pool.used());
+    if wanted() > room() {
+        attempt.resources.waiting.evict(attempt)?;
+    }
+    Ok(pool.try_reserve(wanted().min(room())))
 }
 
 #[cfg(test)]

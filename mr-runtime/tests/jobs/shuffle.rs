@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use mr_core::job::{Exchange, Partitioning};
+use mr_core::job::{DatasetId, Exchange, Input, Job, Output, Partitioning};
 use mr_core::key::{Order, SortKey};
 use mr_core::report::{JobReport, counter};
 
@@ -47,6 +47,25 @@ fn each_reducer_gets_whole_keys_in_stable_order_under_any_budget() {
         assert!(received == expected, "{table:?} with {memory}");
         assert_eq!(report.counters[counter::REDUCE_INPUT_RECORDS], table.rows().len() as u64);
     }
+}
+
+#[test]
+fn a_shuffle_of_several_times_the_memory_spills_each_row_once() {
+    let table = Table::new(40, 15_000, 100_000);
+    let set = [("skep.memory", "6m"), ("mapreduce.job.reduces", "2"), ("mapred.max.split.size", "700k")];
+    let bench = Bench::new(&set);
+    // The first job's rows fill the pool before the shuffle starts.
+    let first = Job { outputs: vec![Output::Dataset(DatasetId(1))], ..bench.job(&[table], Exchange::None) };
+    bench.run(first);
+    let report = bench.run(bench.job_reading(vec![Input::Dataset(DatasetId(1))], shuffle(vec![by_key()]))).report;
+
+    let received = bench.received(0, 2);
+    assert!(received.iter().all(|rows| rows.is_sorted_by_key(|row| (row.key, row.id))));
+    let mut rows = received.concat();
+    rows.sort_unstable_by_key(|row| row.id);
+    assert!(rows == table.rows() && bench.rows(DatasetId(1)) == rows);
+    // Once for the shuffle and once for the result, and a little that was evicted.
+    assert!(report.counters[counter::SPILLED_RECORDS] < rows.len() as u64 * 22 / 10, "{:?}", report.counters);
 }
 
 #[test]
