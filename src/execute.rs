@@ -20,6 +20,9 @@ use mr_storage::Storage;
 
 use crate::warehouse::{Transaction, Warehouse};
 
+/// A result goes out in lots of this many batches for each thread, which is a few milliseconds of printing.
+const BATCHES_PER_THREAD: usize = 16;
+
 #[derive(Clone)]
 pub struct Context<'a> {
     pub warehouse: &'a Warehouse,
@@ -67,7 +70,7 @@ pub fn run(
     context: &Context,
     mut statement: Statement,
     transaction: &mut Transaction,
-    rows: &mut dyn FnMut(&Batch) -> Result<()>,
+    rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
 ) -> Result<Executed> {
     let (mut runner, chain) = run_jobs(context, &mut statement, &mut |statement| transaction.stage(statement))?;
     for (sink, delivery) in chain.deliveries.iter().enumerate() {
@@ -111,7 +114,8 @@ pub fn rehearse(
         run_jobs(context, &mut statement, &mut |statement| statement.sinks.iter().map(&mut stage).collect())?;
     for (sink, delivery) in chain.deliveries.iter().enumerate() {
         if let Delivery::Rows { dataset, offset, limit } = *delivery {
-            runner.fetch(dataset, offset, limit, &mut |batch| rows(sink, batch))?;
+            runner
+                .fetch(dataset, offset, limit, &mut |batches| batches.iter().try_for_each(|batch| rows(sink, batch)))?;
         }
     }
     Ok(runner.into_executed(chain))
@@ -198,19 +202,23 @@ impl<'a> Runner<'a> {
         dataset: DatasetId,
         offset: u64,
         limit: u64,
-        rows: &mut dyn FnMut(&Batch) -> Result<()>,
+        rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
     ) -> Result<()> {
         let (end, mut seen) = (offset.saturating_add(limit), 0);
+        let (lot_size, mut lot) = (BATCHES_PER_THREAD * self.context.settings.threads(), vec![]);
         for batch in self.runtime.read(dataset)? {
             let batch = batch?;
             let within = |row: u64| row.saturating_sub(seen).min(batch.rows() as u64) as usize;
-            batch.slice(within(offset)..within(end)).chunks(mr_core::BATCH_ROWS).try_for_each(|batch| rows(&batch))?;
+            lot.extend(batch.slice(within(offset)..within(end)).chunks(mr_core::BATCH_ROWS));
+            if lot.len() >= lot_size {
+                rows(&std::mem::take(&mut lot))?;
+            }
             seen += batch.rows() as u64;
             if seen >= end {
                 break;
             }
         }
-        Ok(())
+        if lot.is_empty() { Ok(()) } else { rows(&lot) }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use mr_core::report::{JobReport, TaskReport, counter};
+use mr_core::threads::write_in_order;
 use mr_core::{Batch, Error, ErrorKind, Result};
 use mr_planner::explain::{bytes, counted};
 
@@ -13,6 +14,9 @@ use crate::session::{Failure, Finished, Heading, Listing, Output, status};
 
 /// Rows are written once this much has gathered, and at the end of each statement.
 const FLUSH_BYTES: usize = 64 << 10;
+
+/// Fewer are not worth a thread.
+const MIN_BATCHES_PER_THREAD: usize = 4;
 
 pub struct Console {
     pub is_silent: bool,
@@ -76,15 +80,19 @@ impl Console {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let mut stdout = io::stdout().lock();
-        let written = self.meter.suspend(|| stdout.write_all(&self.unwritten).and_then(|()| stdout.flush()));
+        let written = write_out(&self.unwritten, &self.meter, &mut self.is_pipe_closed);
         self.unwritten.clear();
-        written.map_err(|cause| {
-            self.is_pipe_closed = cause.kind() == io::ErrorKind::BrokenPipe;
-            let kind = if self.is_pipe_closed { ErrorKind::Cancelled } else { ErrorKind::Io };
-            Error::new(kind, format!("cannot write to stdout: {cause}"))
-        })
+        written
     }
+}
+
+fn write_out(bytes: &[u8], meter: &Meter, is_pipe_closed: &mut bool) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    meter.suspend(|| stdout.write_all(bytes).and_then(|()| stdout.flush())).map_err(|cause| {
+        *is_pipe_closed = cause.kind() == io::ErrorKind::BrokenPipe;
+        let kind = if *is_pipe_closed { ErrorKind::Cancelled } else { ErrorKind::Io };
+        Error::new(kind, format!("cannot write to stdout: {cause}"))
+    })
 }
 
 impl Output for Console {
@@ -102,6 +110,17 @@ impl Output for Console {
             printer.rows(rows, &mut self.unwritten);
         }
         if self.unwritten.len() >= FLUSH_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn batches(&mut self, batches: &[Batch], threads: usize) -> Result<()> {
+        let threads = threads.min(batches.len() / MIN_BATCHES_PER_THREAD);
+        let Some(printer) = self.printer.as_ref().and_then(|printer| printer.as_stateless()).filter(|_| threads > 1)
+        else {
+            return batches.iter().try_for_each(|rows| self.rows(rows));
+        };
+        let mut write = |bytes: &[u8]| write_out(bytes, &self.meter, &mut self.is_pipe_closed);
+        write(&std::mem::take(&mut self.unwritten))?;
+        write_in_order(batches, threads, |rows, out| printer.write(rows, out), write)
     }
 
     fn text(&mut self, text: &[u8]) -> Result<()> {

@@ -27,6 +27,11 @@ pub trait Output: Send {
 
     fn rows(&mut self, rows: &Batch) -> Result<()>;
 
+    /// The next batches of a query's result, which it may use `threads` threads to print.
+    fn batches(&mut self, batches: &[Batch], threads: usize) -> Result<()> {
+        batches.iter().try_for_each(|rows| self.rows(rows))
+    }
+
     /// What EXPLAIN, SET and the like print, with its line ends.
     fn text(&mut self, text: &[u8]) -> Result<()>;
 

@@ -108,12 +108,12 @@ impl Running<'_> {
         let mut heading = self.heading(&statement);
         let mut fetched = heading.as_ref().map(|_| 0);
         let mut transaction = self.session.warehouse.begin(self.session.settings());
-        let executed = self.run_plan(statement, &mut transaction, &mut |rows| {
+        let executed = self.run_plan(statement, &mut transaction, &mut |batches| {
             let mut output = self.output.borrow_mut();
             heading.take().map_or(Ok(()), |heading| output.heading(heading))?;
-            fetched = fetched.map(|before| before + rows.rows() as u64);
+            fetched = fetched.map(|before| before + batches.iter().map(Batch::rows).sum::<usize>() as u64);
             self.session.check_cancelled()?;
-            output.rows(rows)
+            output.batches(batches, self.session.settings().threads())
         })?;
         heading.map_or(Ok(()), |heading| self.output.get_mut().heading(heading))?;
         self.session.check_cancelled()?;
@@ -182,7 +182,7 @@ impl Running<'_> {
         &self,
         statement: plan::Statement,
         transaction: &mut Transaction,
-        rows: &mut dyn FnMut(&Batch) -> Result<()>,
+        rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
     ) -> Result<Executed> {
         let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
         let executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
@@ -224,8 +224,8 @@ impl ddl::Context for Running<'_> {
 
     fn execute(&mut self, statement: plan::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>> {
         let mut batches = vec![];
-        let mut keep = |rows: &Batch| {
-            batches.push(rows.clone());
+        let mut keep = |more: &[Batch]| {
+            batches.extend_from_slice(more);
             Ok(())
         };
         self.executed = Some(self.run_plan(statement, transaction, &mut keep)?);

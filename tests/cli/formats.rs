@@ -32,6 +32,17 @@ fn separated_values_are_quoted_when_they_must_be() {
 }
 
 #[test]
+fn a_long_result_is_printed_in_order_by_several_threads() {
+    let numbers = "select a * 1000 + b n from (select posexplode(split(space(499), ' ')) as (a, x)) l \
+                   lateral view posexplode(split(space(999), ' ')) e as b, y";
+    let query = format!("set skep.threads=3; select n, if(n % 2 = 0, null, 'odd') kind from ({numbers}) t order by n");
+    for (format, header, separator) in [("hive", "", '\t'), ("csv2", "n,kind\n", ',')] {
+        let lines: String = (0..500_000).map(|n| format!("{n}{separator}{}\n", ["NULL", "odd"][n % 2])).collect();
+        assert!(print(format, &query) == format!("{header}{lines}"), "{format}");
+    }
+}
+
+#[test]
 fn show_and_describe_keep_hives_lines_unless_asked() {
     let home = Home::new();
     home.print(&["-e", "create table t (id int comment 'a, b', `标题` string)"]);

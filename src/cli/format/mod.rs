@@ -30,6 +30,25 @@ pub trait Printer: Send {
     fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>);
 
     fn finish(&mut self, _out: &mut Vec<u8>) {}
+
+    fn as_stateless(&self) -> Option<&dyn Stateless> {
+        None
+    }
+}
+
+/// A printer that needs nothing of the rows before, so that threads can share it.
+pub trait Stateless: Send + Sync {
+    fn write(&self, rows: &Batch, out: &mut Vec<u8>);
+}
+
+impl<P: Stateless> Printer for P {
+    fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>) {
+        self.write(rows, out);
+    }
+
+    fn as_stateless(&self) -> Option<&dyn Stateless> {
+        Some(self)
+    }
 }
 
 impl Format {
@@ -51,8 +70,8 @@ impl Format {
 
 struct Lines(Vec<DataType>);
 
-impl Printer for Lines {
-    fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>) {
+impl Stateless for Lines {
+    fn write(&self, rows: &Batch, out: &mut Vec<u8>) {
         write_cli_rows(rows, &self.0, out);
     }
 }

@@ -3,7 +3,7 @@
 use mr_core::text::write_cli;
 use mr_core::{Batch, DataType};
 
-use super::Printer;
+use super::Stateless;
 use crate::session::Heading;
 
 pub struct Separated {
@@ -33,8 +33,8 @@ impl Separated {
     }
 }
 
-impl Printer for Separated {
-    fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>) {
+impl Stateless for Separated {
+    fn write(&self, rows: &Batch, out: &mut Vec<u8>) {
         for row in 0..rows.rows() {
             self.write_line(out, |at, out| write_cli(rows.column(at), row, &self.types[at], out));
         }
