@@ -91,7 +91,7 @@ fn json_tuple(call: &GeneratorCall) -> Generator {
             for place in &mut places {
                 let Some(in_json) = place.take() else { continue };
                 let start = values.len();
-                *place = write_result(&json[in_json], &mut values)?.map(|()| start..values.len());
+                *place = write_result(&json[in_json], outline.is_empty(), &mut values)?.map(|()| start..values.len());
             }
             Ok(())
         })?;
@@ -112,6 +112,7 @@ fn parse_url_tuple(call: &GeneratorCall) -> Generator {
     })
 }
 
+#[inline(always)]
 fn push(column: &mut BytesBuilder, value: Option<&[u8]>) {
     match value {
         Some(value) => column.push(value),

@@ -104,10 +104,10 @@ fn skip(reader: &mut Jiter, first: Peek, origin: usize) -> JiterResult<Range<usi
 
 /// Appends a value as a result: a string without its quotes, and anything else as JSON. None for `null`.
 #[inline]
-pub fn write_result(value: &[u8], out: &mut Vec<u8>) -> JiterResult<Option<()>> {
+pub fn write_result(value: &[u8], may_have_escapes: bool, out: &mut Vec<u8>) -> JiterResult<Option<()>> {
     match value {
         b"null" => return Ok(None),
-        _ if let Some(result) = as_result(value, true) => out.extend_from_slice(result),
+        _ if let Some(result) = as_result(value, may_have_escapes) => out.extend_from_slice(result),
         [b'"', ..] => out.extend_from_slice(Jiter::new(value).next_str()?.as_bytes()),
         _ => write_compact(value, out)?,
     }

@@ -90,7 +90,7 @@ impl Selection {
         }
         match &self.values[..] {
             [] => Ok(None),
-            [only] if !self.is_list => write_result(&json[only.clone()], out),
+            [only] if !self.is_list => write_result(&json[only.clone()], true, out),
             all => {
                 let start = out.len();
                 for (number, value) in all.iter().enumerate() {

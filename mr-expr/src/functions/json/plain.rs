@@ -7,6 +7,8 @@ use std::ops::Range;
 
 const MAX_DEPTH: u8 = 16;
 
+const ONES: u64 = 0x0101_0101_0101_0101;
+
 /// Hears of a member's depth and the places of its key and value, after it has heard of the members inside that value.
 pub trait Visit: FnMut(u8, Range<usize>, Range<usize>) {}
 
@@ -69,7 +71,6 @@ fn other_value(json: &[u8], at: usize, depth: u8, visit: &mut impl Visit) -> Opt
 /// Looks at eight bytes at a time for a quote, a backslash or a control character.
 #[inline(always)]
 fn string(json: &[u8], at: usize) -> Option<usize> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
     let mut at = (*json.get(at)? == b'"').then_some(at + 1)?;
     while let Some(eight) = json[at..].first_chunk() {
@@ -88,12 +89,26 @@ fn string(json: &[u8], at: usize) -> Option<usize> {
 
 #[inline(always)]
 fn number(json: &[u8], at: usize) -> Option<usize> {
-    let digits = |from: usize| {
-        Some(from + json[from..].iter().position(|byte| !byte.is_ascii_digit())?).filter(|&end| end > from)
-    };
+    let digits = |from: usize| Some(from + count_digits(json, from)?).filter(|&end| end > from);
     let start = at + usize::from(json[at] == b'-');
     let end = digits(start).filter(|&end| json[start] != b'0' || end == start + 1)?;
     if json[end] == b'.' { digits(end + 1) } else { Some(end) }
+}
+
+/// The digits from `at` on, if something follows them. Numbers vary in length, so a loop over bytes would mispredict.
+#[inline(always)]
+fn count_digits(json: &[u8], at: usize) -> Option<usize> {
+    let word = match json[at..].first_chunk() {
+        Some(eight) => u64::from_le_bytes(*eight),
+        None => json
+            .last_chunk()
+            .map_or(ONES * 0x30, |last| u64::from_le_bytes(*last).unbounded_shr(8 * (8 + at - json.len()) as u32)),
+    };
+    let values = word ^ (ONES * 0x30);
+    match ((values.wrapping_add(ONES * 0x76) | values) & (ONES * 0x80)).trailing_zeros() as usize / 8 {
+        8 => json[at..].iter().position(|byte| !byte.is_ascii_digit()),
+        count => (at + count < json.len()).then_some(count),
+    }
 }
 
 #[inline(always)]
@@ -107,6 +122,18 @@ fn after_blanks(json: &[u8], mut at: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn digits_are_counted_wherever_they_stand() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..20_000 {
+            let byte = |_| if random.u8(..6) == 0 { random.u8(..) } else { random.u8(b'0'..=b'9') };
+            let json = Vec::from_iter((0..20).map(byte));
+            let json = &json[..random.usize(..20)];
+            let at = random.usize(..=json.len());
+            assert_eq!(count_digits(json, at), json[at..].iter().position(|byte| !byte.is_ascii_digit()));
+        }
+    }
 
     #[test]
     fn what_it_accepts_the_full_parser_ends_at_the_same_place() {
