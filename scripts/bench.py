@@ -22,9 +22,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
     parser.add_argument("--spark", action="store_true", help="add a column for Spark, which is installed for it")
     parser.add_argument("--hive", metavar="COMMAND", help="add a column for Hive, run by this `hive` command")
-    parser.add_argument(
-        "--settings", nargs="+", default=["tuned", "default"], choices=["tuned", "default", "one-thread"]
-    )
+    parser.add_argument("--settings", nargs="+", default=["tuned", "default"], choices=["tuned", "default"])
     parser.add_argument("--scale", type=float, default=3, help="TPC-H's scale factor")
     parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
     setup.add_arguments(parser)

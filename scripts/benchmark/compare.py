@@ -14,7 +14,7 @@ from .peers import Peer
 from .skep import TUNED, Skep
 from .suite import Query, Suite
 
-SETTINGS = {"tuned": TUNED, "default": [], "one-thread": [*TUNED, "--hiveconf", "skep.threads=1"]}
+SETTINGS = {"tuned": TUNED, "default": []}
 
 
 def best_of(runs: int, out: Path, query: Query, run: Callable[[], float]) -> tuple[float, answers.Answer]:
