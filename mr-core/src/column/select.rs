@@ -176,8 +176,8 @@ mod tests {
     #[test]
     fn threads_move_the_same_rows_as_arrow() {
         let mut random = fastrand::Rng::with_seed(1);
-        let values: [(DataType, fn(i64) -> Value); 4] = [
-            (DataType::BigInt, Value::Int),
+        let values = [
+            (DataType::BigInt, Value::Int as fn(i64) -> Value),
             (DataType::Double, |number| Value::Float(number as f64)),
             (DataType::Timestamp, |number| Value::Wide(number.into())),
             (DataType::String, |number| "ab".repeat(number as usize).as_str().into()),
