@@ -20,9 +20,6 @@ use mr_storage::Storage;
 
 use crate::warehouse::{Transaction, Warehouse};
 
-/// A result goes out in lots of this many batches for each thread, which is a few milliseconds of printing.
-const BATCHES_PER_THREAD: usize = 16;
-
 #[derive(Clone)]
 pub struct Context<'a> {
     pub warehouse: &'a Warehouse,
@@ -84,7 +81,10 @@ pub fn run(
                     writer.map(|writer| compile::merge_small_files(writer, output, destination, &mut files))
                     && let Some(merge) = merge?
                 {
-                    files.extend(runner.runtime.run(&[merge])?.into_iter().flat_map(|outcome| outcome.files).flatten());
+                    let outcomes = runner.runtime.run(&[merge])?;
+                    let mut merged = Vec::from_iter(outcomes.into_iter().flat_map(|outcome| outcome.files).flatten());
+                    compile::number_merged_files(&mut merged);
+                    files.extend(merged);
                 }
                 transaction.add(sink, files);
             }
@@ -204,21 +204,7 @@ impl<'a> Runner<'a> {
         limit: u64,
         rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
     ) -> Result<()> {
-        let (end, mut seen) = (offset.saturating_add(limit), 0);
-        let (lot_size, mut lot) = (BATCHES_PER_THREAD * self.context.settings.threads(), vec![]);
-        for batch in self.runtime.read(dataset)? {
-            let batch = batch?;
-            let within = |row: u64| row.saturating_sub(seen).min(batch.rows() as u64) as usize;
-            lot.extend(batch.slice(within(offset)..within(end)).chunks(mr_core::BATCH_ROWS));
-            if lot.len() >= lot_size {
-                rows(&std::mem::take(&mut lot))?;
-            }
-            seen += batch.rows() as u64;
-            if seen >= end {
-                break;
-            }
-        }
-        if lot.is_empty() { Ok(()) } else { rows(&lot) }
+        self.runtime.read_lots(dataset, offset as usize..offset.saturating_add(limit) as usize, rows)
     }
 }
 

@@ -15,6 +15,7 @@ mod testing;
 mod text;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
@@ -22,7 +23,7 @@ use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
 use mr_core::settings::{ORC_CODEC, PARQUET_CODEC};
 use mr_core::task::{Batches, Task};
 use mr_core::{Batch, Field, Result, Settings};
-use mr_storage::{Storage, WriteFile};
+use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
 pub use text::CODEC_PROPERTY;
@@ -94,14 +95,14 @@ pub fn validate(format: &FileFormat, columns: &[Field]) -> Result<()> {
 ///
 /// Warnings reach `task` when the batches are dropped.
 pub fn read<'a>(
-    storage: &dyn Storage,
+    opened: Arc<dyn ReadFile>,
     scan: &'a FileScan,
     file: &'a DataFile,
     range: Range<u64>,
     filters: &'a mut [Box<dyn ScanFilter>],
     task: &Task,
 ) -> Result<Batches<'a>> {
-    let split = Split { task: Some(task.clone()), ..Split::new(storage, scan, file, range)? };
+    let split = Split { task: Some(task.clone()), ..Split::new(opened, scan, file, range) };
     let bytes_read = split.bytes_read.clone();
     let source = by_name(&scan.format.name)?.code.open(split, filters)?;
     Ok(Box::new(Scan::new(source, scan, file, filters, task.clone(), bytes_read)))
@@ -122,7 +123,8 @@ pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) 
 
 /// Looks at the start of a file before it is loaded. Fails if it is of another format, and warns if it is untidy.
 pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: &[Field]) -> Result<Vec<Warning>> {
-    let bytes = storage.open(path)?.bytes();
+    let opened = storage.open(path)?;
+    let bytes = opened.bytes();
     let file = DataFile { path: path.into(), bytes, partition_values: [].into(), bucket: None };
     let scan = FileScan {
         name: String::new(),
@@ -132,5 +134,5 @@ pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: 
         projection: vec![],
         files: vec![],
     };
-    by_name(&format.name)?.code.inspect(Split::new(storage, &scan, &file, 0..bytes)?)
+    by_name(&format.name)?.code.inspect(Split::new(opened, &scan, &file, 0..bytes))
 }

@@ -11,7 +11,7 @@ use mr_core::report::{Warning, counter};
 use mr_core::scan::{DataFile, FileScan, ScanColumn, ScanFilter};
 use mr_core::task::Task;
 use mr_core::{Batch, Column, DataType, Result, column};
-use mr_storage::{ReadFile, Storage};
+use mr_storage::ReadFile;
 
 use crate::filters::{self, Coded, Filter};
 
@@ -59,9 +59,9 @@ pub struct Split<'a> {
 }
 
 impl<'a> Split<'a> {
-    pub fn new(storage: &dyn Storage, scan: &'a FileScan, file: &'a DataFile, range: Range<u64>) -> Result<Self> {
+    pub fn new(opened: Arc<dyn ReadFile>, scan: &'a FileScan, file: &'a DataFile, range: Range<u64>) -> Self {
         let (path, listed_bytes) = (&file.path, file.bytes);
-        Ok(Self { scan, path, file: storage.open(path)?, listed_bytes, range, bytes_read: Arc::default(), task: None })
+        Self { scan, path, file: opened, listed_bytes, range, bytes_read: Arc::default(), task: None }
     }
 
     /// For a look aside, which is not input.

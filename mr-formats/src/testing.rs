@@ -106,7 +106,8 @@ impl Table {
 
     pub fn read(&self, range: Range<u64>, filters: &mut [Box<dyn ScanFilter>]) -> Result<Vec<Batch>> {
         let task: Task = self.listener.clone();
-        crate::read(&LocalDisk, &self.scan, &self.scan.files[0], range, filters, &task)?.collect()
+        let file = &self.scan.files[0];
+        crate::read(LocalDisk.open(&file.path)?, &self.scan, file, range, filters, &task)?.collect()
     }
 
     pub fn rows(&self) -> Result<Batch> {

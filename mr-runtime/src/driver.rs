@@ -157,9 +157,11 @@ impl Driver<'_> {
     /// The accepted result of each task that is needed, in order.
     fn run_phase(&self, engine: &Engine, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
         let wanted_rows = self.job.enough_map_rows.filter(|_| phase == Phase::Map);
+        let input_bytes = self.input_bytes()?;
+        let bypasses_cache = input_bytes > self.job.settings.max_cached_input();
         let work = match phase {
             Phase::Reduce => tasks.iter().map(Work::shuffled_rows).sum(),
-            _ => self.input_bytes()?,
+            _ => input_bytes,
         };
         let progress = self.runtime.progress.start(self.job, phase == Phase::Reduce, tasks.len(), work);
         let front = Mutex::new(Front { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
@@ -182,6 +184,7 @@ impl Driver<'_> {
             Engine::Threads(code) => run_large_first(tasks, Work::shuffled_rows, threads, &stop, |number, work| {
                 let result = self.attempt(phase, number, &stop, |attempt| {
                     (attempt.progress, attempt.phase_spills) = (Some(progress.clone()), spills.clone());
+                    attempt.bypasses_cache = bypasses_cache;
                     run_task(self.job, &**code, &work, attempt)
                 });
                 accept(number, result)

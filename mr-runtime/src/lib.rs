@@ -29,6 +29,7 @@ mod split;
 mod task;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
@@ -38,7 +39,7 @@ use mr_core::progress::Progress;
 use mr_core::report::{JobReport, WrittenFile};
 use mr_core::settings::{ENGINE, Engine, PARALLEL, PARALLEL_JOBS};
 use mr_core::task::{Batches, LoadCode};
-use mr_core::{Error, MemoryPool, Result, Settings};
+use mr_core::{Batch, Error, MemoryPool, Result, Settings, threads};
 use mr_storage::Storage;
 
 use crate::budget::Budget;
@@ -48,6 +49,9 @@ use crate::run::Run;
 use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
 pub use crate::spill::LockedFolder;
 use crate::spill::{Scratch, WaitingRows};
+
+/// A thread's share of a lot, which is a few milliseconds of printing.
+const BATCHES_PER_SHARE: usize = 16;
 
 /// Runs the jobs of one statement, and holds the datasets that they leave.
 pub struct Runtime {
@@ -160,6 +164,23 @@ impl Runtime {
     /// A dataset's rows, in batches that are never empty.
     pub fn read(&self, id: DatasetId) -> Result<Batches<'_>> {
         Ok(self.dataset(id)?.read(&*self.resources.storage))
+    }
+
+    /// Gives `visit` some of a dataset's rows in order, a lot at a time. All threads read a share of each lot.
+    pub fn read_lots(
+        &self,
+        id: DatasetId,
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(&[Batch]) -> Result<()>,
+    ) -> Result<()> {
+        let (rows, storage) = (self.dataset(id)?.slice(rows), &*self.resources.storage);
+        let mut shares = rows.chunks(BATCHES_PER_SHARE).peekable();
+        while shares.peek().is_some() {
+            let lot = shares.by_ref().take(self.resources.budget.threads);
+            let read = threads::each(lot, |share| share.read(storage).collect::<Result<Vec<_>>>());
+            visit(&read.into_iter().collect::<Result<Vec<_>>>()?.concat())?;
+        }
+        Ok(())
     }
 
     /// A private folder that every task sees, and that lasts as long as the runtime.

@@ -116,6 +116,24 @@ impl Run {
         Run { pieces }
     }
 
+    /// Consecutive slices that [`Self::read`] gives in so many `batches` each, but for the last.
+    pub fn chunks(&self, batches: usize) -> impl Iterator<Item = Run> {
+        let (mut starts, mut before) = (vec![], 0);
+        for Piece { body, rows } in &self.pieces {
+            let own = match &*body.place() {
+                Place::Held { .. } => Vec::from_iter(rows.clone().step_by(BATCH_ROWS)),
+                Place::Spilled(segment) => {
+                    let later = segment.block_starts().filter(|row| (rows.start + 1..rows.end).contains(row));
+                    std::iter::once(rows.start).chain(later).collect()
+                }
+            };
+            starts.extend(own.into_iter().map(|row| before + row - rows.start));
+            before += rows.len();
+        }
+        let cuts = Vec::from_iter(starts.into_iter().step_by(batches).chain([before]));
+        (1..cuts.len()).map(move |next| self.slice(cuts[next - 1]..cuts[next]))
+    }
+
     /// How many rows of a sorted run come before `bound`. This reads one block, or a few if the run is a slice.
     pub fn position(&self, bound: &Bound, storage: &dyn Storage) -> Result<usize> {
         // From the back, as a piece that starts after the bound knows so without reading.

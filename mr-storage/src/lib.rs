@@ -5,10 +5,10 @@
 mod faulty;
 pub mod glob;
 mod local;
+mod page_cache;
 pub mod path;
 mod router;
 mod s3;
-mod writeback;
 
 use std::sync::Arc;
 
@@ -75,6 +75,9 @@ pub trait ReadFile: Send + Sync {
 
     /// Fills `buffer` from `offset`. A file that ends too soon is an error.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
+
+    /// Says that what is read is not worth keeping in the system's cache.
+    fn bypass_cache(&self) {}
 }
 
 /// Does not buffer: write large pieces.
@@ -83,6 +86,9 @@ pub trait WriteFile: Send {
 
     /// Says that the file will be finished as durable, so that the storage can get ahead with that.
     fn expect_sync(&mut self) {}
+
+    /// Says that what is written is not worth keeping in the system's cache.
+    fn bypass_cache(&mut self) {}
 
     /// Completes the file. If `durable`, its contents survive a power cut from here on.
     fn finish(self: Box<Self>, durable: bool) -> Result<()>;

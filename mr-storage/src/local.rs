@@ -4,11 +4,12 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
 
 use mr_core::{Error, Result};
 
-use crate::{Entry, ReadFile, Storage, WriteFile, join};
+use crate::{Entry, ReadFile, Storage, WriteFile, join, page_cache};
 
 pub struct LocalDisk;
 
@@ -17,6 +18,13 @@ struct LocalFile {
     path: String,
     bytes: u64,
     will_sync: bool,
+    bypasses_cache: AtomicBool,
+}
+
+impl LocalFile {
+    fn new(file: File, path: &str, bytes: u64) -> Self {
+        Self { file, path: path.into(), bytes, will_sync: false, bypasses_cache: false.into() }
+    }
 }
 
 fn failed(verb: &str, path: &str) -> impl Fn(io::Error) -> Error {
@@ -64,12 +72,12 @@ impl Storage for LocalDisk {
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
         let file = File::open(path).map_err(failed("open", path))?;
         let bytes = file.metadata().map_err(failed("inspect", path))?.len();
-        Ok(Arc::new(LocalFile { file, path: path.into(), bytes, will_sync: false }))
+        Ok(Arc::new(LocalFile::new(file, path, bytes)))
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         let file = File::create(path).map_err(failed("create", path))?;
-        Ok(Box::new(LocalFile { file, path: path.into(), bytes: 0, will_sync: false }))
+        Ok(Box::new(LocalFile::new(file, path, 0)))
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
@@ -97,7 +105,17 @@ impl ReadFile for LocalFile {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.file.read_exact_at(buffer, offset).map_err(failed("read", &self.path))
+        self.file.read_exact_at(buffer, offset).map_err(failed("read", &self.path))?;
+        if self.bypasses_cache.load(Relaxed)
+            && let Some(windows) = page_cache::windows_ended(offset..offset + buffer.len() as u64, self.bytes)
+        {
+            page_cache::release(&self.file, windows);
+        }
+        Ok(())
+    }
+
+    fn bypass_cache(&self) {
+        self.bypasses_cache.store(true, Relaxed);
     }
 }
 
@@ -105,13 +123,25 @@ impl WriteFile for LocalFile {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).map_err(failed("write", &self.path))?;
         if self.will_sync {
-            crate::writeback::start(&self.file);
+            page_cache::start_writing(&self.file);
+        }
+        let written = self.bytes..self.bytes + bytes.len() as u64;
+        self.bytes = written.end;
+        if *self.bypasses_cache.get_mut()
+            && let Some(windows) = page_cache::windows_ended(written, u64::MAX)
+        {
+            // From the start, as earlier windows may only now have reached the disk.
+            page_cache::release(&self.file, 0..windows.end);
         }
         Ok(())
     }
 
     fn expect_sync(&mut self) {
         self.will_sync = true;
+    }
+
+    fn bypass_cache(&mut self) {
+        *self.bypasses_cache.get_mut() = true;
     }
 
     fn finish(self: Box<Self>, durable: bool) -> Result<()> {

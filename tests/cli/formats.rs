@@ -40,6 +40,11 @@ fn a_long_result_is_printed_in_order_by_several_threads() {
         let lines: String = (0..500_000).map(|n| format!("{n}{separator}{}\n", ["NULL", "odd"][n % 2])).collect();
         assert!(print(format, &query) == format!("{header}{lines}"), "{format}");
     }
+    // The same from a result that has spilled, and starts and ends inside a block.
+    let query = format!("set skep.memory=2m; {query} limit 1001, 300000");
+    let object = |n: usize| format!("{{\"n\":{n},\"kind\":{}}}", ["null", "\"odd\""][n % 2]);
+    let objects = Vec::from_iter((1001..301_001).map(object)).join(",\n");
+    assert!(print("json", &query) == format!("{{\"resultset\":[\n{objects}\n]}}\n"));
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub fn take(column: &Column, rows: &[u32]) -> Column {
     take_on(1, column, rows)
 }
 
-/// [`take`] on several threads, but for booleans and nested values.
+/// [`take`] on several threads, but for nested values.
 pub fn take_on(threads: usize, column: &Column, rows: &[u32]) -> Column {
     take_with_nulls(column, rows, taken_nulls(column, rows, threads), threads)
 }
@@ -37,22 +37,12 @@ pub fn take_or_null(column: &Column, rows: &[u32]) -> Column {
 
 fn taken_nulls(column: &Column, rows: &[u32], threads: usize) -> Option<NullBuffer> {
     let nulls = column.nulls().filter(|nulls| nulls.null_count() > 0)?;
-    let taken = match threads {
-        1 => take_bits(nulls.inner(), rows),
-        _ => {
-            let shares =
-                threads::each(rows.chunks(threads::share(rows.len(), threads)), |rows| take_bits(nulls.inner(), rows));
-            let mut taken = BooleanBufferBuilder::new(rows.len());
-            shares.iter().for_each(|share| taken.append_buffer(share));
-            taken.finish()
-        }
-    };
-    Some(NullBuffer::new(taken)).filter(|nulls| nulls.null_count() > 0)
+    Some(NullBuffer::new(take_bits_on(threads, nulls.inner(), rows))).filter(|nulls| nulls.null_count() > 0)
 }
 
 fn take_with_nulls(column: &Column, rows: &[u32], nulls: Option<NullBuffer>, threads: usize) -> Column {
     match column.data_type() {
-        ArrowType::Boolean => bools(take_bits(column.bools().values(), rows), nulls),
+        ArrowType::Boolean => bools(take_bits_on(threads, column.bools().values(), rows), nulls),
         ArrowType::Int64 => ints(gather(column.ints().values(), rows, threads), nulls),
         ArrowType::Float64 => floats(gather(column.floats().values(), rows, threads), nulls),
         ArrowType::BinaryView => views::take(column.bytes(), rows, nulls, threads),
@@ -78,6 +68,16 @@ pub(super) fn gather<T: Copy + Default + Send + Sync>(values: &[T], rows: &[u32]
             share.iter_mut().zip(first..).for_each(|(target, at)| *target = value(at));
         }),
     }
+}
+
+fn take_bits_on(threads: usize, source: &BooleanBuffer, rows: &[u32]) -> BooleanBuffer {
+    if threads == 1 {
+        return take_bits(source, rows);
+    }
+    let shares = threads::each(rows.chunks(threads::share(rows.len(), threads)), |rows| take_bits(source, rows));
+    let mut taken = BooleanBufferBuilder::new(rows.len());
+    shares.iter().for_each(|share| taken.append_buffer(share));
+    taken.finish()
 }
 
 fn take_bits(source: &BooleanBuffer, rows: &[u32]) -> BooleanBuffer {
@@ -178,6 +178,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let values = [
             (DataType::BigInt, Value::Int as fn(i64) -> Value),
+            (DataType::Boolean, |number| Value::Bool(number % 2 == 0)),
             (DataType::Double, |number| Value::Float(number as f64)),
             (DataType::Timestamp, |number| Value::Wide(number.into())),
             (DataType::String, |number| "ab".repeat(number as usize).as_str().into()),

@@ -37,6 +37,9 @@ settings! {
 
     /// The memory for all buffers and hash tables. Past it, work spills to disk. 0 is 60% of the machine or container.
     MEMORY: ByteSize = "skep.memory", "0";
+    /// A job with more input keeps neither that nor its output in the system's page cache, which is left to its spills.
+    /// 0 is two thirds of the machine's or container's memory.
+    MAX_CACHED_INPUT: ByteSize = "skep.cache.max.input", "0";
     /// Tasks that run at once. 0 is one for each core.
     THREADS: u64 = "skep.threads", "0";
     /// Caps one map task's memory inside `skep.memory`, in megabytes. -1 is no cap.

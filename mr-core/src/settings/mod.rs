@@ -23,6 +23,9 @@ const WITHOUT_EFFECT: &str = include_str!("without_effect.txt");
 /// The share of the machine's or container's memory that skep takes unless `skep.memory` says otherwise.
 const DEFAULT_MEMORY_SHARE: f64 = 0.6;
 
+/// More input than this does not stay in the page cache beside its job's own memory, spills and output.
+const DEFAULT_CACHED_SHARE: f64 = 2.0 / 3.0;
+
 /// The memory of a machine that does not tell.
 const ASSUMED_MEMORY: u64 = 2 << 30;
 
@@ -110,16 +113,29 @@ impl Settings {
 
     /// `skep.memory` in bytes.
     pub fn memory(&self) -> usize {
-        static MACHINE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
-            let Ok(mut system) = sysinfo::System::new() else { return ASSUMED_MEMORY };
-            system.refresh_memory();
-            system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-        });
         match self.get(&MEMORY) {
-            ByteSize(0) => (*MACHINE as f64 * DEFAULT_MEMORY_SHARE) as usize,
+            ByteSize(0) => share_of_machine(DEFAULT_MEMORY_SHARE) as usize,
             ByteSize(bytes) => bytes as usize,
         }
     }
+
+    /// `skep.cache.max.input` in bytes.
+    pub fn max_cached_input(&self) -> u64 {
+        match self.get(&MAX_CACHED_INPUT) {
+            ByteSize(0) => share_of_machine(DEFAULT_CACHED_SHARE),
+            ByteSize(bytes) => bytes,
+        }
+    }
+}
+
+/// Of the memory of the machine or container.
+fn share_of_machine(share: f64) -> u64 {
+    static MACHINE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
+        let Ok(mut system) = sysinfo::System::new() else { return ASSUMED_MEMORY };
+        system.refresh_memory();
+        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    });
+    (*MACHINE as f64 * share) as u64
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@
 //!
 //! Only the last two steps differ between formats, so a format here is just a [`Dialect`] and an [`EncodeRows`].
 
+mod ahead;
 mod blocks;
 mod compression;
 pub mod csv;

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mr_core::{Error, Result};
 use mr_storage::ReadFile;
 
+use super::ahead::read_ahead;
 use super::compression::Codec;
 use super::encoding::Charset;
 use crate::source::Split;
@@ -19,16 +20,24 @@ use crate::source::Split;
 const PROBE_BYTES: u64 = 4096;
 const MAX_PROBE_BYTES: u64 = 1 << 20;
 
+/// A shorter file is unpacked in a few milliseconds, which is not worth a thread.
+const READ_AHEAD_FROM_BYTES: u64 = 1 << 20;
+
 /// An [`Error`] travels through it inside an [`io::Error`].
 pub type Stream = Box<dyn Read>;
 
 /// Bytes `range` of the split's file, which are all of it if it is compressed or has a `charset`.
 pub fn open(split: &Split, range: Range<u64>, charset: Option<Charset>) -> Result<Stream> {
-    let is_empty = range.is_empty();
-    let mut stream: Stream = Box::new(FileRange { file: split.file.clone(), range, count: split.bytes_read.clone() });
-    if let Some(codec) = Codec::of_path(split.path).filter(|_| !is_empty) {
-        stream = codec.decompress(stream).map_err(|error| failure(split.path, error))?;
-    }
+    let has_threads = split.task.as_ref().is_some_and(|task| task.settings().threads() > 1);
+    let reads_ahead = has_threads && range.end - range.start >= READ_AHEAD_FROM_BYTES;
+    let codec = Codec::of_path(split.path).filter(|_| !range.is_empty());
+    let stored = Box::new(FileRange { file: split.file.clone(), range, count: split.bytes_read.clone() });
+    let stream = match codec {
+        Some(codec) if reads_ahead => read_ahead(|| codec.decompress(stored)),
+        Some(codec) => codec.decompress(stored),
+        None => Ok(stored as Stream),
+    };
+    let stream = stream.map_err(|error| failure(split.path, error))?;
     Ok(match charset {
         Some(charset) => charset.decode(stream),
         None => stream,

@@ -1,4 +1,6 @@
-//! `hive.merge.*`: a last task that rewrites an insert's small files as few, before they are committed.
+//! `hive.merge.*`: a last job that rewrites an insert's small files as few, before they are committed.
+//!
+//! Each partition is an input of its own, so that they are merged side by side and no split holds two.
 
 use itertools::Itertools;
 use mr_core::job::{Code, Exchange, FileOutput, Input, Job, Output};
@@ -13,7 +15,7 @@ use mr_relational::{CODE_NAME, End, MapSide, Pipeline, QueryJob};
 
 use crate::plan::Destination;
 
-/// Takes the files worth merging out of `files`, which `writer` wrote to `output`, and returns the task to merge them.
+/// Takes the files worth merging out of `files`, which `writer` wrote to `output`, and returns the job to merge them.
 pub fn merge_small_files(
     writer: &Job,
     output: usize,
@@ -35,8 +37,11 @@ pub fn merge_small_files(
         std::mem::take(files).into_iter().into_group_map_by(|file| file.partition_values.clone()).into_values()
     {
         let average = partition.iter().map(|file| file.bytes).sum::<u64>() / partition.len() as u64;
-        let is_small = partition.len() > 1 && average < settings.get(&MERGE_BELOW_SIZE).0;
-        if is_small { &mut small } else { &mut *files }.extend(partition);
+        if partition.len() > 1 && average < settings.get(&MERGE_BELOW_SIZE).0 {
+            small.push(partition);
+        } else {
+            files.extend(partition);
+        }
     }
     if small.is_empty() {
         return Ok(None);
@@ -49,19 +54,19 @@ pub fn merge_small_files(
         partition_values: partition_values.into(),
         bucket: None,
     };
-    let scan = FileScan {
+    let scan = |partition: Vec<WrittenFile>| FileScan {
         name: "the files to merge".into(),
         format: output.format.clone(),
         stored_columns: output.columns.clone(),
         partition_columns: output.partition_columns.clone(),
-        projection: stored.chain((0..output.partition_columns.len()).map(ScanColumn::Partition)).collect(),
-        files: small.into_iter().map(data_file).collect(),
+        projection: stored.clone().chain((0..output.partition_columns.len()).map(ScanColumn::Partition)).collect(),
+        files: partition.into_iter().map(data_file).collect(),
     };
-    let copy = Pipeline { steps: vec![], end: End::Emit(Target::Output(0)) };
-    let code = QueryJob {
-        map_sides: vec![MapSide { scan_terms: vec![], scan_keys: vec![], pipeline: copy }],
-        ..QueryJob::default()
+    let copy = |_| {
+        let pipeline = Pipeline { steps: vec![], end: End::Emit(Target::Output(0)) };
+        MapSide { scan_terms: vec![], scan_keys: vec![], pipeline }
     };
+    let code = QueryJob { map_sides: small.iter().map(copy).collect(), ..QueryJob::default() };
     settings.reset(INPUT_FORMAT.declaration.name);
     settings.set(MIN_SPLIT_SIZE.declaration.name, &settings.get(&MERGED_FILE_SIZE).0.to_string())?;
     Ok(Some(Job {
@@ -69,11 +74,18 @@ pub fn merge_small_files(
         name: "merge small files".into(),
         is_local_task: true,
         code: Code { name: CODE_NAME.into(), parameters: wire::encode(&code)? },
-        inputs: vec![Input::Files(scan)],
+        inputs: small.into_iter().map(scan).map(Input::Files).collect(),
         side_inputs: vec![],
         exchange: Exchange::None,
         outputs: vec![Output::Files(FileOutput { folder: format!("{}/merged", output.folder), ..output.clone() })],
         enough_map_rows: None,
         settings,
     }))
+}
+
+/// Numbers each partition's merged files from 0, as a file is named after its task.
+pub fn number_merged_files(files: &mut [WrittenFile]) {
+    for partition in files.chunk_by_mut(|a, b| a.partition_values == b.partition_values) {
+        partition.iter_mut().zip(0..).for_each(|(file, number)| file.task = number);
+    }
 }

@@ -23,7 +23,7 @@ use std::collections::{HashMap, HashSet};
 
 use fragment::{Fragment, Source};
 use itertools::Itertools;
-pub use merge_files::merge_small_files;
+pub use merge_files::{merge_small_files, number_merged_files};
 use mr_core::job::{DatasetId, Input};
 use mr_core::key::Order;
 use mr_core::settings::{MAPRED_MODE, SHARED_WORK};

@@ -112,6 +112,11 @@ impl Segment {
         self.bytes
     }
 
+    /// The first row of each block.
+    pub fn block_starts(&self) -> impl Iterator<Item = usize> {
+        self.blocks.iter().map(|block| block.rows.start)
+    }
+
     /// The most memory that one fetch takes, once decoded.
     pub fn largest_read(&self) -> usize {
         let row_bytes = self.bytes.div_ceil(self.rows().max(1));

@@ -11,7 +11,7 @@ use mr_core::report::{Counters, Warning};
 use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
 use mr_core::task::{BatchStore, Task, TaskContext};
 use mr_core::{Batch, MemoryPool, Result, Settings};
-use mr_storage::{Storage, WriteFile};
+use mr_storage::{ReadFile, Storage, WriteFile};
 use serde::{Deserialize, Serialize};
 
 use crate::Resources;
@@ -91,6 +91,8 @@ pub struct Attempt {
     pub progress: Option<Arc<PhaseProgress>>,
     /// How often the tasks of its phase have spilled their runs.
     pub phase_spills: Arc<AtomicUsize>,
+    /// Whether its job is too large for the page cache. Passing through it, input and output would push out the spills.
+    pub bypasses_cache: bool,
     settings: Settings,
     stop: Stop,
     tally: Arc<Mutex<Tally>>,
@@ -106,6 +108,7 @@ impl Attempt {
             resources: resources.clone(),
             progress: None,
             phase_spills: Arc::default(),
+            bypasses_cache: false,
             settings: settings.clone(),
             stop: stop.clone(),
             tally: Arc::default(),
@@ -127,10 +130,22 @@ impl Attempt {
         self.resources.worker.is_some()
     }
 
+    pub fn open_input(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
+        let file = self.storage().open(path)?;
+        if self.bypasses_cache {
+            file.bypass_cache();
+        }
+        Ok(file)
+    }
+
     /// Starts an output file, which [`Self::discard`] removes.
     pub fn create_file(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         lock(&self.created_files).push(path.into());
-        self.storage().create(path)
+        let mut file = self.storage().create(path)?;
+        if self.bypasses_cache {
+            file.bypass_cache();
+        }
+        Ok(file)
     }
 
     /// Tidies up after an attempt that is not accepted. Nothing depends on it: only accepted files are committed.

@@ -79,8 +79,14 @@ impl BucketFile<'_> {
         task: &'a Task,
         out: Emit<'a>,
     ) -> Result<Batches<'a>> {
-        let rows =
-            mr_formats::read(attempt.storage(), self.scan, self.file, 0..self.file.bytes, &mut self.filters, task)?;
+        let rows = mr_formats::read(
+            attempt.open_input(&self.file.path)?,
+            self.scan,
+            self.file,
+            0..self.file.bytes,
+            &mut self.filters,
+            task,
+        )?;
         let queue = Queue { mapped: VecDeque::new(), out };
         let mut mapped = MappedFile { rows: Some(rows), mapper: code.mapper(self.input, task)?, queue, attempt };
         Ok(Box::new(std::iter::from_fn(move || mapped.next_batch().transpose())))

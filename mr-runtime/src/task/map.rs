@@ -23,8 +23,14 @@ pub fn map_split(
             let mut filters = code.scan_filters(input, &task)?;
             for range in ranges {
                 let file = &scan.files[range.file];
-                let batches =
-                    mr_formats::read(attempt.storage(), scan, file, range.bytes.clone(), &mut filters, &task)?;
+                let batches = mr_formats::read(
+                    attempt.open_input(&file.path)?,
+                    scan,
+                    file,
+                    range.bytes.clone(),
+                    &mut filters,
+                    &task,
+                )?;
                 if feed(&mut *mapper, batches, attempt, out)? == Flow::Enough {
                     break;
                 }

@@ -3,36 +3,53 @@
 use mr_core::text::{item_range, write_base64, write_bracketed, write_cli, write_json_string};
 use mr_core::{Batch, Column, ColumnExt, DataType};
 
-use super::{Printer, cell};
+use super::{Printer, Stateless, cell};
 use crate::session::Heading;
 
 pub struct Json {
-    heading: Heading,
+    objects: Objects,
     is_empty: bool,
 }
 
 impl Json {
     pub fn start(heading: Heading, out: &mut Vec<u8>) -> Self {
         out.extend_from_slice(b"{\"resultset\":[");
-        Self { heading, is_empty: true }
+        Self { objects: Objects(heading), is_empty: true }
     }
 }
 
 impl Printer for Json {
     fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>) {
-        let Heading { headers, types, .. } = &self.heading;
+        let start = out.len();
+        self.objects.write(rows, out);
+        if !rows.is_empty() && std::mem::take(&mut self.is_empty) {
+            out.remove(start);
+        }
+    }
+
+    fn as_stateless(&self) -> Option<&dyn Stateless> {
+        (!self.is_empty).then_some(&self.objects)
+    }
+
+    fn finish(&mut self, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"\n]}\n");
+    }
+}
+
+/// Each after a comma, which the first must lose.
+struct Objects(Heading);
+
+impl Stateless for Objects {
+    fn write(&self, rows: &Batch, out: &mut Vec<u8>) {
+        let Heading { headers, types, .. } = &self.0;
         for row in 0..rows.rows() {
-            out.extend_from_slice(if std::mem::take(&mut self.is_empty) { b"\n" } else { b",\n" });
+            out.extend_from_slice(b",\n");
             write_bracketed(b"{}", 0..rows.width(), out, |at, out| {
                 write_json_string(headers[at].as_bytes(), out);
                 out.push(b':');
                 write_json(rows.column(at), row, &types[at], out);
             });
         }
-    }
-
-    fn finish(&mut self, out: &mut Vec<u8>) {
-        out.extend_from_slice(b"\n]}\n");
     }
 }
 

@@ -3,7 +3,7 @@
 use mr_core::Batch;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Printer, cell};
+use super::{Printer, Stateless, cell};
 use crate::session::Heading;
 
 /// The rows that are held back to find the columns' widths. A later row that is wider widens its column from there on.
@@ -91,8 +91,8 @@ impl Vertical {
     }
 }
 
-impl Printer for Vertical {
-    fn rows(&mut self, rows: &Batch, out: &mut Vec<u8>) {
+impl Stateless for Vertical {
+    fn write(&self, rows: &Batch, out: &mut Vec<u8>) {
         for row in 0..rows.rows() {
             for (name, value) in self.heading.headers.iter().zip(values(&self.heading, rows, row)) {
                 out.extend(format!("{name}  {value}\n").bytes());

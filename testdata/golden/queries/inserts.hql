@@ -34,3 +34,9 @@ set hive.merge.mapredfiles=true;
 create table merged as select id from staff distribute by id;
 select count(distinct input__file__name), count(*) from spread;
 select count(distinct input__file__name), count(*) from merged;
+
+-- Each partition gets one file, with the name that Hive gives it.
+set hive.exec.dynamic.partition.mode=nonstrict;
+create table merged_teams (id int) partitioned by (team int);
+insert into merged_teams partition (team) select id, id % 4 from (select explode(array(1, 2, 3, 5, 6, 7, 8)) id) t distribute by id;
+select regexp_extract(input__file__name, 'team=.*', 0) file, count(*) from merged_teams group by input__file__name order by file;
