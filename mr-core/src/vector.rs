@@ -41,7 +41,8 @@ pub fn prefetch_later<T>(values: &[T], positions: &[u32], row: usize) {
 /// Starts `values[at]` on its way to the cache, if there is such a value. Unlike a load, it holds nothing up.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T], at: usize) {
-    let _address = values.as_ptr().wrapping_add(at);
+    // An address that is not mapped would cost a walk through the page tables each time.
+    let _address = values.as_ptr().wrapping_add(std::hint::select_unpredictable(at < values.len(), at, 0));
     // SAFETY: see the module's header. Every such processor has the instruction.
     #[cfg(target_arch = "x86_64")]
     unsafe {

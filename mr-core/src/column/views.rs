@@ -156,6 +156,11 @@ impl BytesBuilder {
         &self.views
     }
 
+    /// If not, each view holds its whole string.
+    pub fn has_long_values(&self) -> bool {
+        !self.data.is_empty() || !self.full.is_empty()
+    }
+
     /// The string behind one of [`Self::views`] that does not hold it.
     #[inline]
     pub fn long_value(&self, view: u128) -> &[u8] {

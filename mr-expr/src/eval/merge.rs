@@ -50,7 +50,16 @@ pub fn merge(mut pieces: Vec<Piece>) -> Result<Operand> {
             let values = merge_bits(&pieces, rows, |column| Some(column.bools().values()));
             column::bools(values, merge_nulls(&pieces, rows))
         }
-        Layout::Bytes | Layout::List | Layout::Struct => {
+        // Joining strings copies only their views, and taking from one column is several times quicker than from many.
+        Layout::Bytes => {
+            let (mut picks, mut before) = (vec![0; rows], 0);
+            for piece in &pieces {
+                piece.scatter(&mut picks, |position| (before + position) as u32);
+                before += piece.values.column.len();
+            }
+            column::take(&column::concat(pieces.iter().map(|piece| &piece.values.column))?, &picks)
+        }
+        Layout::List | Layout::Struct => {
             let mut picks = vec![(0, 0); rows];
             for (number, piece) in pieces.iter().enumerate() {
                 piece.scatter(&mut picks, |position| (number, position));

@@ -149,6 +149,9 @@ impl Check<'_> {
 
     fn strings(self, stored: &BytesBuilder, strings: &Bytes) {
         let (numbers, views, stored_views) = (self.numbers, &strings.views()[..], stored.views());
+        if !stored.has_long_values() {
+            return self.numbers(stored_views, views, |view| view);
+        }
         // A view comes first, as it tells where its string is.
         let look_ahead = |row: usize| {
             prefetch_later(stored_views, numbers, row);
