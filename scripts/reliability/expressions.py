@@ -119,6 +119,10 @@ class Expressions(Chooser):
         if form == 0:
             return Term("count(*)", Kind.INT)
         term, distinct = self.term(scope), "distinct " if self.one_in(3) else ""
+        if distinct and self.one_in(2):
+            # Calls on one value under different conditions share their shuffle, so they must come up often.
+            term = self.pick(scope[:2])
+            term = Term(f"case when {self.comparison(scope)} then {term.sql} end", term.kind)
         if form >= 5 and term.kind in NUMERIC:
             if form == 7 and may_be_inexact and term.kind is Kind.INT:
                 return Term(f"avg({distinct}{term.sql})", Kind.NUMBER)

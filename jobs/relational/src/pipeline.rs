@@ -8,12 +8,12 @@ use mr_core::job::DatasetId;
 use mr_core::settings::MAP_JOIN_MEMORY;
 use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
 use mr_core::{Batch, DataType, Error, Result};
-use mr_expr::{Environment, Evaluator, Expr, Predicate};
+use mr_expr::{Environment, Evaluator, Predicate};
 
 use crate::aggregate::{HashAggregate, RowStates, SlotAggregate, SortedAggregate};
 use crate::join::{HashJoin, JoinTable, MergeJoin};
 use crate::limit::{Limit, TopRows};
-use crate::operator::Operator;
+use crate::operator::{Branches, Chain, Operator};
 use crate::pace::Paced;
 use crate::select::{Filter, Project, Values};
 use crate::step::{End, Pipeline, Step};
@@ -22,7 +22,7 @@ use crate::{generate, script, window};
 pub type Tables = HashMap<DatasetId, Arc<JoinTable>>;
 
 pub struct Running<'a> {
-    operators: Vec<Box<dyn Operator + 'a>>,
+    operators: Chain<'a>,
     end: RunningEnd<'a>,
     has_enough: bool,
 }
@@ -43,12 +43,23 @@ pub struct Starter<'s, 'a> {
 
 impl<'a> Starter<'_, 'a> {
     pub fn start(&mut self, pipeline: &Pipeline) -> Result<Running<'a>> {
-        let operators = pipeline.steps.iter().map(|step| self.operator(step)).try_collect()?;
+        self.start_among(1, pipeline)
+    }
+
+    /// `siblings` is how many branches like this one share the task's memory.
+    fn start_among(&mut self, siblings: usize, pipeline: &Pipeline) -> Result<Running<'a>> {
+        let operators = self.chain(siblings, &pipeline.steps)?;
         let end = match &pipeline.end {
             End::Emit(target) => RunningEnd::Emit(*target),
-            End::Fork(branches) => RunningEnd::Fork(branches.iter().map(|branch| self.start(branch)).try_collect()?),
+            End::Fork(branches) => RunningEnd::Fork(
+                branches.iter().map(|branch| self.start_among(siblings * branches.len(), branch)).try_collect()?,
+            ),
         };
         Ok(Running { operators, end, has_enough: false })
+    }
+
+    fn chain(&mut self, siblings: usize, steps: &[Step]) -> Result<Chain<'a>> {
+        steps.iter().map(|step| self.operator(siblings, step)).try_collect().map(Chain)
     }
 
     pub fn channel(&mut self, channel: usize) -> Result<Batches<'a>> {
@@ -56,22 +67,23 @@ impl<'a> Starter<'_, 'a> {
         stream.ok_or_else(|| Error::internal(format_args!("channel {channel} is missing or read twice")))
     }
 
-    fn operator(&mut self, step: &Step) -> Result<Box<dyn Operator + 'a>> {
+    fn operator(&mut self, siblings: usize, step: &Step) -> Result<Box<dyn Operator + 'a>> {
         // Two `rand()` calls in different steps must not draw the same numbers.
         self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
         let (environment, task) = (&self.environment.clone(), self.task);
-        let project = |variants: &[Vec<Expr>], names: &[String]| {
-            let named = |evaluator: Evaluator| evaluator.with_column_names(names.to_vec());
-            variants.iter().map(|exprs| Evaluator::new(exprs, environment).map(named)).try_collect().map(Project)
-        };
         let operator: Box<dyn Operator + 'a> = match step {
             Step::Values(rows) => Box::new(Values::new(rows, environment)?),
             Step::Filter { predicate, names, output } => {
                 let predicate = Predicate::new(predicate, environment)?.with_column_names(names.clone());
                 Box::new(Filter { predicate, output: output.clone() })
             }
-            Step::Project(exprs, names) => Box::new(project(std::slice::from_ref(exprs), names)?),
-            Step::Expand(variants) => Box::new(project(variants, &[])?),
+            Step::Project(exprs, names) => {
+                Box::new(Project(Evaluator::new(exprs, environment)?.with_column_names(names.clone())))
+            }
+            Step::Branches(branches) => {
+                let chains = branches.iter().map(|steps| self.chain(siblings * branches.len(), steps));
+                Box::new(Branches(chains.try_collect()?))
+            }
             Step::MapJoin { spec, table } => {
                 Box::new(HashJoin::new(spec, self.tables[table].clone(), environment, task)?)
             }
@@ -84,7 +96,9 @@ impl<'a> Starter<'_, 'a> {
             Step::MergeJoin { spec, orders, channel, streams_channel } => {
                 Box::new(MergeJoin::new(spec, orders, *streams_channel, self.channel(*channel)?, environment, task)?)
             }
-            Step::HashAggregate(aggregation) => Box::new(HashAggregate::new(aggregation, task)?),
+            Step::HashAggregate(aggregation) => {
+                Box::new(HashAggregate::new(aggregation, task.memory_limit() / siblings, task)?)
+            }
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
             Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
             Step::SlotAggregate(aggregation, emit, slot) => {
@@ -114,16 +128,13 @@ fn may_swell(step: &Step) -> bool {
 
 impl Mapper for Running<'_> {
     fn map(&mut self, batch: Batch, out: &mut dyn Collector) -> Result<Flow> {
-        self.has_enough = self.has_enough || push(&mut self.operators, &mut self.end, batch, out)? == Flow::Enough;
+        self.has_enough =
+            self.has_enough || self.operators.push(batch, &mut |batch| self.end.push(batch, out))? == Flow::Enough;
         Ok(if self.has_enough { Flow::Enough } else { Flow::More })
     }
 
     fn finish(&mut self, out: &mut dyn Collector) -> Result<()> {
-        let mut unfinished = self.operators.as_mut_slice();
-        while let Some((first, rest)) = unfinished.split_first_mut() {
-            first.finish(&mut |batch| push(rest, &mut self.end, batch, out))?;
-            unfinished = rest;
-        }
+        self.operators.finish(&mut |batch| self.end.push(batch, out))?;
         match &mut self.end {
             RunningEnd::Emit(_) => Ok(()),
             RunningEnd::Fork(branches) => branches.iter_mut().try_for_each(|branch| branch.finish(out)),
@@ -131,19 +142,14 @@ impl Mapper for Running<'_> {
     }
 }
 
-fn push(
-    operators: &mut [Box<dyn Operator + '_>],
-    end: &mut RunningEnd,
-    batch: Batch,
-    out: &mut dyn Collector,
-) -> Result<Flow> {
-    match (operators.split_first_mut(), end) {
-        _ if batch.is_empty() => Ok(Flow::More),
-        (Some((first, rest)), end) => first.push(batch, &mut |batch| push(rest, end, batch, out)),
-        (None, RunningEnd::Emit(target)) => out.emit(*target, batch).map(|()| Flow::More),
-        (None, RunningEnd::Fork(branches)) => {
-            branches.iter_mut().try_for_each(|branch| branch.map(batch.clone(), out).map(drop))?;
-            Ok(if branches.iter().all(|branch| branch.has_enough) { Flow::Enough } else { Flow::More })
+impl RunningEnd<'_> {
+    fn push(&mut self, batch: Batch, out: &mut dyn Collector) -> Result<Flow> {
+        match self {
+            Self::Emit(target) => out.emit(*target, batch).map(|()| Flow::More),
+            Self::Fork(branches) => {
+                branches.iter_mut().try_for_each(|branch| branch.map(batch.clone(), out).map(drop))?;
+                Ok(if branches.iter().all(|branch| branch.has_enough) { Flow::Enough } else { Flow::More })
+            }
         }
     }
 }

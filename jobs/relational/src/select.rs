@@ -4,7 +4,7 @@ use mr_core::task::Flow;
 use mr_core::{Batch, ColumnExt, Result, column};
 use mr_expr::{Environment, Evaluator, Expr, Predicate};
 
-use crate::operator::{Next, Operator, more};
+use crate::operator::{Next, Operator};
 
 pub struct Filter {
     pub predicate: Predicate,
@@ -18,15 +18,11 @@ impl Operator for Filter {
     }
 }
 
-/// Emits each batch once for each evaluator. A plain projection has one.
-pub struct Project(pub Vec<Evaluator>);
+pub struct Project(pub Evaluator);
 
 impl Operator for Project {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
-        for evaluator in &mut self.0 {
-            more!(next(evaluator.evaluate(&batch)?));
-        }
-        Ok(Flow::More)
+        next(self.0.evaluate(&batch)?)
     }
 }
 

@@ -38,8 +38,8 @@ pub enum Step {
         output: Vec<usize>,
     },
     Project(Vec<Expr>, ColumnNames),
-    /// Emits each batch once under each projection.
-    Expand(Vec<Vec<Expr>>),
+    /// Sends each batch through each list of steps. They all end with the same columns.
+    Branches(Vec<Vec<Step>>),
     /// The pipeline's rows are streamed past a table that the whole job shares.
     MapJoin {
         spec: JoinSpec,

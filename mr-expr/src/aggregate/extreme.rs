@@ -1,4 +1,4 @@
-//! `min` and `max`, with one accumulator for numbers, one for strings and one for everything else.
+//! `min` and `max`, with an accumulator each for numbers, booleans, strings and nested values.
 //!
 //! In each, `MAX` says which end is wanted, and a state is the best value so far.
 
@@ -6,9 +6,10 @@ use std::cmp::Ordering;
 use std::marker::PhantomData;
 
 use arrow_array::Array;
-use mr_core::column::BytesBuilder;
+use mr_core::column::{self, BytesBuilder};
 use mr_core::key::compare_values;
 use mr_core::text::item_range;
+use mr_core::vector::bits;
 use mr_core::{Batch, Column, ColumnExt, DataType, Layout, Result};
 
 use super::kept::{Kept, Place};
@@ -55,7 +56,8 @@ fn extreme<const MAX: bool>(call: &AggregateCall) -> Box<dyn Accumulator> {
         Layout::Float => in_slots(OfNumbers::<f64, MAX>(data_type, PhantomData)),
         Layout::Wide => in_slots(OfNumbers::<i128, MAX>(data_type, PhantomData)),
         Layout::Bytes => Box::new(OfStrings::<MAX> { data_type, slots: Slots::default(), arena: vec![] }),
-        Layout::Bool | Layout::List | Layout::Struct => {
+        Layout::Bool => in_slots(OfBooleans::<MAX>),
+        Layout::List | Layout::Struct => {
             let better = if MAX { Ordering::Greater } else { Ordering::Less };
             Box::new(OfAnything { better, slots: Slots::default(), kept: Kept::new(data_type) })
         }
@@ -95,6 +97,44 @@ impl<T: Number, const MAX: bool> Fixed for OfNumbers<T, MAX> {
 
     fn results(&self, states: &[(T, bool)]) -> Column {
         T::column(states.iter().map(|state| state.0).collect(), nulls_unless(states, |state| state.1))
+    }
+
+    fn argument_is_state(&self, _: &[Column]) -> bool {
+        true
+    }
+}
+
+struct OfBooleans<const MAX: bool>;
+
+impl<const MAX: bool> Fixed for OfBooleans<MAX> {
+    /// A bit for FALSE having been seen, and above it one for TRUE.
+    type State = u8;
+
+    fn update(&self, slots: &mut Slots<u8>, groups: &[u32], args: &[Column]) {
+        let read = self.read_states(args);
+        slots.fold(groups, args[0].nulls(), |seen, row| *seen |= read(row));
+    }
+
+    fn merge(seen: &mut u8, other: u8) {
+        *seen |= other;
+    }
+
+    fn state_types(&self) -> Vec<DataType> {
+        vec![DataType::Boolean]
+    }
+
+    fn write_states(&self, states: &[u8]) -> Vec<Column> {
+        vec![self.results(states)]
+    }
+
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> u8 {
+        let values = columns[0].bools().values();
+        |row| 1 << u8::from(values.value(row))
+    }
+
+    fn results(&self, states: &[u8]) -> Column {
+        let best = bits(states, |seen| if MAX { seen & 0b10 != 0 } else { seen & 0b01 == 0 });
+        column::bools(best, nulls_unless(states, |&seen| seen != 0))
     }
 
     fn argument_is_state(&self, _: &[Column]) -> bool {

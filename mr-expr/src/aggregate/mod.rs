@@ -25,7 +25,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-use mr_core::{Batch, Column, DataType, Error, Result, Value};
+use mr_core::{Batch, Column, ColumnExt, DataType, Error, Result, Value};
 
 use crate::{AggregateCall, Arguments, Expr, FunctionDoc};
 pub use distinct::SeenValues;
@@ -139,6 +139,14 @@ pub fn accumulator(call: &AggregateCall) -> Result<Box<dyn Accumulator>> {
 /// The types of the columns that are shuffled for a call that [`call`] made.
 pub fn state_types(call: &AggregateCall) -> Vec<DataType> {
     accumulator(call).expect("the call was resolved").state_types()
+}
+
+/// The states of a group that no row has reached, as literals. Merging them changes nothing.
+pub fn blank_states(call: &AggregateCall) -> Result<Vec<Expr>> {
+    let mut accumulator = accumulator(call)?;
+    accumulator.resize(1);
+    let states = accumulator.states(&[0])?.into_iter().zip(accumulator.state_types());
+    Ok(states.map(|(state, data_type)| Expr::literal(state.value_at(0), data_type)).collect())
 }
 
 /// Each row as a state of its own, for when mappers do not aggregate.

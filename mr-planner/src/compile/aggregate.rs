@@ -1,7 +1,7 @@
 //! GROUP BY: partial states in the mappers, a shuffle by key, and the results in the reducers.
 //!
 //! DISTINCT adds its arguments to the keys of the partial aggregation and of the sort. The reducer then aggregates
-//! twice: once to merge equal values, and once by the GROUP BY keys alone.
+//! twice: once to merge equal values, and once by the GROUP BY keys alone. `distinct` deals with several DISTINCTs.
 
 use itertools::Itertools;
 use mr_core::job::Partitioning;
@@ -13,18 +13,19 @@ use mr_relational::Step;
 use mr_relational::aggregate::{Aggregation, Call, Emit};
 
 use super::Compiler;
+use super::distinct::{Mark, not_distinct};
 use super::fragment::Fragment;
 use super::order::ascending;
 use crate::chain::Finding;
 use crate::plan::{ColumnId, Plan};
 
 /// An aggregate on its way from arguments, through states, to its result.
-struct Pending {
-    result: ColumnId,
-    function: AggregateCall,
-    shown: String,
-    inputs: Vec<ColumnId>,
-    has_states: bool,
+pub(super) struct Pending {
+    pub result: ColumnId,
+    pub function: AggregateCall,
+    pub shown: String,
+    pub inputs: Vec<ColumnId>,
+    pub has_states: bool,
 }
 
 impl Compiler<'_> {
@@ -83,12 +84,11 @@ impl Compiler<'_> {
         pending: &mut [Pending],
         spreads: bool,
     ) -> Result<(Fragment, Option<ColumnId>)> {
-        let values = self.distinct_values(&mut fragment, pending)?;
-        let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
+        let mut marks = self.share_values(&mut fragment, pending)?;
         let has_one_set = pending.iter().filter(|call| call.function.distinct).map(|call| &call.inputs).all_equal();
-        let mut plain = pending.iter_mut().filter(|call| !call.function.distinct).collect_vec();
+        let values = self.aggregate_in_mapper(&mut fragment, keys, pending, &mut marks)?;
+        let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
         let has_distinct = !values.is_empty();
-        self.aggregate_in_mapper(&mut fragment, &fine_keys, &mut plain);
 
         let least = self.settings.get(&HASH_GROUPS_FROM).0;
         let is_large = least > 0 && fragment.input_bytes().is_some_and(|bytes| bytes >= least);
@@ -111,7 +111,8 @@ impl Compiler<'_> {
             (false, _) => self.shuffle_groups(fragment, Some(keys), &sorted)?,
         };
         if has_distinct {
-            self.merge_groups(&mut fragment, &fine_keys, &mut plain, Emit::States, slot);
+            self.merge_groups(&mut fragment, &fine_keys, &mut not_distinct(pending, &mut marks), Emit::States, slot);
+            self.apply_marks(&mut fragment, pending, &marks)?;
             let of_keys = |slot| mr_expr::call("shiftright", vec![self.columns.expr(slot), slot_bits()]);
             let of_keys = slot.filter(|_| !keys.is_empty()).map(of_keys).transpose()?;
             slot = of_keys.map(|expr| self.compute(&mut fragment, &[expr])[0]);
@@ -144,52 +145,34 @@ impl Compiler<'_> {
         Ok(self.compute(fragment, &[slot])[0])
     }
 
-    /// The columns of the DISTINCT arguments.
-    ///
-    /// With several different ones, each row is repeated once for each, with the others NULL, which aggregates ignore.
-    /// The plain aggregates get their arguments in the first copy only.
-    fn distinct_values(&mut self, fragment: &mut Fragment, pending: &mut [Pending]) -> Result<Vec<ColumnId>> {
+    /// Aggregates by the keys and the DISTINCT values, and returns the columns of those values.
+    fn aggregate_in_mapper(
+        &mut self,
+        fragment: &mut Fragment,
+        keys: &[ColumnId],
+        pending: &mut [Pending],
+        marks: &mut [Mark],
+    ) -> Result<Vec<ColumnId>> {
+        let uses_table = self.settings.get(&MAP_AGGREGATION);
+        let partial = if uses_table { Step::HashAggregate } else { Step::RowStates };
         let sets =
             pending.iter().filter(|call| call.function.distinct).map(|call| call.inputs.clone()).unique().collect_vec();
-        if sets.len() <= 1 {
-            return Ok(sets.concat());
-        }
-        let (mut columns, mut variants) = (vec![], vec![vec![]; sets.len()]);
-        let mut only_in = |copy: usize, value: Expr, compiler: &mut Self| {
-            for (at, variant) in variants.iter_mut().enumerate() {
-                variant.push(if at == copy { value.clone() } else { Expr::null(value.data_type.clone()) });
-            }
-            columns.push(compiler.columns.add(compiler.show(&value), value.data_type));
-            columns[columns.len() - 1]
-        };
-        let mut copied = |copy: usize, ids: &[ColumnId], compiler: &mut Self| match ids {
-            [] => vec![only_in(copy, Expr::boolean(true), compiler)],
-            _ => ids.iter().map(|&id| only_in(copy, compiler.columns.expr(id), compiler)).collect(),
-        };
-        let values = sets.iter().enumerate().map(|(copy, set)| copied(copy, set, self)).collect_vec();
-        for call in pending {
-            call.inputs = match sets.iter().position(|set| *set == call.inputs).filter(|_| call.function.distinct) {
-                Some(copy) => values[copy].clone(),
-                None => copied(0, &call.inputs, self),
-            };
-            if call.function.args.is_empty() {
-                let marker = Expr::column(call.inputs[0], DataType::Boolean);
-                call.function = mr_expr::aggregate::call("count", vec![marker], false)?;
-            }
-        }
-        self.expand(fragment, &columns, &variants);
-        Ok(values.concat())
-    }
-
-    fn aggregate_in_mapper(&mut self, fragment: &mut Fragment, keys: &[ColumnId], calls: &mut [&mut Pending]) {
-        let what = self.show_aggregation(keys, calls);
-        let aggregation = self.aggregation(fragment, keys, calls, Emit::States);
-        if self.settings.get(&MAP_AGGREGATION) {
-            fragment.small_tables.iter_mut().for_each(|(table, _)| table.before_group_by = true);
-            fragment.push(Step::HashAggregate(aggregation), format!("partly aggregate in a hash table: {what}"));
+        let (step, what, values) = if sets.len() > 1 {
+            self.aggregate_each_set(fragment, keys, &sets, (pending, marks), partial)?
         } else {
-            fragment.push(Step::RowStates(aggregation), "pass on every row (hive.map.aggr=false)".into());
+            let fine_keys = keys.iter().chain(sets.iter().flatten()).copied().unique().collect_vec();
+            let mut calls = not_distinct(pending, marks);
+            let what = self.show_aggregation(&fine_keys, &calls);
+            (partial(self.aggregation(fragment, &fine_keys, &mut calls, Emit::States)), what, sets.concat())
+        };
+        if uses_table {
+            fragment.small_tables.iter_mut().for_each(|(table, _)| table.before_group_by = true);
+            fragment.push(step, format!("partly aggregate in a hash table: {what}"));
+        } else {
+            let times = if sets.len() > 1 { " once for each DISTINCT" } else { "" };
+            fragment.push(step, format!("pass on every row{times} (hive.map.aggr=false)"));
         }
+        Ok(values)
     }
 
     /// Partitions by `by`, or at random, and sorts by `sorted`.
@@ -223,7 +206,7 @@ impl Compiler<'_> {
     }
 
     /// Describes one step, and moves the fragment's columns and the calls' inputs on to what that step puts out.
-    fn aggregation(
+    pub(super) fn aggregation(
         &mut self,
         fragment: &mut Fragment,
         keys: &[ColumnId],
@@ -256,12 +239,12 @@ impl Compiler<'_> {
         aggregation
     }
 
-    fn show_call(&self, call: &AggregateCall) -> String {
+    pub(super) fn show_call(&self, call: &AggregateCall) -> String {
         let args = if call.args.is_empty() { "*".into() } else { self.show_arguments(&call.args, &call.parameters, 1) };
         format!("{}({}{args})", call.name, if call.distinct { "distinct " } else { "" })
     }
 
-    fn show_aggregation(&self, keys: &[ColumnId], calls: &[&mut Pending]) -> String {
+    pub(super) fn show_aggregation(&self, keys: &[ColumnId], calls: &[&mut Pending]) -> String {
         let calls = if calls.is_empty() { "one row".into() } else { calls.iter().map(|call| &call.shown).join(", ") };
         if keys.is_empty() { calls } else { format!("{calls} by {}", self.names(keys)) }
     }

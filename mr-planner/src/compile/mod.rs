@@ -9,6 +9,7 @@
 
 mod aggregate;
 mod buckets;
+mod distinct;
 mod fragment;
 mod jobs;
 mod join;
@@ -210,9 +211,10 @@ impl Compiler<'_> {
 
     fn expand(&self, fragment: &mut Fragment, columns: &[ColumnId], variants: &[Vec<Expr>]) {
         let passed = fragment.columns.iter().map(|&id| self.columns.expr(id)).collect_vec();
-        let projections = variants.iter().map(|variant| fragment.place_all(&[&passed[..], variant].concat())).collect();
+        let project = |variant: &Vec<Expr>| Step::Project(fragment.place_all(&[&passed[..], variant].concat()), vec![]);
+        let branches = variants.iter().map(|variant| vec![project(variant)]).collect();
         let shown = variants.iter().map(|variant| format!("({})", self.show_all(variant))).join(", ");
-        fragment.push(Step::Expand(projections), format!("repeat each row with {shown}"));
+        fragment.push(Step::Branches(branches), format!("repeat each row with {shown}"));
         fragment.columns.extend(columns);
     }
 

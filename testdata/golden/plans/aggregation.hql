@@ -4,6 +4,14 @@ source testdata/shop.hql;
 explain select province, count(distinct visitor), count(distinct page), count(*), avg(id) from clicks group by province;
 select province, count(distinct visitor), count(distinct page), count(*), avg(id) from clicks group by province;
 
+-- One value under several conditions is shuffled once, whether or not a call takes it under none.
+explain select ds, count(distinct visitor), count(distinct if(page = 1, visitor, null)) from clicks group by ds;
+select ds, count(distinct visitor), count(distinct if(page = 1, visitor, null)) from clicks group by ds;
+select province, count(distinct case when page = 2 then visitor end), sum(distinct if(id > 3, null, visitor)),
+  count(distinct case when id < 3 then visitor when id > 8 then visitor end), count(distinct if(id > 6, visitor, page)),
+  count(distinct province), sort_array(collect_list(id)), percentile(id, 0.5), min(page = 1), max(page = 1)
+from clicks group by province;
+
 set hive.map.aggr=false;
 explain select province, sum(id), min(ds) from clicks group by province;
 select province, sum(id), min(ds) from clicks group by province;

@@ -43,11 +43,12 @@ pub struct HashAggregate {
 }
 
 impl HashAggregate {
-    pub fn new(aggregation: &Aggregation, task: &Task) -> Result<Self> {
+    /// `memory` is its branch's share of the task's.
+    pub fn new(aggregation: &Aggregation, memory: usize, task: &Task) -> Result<Self> {
         let types = &aggregation.key_types;
         let may_be_dense = types.iter().all(|data_type| matches!(data_type.layout(), Layout::Int | Layout::Bytes));
         Ok(Self {
-            memory_limit: (task.memory_limit() as f64 * task.settings().get(&MAP_AGGREGATION_MEMORY).0) as usize,
+            memory_limit: (memory as f64 * task.settings().get(&MAP_AGGREGATION_MEMORY).0) as usize,
             accumulators: Accumulators::new(&aggregation.calls)?,
             table: KeyTable::new(types),
             dense: None,
