@@ -101,6 +101,8 @@ pub struct GroupLimit {
     pub group: Vec<usize>,
     /// Rows that are equal in these columns share a rank. `None` ranks as `row_number` does.
     pub ties: Option<Vec<usize>>,
+    /// Whether ties leave no gap, as with `dense_rank`.
+    pub is_dense: bool,
     pub rows: u64,
 }
 
@@ -108,15 +110,14 @@ impl Combiner for GroupLimit {
     fn combine(&mut self, sorted: Batch) -> Result<Batch> {
         let starts = |columns: &[usize]| group_starts(sorted.project(columns).columns(), sorted.rows());
         let (groups, ranks) = (starts(&self.group), self.ties.as_deref().map(starts));
-        let (mut first_of_group, mut first_of_rank) = (0, 0);
+        let (mut first_of_group, mut rank) = (0, 0);
         let keep = BooleanBuffer::collect_bool(sorted.rows(), |row| {
             if groups.value(row) {
-                first_of_group = row;
+                (first_of_group, rank) = (row, 0);
+            } else if ranks.as_ref().is_none_or(|ranks| ranks.value(row)) {
+                rank = if self.is_dense { rank + 1 } else { row - first_of_group };
             }
-            if groups.value(row) || ranks.as_ref().is_none_or(|ranks| ranks.value(row)) {
-                first_of_rank = row;
-            }
-            ((first_of_rank - first_of_group) as u64) < self.rows
+            (rank as u64) < self.rows
         });
         Ok(sorted.filter(&keep))
     }

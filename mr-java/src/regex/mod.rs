@@ -2,7 +2,7 @@
 //!
 //! A pattern is parsed once (`parse`) and has up to three ways to run:
 //!
-//! - Plain text, such as `,` or `\|`, is searched for directly.
+//! - Plain text, such as `,` or `\|`, is searched for directly, and so is one set of characters, such as `\s+`.
 //! - `backtrack` works as Java does and handles everything. On the short values of a table it is also the quickest
 //!   way to find groups, but some patterns make it try the same text over and over.
 //! - `automaton` takes linear time, but cannot express look-around or back-references. It answers

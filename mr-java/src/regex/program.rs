@@ -2,6 +2,8 @@
 //!
 //! Registers `2n` and `2n + 1` hold the start and end of group `n`. Those after the groups are scratch space.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 use regex_syntax::hir::ClassUnicode;
 
@@ -114,7 +116,34 @@ impl CharSet {
     }
 }
 
+impl Run {
+    /// The first match from `start` on, for the run that [`Program::lone_run`] gives.
+    #[inline]
+    pub fn find(&self, text: &[u8], mut start: usize) -> Option<Range<usize>> {
+        let mut end = loop {
+            start += text[start..].iter().position(|&byte| self.set.ascii[usize::from(byte)] | !byte.is_ascii())?;
+            match self.set.step(text, start) {
+                Some(end) => break end,
+                None => start += char_at(text, start)?.1,
+            }
+        };
+        while self.max > 1
+            && let Some(next) = self.set.step(text, end)
+        {
+            end = next;
+        }
+        Some(start..end)
+    }
+}
+
 impl Program {
+    /// The whole pattern, if it is like `[,;]` or `\s+`. Such a one has no choices to go back on.
+    #[inline]
+    pub fn lone_run(&self) -> Option<&Run> {
+        let [Op::Run(run), Op::Accept] = &self.ops[..] else { return None };
+        (run.min == 1 && matches!(run.max, 1 | usize::MAX) && !run.lazy).then_some(run)
+    }
+
     /// `group_count` includes group 0.
     pub fn compile(tree: &Node, group_count: usize) -> Self {
         let mut first_bytes = Box::new([false; 256]);

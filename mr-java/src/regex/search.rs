@@ -76,14 +76,18 @@ impl<'a> Search<'a> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&mut self, groups: &mut Groups) -> Result<bool> {
-        if let (Some(literal), Extent::Anywhere) = (&self.regex.literal, self.extent) {
-            let Some(offset) = find_literal(literal, &self.text[self.from..]) else { return Ok(false) };
-            groups.registers[0] = self.from + offset;
-            groups.registers[1] = self.from + offset + literal.needle().len();
-            return Ok(true);
-        }
+        let found = match (self.extent, &self.regex.literal, self.regex.program.lone_run()) {
+            (Extent::Anywhere, Some(literal), _) => find_literal(literal, &self.text[self.from..])
+                .map(|offset| self.from + offset..self.from + offset + literal.needle().len()),
+            (Extent::Anywhere, _, Some(run)) => run.find(self.text, self.from),
+            _ => return self.run_program(groups),
+        };
+        Ok(found.map(|found| groups.registers[..2].copy_from_slice(&[found.start, found.end])).is_some())
+    }
+
+    fn run_program(&mut self, groups: &mut Groups) -> Result<bool> {
         loop {
             if let Stage::Automaton(automaton, locations) = &mut self.stage {
                 let found = automaton.captures_read_at(locations, self.text, self.from).is_some();
@@ -132,6 +136,23 @@ impl<'a> Search<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lone_run_is_found_where_the_backtracker_finds_it() {
+        let matches = |pattern: &str, text: &[u8]| {
+            let mut places = vec![];
+            Regex::new(pattern).unwrap().find_each(text, &mut Groups::default(), |place| places.push(place)).unwrap();
+            places
+        };
+        let pieces: [&[u8]; 7] = [b"1", b"a", b" ", "é".as_bytes(), "页".as_bytes(), b"\xC3", b"\x80"];
+        for pattern in [r"\d+", "[a1]", "[^a]+", r"\S", "[é-ü]+", "a+", r"\w+?", r"\D{1,2}", r"\d*"] {
+            // Every text of four pieces.
+            for number in 0..7_usize.pow(4) {
+                let text = [1, 7, 49, 343].map(|place| pieces[number / place % 7]).concat();
+                assert_eq!(matches(pattern, &text), matches(&format!("({pattern})"), &text), "{pattern} in {text:?}");
+            }
+        }
+    }
 
     #[test]
     fn a_runaway_pattern_is_an_error() {

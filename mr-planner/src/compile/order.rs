@@ -93,10 +93,11 @@ impl Compiler<'_> {
         let within_ids = within.iter().map(|(id, _)| *id).collect_vec();
         if let ([call], [rank], Some(filter)) = (spec.calls.as_slice(), columns, filter)
             && let Some(rows) = filter.clone().into_conjuncts().iter().filter_map(|term| upper_bound(term, *rank)).min()
-            && ["row_number", "rank"].contains(&call.name.as_str())
+            && ["row_number", "rank", "dense_rank"].contains(&call.name.as_str())
         {
-            let ties = (call.name == "rank").then(|| fragment.positions(&within_ids));
-            let limit = GroupLimit { group: fragment.positions(&keys), ties, rows };
+            let ties = (call.name != "row_number").then(|| fragment.positions(&within_ids));
+            let limit =
+                GroupLimit { group: fragment.positions(&keys), ties, is_dense: call.name == "dense_rank", rows };
             fragment.reduce.iter_mut().for_each(|reduce| reduce.combiner = Some(limit.clone()));
             fragment.note(format!("a combiner keeps the top {rows} of each partition"));
         }
@@ -152,7 +153,7 @@ pub(super) fn keep_top_rows(fragment: &mut Fragment, rows: u64) -> bool {
     }
     *reducers = Some(1);
     if rows > MAX_TOP_ROWS {
-        reduce.combiner = Some(GroupLimit { group: vec![], ties: None, rows });
+        reduce.combiner = Some(GroupLimit { group: vec![], ties: None, is_dense: false, rows });
         return true;
     }
     for map in &mut fragment.maps {

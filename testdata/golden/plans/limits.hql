@@ -8,6 +8,7 @@ select id from clicks order by province desc, id limit 1, 3;
 explain select page, id from (select page, id, row_number() over (partition by page order by id desc) place from clicks) t where place <= 2;
 select page, id from (select page, id, row_number() over (partition by page order by id desc) place from clicks) t where place <= 2;
 select page, id from (select page, id, rank() over (partition by page order by province) place from clicks) t where place = 1;
+select id from (select id, dense_rank() over (partition by ds order by province) place from clicks) t where place <= 2;
 
 -- A multi-insert reads its source once.
 create table north (id int);

@@ -35,7 +35,7 @@ create table merged as select id from staff distribute by id;
 select count(distinct input__file__name), count(*) from spread;
 select count(distinct input__file__name), count(*) from merged;
 
--- Each partition gets one file, with the name that Hive gives it.
+-- Each partition is merged on its own, into a file that is numbered from 0. One file alone is left as it is.
 set hive.exec.dynamic.partition.mode=nonstrict;
 create table merged_teams (id int) partitioned by (team int);
 insert into merged_teams partition (team) select id, id % 4 from (select explode(array(1, 2, 3, 5, 6, 7, 8)) id) t distribute by id;
