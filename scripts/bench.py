@@ -16,7 +16,7 @@ from cluster.standalone import PYSPARK
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument(
-        "suite", nargs="?", default="articles", choices=["articles", "shapes", "tpch-text", "tpch-parquet"]
+        "suite", nargs="?", default="articles", choices=["articles", "shapes", "hard", "tpch-text", "tpch-parquet"]
     )
     parser.add_argument("--only", nargs="+", metavar="QUERY", help="just these queries of the suite")
     parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
@@ -29,14 +29,15 @@ def main() -> None:
     args = parser.parse_args()
     setup.enter_environment(args.work)
 
-    from benchmark import articles, compare, hadoop, shapes, tpch
+    from benchmark import articles, compare, hadoop, hard, shapes, tpch
     from benchmark.peers import PEERS
 
     work: Path = args.work
     if args.suite.startswith("tpch"):
         suite = tpch.suite(work, args.scale, is_parquet=args.suite == "tpch-parquet")
     else:
-        suite = {"articles": articles.suite, "shapes": shapes.suite}[args.suite](work, args.rows, args.seed)
+        makers = {"articles": articles.suite, "shapes": shapes.suite, "hard": hard.suite}
+        suite = makers[args.suite](work, args.rows, args.seed)
     suite.queries = [query for query in suite.queries if not args.only or query.name in args.only]
     peers = {name: PEERS[name](suite.tables) for name in args.peers}
     if args.spark:
