@@ -28,12 +28,13 @@ pub type Stream = Box<dyn Read>;
 
 /// Bytes `range` of the split's file, which are all of it if it is compressed or has a `charset`.
 pub fn open(split: &Split, range: Range<u64>, charset: Option<Charset>) -> Result<Stream> {
-    let has_threads = split.task.as_ref().is_some_and(|task| task.settings().threads() > 1);
-    let reads_ahead = has_threads && range.end - range.start >= READ_AHEAD_FROM_BYTES;
+    let is_long = range.end - range.start >= READ_AHEAD_FROM_BYTES;
+    // Counting the cores reads several files of the system's, which is too slow to do for each small input.
+    let has_threads = || split.task.as_ref().is_some_and(|task| task.settings().threads() > 1);
     let codec = Codec::of_path(split.path).filter(|_| !range.is_empty());
     let stored = Box::new(FileRange { file: split.file.clone(), range, count: split.bytes_read.clone() });
     let stream = match codec {
-        Some(codec) if reads_ahead => read_ahead(|| codec.decompress(stored)),
+        Some(codec) if is_long && has_threads() => read_ahead(|| codec.decompress(stored)),
         Some(codec) => codec.decompress(stored),
         None => Ok(stored as Stream),
     };
