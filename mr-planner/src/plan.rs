@@ -177,6 +177,11 @@ impl Columns {
         self.0.len() - 1
     }
 
+    /// A new column with the name and type of `id`.
+    pub fn add_like(&mut self, id: ColumnId) -> ColumnId {
+        self.add(self[id].name.clone(), self[id].data_type.clone())
+    }
+
     /// The expression that reads a column.
     pub fn expr(&self, id: ColumnId) -> Expr {
         Expr::column(id, self[id].data_type.clone())

@@ -174,16 +174,7 @@ impl Backtracker<'_> {
             self.stack.push(Frame::Lengthen { op, position: floor, spare });
             return Some(floor);
         }
-        let (mut position, mut taken) = (floor, 0);
-        loop {
-            let room = &text[position..][..(spare - taken).min(text.len() - position)];
-            let ascii = room.iter().position(|&byte| !run.set.ascii[usize::from(byte)]).unwrap_or(room.len());
-            (position, taken) = (position + ascii, taken + ascii);
-            match run.set.step(text, position) {
-                Some(after) if taken < spare => (position, taken) = (after, taken + 1),
-                _ => break,
-            }
-        }
+        let position = run.set.pass(text, floor, spare);
         self.charge_for_scan(position - floor);
         // In `[^,]*,` no shorter run is followed by a comma.
         if position > floor && run.followed_by.is_none_or(|byte| run.set.ascii[usize::from(byte)]) {

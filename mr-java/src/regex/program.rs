@@ -114,25 +114,34 @@ impl CharSet {
         let candidate = ranges.get(ranges.partition_point(|range| range.end() < character))?;
         (candidate.start() <= character).then_some(position + len)
     }
+
+    /// The position after the members that stand at `position`, or after the first `most` of them.
+    #[inline(always)]
+    pub fn pass(&self, text: &[u8], mut position: usize, most: usize) -> usize {
+        let mut taken = 0;
+        loop {
+            let room = &text[position..][..(most - taken).min(text.len() - position)];
+            let ascii = room.iter().position(|&byte| !self.ascii[usize::from(byte)]).unwrap_or(room.len());
+            (position, taken) = (position + ascii, taken + ascii);
+            match self.step(text, position) {
+                Some(after) if taken < most => (position, taken) = (after, taken + 1),
+                _ => return position,
+            }
+        }
+    }
 }
 
 impl Run {
     /// The first match from `start` on, for the run that [`Program::lone_run`] gives.
     #[inline]
     pub fn find(&self, text: &[u8], mut start: usize) -> Option<Range<usize>> {
-        let mut end = loop {
+        loop {
             start += text[start..].iter().position(|&byte| self.set.ascii[usize::from(byte)] | !byte.is_ascii())?;
             match self.set.step(text, start) {
-                Some(end) => break end,
+                Some(next) => return Some(start..self.set.pass(text, next, self.max - 1)),
                 None => start += char_at(text, start)?.1,
             }
-        };
-        while self.max > 1
-            && let Some(next) = self.set.step(text, end)
-        {
-            end = next;
         }
-        Some(start..end)
     }
 }
 
@@ -141,7 +150,7 @@ impl Program {
     #[inline]
     pub fn lone_run(&self) -> Option<&Run> {
         let [Op::Run(run), Op::Accept] = &self.ops[..] else { return None };
-        (run.min == 1 && matches!(run.max, 1 | usize::MAX) && !run.lazy).then_some(run)
+        (run.min == 1 && !run.lazy).then_some(run)
     }
 
     /// `group_count` includes group 0.

@@ -23,11 +23,6 @@ pub(super) fn try_for_each_expr(plan: &mut Plan, visit: &mut dyn FnMut(&mut Expr
 }
 
 impl Binder<'_> {
-    /// A new column with the name and type of `id`.
-    pub(super) fn column_like(&mut self, id: ColumnId) -> ColumnId {
-        self.column_for(&self.columns.expr(id), "")
-    }
-
     /// Gives new ids to the columns that `plan` defines, so that it can stand beside the plan that it was cloned from.
     pub(super) fn renew(&mut self, plan: &mut Plan) -> Result<Renaming> {
         let mut renaming = Renaming::new();
@@ -48,7 +43,7 @@ impl Binder<'_> {
         let ids = listed_ids(&mut plan.node);
         self.spend(QUERY_SIZE / 4 + ids.len())?;
         for id in ids {
-            *id = *renaming.entry(*id).or_insert_with(|| self.column_like(*id));
+            *id = *renaming.entry(*id).or_insert_with(|| self.columns.add_like(*id));
         }
         Ok(())
     }

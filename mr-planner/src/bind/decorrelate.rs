@@ -152,7 +152,7 @@ impl<'d, 'a> Decorrelator<'d, 'a> {
             let mut value = self.binder.columns.expr(*id);
             let original = *id;
             if !lifted.terms.is_empty() {
-                *id = self.binder.column_like(original);
+                *id = self.binder.columns.add_like(original);
                 value = self.binder.columns.expr(*id);
                 let otherwise = value_over_no_rows(call)?;
                 if otherwise.as_literal() != Some(&Value::Null) {
@@ -242,7 +242,7 @@ impl<'d, 'a> Decorrelator<'d, 'a> {
                 source.extend(self.read.iter().map(|id| domain[id]));
                 inputs.push(input.plan);
             }
-            let united: Vec<_> = self.read.iter().map(|&id| self.binder.column_like(id)).collect();
+            let united: Vec<_> = self.read.iter().map(|&id| self.binder.columns.add_like(id)).collect();
             terms = self.same_as_outer(&united)?;
             columns.extend(united);
         }
@@ -262,7 +262,7 @@ impl<'d, 'a> Decorrelator<'d, 'a> {
         try_for_each_expr(&mut rows, &mut |expr| {
             if expr.is_deterministic() { Ok(()) } else { Err(unsupported("a query on random values")) }
         })?;
-        let ids: Vec<_> = self.read.iter().map(|&id| self.binder.column_like(id)).collect();
+        let ids: Vec<_> = self.read.iter().map(|&id| self.binder.columns.add_like(id)).collect();
         let keys =
             ids.iter().zip(&self.read).map(|(id, outer)| (*id, self.binder.columns.expr(copied[outer]))).collect();
         let lifted =

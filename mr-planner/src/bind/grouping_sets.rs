@@ -94,14 +94,15 @@ impl Binder<'_> {
         let (variants, total) = (sets.iter().copied().map(variant).collect(), variant(empty_set(count)));
         let set_id = self.columns.add("grouping__id", DataType::BigInt);
         keys.push((set_id, bigint(0)));
-        let mut masked: Vec<_> = keys.iter().map(|(id, _)| self.column_like(*id)).collect();
+        let mut masked: Vec<_> = keys.iter().map(|(id, _)| self.columns.add_like(*id)).collect();
         let mut plan =
             plan.then(Node::Project([values, args].concat())).then(Node::Expand { columns: masked.clone(), variants });
 
         // The empty set has a row even if there is no input. One row of NULLs, which aggregates skip, sees to that.
         if has_total {
             let expanded = [masked, arg_ids.clone()].concat();
-            let [blank, united] = [(); 2].map(|()| expanded.iter().map(|&id| self.column_like(id)).collect::<Vec<_>>());
+            let [blank, united] =
+                [(); 2].map(|()| expanded.iter().map(|&id| self.columns.add_like(id)).collect::<Vec<_>>());
             let nulls = arg_ids.iter().map(|&id| Expr::null(self.columns[id].data_type.clone()));
             let row = Plan::leaf(Node::Values {
                 columns: blank.clone(),

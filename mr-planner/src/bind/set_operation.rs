@@ -88,7 +88,7 @@ impl Binder<'_> {
     fn as_keys(&mut self, outputs: &mut [Output]) -> Vec<(ColumnId, Expr)> {
         let key = |output: &mut Output| {
             let value = self.columns.expr(output.id);
-            output.id = self.column_like(output.id);
+            output.id = self.columns.add_like(output.id);
             (output.id, value)
         };
         outputs.iter_mut().map(key).collect()

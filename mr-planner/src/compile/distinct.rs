@@ -132,9 +132,7 @@ impl Compiler<'_> {
             steps.push(vec![aggregate, Step::Project(fragment.place_all(&row), vec![])]);
         }
 
-        let mut copy =
-            |&id: &ColumnId| self.columns.add(self.columns[id].name.clone(), self.columns[id].data_type.clone());
-        let values = sets.iter().map(|set| set.iter().map(&mut copy).collect_vec()).collect_vec();
+        let values = sets.iter().map(|set| set.iter().map(|&id| self.columns.add_like(id)).collect_vec()).collect_vec();
         let states = calls.iter().flat_map(|call| call.inputs.clone());
         fragment.columns = keys.into_iter().chain(values.concat()).chain(states).collect();
         for call in pending.iter_mut().filter(|call| call.function.distinct) {
