@@ -40,6 +40,9 @@ pub struct FileScan {
     pub format: FileFormat,
     /// The columns in the files.
     pub stored_columns: Vec<Field>,
+    /// Other names of some of them, by position. A format that has names tries these in order where it finds no column
+    /// of the proper one.
+    pub aliases: BTreeMap<usize, Vec<String>>,
     pub partition_columns: Vec<Field>,
     /// The columns of the batches to produce.
     pub projection: Vec<ScanColumn>,
@@ -63,6 +66,8 @@ pub struct DataFile {
     /// An absolute path or a URL.
     pub path: String,
     pub bytes: u64,
+    /// The storage's stamp on the file when it was listed, or 0 if that is not known.
+    pub version: u64,
     pub partition_values: Arc<[Value]>,
     /// The bucket that the file is known to hold, in its table's sort order. A mere claim leaves this empty.
     pub bucket: Option<u32>,

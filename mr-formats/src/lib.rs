@@ -28,6 +28,9 @@ pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
 pub use text::CODEC_PROPERTY;
 
+/// The format property under which an empty line is a row, however many columns there are.
+pub const KEEPS_EMPTY_LINES: &str = "skep.keep.empty.lines";
+
 /// Those that are not lines of text.
 static FORMATS: &[Format] = &[orc::ORC, parquet::PARQUET, fixed::FIXED];
 
@@ -125,11 +128,12 @@ pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) 
 pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: &[Field]) -> Result<Vec<Warning>> {
     let opened = storage.open(path)?;
     let bytes = opened.bytes();
-    let file = DataFile { path: path.into(), bytes, partition_values: [].into(), bucket: None };
+    let file = DataFile { path: path.into(), bytes, version: 0, partition_values: [].into(), bucket: None };
     let scan = FileScan {
         name: String::new(),
         format: format.clone(),
         stored_columns: columns.to_vec(),
+        aliases: Default::default(),
         partition_columns: vec![],
         projection: vec![],
         files: vec![],

@@ -74,9 +74,10 @@ impl Table {
             name: "t".into(),
             format: format.clone(),
             stored_columns: types.iter().enumerate().map(column).collect(),
+            aliases: Default::default(),
             partition_columns: vec![],
             projection: (0..types.len()).map(ScanColumn::Stored).collect(),
-            files: vec![DataFile { path, bytes: 0, partition_values: [].into(), bucket: None }],
+            files: vec![DataFile { path, bytes: 0, version: 0, partition_values: [].into(), bucket: None }],
         };
         let mut table = Self { scan, listener: Arc::default(), _folder: folder };
         table.replace(content.as_ref());

@@ -50,13 +50,42 @@ pub struct Bucketing {
     pub version: BucketingVersion,
 }
 
-/// A partition keeps the columns and format that it was written with, which ALTER TABLE may since have changed.
-#[derive(Clone, Debug)]
+/// A partition's files, in the order of their names.
+#[derive(Clone, Debug, Default)]
 pub struct Partition {
-    pub columns: Vec<Field>,
-    pub format: FileFormat,
+    pub groups: Vec<FileGroup>,
+}
+
+/// Files that are read alike. They keep the columns and format that they were written with, which ALTER TABLE may since
+/// have changed.
+#[derive(Clone, Debug)]
+pub struct FileGroup {
+    pub layout: Arc<FileLayout>,
     /// Files have a bucket only if skep wrote them under the table's present [`Bucketing`].
     pub files: Vec<DataFile>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileLayout {
+    pub columns: Vec<Field>,
+    /// See [`mr_core::scan::FileScan::aliases`].
+    pub aliases: BTreeMap<usize, Vec<String>>,
+    /// For each of [`Table::columns`], its place in `columns`, if the files have it.
+    pub positions: Vec<Option<usize>>,
+    pub format: FileFormat,
+}
+
+impl Partition {
+    pub fn files(&self) -> impl Iterator<Item = &DataFile> {
+        self.groups.iter().flat_map(|group| &group.files)
+    }
+}
+
+impl FileLayout {
+    /// That of files which have just these columns, as the table does.
+    pub fn plain(columns: Vec<Field>, format: FileFormat) -> Self {
+        Self { positions: (0..columns.len()).map(Some).collect(), columns, aliases: BTreeMap::new(), format }
+    }
 }
 
 impl Table {

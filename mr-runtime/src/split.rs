@@ -109,6 +109,7 @@ mod tests {
         let file = |&(path, bytes): &(&str, u64)| DataFile {
             path: path.into(),
             bytes,
+            version: 0,
             partition_values: [].into(),
             bucket: None,
         };
@@ -116,6 +117,7 @@ mod tests {
             name: "t".into(),
             format: FileFormat::new("text"),
             stored_columns: vec![],
+            aliases: Default::default(),
             partition_columns: vec![],
             projection: vec![],
             files: files.iter().map(file).collect(),

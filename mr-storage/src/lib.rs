@@ -24,6 +24,8 @@ pub struct Entry {
     pub bytes: u64,
     /// Nanoseconds since 1970.
     pub modified: u128,
+    /// Differs once another file has taken this one's place. 0 is unknown.
+    pub version: u64,
 }
 
 impl Entry {

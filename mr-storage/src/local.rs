@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
@@ -45,6 +45,7 @@ fn entry(path: String, metadata: &Metadata) -> Entry {
         is_folder: metadata.is_dir(),
         bytes: metadata.len(),
         modified: modified.unwrap_or_default().as_nanos(),
+        version: metadata.ino(),
     }
 }
 

@@ -5,7 +5,7 @@ use mr_core::{DataType, Field, Result};
 use mr_syntax::ast::{self, Span};
 
 use super::{At, invalid};
-use crate::warehouse::records::{BUCKETING_VERSION_PROPERTY, Format, Store, TableRecord, fields};
+use crate::warehouse::records::{Format, Store, TableRecord, fields};
 
 /// The format that the two clauses name, for files with these columns. With neither, it is delimited text.
 pub fn file_format(
@@ -69,14 +69,12 @@ pub(super) fn settle(table: &TableRecord, mut store: Store) -> Result<Store> {
 /// Sets table properties, among them those that are really switches.
 pub(super) fn set_properties(table: &mut TableRecord, properties: &ast::Properties, span: Span) -> Result<()> {
     for (name, value) in properties {
+        super::properties::check(name, value).at(span)?;
         let is_true = value.eq_ignore_ascii_case("true");
         match name.as_str() {
             "EXTERNAL" => {
                 table.external = is_true;
                 continue;
-            }
-            BUCKETING_VERSION_PROPERTY if value != "1" && value != "2" => {
-                return Err(invalid(format!("`{name}` takes 1 or 2, not `{value}`"), span));
             }
             _ if is_true && name.eq_ignore_ascii_case("transactional") => {
                 return Err(invalid("skep has no transactional tables", span).with_help(

@@ -17,6 +17,7 @@ mod location;
 mod partition_spec;
 mod partitions;
 mod pattern;
+mod properties;
 mod quote;
 mod remove;
 mod repair;

@@ -107,21 +107,9 @@ fn file_path(entry: &Entry) -> Result<&str> {
     }
 }
 
-/// A script written for HDFS may name `/user` or `/tmp`, which here are the machine's own.
 fn check_removal(warehouse: &Warehouse, entry: &Entry, is_recursive: bool) -> Result<()> {
     if !is_recursive {
         return file_path(entry).map(drop).map_err(|error| error.with_help("add -r"));
     }
-    let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
-    let kept = [
-        (Some(warehouse.root()?.into()), "the warehouse"),
-        (dirs::home_dir().map(text), "your home folder"),
-        (std::env::current_dir().ok().map(text), "the working folder"),
-        (Some(text(std::env::temp_dir())), "the temporary folder"),
-    ];
-    let folder = paths::real(&entry.path);
-    match kept.iter().find(|(path, _)| path.as_ref().is_some_and(|path| paths::holds(&folder, &paths::real(path)))) {
-        Some((_, what)) => Err(Error::invalid(format!("will not remove {}, because it holds {what}", entry.path))),
-        None => Ok(()),
-    }
+    warehouse.check_removable(&entry.path)
 }

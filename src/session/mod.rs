@@ -112,6 +112,7 @@ impl Session {
         if !self.warehouse.is_named_by(self.settings()) {
             self.warehouse = Warehouse::open(self.storage.clone(), self.settings(), self.cancel.clone());
         }
+        self.warehouse.configure(self.configuration.settings());
         &self.warehouse
     }
 

@@ -117,7 +117,7 @@ impl Transaction {
         self.check_is_folder(&old.location)?;
         let real = paths::real(&old.location);
         let mut store = self.layout_after_insert(table, partition, &old);
-        store.bucket_terms = table.bucket_terms(&store).unwrap_or_default();
+        store.bucket_terms = table.bucket_terms(&store, &self.settings).unwrap_or_default();
         let folder = folders.entry(real.clone()).or_default();
         let mut rows_before = Some((0, 0));
         if delivery.overwrite {
@@ -128,9 +128,9 @@ impl Transaction {
             let present = self.storage().list(&real)?;
             folder.names.taken.extend(present.iter().map(|entry| entry.name().to_owned()));
             if present.iter().any(|entry| !entry.is_hidden()) {
-                rows_before = old.statistics.and_then(|statistics| Some((statistics.rows?, statistics.bytes)));
+                rows_before = old.statistics.as_ref().and_then(|statistics| Some((statistics.rows?, statistics.bytes)));
             }
-            if old.bucket_terms == store.bucket_terms {
+            if table.trusts_buckets(&old, &self.settings) {
                 store.bucket_files = old.bucket_files;
                 store.bucket_files.retain(|name, _| folder.names.has(name));
             }

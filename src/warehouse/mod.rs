@@ -19,6 +19,7 @@ mod locks;
 mod metastore;
 pub mod partition_name;
 pub mod paths;
+mod protected;
 mod reading;
 pub mod records;
 mod steps;
@@ -50,6 +51,8 @@ struct Shared {
     storage: Arc<dyn Storage>,
     /// The value of `hive.metastore.warehouse.dir`.
     folder: String,
+    /// Those of the running statement.
+    settings: Mutex<Settings>,
     cancel: Arc<AtomicBool>,
     opened: OnceLock<Opened>,
     reading: Mutex<Reading>,
@@ -71,6 +74,7 @@ impl Warehouse {
         Self(Arc::new(Shared {
             storage,
             folder: settings.get(&WAREHOUSE_FOLDER),
+            settings: Mutex::new(settings.clone()),
             cancel,
             opened: OnceLock::new(),
             reading: Mutex::default(),
@@ -81,6 +85,15 @@ impl Warehouse {
     /// False once SET has named another warehouse.
     pub fn is_named_by(&self, settings: &Settings) -> bool {
         self.0.folder == settings.get(&WAREHOUSE_FOLDER)
+    }
+
+    /// Takes up settings that have changed.
+    pub fn configure(&self, settings: &Settings) {
+        *lock(&self.0.settings) = settings.clone();
+    }
+
+    fn settings(&self) -> Settings {
+        lock(&self.0.settings).clone()
     }
 
     /// Starts a statement's changes. It costs nothing if there turn out to be none.

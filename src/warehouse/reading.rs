@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mr_core::scan::{DataFile, FileFormat};
 use mr_core::{Error, Result, Value};
-use mr_planner::catalog::{Catalog, Partition, Table};
+use mr_planner::catalog::{Catalog, FileGroup, FileLayout, Partition, Table};
 use mr_storage::{Entry, Storage};
 
 use super::records::{Store, TableKey, TableRecord, fields};
@@ -37,13 +37,13 @@ impl Reading {
 
     /// `FROM t('name'='value')` changes properties for one scan. The rows may then read differently, and so belong in
     /// other buckets.
-    fn apply_overrides(&self, scanned: &Table, partition: &mut Partition) {
+    fn apply_overrides(&self, scanned: &Table, group: &mut FileGroup) {
         let Some(bound) = self.bound.get(&scanned.full_name()) else { return };
         for (name, value) in
             scanned.format.properties.iter().filter(|(name, value)| bound.property(name) != Some(value))
         {
-            partition.format.properties.insert(name.clone(), value.clone());
-            partition.files.iter_mut().for_each(|file| file.bucket = None);
+            Arc::make_mut(&mut group.layout).format.properties.insert(name.clone(), value.clone());
+            group.files.iter_mut().for_each(|file| file.bucket = None);
         }
     }
 }
@@ -64,11 +64,17 @@ impl Warehouse {
         let file = |file: &Entry| DataFile {
             path: file.path.clone(),
             bytes: file.bytes,
+            version: file.version,
             partition_values: [].into(),
             bucket: None,
         };
         let files = files.iter().map(file).collect();
-        let partition = Partition { columns: table.columns.clone(), format: table.format.clone(), files };
+        let partition = Partition {
+            groups: vec![FileGroup {
+                layout: FileLayout::plain(table.columns.clone(), table.format.clone()).into(),
+                files,
+            }],
+        };
         lock(&self.0.reading).transient.insert(table.full_name(), (Arc::new(table), partition));
     }
 
@@ -111,8 +117,8 @@ impl Warehouse {
         Ok(TableKey { database: database.into(), name: name.into(), temporary })
     }
 
-    fn read_store(&self, table: &TableRecord, store: &Store, values: &Arc<[Value]>) -> Result<Partition> {
-        let is_bucketed = table.bucket_terms(store).is_some_and(|terms| terms == store.bucket_terms);
+    fn read_store(&self, table: &TableRecord, store: &Store, values: &Arc<[Value]>) -> Result<FileGroup> {
+        let is_bucketed = table.trusts_buckets(store, &self.settings());
         let bucket = |file: &Entry| {
             let known = store.bucket_files.get(paths::relative(&store.location, &file.path)?)?;
             (is_bucketed && known.bytes == file.bytes && known.modified == file.modified).then_some(known.bucket)
@@ -121,10 +127,13 @@ impl Warehouse {
             bucket: bucket(&file),
             path: file.path,
             bytes: file.bytes,
+            version: file.version,
             partition_values: values.clone(),
         };
         let files = self.data_files(&store.location)?.into_iter().map(file).collect();
-        Ok(Partition { columns: fields(&store.columns), format: table.file_format(store), files })
+        let mut layout = FileLayout::plain(fields(&store.columns), table.file_format(store));
+        layout.positions.resize(table.store.columns.len(), None);
+        Ok(FileGroup { layout: layout.into(), files })
     }
 }
 
@@ -169,26 +178,13 @@ impl Catalog for Warehouse {
             return Ok(partition.clone());
         }
         let listed = self.listed(table)?;
-        let mut whole: Option<Partition> = None;
+        let mut groups = vec![];
         for name in listed.names.get(values).into_iter().flatten() {
             let store = self.store(&listed.record, name)?.ok_or_else(|| changed_meanwhile(&table.full_name()))?;
             let mut part = self.read_store(&listed.record, &store, values)?;
             lock(&self.0.reading).apply_overrides(table, &mut part);
-            match &mut whole {
-                None => whole = Some(part),
-                Some(whole) if whole.columns == part.columns && whole.format == part.format => {
-                    whole.files.extend(part.files);
-                }
-                Some(_) => {
-                    let message = format!("{name} has the values of another partition, and a different format");
-                    return Err(Error::invalid(message).context(table.full_name()).with_help("rename one of them"));
-                }
-            }
+            groups.push(part);
         }
-        Ok(whole.unwrap_or_else(|| Partition {
-            columns: table.columns.clone(),
-            format: table.format.clone(),
-            files: vec![],
-        }))
+        Ok(Partition { groups })
     }
 }

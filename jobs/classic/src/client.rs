@@ -85,13 +85,19 @@ impl<'a> Client<'a> {
             let message = format!("the input holds the folder {}", folder.path);
             return Err(Error::invalid(message).with_help("name a file, or a folder that holds only files"));
         }
-        let file =
-            |entry: Entry| DataFile { path: entry.path, bytes: entry.bytes, partition_values: [].into(), bucket: None };
+        let file = |entry: Entry| DataFile {
+            path: entry.path,
+            bytes: entry.bytes,
+            version: entry.version,
+            partition_values: [].into(),
+            bucket: None,
+        };
         Ok(FileScan {
             name: path.into(),
             format,
             projection: (0..stored_columns.len()).map(ScanColumn::Stored).collect(),
             stored_columns,
+            aliases: Default::default(),
             partition_columns: vec![],
             files: entries.into_iter().map(file).collect(),
         })

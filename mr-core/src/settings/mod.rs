@@ -4,6 +4,7 @@
 //! for `${hiveconf:…}`.
 
 mod declared;
+mod secrets;
 mod values;
 
 use std::collections::BTreeMap;
@@ -94,14 +95,6 @@ impl Settings {
             return Ok(());
         }
         Err(Error::invalid(format!("unknown setting `{name}` has no effect")).suggest(name, known()))
-    }
-
-    /// Whether the value of `name` must not be printed, stored or shown to scripts.
-    pub fn is_secret(name: &str) -> bool {
-        const WORDS: [&str; 8] =
-            ["secret", "password", "passwd", "pswd", "token", "access.key", "access_key", "accesskey"];
-        let name = name.to_ascii_lowercase();
-        WORDS.iter().any(|word| name.contains(word)) || (name.contains("fs.") && name.contains("key"))
     }
 
     pub fn threads(&self) -> usize {

@@ -8,7 +8,7 @@ use mr_core::{DataType, Result, Value};
 use mr_expr::{Expr, Op};
 
 use super::Compiler;
-use crate::catalog::Partition;
+use crate::catalog::FileGroup;
 use crate::plan::{ColumnId, Scan};
 
 /// A bucketed table's layout in a scan's ids. A column that the scan does not read is `None`.
@@ -37,18 +37,18 @@ fn version_number(version: BucketingVersion) -> i64 {
 }
 
 impl Buckets {
-    pub fn of(scan: &Scan, layouts: &[Partition]) -> Option<Self> {
+    pub fn of(scan: &Scan, groups: &[FileGroup]) -> Option<Self> {
         let bucketing = scan.table.bucketing.as_ref()?;
         let id =
             |position| scan.columns.iter().find(|(_, read)| *read == ScanColumn::Stored(position)).map(|(id, _)| *id);
-        let is_trusted = |layout: &Partition| layout.files.iter().all(|file| file.bucket.is_some() || file.bytes == 0);
+        let is_trusted = |group: &FileGroup| group.files.iter().all(|file| file.bucket.is_some() || file.bytes == 0);
         Some(Self {
             table: scan.table.name.clone(),
             count: bucketing.count,
             version: bucketing.version,
             columns: bucketing.columns.iter().map(|&position| id(position)).collect(),
             sorted_by: bucketing.sorted_by.iter().map(|key| (id(key.column), key.order)).collect(),
-            is_trusted: layouts.iter().all(is_trusted),
+            is_trusted: groups.iter().all(is_trusted),
         })
     }
 

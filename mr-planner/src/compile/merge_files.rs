@@ -51,6 +51,7 @@ pub fn merge_small_files(
     let data_file = |WrittenFile { path, bytes, partition_values, .. }| DataFile {
         path,
         bytes,
+        version: 0,
         partition_values: partition_values.into(),
         bucket: None,
     };
@@ -58,6 +59,7 @@ pub fn merge_small_files(
         name: "the files to merge".into(),
         format: output.format.clone(),
         stored_columns: output.columns.clone(),
+        aliases: Default::default(),
         partition_columns: output.partition_columns.clone(),
         projection: stored.clone().chain((0..output.partition_columns.len()).map(ScanColumn::Partition)).collect(),
         files: partition.into_iter().map(data_file).collect(),

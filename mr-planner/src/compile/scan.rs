@@ -1,16 +1,18 @@
 //! A table's scan: which files, which columns, and which filters it applies as it reads.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use mr_core::job::Input;
 use mr_core::scan::{DataFile, FileScan, ScanColumn};
-use mr_core::{Error, Result};
+use mr_core::{Error, Result, Value};
 use mr_expr::Expr;
 use mr_relational::{Step, text_work};
 
 use super::Compiler;
 use super::buckets::Buckets;
 use super::fragment::{Fragment, Source};
-use crate::catalog::Partition;
+use crate::catalog::{FileGroup, FileLayout};
 use crate::chain::Finding;
 use crate::explain::{bytes, counted};
 use crate::partitions;
@@ -37,16 +39,16 @@ impl Compiler<'_> {
             fragment.findings.extend((!chosen.is_filtered).then_some(finding));
         }
 
-        let mut layouts = self.files_by_layout(scan, &chosen.partitions)?;
-        fragment.buckets = Buckets::of(scan, &layouts);
+        let mut groups = self.file_groups(scan, &chosen.partitions)?;
+        fragment.buckets = Buckets::of(scan, &groups);
         if let Some(wanted) = fragment.buckets.as_ref().and_then(|buckets| buckets.wanted_by(&terms, self)) {
             let is_wanted = |file: &DataFile| file.bucket.is_none_or(|bucket| wanted[bucket as usize]);
-            layouts.iter_mut().for_each(|layout| layout.files.retain(is_wanted));
+            groups.iter_mut().for_each(|group| group.files.retain(is_wanted));
             notes.push(format!("{} of {}", wanted.iter().filter(|&&is| is).count(), counted(wanted.len(), "bucket")));
         }
-        sample_files(&mut layouts, scan.sample);
-        for layout in layouts {
-            fragment.absorb(self.read_layout(scan, layout, &notes)?, 0);
+        sample_files(&mut groups, scan.sample);
+        for group in groups {
+            fragment.absorb(self.read_group(scan, group, &notes)?, 0);
         }
         if let Some(Sample::Rows(rows)) = scan.sample {
             fragment.push(Step::Limit { offset: 0, rows }, format!("take {rows} rows of each split"));
@@ -68,34 +70,39 @@ impl Compiler<'_> {
     }
 
     /// The partitions' files, merged where neighbours were written with the same columns and format.
-    fn files_by_layout(&self, scan: &Scan, partitions: &[std::sync::Arc<[mr_core::Value]>]) -> Result<Vec<Partition>> {
-        let mut layouts: Vec<Partition> = vec![];
+    fn file_groups(&self, scan: &Scan, partitions: &[Arc<[Value]>]) -> Result<Vec<FileGroup>> {
+        let mut groups: Vec<FileGroup> = vec![];
         for values in partitions {
-            let partition = self.options.catalog.partition(&scan.table, values)?;
-            match layouts.last_mut().filter(|last| last.columns == partition.columns && last.format == partition.format)
-            {
-                Some(last) => last.files.extend(partition.files),
-                None => layouts.push(partition),
+            for group in self.options.catalog.partition(&scan.table, values)?.groups {
+                match groups.last_mut().filter(|last| last.layout == group.layout) {
+                    Some(last) => last.files.extend(group.files),
+                    None => groups.push(group),
+                }
             }
         }
-        if layouts.is_empty() {
-            let (columns, format) = (scan.table.columns.clone(), scan.table.format.clone());
-            layouts.push(Partition { columns, format, files: vec![] });
+        if groups.is_empty() {
+            let layout = FileLayout::plain(scan.table.columns.clone(), scan.table.format.clone());
+            groups.push(FileGroup { layout: layout.into(), files: vec![] });
         }
-        Ok(layouts)
+        Ok(groups)
     }
 
-    /// Reads files as they were written, and converts their columns, by position, to those that the table has now.
-    fn read_layout(&self, scan: &Scan, layout: Partition, notes: &[String]) -> Result<Fragment> {
+    /// Reads files as they were written, and converts their columns to those that the table has now.
+    fn read_group(&self, scan: &Scan, group: FileGroup, notes: &[String]) -> Result<Fragment> {
+        let layout = Arc::unwrap_or_clone(group.layout);
         let (mut projection, mut ids, mut exprs) = (vec![], vec![], vec![]);
         for &(id, column) in &scan.columns {
             let wanted = &self.columns[id].data_type;
             let stored = match column {
-                ScanColumn::Stored(position) => layout.columns.get(position).map(|field| &field.data_type),
-                ScanColumn::Presence(position) => layout.columns.get(position).map(|_| wanted),
-                _ => Some(wanted),
+                ScanColumn::Stored(declared) => {
+                    layout.positions[declared].map(|at| (ScanColumn::Stored(at), &layout.columns[at].data_type))
+                }
+                ScanColumn::Presence(declared) => {
+                    layout.positions[declared].map(|at| (ScanColumn::Presence(at), wanted))
+                }
+                _ => Some((column, wanted)),
             };
-            let Some(stored) = stored else {
+            let Some((column, stored)) = stored else {
                 exprs.push(Expr::null(wanted.clone()));
                 continue;
             };
@@ -110,9 +117,10 @@ impl Compiler<'_> {
             name: scan.table.full_name(),
             format: layout.format,
             stored_columns: layout.columns,
+            aliases: layout.aliases,
             partition_columns: scan.table.partition_columns.clone(),
             projection,
-            files: layout.files,
+            files: group.files,
         };
         let size = files.bytes();
         let facts = [notes, &[counted(files.files.len(), "file"), bytes(size)]].concat().join(", ");
@@ -128,16 +136,16 @@ impl Compiler<'_> {
 }
 
 /// Sampling by size takes whole files until it has enough, as Hive does with blocks.
-fn sample_files(layouts: &mut [Partition], sample: Option<Sample>) {
-    let total: u64 = layouts.iter().flat_map(|layout| &layout.files).map(|file| file.bytes).sum();
+fn sample_files(groups: &mut [FileGroup], sample: Option<Sample>) {
+    let total: u64 = groups.iter().flat_map(|group| &group.files).map(|file| file.bytes).sum();
     let wanted = match sample {
         Some(Sample::Percent(percent)) => (total as f64 * percent / 100.0).ceil() as u64,
         Some(Sample::Bytes(bytes)) => bytes,
         Some(Sample::Rows(_)) | None => return,
     };
     let mut taken = 0;
-    for layout in layouts {
-        layout.files.retain(|file| {
+    for group in groups {
+        group.files.retain(|file| {
             taken += file.bytes;
             taken - file.bytes < wanted
         });

@@ -15,8 +15,7 @@ pub fn bytes(plan: &Plan, catalog: &dyn Catalog, environment: &Environment) -> u
     let scanned = |scan: &Scan, mut terms: Vec<Expr>| -> Result<u64> {
         let chosen = partitions::choose(scan, &mut terms, catalog, environment)?.partitions;
         let Some(first) = chosen.first() else { return Ok(0) };
-        Ok(catalog.partition(&scan.table, first)?.files.iter().map(|file| file.bytes).sum::<u64>()
-            * chosen.len() as u64)
+        Ok(catalog.partition(&scan.table, first)?.files().map(|file| file.bytes).sum::<u64>() * chosen.len() as u64)
     };
     let of = |input: &Plan| bytes(input, catalog, environment);
     match (&plan.node, plan.inputs.first().map(|input| &input.node)) {

@@ -230,12 +230,13 @@ impl Bench {
         let write = |(number, (bucket, rows)): (usize, &(Option<u32>, Vec<Row>))| {
             let (path, text) = (self.path(&format!("{name}-{number}")), to_text(rows));
             std::fs::write(&path, &text).unwrap();
-            DataFile { path, bytes: text.len() as u64, partition_values: [].into(), bucket: *bucket }
+            DataFile { path, bytes: text.len() as u64, version: 0, partition_values: [].into(), bucket: *bucket }
         };
         Input::Files(FileScan {
             name: name.into(),
             format: FileFormat::new("text"),
             stored_columns: fields(),
+            aliases: Default::default(),
             partition_columns: vec![],
             projection: [KEY, TEXT, ID].map(ScanColumn::Stored).to_vec(),
             files: files.iter().enumerate().map(write).collect(),

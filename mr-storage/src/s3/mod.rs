@@ -47,11 +47,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn file_entry(path: String, object: &ObjectMeta) -> Entry {
     // Whole seconds, as a listing may give a finer time than a look at one object does.
     let seconds = u128::try_from(object.last_modified.timestamp()).unwrap_or_default();
-    Entry { path, is_folder: false, bytes: object.size, modified: seconds * 1_000_000_000 }
+    Entry { path, is_folder: false, bytes: object.size, modified: seconds * 1_000_000_000, version: 0 }
 }
 
 fn folder_entry(path: String) -> Entry {
-    Entry { path, is_folder: true, bytes: 0, modified: 0 }
+    Entry { path, is_folder: true, bytes: 0, modified: 0, version: 0 }
 }
 
 impl S3 {

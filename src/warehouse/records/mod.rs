@@ -7,18 +7,19 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use mr_core::key::{Order, SortKey};
 use mr_core::scan::FileFormat;
-use mr_core::settings::BucketingVersion;
 use mr_core::{DataType, Field};
-use mr_planner::catalog::{Bucketing, Table};
+use mr_planner::catalog::Table;
 use serde::{Deserialize, Serialize};
 
+pub use buckets::{BUCKETING_VERSION_PROPERTY, BucketFile, Buckets, SortColumn};
+pub use view::View;
+
+mod buckets;
 mod stored_type;
+mod view;
 
 pub type Properties = BTreeMap<String, String>;
-
-pub const BUCKETING_VERSION_PROPERTY: &str = "bucketing_version";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -100,28 +101,6 @@ pub struct Format {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Buckets {
-    pub columns: Vec<String>,
-    pub count: u32,
-    pub sorted_by: Vec<SortColumn>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SortColumn {
-    pub name: String,
-    pub descending: bool,
-}
-
-/// A file is trusted only while its size and time are still these.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BucketFile {
-    pub bucket: u32,
-    pub bytes: u64,
-    /// Nanoseconds since 1970.
-    pub modified: u128,
-}
-
 /// Counts, which hold while the files still add up to `bytes`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -159,13 +138,6 @@ pub struct Skew {
     pub columns: Vec<String>,
     pub values: Vec<Vec<String>>,
     pub as_directories: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct View {
-    pub text: String,
-    /// The database that unqualified names in `text` belong to.
-    pub database: String,
 }
 
 /// Seconds since 1970.
@@ -239,40 +211,6 @@ impl TableRecord {
         FileFormat { name: store.format.name.clone(), properties }
     }
 
-    pub fn bucketing(&self) -> Option<Bucketing> {
-        let buckets = self.store.buckets.as_ref()?;
-        let sort_key = |column: &SortColumn| {
-            let order = if column.descending { Order::DESCENDING } else { Order::ASCENDING };
-            Some(SortKey { column: self.store.position(&column.name)?, order })
-        };
-        Some(Bucketing {
-            columns: buckets.columns.iter().map(|name| self.store.position(name)).collect::<Option<_>>()?,
-            count: buckets.count,
-            sorted_by: buckets.sorted_by.iter().map(sort_key).collect::<Option<_>>()?,
-            version: match self.properties.get(BUCKETING_VERSION_PROPERTY).map(String::as_str) {
-                Some("2") => BucketingVersion::Two,
-                _ => BucketingVersion::One,
-            },
-        })
-    }
-
-    /// Everything that decides which bucket a row of `store` belongs in, and where in it. If ALTER TABLE changes any
-    /// of it, the files written before no longer count as bucketed.
-    pub fn bucket_terms(&self, store: &Store) -> Option<String> {
-        let Bucketing { columns, count, sorted_by, version } = self.bucketing()?;
-        let column = |at: usize| {
-            let (declared, stored) = (&self.store.columns[at], store.columns.get(at)?);
-            (declared.name == stored.name && declared.data_type == stored.data_type)
-                .then(|| format!("{at}:{}:{}", stored.name, stored.data_type))
-        };
-        let sorted = |key: &SortKey| Some(column(key.column)? + if key.order.descending { " desc" } else { "" });
-        let columns: Vec<_> = columns.into_iter().map(column).collect::<Option<_>>()?;
-        let sorted_by: Vec<_> = sorted_by.iter().map(sorted).collect::<Option<_>>()?;
-        let version = if version == BucketingVersion::Two { 2 } else { 1 };
-        let format = store.essentials(self.file_format(store));
-        Some(serde_json::json!([version, count, columns, sorted_by, format.name, format.properties]).to_string())
-    }
-
     /// The table as the planner sees it.
     pub fn to_table(&self) -> Table {
         let enabled = |kind| {
@@ -284,18 +222,22 @@ impl TableRecord {
             // A view's partitions are only labels.
             columns.append(&mut partition_columns);
         }
-        Table {
+        let mut table = Table {
             database: self.key.database.clone(),
             name: self.key.name.clone(),
             columns,
             partition_columns,
             format: self.file_format(&self.store),
             bucketing: self.bucketing(),
-            view_text: self.view.as_ref().map(|view| view.text.clone()),
-            view_database: self.view.as_ref().map(|view| view.database.clone()),
+            view_text: None,
+            view_database: None,
             defaults: enabled(ConstraintKind::Default).collect(),
             not_null: enabled(ConstraintKind::NotNull).map(|(position, _)| position).collect(),
+        };
+        if let Some(view) = &self.view {
+            view.describe(&mut table);
         }
+        table
     }
 
     /// Whether a plan that was bound to `table` still fits.

@@ -1,0 +1,39 @@
+//! The places that nothing removes, moves or empties, whatever a table's LOCATION or a script says.
+//!
+//! A script written for HDFS may name `/user` or `/tmp`, which here are the machine's own.
+
+use std::env;
+
+use mr_core::{Error, Result};
+
+use super::{Warehouse, paths};
+
+impl Warehouse {
+    /// Refuses a path that is or holds a protected place, or lies in the catalog.
+    pub fn check_removable(&self, path: &str) -> Result<()> {
+        match self.protection(path)? {
+            Some(reason) => Err(Error::invalid(format!("will not remove {path}, because {reason}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Why `path` must stay, if it must.
+    pub(super) fn protection(&self, path: &str) -> Result<Option<String>> {
+        let (real, root) = (paths::real(path), &self.opened()?.root);
+        if paths::is_url(&real) {
+            return Ok((paths::parent(&real) == real).then(|| "it is the root of a bucket".into()));
+        }
+        if paths::holds(&paths::real(&root.own_folder()), &real) {
+            return Ok(Some("it belongs to the warehouse's catalog".into()));
+        }
+        let places = [
+            (Some(root.path().into()), "the warehouse"),
+            (dirs::home_dir(), "your home folder"),
+            (env::current_dir().ok(), "the working folder"),
+            (Some(env::temp_dir()), "the temporary folder"),
+        ];
+        let is_held = |place: &std::path::PathBuf| paths::holds(&real, &paths::real(&place.to_string_lossy()));
+        let held = places.iter().find(|(place, _)| place.as_ref().is_some_and(is_held));
+        Ok(held.map(|(_, what)| format!("it holds {what}")))
+    }
+}
