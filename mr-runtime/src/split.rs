@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use mr_core::Settings;
 use mr_core::scan::FileScan;
-use mr_core::settings::{INPUT_FORMAT, MAX_SPLIT_SIZE, MIN_SPLIT_SIZE};
+use mr_core::settings::{INPUT_FORMAT, InputFormat, MAX_SPLIT_SIZE, MIN_SPLIT_SIZE};
 use serde::{Deserialize, Serialize};
 
 use crate::run::Run;
@@ -61,12 +61,12 @@ pub fn split_files(scan: &FileScan, settings: &Settings, threads: usize) -> Vec<
         bytes: file.bytes,
         is_splittable: mr_formats::is_splittable(&scan.format, &file.path),
     });
-    let splits: Vec<_> = match settings.get(&INPUT_FORMAT).rsplit('.').next() {
-        Some("BucketizedHiveInputFormat") => files.flat_map(|file| pack([file], file.bytes)).collect(),
-        Some("HiveInputFormat") => {
+    let splits: Vec<_> = match settings.get(&INPUT_FORMAT) {
+        InputFormat::Bucketized => files.flat_map(|file| pack([file], file.bytes)).collect(),
+        InputFormat::Plain => {
             files.flat_map(|file| pack([file], file.bytes.div_ceil(file.bytes.div_ceil(size)))).collect()
         }
-        _ => pack(files, size),
+        InputFormat::Combine => pack(files, size),
     };
     splits.into_iter().map(Split::Files).collect()
 }

@@ -4,11 +4,19 @@
 
 use std::marker::PhantomData;
 
-use super::values::{ByteSize, Fraction, SettingValue, choice};
+use super::choices::*;
+use super::values::{ByteSize, Fraction, SettingValue, Umask};
 use super::{Declaration, Setting};
 
+macro_rules! first {
+    ($first:ty $(, $second:ty)?) => {
+        $first
+    };
+}
+
+/// `String as Kind` is a name that `Kind` checks and that is then passed on as it was written.
 macro_rules! settings {
-    ($($(#[doc = $doc:literal])+ $constant:ident: $type:ty = $name:literal $(| $alias:literal)*, $default:literal;)+) => {
+    ($($(#[doc = $doc:literal])+ $constant:ident: $type:ty $(as $kind:ty)? = $name:literal $(| $alias:literal)*, $default:literal;)+) => {
         $(
             $(#[doc = $doc])+
             pub const $constant: Setting<$type> = Setting {
@@ -17,8 +25,8 @@ macro_rules! settings {
                     aliases: &[$($alias),*],
                     default: $default,
                     description: concat!($($doc),+),
-                    expected: <$type as SettingValue>::EXPECTED,
-                    accepts: |text| <$type as SettingValue>::parse(text).is_some(),
+                    expected: <first!($($kind,)? $type) as SettingValue>::EXPECTED,
+                    accepts: |text| <first!($($kind,)? $type) as SettingValue>::parse(text).is_some(),
                 },
                 value: PhantomData,
             };
@@ -27,10 +35,6 @@ macro_rules! settings {
         pub const DECLARATIONS: &[&Declaration] = &[$(&$constant.declaration),+];
     };
 }
-
-choice!(BucketingVersion, "1 or 2": "1" => One, "2" => Two);
-choice!(Engine, "local or spark": "local" => Local, "spark" => Spark);
-choice!(QuotedIdentifiers, "column or none": "column" => Column, "none" => None);
 
 settings! {
     // Resources
@@ -49,12 +53,16 @@ settings! {
     /// The folder for spills and other scratch files. Empty is the system's temporary folder, and so is a URL unless
     /// the engine is Spark. Spark needs a folder that all workers see, or a place in S3.
     SCRATCH_FOLDER: String = "hive.exec.scratchdir", "";
+    /// The folder for spills when `hive.exec.scratchdir` is empty or a URL.
+    LOCAL_SCRATCH_FOLDER: String = "hive.exec.local.scratchdir", "";
     /// What runs the tasks: this process's threads, or the Spark cluster that `spark.master` names.
     ENGINE: Engine = "skep.engine", "local";
     /// The memory of each task on Spark, where it takes the place of `skep.memory`.
     SPARK_TASK_MEMORY: ByteSize = "skep.spark.task.memory", "1g";
     /// The folder that holds the catalog and managed tables. Empty is `skep/warehouse` in the user's data folder.
     WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir", "";
+    /// The folder for external tables that are created without a LOCATION. Empty is their database's.
+    EXTERNAL_WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.external.dir" | "metastore.warehouse.external.dir", "";
 
     // Tasks
 
@@ -70,7 +78,9 @@ settings! {
     MIN_SPLIT_SIZE: ByteSize = "mapreduce.input.fileinputformat.split.minsize" | "mapred.min.split.size", "1";
     /// `CombineHiveInputFormat` packs small files into one map task, `HiveInputFormat` does not, and
     /// `BucketizedHiveInputFormat` gives each whole file one task.
-    INPUT_FORMAT: String = "hive.input.format", "org.apache.hadoop.hive.ql.io.CombineHiveInputFormat";
+    INPUT_FORMAT: InputFormat = "hive.input.format", "org.apache.hadoop.hive.ql.io.CombineHiveInputFormat";
+    /// Reads the files in the subfolders of a table or partition too.
+    READ_SUBFOLDERS: bool = "mapreduce.input.fileinputformat.input.dir.recursive" | "mapred.input.dir.recursive", "true";
     /// How often a map task is tried before its job fails. Only I/O errors are tried again.
     MAP_ATTEMPTS: u64 = "mapreduce.map.maxattempts" | "mapred.map.max.attempts", "4";
     /// The same for a reduce task.
@@ -147,9 +157,13 @@ settings! {
     /// Allows INSERT to take partition values from the rows.
     DYNAMIC_PARTITION: bool = "hive.exec.dynamic.partition", "true";
     /// `strict` asks for at least one static partition column.
-    DYNAMIC_PARTITION_MODE: String = "hive.exec.dynamic.partition.mode", "strict";
+    DYNAMIC_PARTITION_MODE: String as Mode = "hive.exec.dynamic.partition.mode", "strict";
     /// The most partitions that one INSERT may write.
     MAX_DYNAMIC_PARTITIONS: u64 = "hive.exec.max.dynamic.partitions", "1000";
+    /// Fails an INSERT into dynamic partitions that has no rows.
+    ERROR_ON_EMPTY_PARTITION: bool = "hive.error.on.empty.partition", "false";
+    /// Allows INSERT to write to external tables.
+    INSERT_INTO_EXTERNAL_TABLES: bool = "hive.insert.into.external.tables", "true";
     /// The partition that takes NULL and the empty string.
     DEFAULT_PARTITION_NAME: String = "hive.exec.default.partition.name", "__HIVE_DEFAULT_PARTITION__";
     /// Merges the small files that a map-only job leaves in a table.
@@ -165,18 +179,30 @@ settings! {
     /// Compresses the text files that INSERT writes.
     COMPRESS_OUTPUT: bool = "hive.exec.compress.output", "false";
     /// The codec's class, for `hive.exec.compress.output`.
-    OUTPUT_CODEC: String = "mapreduce.output.fileoutputformat.compress.codec" | "mapred.output.compression.codec", "org.apache.hadoop.io.compress.DefaultCodec";
+    OUTPUT_CODEC: String as CodecClass = "mapreduce.output.fileoutputformat.compress.codec" | "mapred.output.compression.codec", "org.apache.hadoop.io.compress.DefaultCodec";
+    /// What the names of the files that INSERT writes end with, such as `.csv`. A codec's extension follows it.
+    OUTPUT_EXTENSION: String as Extension = "hive.output.file.extension", "";
+    /// The permissions that new local files and folders lack, as in `027`. Empty is the process's umask.
+    UMASK: Option<Umask> = "fs.permissions.umask-mode" | "dfs.umaskmode", "";
     /// Lets DROP of a missing table, view, partition or macro succeed without IF EXISTS.
     DROP_IGNORES_MISSING: bool = "hive.exec.drop.ignorenonexistent", "true";
     /// The format of a table created without STORED AS.
-    DEFAULT_FILE_FORMAT: String = "hive.default.fileformat", "TextFile";
+    DEFAULT_FILE_FORMAT: String as FileFormatName = "hive.default.fileformat", "TextFile";
+    /// The same for managed tables alone. `none` leaves it to `hive.default.fileformat`.
+    MANAGED_FILE_FORMAT: String as FileFormatOrNone = "hive.default.fileformat.managed", "none";
+    /// The SerDe of a text table created without one.
+    DEFAULT_SERDE: String = "hive.default.serde", "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe";
+    /// Properties that new tables get unless they name their own, as in `a=1,b=2`.
+    DEFAULT_TABLE_PROPERTIES: String as Assignments = "hive.table.parameters.default", "";
+    /// The properties that CREATE TABLE LIKE copies besides those of the format, with commas between them.
+    COPIED_TABLE_PROPERTIES: String = "hive.ddl.createtablelike.properties.whitelist", "";
 
     // ORC and Parquet
 
     /// The codec of ORC files whose table names none: ZLIB, SNAPPY, ZSTD, LZ4 or NONE.
-    ORC_CODEC: String = "orc.compress" | "hive.exec.orc.default.compress", "ZLIB";
+    ORC_CODEC: String as OrcCodec = "orc.compress" | "hive.exec.orc.default.compress", "ZLIB";
     /// The codec of Parquet files whose table names none: UNCOMPRESSED, SNAPPY, GZIP, ZSTD, LZ4 or LZ4_RAW.
-    PARQUET_CODEC: String = "parquet.compression", "UNCOMPRESSED";
+    PARQUET_CODEC: String as ParquetCodec = "parquet.compression", "UNCOMPRESSED";
     /// Matches the columns of ORC files to the table's by position, not by name. It is also a table property.
     ORC_BY_POSITION: bool = "orc.force.positional.evolution", "false";
     /// Matches the columns of Parquet files to the table's by position, not by name. It is also a table property.
@@ -215,15 +241,15 @@ settings! {
     // Language
 
     /// `strict` refuses a partitioned table read without a partition filter, ORDER BY without LIMIT and cross joins.
-    MAPRED_MODE: String = "hive.mapred.mode", "nonstrict";
+    MAPRED_MODE: Mode = "hive.mapred.mode", "nonstrict";
     /// The time zone of conversions between instants and clock times. `LOCAL` is the system's.
-    TIME_ZONE: String = "hive.local.time.zone", "LOCAL";
+    TIME_ZONE: String as ZoneId = "hive.local.time.zone", "LOCAL";
     /// What `current_timestamp` and its kin take for the present, so that a run can be repeated. Empty is the clock.
     FIXED_TIME: String = "hive.test.currenttimestamp", "";
     /// An integer that is cast to TIMESTAMP counts seconds, not milliseconds.
     TIMESTAMPS_IN_SECONDS: bool = "hive.int.timestamp.conversion.in.seconds", "false";
     /// With `latest` or `0.13`, dividing two integers gives a DECIMAL, not a DOUBLE.
-    COMPATIBILITY: String = "hive.compat", "0.12";
+    COMPATIBILITY: Compatibility = "hive.compat", "0.12";
     /// Reads a number in GROUP BY as a position in the select list.
     GROUP_BY_POSITION: bool = "hive.groupby.position.alias", "false";
     /// Reads a number in ORDER BY as a position in the select list.
@@ -236,6 +262,10 @@ settings! {
     COLUMN_NAME_PREFIX: String = "hive.autogen.columnalias.prefix.label", "_c";
     /// Refuses ORDER BY without LIMIT, unless `hive.mapred.mode` is set.
     STRICT_ORDER_BY: bool = "hive.strict.checks.orderby.no.limit", "false";
+    /// Refuses a partitioned table read without a partition filter, unless `hive.mapred.mode` is set.
+    STRICT_PARTITION_FILTER: bool = "hive.strict.checks.no.partition.filter", "false";
+    /// Refuses a join without a key, unless `hive.mapred.mode` is set.
+    STRICT_CROSS_JOIN: bool = "hive.strict.checks.cartesian.product", "false";
     /// Makes an INSERT fail that has NULL for a NOT NULL column.
     ENFORCE_NOT_NULL: bool = "hive.constraint.notnull.enforce", "true";
     /// Writes tabs, line ends and backslashes in the strings of a TRANSFORM as `\t`, `\n`, `\r` and `\\`, both ways.
@@ -278,6 +308,16 @@ settings! {
     PRINT_HEADER: bool = "hive.cli.print.header", "false";
     /// Shows a column's table in its header, as in `t.id`, when it was selected as `t.id` or by `*`.
     QUALIFIED_HEADERS: bool = "hive.resultset.use.unique.column.names", "true";
+    /// Writes the line ends in a result's strings as `\r` and `\n`, so that each row takes one line.
+    ESCAPE_LINE_ENDS: bool = "hive.cli.print.escape.crlf", "false";
+    /// Makes SHOW PARTITIONS print values as they are, not as they are escaped in the names of folders.
+    DECODE_PARTITION_NAMES: bool = "hive.decode.partition.name", "false";
+    /// Makes DESCRIBE list the partition columns again, in a section of their own.
+    PARTITION_COLUMNS_APART: bool = "hive.display.partition.cols.separately", "true";
+    /// Which of the commands `set`, `reset`, `dfs`, `add`, `list` and `delete` may be used.
+    ALLOWED_COMMANDS: String = "hive.security.command.whitelist", "set,reset,dfs,add,list,delete,reload,compile,llap";
+    /// The starts of the names that SET and RESET may not change, with commas between them.
+    RESTRICTED_NAMES: String = "hive.conf.restricted.list", "";
     /// Goes on with a script after a statement fails.
     IGNORE_ERRORS: bool = "hive.cli.errors.ignore", "false";
     /// Replaces `${…}` in statements.

@@ -1,10 +1,13 @@
 //! Settings: what `set name=value` changes.
 //!
-//! Each one that skep obeys is declared once, in `declared.rs`, as a typed constant. Any other name is kept as text,
-//! for `${hiveconf:…}`.
+//! Each one that skep obeys is declared once, in `declared.rs`, as a typed constant. Those that it would have to obey
+//! and cannot are in `unsupported.rs`. Any other name is kept as text, for `${hiveconf:…}`.
 
+mod choices;
 mod declared;
+mod machine;
 mod secrets;
+mod unsupported;
 mod values;
 
 use std::collections::BTreeMap;
@@ -13,12 +16,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, QuotedIdentifiers};
 pub use declared::*;
-pub use values::{ByteSize, Fraction, SettingValue};
+pub use unsupported::{Refusal, Scope};
+pub use values::{ByteSize, Fraction, SettingValue, Umask};
 
 use crate::{Error, Result};
 
-/// Names that Hive 3.1 or an earlier Hive knows and that have no effect here, one on a line.
+/// Names that Hive 3.1 or an earlier Hive knows and that have no effect here, one on a line. A name that takes one of a
+/// few words is followed by them.
 const WITHOUT_EFFECT: &str = include_str!("without_effect.txt");
 
 /// The share of the machine's or container's memory that skep takes unless `skep.memory` says otherwise.
@@ -26,9 +32,6 @@ const DEFAULT_MEMORY_SHARE: f64 = 0.6;
 
 /// More input than this does not stay in the page cache beside its job's own memory, spills and output.
 const DEFAULT_CACHED_SHARE: f64 = 2.0 / 3.0;
-
-/// The memory of a machine that does not tell.
-const ASSUMED_MEMORY: u64 = 2 << 30;
 
 #[derive(Debug)]
 pub struct Declaration {
@@ -55,7 +58,26 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
     DECLARATIONS.iter().copied().find(|declared| declared.name == name || declared.aliases.contains(&name))
 }
 
+/// Each name without effect, and the words that it takes, if it takes only some.
+fn without_effect() -> impl Iterator<Item = (&'static str, &'static str)> {
+    WITHOUT_EFFECT.lines().map(|line| line.split_once(' ').unwrap_or((line, "")))
+}
+
+/// The parts of a value that is a list with commas.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
 impl Settings {
+    /// The name under which a setting is kept: the present one, if `name` is an older one.
+    pub fn present_name(name: &str) -> &str {
+        declaration(name).map_or(name, |declared| declared.name)
+    }
+
+    pub fn is_obeyed(name: &str) -> bool {
+        declaration(name).is_some()
+    }
+
     pub fn get<T: SettingValue>(&self, setting: &Setting<T>) -> T {
         let Declaration { name, default, .. } = setting.declaration;
         T::parse(self.0.get(name).map_or(default, String::as_str)).expect("values are checked when they are set")
@@ -63,23 +85,29 @@ impl Settings {
 
     /// The value of any name, as `set name` prints it.
     pub fn text(&self, name: &str) -> Option<&str> {
-        let declared = declaration(name);
-        let value = self.0.get(declared.map_or(name, |declared| declared.name));
-        value.map(String::as_str).or(declared.map(|declared| declared.default))
+        let value = self.0.get(Self::present_name(name));
+        value.map(String::as_str).or_else(|| Some(declaration(name)?.default))
     }
 
     /// Refuses a bad value. Accepts any name; see [`Self::check_name`].
     pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
-        let declared = declaration(name);
-        if let Some(declared) = declared.filter(|declared| !(declared.accepts)(value)) {
-            return Err(Error::invalid(format!("`{name}` takes {}, not `{value}`", declared.expected)));
+        let bad_value = |expected: &str| Error::invalid(format!("`{name}` takes {expected}, not `{value}`"));
+        if let Some(declared) = declaration(name) {
+            if !(declared.accepts)(value) {
+                return Err(bad_value(declared.expected));
+            }
+        } else if let Some((_, words)) = without_effect().find(|(known, _)| *known == name)
+            && !words.is_empty()
+            && !choices::is_among(words, value)
+        {
+            return Err(bad_value(&format!("one of {}", words.replace(' ', ", "))));
         }
-        Arc::make_mut(&mut self.0).insert(declared.map_or(name, |declared| declared.name).into(), value.into());
+        Arc::make_mut(&mut self.0).insert(Self::present_name(name).into(), value.into());
         Ok(())
     }
 
     pub fn reset(&mut self, name: &str) {
-        Arc::make_mut(&mut self.0).remove(declaration(name).map_or(name, |declared| declared.name));
+        Arc::make_mut(&mut self.0).remove(Self::present_name(name));
     }
 
     /// The names that were set, in order, with their values.
@@ -90,11 +118,27 @@ impl Settings {
     /// Objects to a `hive.*` or `skep.*` name that nobody knows, which is probably a slip.
     pub fn check_name(name: &str) -> Result<()> {
         let is_ours = name.starts_with("hive.") || name.starts_with("skep.");
-        let known = || WITHOUT_EFFECT.lines().chain(DECLARATIONS.iter().map(|declared| declared.name));
+        let known = || {
+            let declared = DECLARATIONS.iter().map(|declared| declared.name);
+            without_effect().map(|(name, _)| name).chain(unsupported::names()).chain(declared)
+        };
         if !is_ours || declaration(name).is_some() || known().any(|known| known == name) {
             return Ok(());
         }
         Err(Error::invalid(format!("unknown setting `{name}` has no effect")).suggest(name, known()))
+    }
+
+    /// Fails if a strict check is on: by `hive.mapred.mode` if that is set, and otherwise by its own setting.
+    /// `refused` says what the statement does, and `fix` how to avoid that.
+    pub fn check_strict(&self, check: &Setting<bool>, refused: &str, fix: &str) -> Result<()> {
+        let (is_on, name, off) = match self.0.contains_key(MAPRED_MODE.declaration.name) {
+            true => (self.get(&MAPRED_MODE) == Mode::Strict, MAPRED_MODE.declaration.name, "nonstrict"),
+            false => (self.get(check), check.declaration.name, "false"),
+        };
+        if !is_on {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("strict mode refuses {refused}")).with_help(format!("{fix}, or set {name}={off}")))
     }
 
     pub fn threads(&self) -> usize {
@@ -123,12 +167,7 @@ impl Settings {
 
 /// Of the memory of the machine or container.
 fn share_of_machine(share: f64) -> u64 {
-    static MACHINE: std::sync::LazyLock<u64> = std::sync::LazyLock::new(|| {
-        let Ok(mut system) = sysinfo::System::new() else { return ASSUMED_MEMORY };
-        system.refresh_memory();
-        system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
-    });
-    (*MACHINE as f64 * share) as u64
+    (machine::memory() as f64 * share) as u64
 }
 
 #[cfg(test)]
@@ -139,6 +178,16 @@ mod tests {
     fn every_default_is_a_valid_value() {
         for declared in DECLARATIONS {
             assert!((declared.accepts)(declared.default), "{}", declared.name);
+        }
+    }
+
+    #[test]
+    fn a_name_is_obeyed_refused_or_without_effect() {
+        for name in without_effect().map(|(name, _)| name).chain(unsupported::names()) {
+            assert!(!Settings::is_obeyed(name), "{name}");
+        }
+        for name in unsupported::names() {
+            assert!(without_effect().all(|(other, _)| other != name), "{name}");
         }
     }
 

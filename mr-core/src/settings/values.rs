@@ -14,6 +14,10 @@ pub struct ByteSize(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Fraction(pub f64);
 
+/// The permission bits that new files and folders lack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Umask(pub u32);
+
 impl SettingValue for bool {
     const EXPECTED: &str = "true or false";
 
@@ -67,24 +71,37 @@ impl SettingValue for ByteSize {
     }
 }
 
-/// Declares a type whose values are a few words.
-macro_rules! choice {
-    ($name:ident, $expected:literal: $($word:literal => $variant:ident),+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name {
-            $($variant),+
-        }
+impl SettingValue for Option<Umask> {
+    const EXPECTED: &str = "a mask such as 027 or u=rwx,g=rx,o=";
 
-        impl SettingValue for $name {
-            const EXPECTED: &str = $expected;
-
-            fn parse(text: &str) -> Option<Self> {
-                match text.to_ascii_lowercase().as_str() {
-                    $($word => Some(Self::$variant),)+
-                    _ => None,
-                }
-            }
+    fn parse(text: &str) -> Option<Self> {
+        if text.is_empty() {
+            return Some(None);
         }
-    };
+        if let Ok(bits) = u32::from_str_radix(text, 8) {
+            return (bits <= 0o777).then_some(Some(Umask(bits)));
+        }
+        let bits = |letters: &str, meanings: [(char, u32); 4]| {
+            letters.chars().try_fold(0, |all, letter| Some(all | meanings.iter().find(|known| known.0 == letter)?.1))
+        };
+        let mut allowed = 0;
+        for clause in text.split(',') {
+            let (who, what) = clause.trim().split_once('=')?;
+            let who = bits(who, [('u', 0o700), ('g', 0o070), ('o', 0o007), ('a', 0o777)])?;
+            allowed = allowed & !who | who & bits(what, [('r', 0o444), ('w', 0o222), ('x', 0o111), ('-', 0)])?;
+        }
+        Some(Some(Umask(0o777 & !allowed)))
+    }
 }
-pub(super) use choice;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_umask_is_octal_or_symbolic() {
+        let parse = <Option<Umask>>::parse;
+        assert_eq!(["027", "u=rwx,g=r-x,o=", "a=rx,u=rwx,o="].map(parse), [Some(Some(Umask(0o027))); 3]);
+        assert_eq!(["1777", "089", "u+r", "u=q"].map(parse), [None; 4]);
+    }
+}

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use mr_core::Result;
 use mr_core::key::Order;
-use mr_core::settings::{GROUP_AND_ORDER_BY_POSITION, MAPRED_MODE, ORDER_BY_POSITION, STRICT_ORDER_BY, Setting};
+use mr_core::settings::{GROUP_AND_ORDER_BY_POSITION, ORDER_BY_POSITION, STRICT_ORDER_BY, Setting};
 use mr_expr::Expr;
 use mr_syntax::ast::{self, ExprKind, Literal};
 
@@ -134,9 +134,10 @@ impl Binder<'_> {
         let by: Vec<_> = arrangement.distribute.into_iter().map(expr).collect();
         let sort: Vec<_> = arrangement.sort.into_iter().map(|(key, order)| (expr(key), order)).collect();
         if let Some(first) = query.order_by.first() {
-            if query.limit.is_none() && self.demands_limit() {
-                return Err(invalid("in strict mode, ORDER BY needs a LIMIT", first.expr.span)
-                    .with_help("add one, or set hive.mapred.mode=nonstrict"));
+            if query.limit.is_none() {
+                let allowed =
+                    self.context.settings.check_strict(&STRICT_ORDER_BY, "ORDER BY without a LIMIT", "add one");
+                allowed.map_err(|error| error.at(first.expr.span.range()))?;
             }
             plan = plan.then(Node::Sort(sort));
         } else if has_keys(query) {
@@ -146,16 +147,6 @@ impl Binder<'_> {
             plan = plan.then(Node::Limit { offset: limit.offset, rows: limit.count });
         }
         Ok(Relation { plan, outputs })
-    }
-
-    /// `hive.mapred.mode` decides if it is set, and otherwise the check's own setting.
-    fn demands_limit(&self) -> bool {
-        let settings = self.context.settings;
-        if settings.changed().any(|(name, _)| name == MAPRED_MODE.declaration.name) {
-            settings.get(&MAPRED_MODE).eq_ignore_ascii_case("strict")
-        } else {
-            settings.get(&STRICT_ORDER_BY)
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where an expression's meaning depends on more than its arguments: on a setting, or on the shape of the query.
 
-use mr_core::settings::{COMPATIBILITY, FIXED_TIME, TIMESTAMPS_IN_SECONDS};
+use mr_core::settings::{COMPATIBILITY, Compatibility, FIXED_TIME, TIMESTAMPS_IN_SECONDS};
 use mr_core::{DataType, Error, Result, Value};
 use mr_expr::{Expr, call, cast, decimal};
 
@@ -24,7 +24,7 @@ impl Binder<'_> {
         match (name, &args[..]) {
             ("timestamp", [value]) => self.written_cast(value.clone(), &DataType::Timestamp),
             ("/", [a, b]) if a.data_type.is_integer() && b.data_type.is_integer() => {
-                let is_ansi = matches!(&*settings.get(&COMPATIBILITY).to_ascii_lowercase(), "0.13" | "latest");
+                let is_ansi = settings.get(&COMPATIBILITY) == Compatibility::Ansi;
                 call(name, if is_ansi { args.into_iter().map(as_decimal).collect::<Result<_>>()? } else { args })
             }
             ("current_timestamp", []) if let Some(now) = self.fixed_time()? => Ok(now),

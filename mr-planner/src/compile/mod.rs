@@ -27,7 +27,7 @@ use itertools::Itertools;
 pub use merge_files::{merge_small_files, number_merged_files};
 use mr_core::job::{DatasetId, Input};
 use mr_core::key::Order;
-use mr_core::settings::{MAPRED_MODE, SHARED_WORK};
+use mr_core::settings::{MAPRED_MODE, Mode, SHARED_WORK};
 use mr_core::{Result, Settings};
 use mr_expr::{Environment, Expr};
 use mr_relational::Step;
@@ -230,7 +230,7 @@ impl Compiler<'_> {
     }
 
     fn is_strict(&self) -> bool {
-        self.settings.get(&MAPRED_MODE).eq_ignore_ascii_case("strict")
+        self.settings.get(&MAPRED_MODE) == Mode::Strict
     }
 
     fn show(&self, expr: &Expr) -> String {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use mr_core::settings::SCRATCH_FOLDER;
+use mr_core::settings::{LOCAL_SCRATCH_FOLDER, SCRATCH_FOLDER};
 use mr_core::{Error, Result, Settings};
 
 use crate::scheduler::lock;
@@ -33,10 +33,11 @@ pub struct LockedFolder {
 
 impl Scratch {
     pub fn new(settings: &Settings) -> Self {
-        let setting = settings.get(&SCRATCH_FOLDER);
-        let local = setting.strip_prefix("file://").or(setting.strip_prefix("file:")).unwrap_or(&setting);
+        let named = [&SCRATCH_FOLDER, &LOCAL_SCRATCH_FOLDER].map(|setting| settings.get(setting));
+        let paths = named.iter().map(|url| url.strip_prefix("file://").or(url.strip_prefix("file:")).unwrap_or(url));
         // Spills stay on this machine, whatever cluster's folder a pasted setting names.
-        let parent = if local.is_empty() || local.contains("://") { std::env::temp_dir() } else { local.into() };
+        let mut local = paths.filter(|path| !path.is_empty() && !path.contains("://"));
+        let parent = local.next().map_or_else(std::env::temp_dir, PathBuf::from);
 
         static CLEARED: Mutex<Vec<PathBuf>> = Mutex::new(vec![]);
         let mut cleared = lock(&CLEARED);
