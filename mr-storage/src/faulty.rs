@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mr_core::{Error, Result};
 
-use crate::{Entry, ReadFile, Storage, WriteFile};
+use crate::{Access, Entry, ReadFile, Storage, Version, WriteFile};
 
 /// Which operations fail. They are numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +84,16 @@ impl Storage for FaultyStorage {
         Ok(Box::new(self.wrap(self.inner.create(path)?, path)))
     }
 
+    fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
+        self.gate.pass("create", path)?;
+        Ok(Box::new(self.wrap(self.inner.create_within(path, limit)?, path)))
+    }
+
+    fn create_empty_folder(&self, folder: &str) -> Result<()> {
+        self.gate.pass("create", folder)?;
+        self.inner.create_empty_folder(folder)
+    }
+
     fn create_folder(&self, folder: &str) -> Result<()> {
         self.gate.pass("create", folder)?;
         self.inner.create_folder(folder)
@@ -108,6 +118,14 @@ impl Storage for FaultyStorage {
 impl ReadFile for FaultyFile<Arc<dyn ReadFile>> {
     fn bytes(&self) -> u64 {
         self.inner.bytes()
+    }
+
+    fn access(&self) -> Option<Access> {
+        self.inner.access()
+    }
+
+    fn expect(&self, bytes: u64, version: Version) -> Result<()> {
+        self.inner.expect(bytes, version)
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {

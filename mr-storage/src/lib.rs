@@ -9,13 +9,16 @@ mod page_cache;
 pub mod path;
 mod router;
 mod s3;
+mod version;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use faulty::{Fault, FaultyStorage};
 pub use local::LocalDisk;
 use mr_core::{Result, Settings};
 pub use s3::is_s3;
+pub use version::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -24,7 +27,7 @@ pub struct Entry {
     pub bytes: u64,
     /// Nanoseconds since 1970.
     pub modified: u128,
-    /// Differs once another file has taken this one's place. 0 is unknown.
+    /// A packed [`Version`], for [`ReadFile::expect`]. 0 is unknown.
     pub version: u64,
 }
 
@@ -37,13 +40,27 @@ impl Entry {
     pub fn is_hidden(&self) -> bool {
         self.name().starts_with(['_', '.'])
     }
+
+    /// Opens the file that was listed. See [`ReadFile::expect`].
+    pub fn open(&self, storage: &dyn Storage) -> Result<Arc<dyn ReadFile>> {
+        let file = storage.open(&self.path)?;
+        file.expect(self.bytes, self.version.into())?;
+        Ok(file)
+    }
+}
+
+/// Who may use a local file.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub mode: u32,
+    pub group: u32,
 }
 
 pub trait Storage: Send + Sync {
     /// Takes up settings that have changed, such as the keys for S3.
     fn configure(&self, _settings: &Settings) {}
 
-    /// What a folder holds, in name order. A missing folder holds nothing.
+    /// What a folder holds, in name order. A missing folder holds nothing. A name that skep cannot use is an error.
     fn list(&self, folder: &str) -> Result<Vec<Entry>>;
 
     fn stat(&self, path: &str) -> Result<Option<Entry>>;
@@ -58,13 +75,27 @@ pub trait Storage: Send + Sync {
     /// Starts a file, replacing any that is there, in a folder that exists.
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>>;
 
-    /// Makes a folder and its parents.
+    /// Like [`Self::create`], but where files have permissions, this one gets none beyond `limit`.
+    fn create_within(&self, path: &str, _limit: Access) -> Result<Box<dyn WriteFile>> {
+        self.create(path)
+    }
+
+    /// Makes a folder and its parents, to put files in. An object store needs nothing for that.
     fn create_folder(&self, folder: &str) -> Result<()>;
 
-    /// Moves a file or, where the storage can, a folder. A file that is there is replaced.
+    /// Makes a folder that exists even while it is empty, for which an object store needs a marker.
+    fn create_empty_folder(&self, folder: &str) -> Result<()> {
+        self.create_folder(folder)
+    }
+
+    /// Moves a file or a folder into a folder that exists, anywhere. A file that is there is replaced.
+    ///
+    /// What cannot be renamed is copied durably and then removed. No file appears half written, nor does a new local
+    /// folder. If that is cut short, calling it again while `from` exists finishes it, by merging the two folders.
     fn rename(&self, from: &str, to: &str) -> Result<()>;
 
     /// Removes a file, or a folder with all it holds. A link is removed, not followed. A missing path is no error.
+    /// A folder that the system holds on to, such as a mount point, is left empty.
     fn remove(&self, path: &str) -> Result<()>;
 
     /// Makes the changes to a folder's list of names survive a power cut.
@@ -74,6 +105,17 @@ pub trait Storage: Send + Sync {
 pub trait ReadFile: Send + Sync {
     /// The length when the file was opened.
     fn bytes(&self) -> u64;
+
+    /// Its permissions, where files have any.
+    fn access(&self) -> Option<Access> {
+        None
+    }
+
+    /// Fails unless this is the file that was listed with that length and version, and makes later reads fail once it
+    /// no longer is. It may have been appended to. An unknown version stands for the file as it was opened.
+    fn expect(&self, _bytes: u64, _version: Version) -> Result<()> {
+        Ok(())
+    }
 
     /// Fills `buffer` from `offset`. A file that ends too soon is an error.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
@@ -101,17 +143,28 @@ pub fn connect(settings: &Settings) -> Arc<dyn Storage> {
     Arc::new(router::Router { s3: s3::S3::new(settings) })
 }
 
-/// Copies a file through this process, and makes the copy durable.
+/// Copies a file through this process, and makes the copy durable. Nobody may do more with it than with its source.
 pub fn copy(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
-    const BLOCK_BYTES: u64 = 1 << 20;
-    let (source, mut target) = (storage.open(from)?, storage.create(to)?);
-    let mut block = vec![0; source.bytes().min(BLOCK_BYTES) as usize];
-    for offset in (0..source.bytes()).step_by(BLOCK_BYTES as usize) {
-        let block = &mut block[..(source.bytes() - offset).min(BLOCK_BYTES) as usize];
-        source.read_at(offset, block)?;
-        target.write(block)?;
-    }
+    let source = storage.open(from)?;
+    source.expect(source.bytes(), Version::default())?;
+    let mut target = match source.access() {
+        Some(limit) => storage.create_within(to, limit)?,
+        None => storage.create(to)?,
+    };
+    read_blocks(&*source, 0..source.bytes(), |block| target.write(block))?;
     target.finish(true)
+}
+
+/// Hands a range of a file to `take`, a block at a time.
+pub fn read_blocks(file: &dyn ReadFile, range: Range<u64>, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    const BLOCK_BYTES: u64 = 1 << 20;
+    let mut block = vec![];
+    for offset in range.clone().step_by(BLOCK_BYTES as usize) {
+        block.resize((range.end - offset).min(BLOCK_BYTES) as usize, 0);
+        file.read_at(offset, &mut block)?;
+        take(&block)?;
+    }
+    Ok(())
 }
 
 pub fn join(folder: &str, name: &str) -> String {
@@ -120,4 +173,27 @@ pub fn join(folder: &str, name: &str) -> String {
 
 pub fn file_name(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    use super::*;
+
+    #[test]
+    fn the_copy_of_a_private_file_is_private() {
+        let folder = tempfile::tempdir().unwrap();
+        let [private, public] = ["private", "public"].map(|name| folder.path().join(name).display().to_string());
+        for (path, mode) in [(&private, 0o600), (&public, 0o644)] {
+            fs::write(path, path).unwrap();
+            fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+        }
+        copy(&LocalDisk, &private, &public).unwrap();
+        assert_eq!(
+            (fs::metadata(&public).unwrap().mode() & 0o777, fs::read_to_string(&public).unwrap()),
+            (0o600, private)
+        );
+    }
 }

@@ -1,10 +1,13 @@
 //! From what a user writes to a path that is absolute or a URL, with no `.` or `..` and no slash at its end.
 
+use std::env;
+use std::path::PathBuf;
+
 use mr_core::{Error, Result};
 
 use crate::join;
 
-/// The path that a user means by `text`. Relative paths start at the working folder.
+/// The path that a user means by `text`. Relative paths start at the working folder, and `~` is home.
 ///
 /// `file:` and a host-less `hdfs:` mean this machine, as they do to Hive in local mode.
 pub fn resolve(text: &str) -> Result<String> {
@@ -17,8 +20,12 @@ pub fn resolve(text: &str) -> Result<String> {
         if text.starts_with('/') {
             return Ok(normalize(text));
         }
-        let working = std::env::current_dir().map_err(|cause| Error::io("cannot find the working folder", cause))?;
-        return Ok(normalize(&join(&working.to_string_lossy(), text)));
+        let (start, rest) = match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => (home()?, rest),
+            None => (env::current_dir().map_err(|cause| Error::io("cannot find the working folder", cause))?, text),
+        };
+        let not_text = || Error::invalid(format!("{text} starts at {start:?}, whose name is not UTF-8"));
+        return Ok(normalize(&join(start.to_str().ok_or_else(not_text)?, rest)));
     };
     let (host, path) = match rest.strip_prefix("//") {
         Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
@@ -32,6 +39,11 @@ pub fn resolve(text: &str) -> Result<String> {
         _ => Err(Error::invalid(format!("skep cannot reach {text}"))
             .with_help("use a local path, file:///path or s3://bucket/path")),
     }
+}
+
+fn home() -> Result<PathBuf> {
+    let home = env::home_dir().filter(|home| home.is_absolute());
+    home.ok_or_else(|| Error::invalid("there is no home folder for `~` to stand for").with_help("set HOME"))
 }
 
 fn normalize(path: &str) -> String {
@@ -70,6 +82,14 @@ mod tests {
         }
         assert_eq!(resolve("s3a://bucket/a/../../b/").unwrap(), "s3a://bucket/b");
         assert_eq!(resolve("hdfs://namenode/a").unwrap_err().message(), "skep cannot reach hdfs://namenode/a");
+    }
+
+    #[test]
+    fn only_a_lone_tilde_at_the_start_is_home() {
+        let under = |start: PathBuf, rest| normalize(&join(start.to_str().unwrap(), rest));
+        assert_eq!(resolve("~").unwrap(), under(home().unwrap(), ""));
+        assert_eq!(resolve("~/out").unwrap(), under(home().unwrap(), "out"));
+        assert_eq!(resolve("~draft/~").unwrap(), under(env::current_dir().unwrap(), "~draft/~"));
     }
 
     #[test]

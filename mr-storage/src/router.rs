@@ -1,11 +1,15 @@
 //! Picking the storage that a path belongs to.
 
+use std::fs::File;
+use std::io;
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use mr_core::{Error, Result, Settings};
 
+use crate::local::{failed, moving};
 use crate::s3::{S3, is_s3};
-use crate::{Entry, LocalDisk, ReadFile, Storage, WriteFile};
+use crate::{Access, Entry, LocalDisk, ReadFile, Storage, WriteFile, copy, join};
 
 pub struct Router {
     pub s3: S3,
@@ -14,6 +18,24 @@ pub struct Router {
 impl Router {
     fn of(&self, path: &str) -> &dyn Storage {
         if is_s3(path) { &self.s3 } else { &LocalDisk }
+    }
+
+    /// Copies a file or a folder to the other kind of storage. S3 has no links, so it gets what they lead to.
+    fn copy_across(&self, from: &Entry, to: &str) -> Result<()> {
+        if from.is_folder {
+            let mut entries = self.list(&from.path)?;
+            if entries.is_empty() { self.create_empty_folder(to) } else { self.create_folder(to) }?;
+            // `_SUCCESS` arrives last.
+            entries.sort_by_key(Entry::is_hidden);
+            entries.iter().try_for_each(|entry| self.copy_across(entry, &join(to, entry.name())))?;
+            return self.sync_folder(to);
+        }
+        copy(self, &from.path, to)?;
+        if !is_s3(to) {
+            let modified = UNIX_EPOCH + Duration::from_nanos_u128(from.modified);
+            File::open(to).and_then(|file| file.set_modified(modified)).ok();
+        }
+        Ok(())
     }
 }
 
@@ -42,15 +64,33 @@ impl Storage for Router {
         self.of(path).create(path)
     }
 
+    fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
+        self.of(path).create_within(path, limit)
+    }
+
+    fn create_empty_folder(&self, folder: &str) -> Result<()> {
+        self.of(folder).create_empty_folder(folder)
+    }
+
     fn create_folder(&self, folder: &str) -> Result<()> {
         self.of(folder).create_folder(folder)
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        if is_s3(from) != is_s3(to) {
-            return Err(Error::invalid(format!("cannot move {from} to {to}, which is in another kind of storage")));
+        if is_s3(from) == is_s3(to) {
+            return self.of(from).rename(from, to);
         }
-        self.of(from).rename(from, to)
+        let missing = || Error::io(format_args!("cannot move {from} to {to}"), "there is no such file");
+        let source = self.stat(from)?.ok_or_else(missing)?;
+        if is_s3(to) {
+            self.copy_across(&source, to)?;
+        } else {
+            let write =
+                |copy: &std::path::Path| self.copy_across(&source, &copy.to_string_lossy()).map_err(io::Error::other);
+            let arrived = moving::arrive(from.as_ref(), to.as_ref(), write);
+            arrived.map_err(|cause| cause.downcast().unwrap_or_else(failed("write", to)))?;
+        }
+        self.remove(from)
     }
 
     fn remove(&self, path: &str) -> Result<()> {

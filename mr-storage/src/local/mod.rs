@@ -1,0 +1,133 @@
+//! Files on this machine.
+
+mod file;
+pub(crate) mod moving;
+mod removal;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use mr_core::{Error, Result};
+
+use self::file::{Reader, Writer};
+use crate::{Access, Entry, ReadFile, Storage, WriteFile, join};
+
+pub struct LocalDisk;
+
+pub(crate) fn failed(verb: &str, path: &str) -> impl Fn(io::Error) -> Error {
+    move |cause| Error::io(format_args!("cannot {verb} {path}"), cause)
+}
+
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn entry(path: String, metadata: &Metadata) -> Entry {
+    let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    Entry {
+        version: file::listed_version(&path, metadata).into(),
+        path,
+        is_folder: metadata.is_dir(),
+        bytes: metadata.len(),
+        modified: modified.unwrap_or_default().as_nanos(),
+    }
+}
+
+/// Gives `file` the group of its source. Where that is not allowed, the group that it has gets no more than anyone.
+fn keep_group(file: &File, source: Access) -> io::Result<()> {
+    let own = file.metadata()?;
+    let privileges = own.mode() & 0o070 & !(own.mode() << 3);
+    if privileges == 0 || own.gid() == source.group || fchown(file, None, Some(source.group)).is_ok() {
+        return Ok(());
+    }
+    set_mode(file, own.mode() & !privileges);
+    Ok(())
+}
+
+/// A file system without modes, such as FAT, refuses this, and has no permissions to keep.
+fn set_mode(file: &File, mode: u32) {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)).ok();
+}
+
+impl LocalDisk {
+    /// Whether a file goes from one of these existing folders to the other without being copied. The two ends of a
+    /// bind mount have one device, so only trying tells: Linux compares the mounts before it looks for the file.
+    pub fn is_one_mount(a: impl AsRef<Path>, b: impl AsRef<Path>) -> bool {
+        const ABSENT: &str = ".skep-no-such-file";
+        let (a, b) = (a.as_ref(), b.as_ref());
+        let device = |folder: &Path| fs::metadata(folder).map(|metadata| metadata.dev()).ok();
+        let tried = fs::rename(a.join(ABSENT), b.join(ABSENT));
+        device(a) == device(b) && !tried.is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
+    }
+}
+
+impl Storage for LocalDisk {
+    fn list(&self, folder: &str) -> Result<Vec<Entry>> {
+        let mut entries = vec![];
+        for found in unless_missing(fs::read_dir(folder)).map_err(failed("list", folder))?.into_iter().flatten() {
+            let found = found.map_err(failed("list", folder))?;
+            let name = found.file_name().into_string().map_err(|name| {
+                Error::data(format!("{folder} holds {name:?}, whose name is not UTF-8"))
+                    .with_help("rename it, for instance with `convmv -r -f latin1 -t utf8 --notest`")
+            })?;
+            let path = join(folder, &name);
+            // A dangling link is listed, so that reading it fails by name instead of losing rows.
+            let metadata = fs::metadata(&path).or_else(|_| found.metadata());
+            if let Some(metadata) = unless_missing(metadata).map_err(failed("inspect", &path))? {
+                entries.push(entry(path, &metadata));
+            }
+        }
+        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(entries)
+    }
+
+    fn stat(&self, path: &str) -> Result<Option<Entry>> {
+        let metadata = unless_missing(fs::metadata(path)).map_err(failed("inspect", path))?;
+        Ok(metadata.map(|metadata| entry(path.into(), &metadata)))
+    }
+
+    fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
+        Ok(Arc::new(Reader::open(path)?))
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
+        Ok(Box::new(Writer::new(File::create(path).map_err(failed("create", path))?, path)))
+    }
+
+    fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
+        let create = || {
+            // A file that is there would keep its mode, and a link would be followed.
+            let replaced = unless_missing(fs::symlink_metadata(path))?;
+            if replaced.is_some_and(|replaced| replaced.is_file() || replaced.is_symlink()) {
+                fs::remove_file(path)?;
+            }
+            let file = File::options().write(true).create(true).truncate(true).mode(limit.mode & 0o666).open(path)?;
+            keep_group(&file, limit).map(|()| file)
+        };
+        Ok(Box::new(Writer::new(create().map_err(failed("create", path))?, path)))
+    }
+
+    fn create_folder(&self, folder: &str) -> Result<()> {
+        fs::create_dir_all(folder).map_err(failed("create", folder))
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        moving::rename(from.as_ref(), to.as_ref())
+            .map_err(|cause| Error::io(format_args!("cannot move {from} to {to}"), cause))
+    }
+
+    fn remove(&self, path: &str) -> Result<()> {
+        removal::remove(path.as_ref()).map_err(failed("remove", path))
+    }
+
+    fn sync_folder(&self, folder: &str) -> Result<()> {
+        moving::sync_folder(folder.as_ref()).map_err(failed("sync", folder))
+    }
+}
