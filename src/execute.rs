@@ -1,5 +1,7 @@
 //! Takes a bound query or insert the rest of its way: rules, jobs, and then rows for the caller or files to commit.
 
+mod settings;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -86,6 +88,7 @@ pub fn run(
                     compile::number_merged_files(&mut merged);
                     files.extend(merged);
                 }
+                settings::finish_files(context.settings, destination, &mut files)?;
                 transaction.add(sink, files);
             }
         }
@@ -126,6 +129,7 @@ type Stage<'a> = &'a mut dyn FnMut(&Statement) -> Result<Vec<Option<String>>>;
 
 fn run_jobs<'a>(context: &'a Context, statement: &mut Statement, stage: Stage) -> Result<(Runner<'a>, Chain)> {
     let started = Instant::now();
+    settings::check(context, statement)?;
     let staging = stage(statement)?;
     rules::optimize(statement, context.warehouse, context.settings, context.environment)?;
     let (runner, chain) = match Runner::run_all(context, statement, &staging, true) {

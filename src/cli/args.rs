@@ -60,12 +60,29 @@ pub struct Cli {
 
     #[command(subcommand)]
     pub command: Option<Command>,
+
+    #[arg(skip)]
+    pub inherited: Inherited,
+}
+
+/// The flags from `HIVE_OPTS` that count for less than the command line's. Its others are among those.
+#[derive(Default)]
+pub struct Inherited {
+    pub init: Vec<PathBuf>,
+    pub hiveconf: Vec<(String, String)>,
+}
+
+impl Cli {
+    /// Whether `HIVE_OPTS` and `HIVE_CONF_DIR` apply. A task has its job's settings.
+    pub fn reads_environment(&self) -> bool {
+        !matches!(self.command, Some(Command::Demo { .. } | Command::Task { .. } | Command::Completions { .. }))
+    }
 }
 
 /// The flags that also apply to subcommands.
 #[derive(Args)]
 pub struct Common {
-    /// Run this script first, in place of ~/.hiverc; may be repeated
+    /// Run this script first, in place of .hiverc; may be repeated
     #[arg(short = 'i', value_name = "FILE", global = true)]
     pub init: Vec<PathBuf>,
 
@@ -89,7 +106,7 @@ pub struct Common {
     #[arg(short = 'd', long, visible_alias = "define", value_name = "NAME=VALUE", value_parser = assignment, global = true)]
     pub hivevar: Vec<(String, String)>,
 
-    /// Read settings from hive-site.xml in this folder
+    /// Read settings from hive-site.xml and .hiverc in this folder [default: $HIVE_CONF_DIR]
     #[arg(long, value_name = "DIR", global = true)]
     pub config: Option<PathBuf>,
 
@@ -158,8 +175,28 @@ fn with_tip(mut usage: clap::Error) -> clap::Error {
     usage
 }
 
-/// Also takes long flags with one dash, such as `-hiveconf`, as Hive does.
+/// As `bin/hive` does, puts the words of `HIVE_OPTS` before the arguments.
 pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
+    let mut words: Vec<OsString> = arguments.into_iter().collect();
+    let own = parse_words(&words)?;
+    let options = std::env::var_os("HIVE_OPTS").unwrap_or_default();
+    let options: Vec<OsString> = options.to_string_lossy().split_whitespace().map(OsString::from).collect();
+    if options.is_empty() || words.is_empty() || !own.reads_environment() {
+        return Ok(own);
+    }
+    words.splice(1..1, options);
+    let mut cli = parse_words(&words).map_err(|mut usage| {
+        usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec!["the fault is in HIVE_OPTS".into()]));
+        usage
+    })?;
+    let Common { init, hiveconf, .. } = &mut cli.common;
+    cli.inherited.init = init.drain(..init.len().saturating_sub(own.common.init.len())).collect();
+    cli.inherited.hiveconf = hiveconf.drain(..hiveconf.len().saturating_sub(own.common.hiveconf.len())).collect();
+    Ok(cli)
+}
+
+/// Also takes long flags with one dash, such as `-hiveconf`, as Hive does.
+fn parse_words(arguments: &[OsString]) -> Result<Cli, clap::Error> {
     let command = Cli::command();
     let longs = command.get_arguments().filter_map(|flag| flag.get_long_and_visible_aliases()).flatten();
     let longs: Vec<_> = longs.chain(["help", "version"]).collect();
@@ -173,7 +210,7 @@ pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap:
             _ => argument,
         }
     };
-    let words: Vec<OsString> = arguments.into_iter().map(with_two_dashes).collect();
+    let words: Vec<OsString> = arguments.iter().cloned().map(with_two_dashes).collect();
     let mut cli = Cli::try_parse_from(&words).map_err(with_tip)?;
 
     // When a flag is repeated on both sides of a subcommand, clap keeps only the later values.

@@ -6,11 +6,13 @@ mod args;
 mod console;
 mod demo;
 mod format;
+mod hiverc;
 mod interrupt;
 mod job;
 mod progress;
 mod shell;
 mod site;
+mod startup;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal};
@@ -18,11 +20,13 @@ use std::path::Path;
 
 use clap::error::ErrorKind as UsageError;
 use mr_classic::Program;
-use mr_core::{Error, Result, Settings};
+use mr_core::settings::Scope;
+use mr_core::{Error, Result};
 
-use self::args::{Cli, Command, Common};
+use self::args::{Cli, Command};
 use self::console::Console;
 use self::format::Format;
+use self::startup::Startup;
 use crate::report::Report;
 use crate::session::{Failure, Output, Script, Session, status};
 
@@ -65,12 +69,12 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
 }
 
 fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
-    let mut session = open(&cli.common, console).map_err(|error| console.fail(error, status::FAILED))?;
+    let (startup, mut session) = open(cli, console).map_err(|error| console.fail(error, status::FAILED))?;
     interrupt::install(session.cancel_flag());
     if matches!(cli.command, Some(Command::Tune)) {
         session.tune_instead_of_running();
     }
-    initialize(&cli.common, &mut session, console)?;
+    initialize(cli, &startup, &mut session, console)?;
     if !console.is_silent {
         console.meter.watch(session.progress());
     }
@@ -81,7 +85,8 @@ fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Fai
             console.text(&args::completions(*shell)).map_err(|error| console.fail(error, status::FAILED))
         }
         (Some(Command::Job { name, arguments }), ..) => match name {
-            Some(name) => job::run(programs, name, arguments, &session, console),
+            Some(name) => (session.settings().check_supported(Scope::Paths))
+                .and_then(|()| job::run(programs, name, arguments, &session, console)),
             None => job::list(programs, console),
         }
         .map_err(|error| console.fail(error, status::JOB_FAILED)),
@@ -92,35 +97,34 @@ fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Fai
     }
 }
 
-fn open(flags: &Common, console: &mut Console) -> Result<Session> {
+fn open(cli: &Cli, console: &mut Console) -> Result<(Startup, Session)> {
+    let flags = &cli.common;
     console.report = flags.report.as_deref().map(Report::create).transpose()?;
-    let mut settings = flags.config.as_deref().map_or(Ok(Settings::default()), site::read)?;
-    for (name, value) in &flags.hiveconf {
-        if let Err(slip) = Settings::check_name(name) {
-            console.warning(&slip.to_string());
-        }
-        settings.set(name, value)?;
-    }
-    let mut session = Session::new(settings);
+    let startup = Startup::new(cli, console)?;
+    let mut session = Session::new(startup.settings(cli, console)?);
     flags.hivevar.iter().try_for_each(|(name, value)| session.set(&format!("hivevar:{name}"), value))?;
-    Ok(session)
+    Ok((startup, session))
 }
 
 /// Runs `--database` and then `-i` or `.hiverc`, silently as Hive does.
-fn initialize(flags: &Common, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+fn initialize(cli: &Cli, startup: &Startup, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+    let flags = &cli.common;
     console.is_silent = true;
     if let Some(database) = &flags.database {
         session.run(&Script::new("--database", format!("use `{}`", database.replace('`', "``"))), console)?;
     }
-    let hiverc = dirs::home_dir().map(|home| home.join(".hiverc")).filter(|rc| flags.init.is_empty() && rc.is_file());
-    flags.init.iter().chain(&hiverc).try_for_each(|file| run_file(file, session, console))?;
+    hiverc::run_all(cli, startup, session, console)?;
     (console.is_silent, console.is_verbose) = (flags.silent, flags.verbose);
     Ok(())
 }
 
 fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
+    session.run(&read_script(file, session, console)?, console)
+}
+
+fn read_script(file: &Path, session: &Session, console: &mut Console) -> Result<Script, Failure> {
     let script = interrupt::while_reading(&session.cancel_flag(), || Script::read(file, console));
-    session.run(&script.map_err(|error| console.fail(error, status::MISSING_SCRIPT))?, console)
+    script.map_err(|error| console.fail(error, status::MISSING_SCRIPT))
 }
 
 /// Runs each statement as soon as it has arrived, so that another program can hold a conversation.

@@ -1,40 +1,69 @@
-//! `hive-site.xml`: `<configuration>`, holding a `<property>` with a `<name>` and a `<value>` for each setting.
+//! A site's folder of settings. Each file is a `<configuration>`, holding a `<property>` with a `<name>` and a
+//! `<value>` for each setting.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use mr_core::{Error, Result, Settings};
-use roxmltree::{Document, Node};
+use mr_core::{Error, Result};
+use roxmltree::{Document, Node, ParsingOptions};
 
-use crate::Session;
+/// Later files win.
+const FILES: [&str; 2] = ["core-site.xml", "hive-site.xml"];
 
-/// Names that skep does not know get no warning, since a cluster's file has hundreds.
-pub fn read(folder: &Path) -> Result<Settings> {
-    let path = folder.join("hive-site.xml");
-    let text = std::fs::read_to_string(&path);
-    let text = text.map_err(|cause| Error::io(format_args!("cannot read {}", path.display()), cause))?;
-    parse(&text).map_err(|error| error.context(path.display()))
+/// Reached at once by a file that includes itself.
+const MAX_INCLUDE_DEPTH: usize = 8;
+
+pub struct Property {
+    pub name: String,
+    /// With its `${…}` still in it.
+    pub value: String,
+    pub file: Rc<Path>,
 }
 
-fn parse(text: &str) -> Result<Settings> {
-    let document = Document::parse(text).map_err(|cause| Error::invalid(cause.to_string()))?;
-    let properties = document.descendants().filter(|node| node.has_tag_name("property"));
-    let mut session = Session::new(Settings::default());
-    for (name, value) in properties.filter_map(|property| part(property, "name").zip(part(property, "value"))) {
-        // As in all of Hadoop's files, `${name}` is a system property or another setting.
-        let variable = |name: &str| {
-            ["", "system:", "hiveconf:"].iter().find_map(|prefix| session.variable(&format!("{prefix}{name}")))
-        };
-        let value = mr_syntax::substitute(&value, &variable).map_err(|cause| Error::invalid(cause.to_string()))?;
-        // Hadoop reads an empty value as none.
-        if !value.text.is_empty() {
-            session.set(&name, &value.text)?;
+/// Those of the files that the folder has.
+pub fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    FILES.iter().map(|name| folder.join(name)).filter(|path| !matches!(path.try_exists(), Ok(false)))
+}
+
+pub fn read(file: &Path) -> Result<Vec<Property>> {
+    read_nested(file, MAX_INCLUDE_DEPTH)
+}
+
+fn read_nested(file: &Path, depth: usize) -> Result<Vec<Property>> {
+    let invalid = |cause: String| Error::invalid(cause).context(file.display());
+    let depth = depth.checked_sub(1).ok_or_else(|| invalid("its includes nest too deeply".into()))?;
+    let bytes =
+        std::fs::read(file).map_err(|cause| Error::io(format_args!("cannot read {}", file.display()), cause))?;
+    let text = String::from_utf8_lossy(&bytes);
+    let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(&text, options).map_err(|cause| invalid(cause.to_string()))?;
+
+    let (mut properties, source) = (vec![], Rc::from(file));
+    for node in document.descendants() {
+        if node.has_tag_name("property")
+            && let Some((name, value)) = part(node, "name").zip(part(node, "value"))
+        {
+            let name = name.trim();
+            let blanks_count = name.ends_with("delimiter") || name.ends_with("separator");
+            let value = if blanks_count { &value } else { value.trim() };
+            properties.push(Property { name: name.into(), value: value.into(), file: Rc::clone(&source) });
+        } else if node.tag_name().name() == "include"
+            && let Some(target) = node.attribute("href")
+        {
+            let included = file.with_file_name("").join(target.strip_prefix("file://").unwrap_or(target));
+            let is_optional = node.children().any(|child| child.tag_name().name() == "fallback");
+            if !is_optional || included.exists() {
+                properties.extend(read_nested(&included, depth)?);
+            }
         }
     }
-    Ok(session.settings().clone())
+    Ok(properties)
 }
 
+/// Hadoop 3 also takes attributes in place of the elements.
 fn part(property: Node, tag: &str) -> Option<String> {
-    let element = property.children().find(|child| child.has_tag_name(tag))?;
-    let text: String = element.children().filter(Node::is_text).filter_map(|text| text.text()).collect();
-    Some(text.trim().into())
+    match property.children().find(|child| child.has_tag_name(tag)) {
+        Some(element) => Some(element.children().filter(Node::is_text).filter_map(|text| text.text()).collect()),
+        None => property.attribute(tag).map(String::from),
+    }
 }

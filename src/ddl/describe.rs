@@ -1,6 +1,7 @@
 //! DESCRIBE, in Hive's layout: three cells to a line, padded and parted by tabs. Scripts cut these lines apart.
 
 use itertools::Itertools;
+use mr_core::settings::PARTITION_COLUMNS_APART;
 use mr_core::{DataType, Result};
 use mr_java::calendar;
 use mr_syntax::ast::{Describe, Detail, Ident, PartitionSpec, TableName};
@@ -80,7 +81,7 @@ impl Ddl<'_> {
         } else {
             self.column_rows(store.columns.iter().chain(&table.partition_columns));
         }
-        if table.is_partitioned() {
+        if table.is_partitioned() && (detail == Detail::Formatted || self.settings.get(&PARTITION_COLUMNS_APART)) {
             self.section("# Partition Information");
             self.column_heading();
             self.column_rows(&table.partition_columns);

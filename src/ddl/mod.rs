@@ -9,6 +9,7 @@ mod analyze;
 mod columns;
 mod create;
 mod database;
+mod defaults;
 mod describe;
 mod format;
 mod functions;
@@ -64,6 +65,7 @@ pub trait Context {
 /// Runs and commits one statement, and returns the lines that it prints.
 pub fn run(context: &mut dyn Context, statement: &Statement) -> Result<Vec<String>> {
     let (warehouse, settings) = (context.warehouse().clone(), context.settings().clone());
+    defaults::check_supported(statement, &settings)?;
     let (transaction, environment) = (warehouse.begin(&settings), context.environment());
     let mut ddl = Ddl { context, warehouse, settings, environment, transaction, lines: vec![] };
     match statement {
@@ -71,7 +73,7 @@ pub fn run(context: &mut dyn Context, statement: &Statement) -> Result<Vec<Strin
         Statement::CreateDatabase(create) => ddl.create_database(create),
         Statement::AlterDatabase { name, change } => ddl.alter_database(name, change),
         Statement::DropDatabase { name, if_exists, cascade } => ddl.drop_database(name, *if_exists, *cascade),
-        Statement::CreateTable(create) => ddl.create_table(create),
+        Statement::CreateTable(create) => ddl.with_defaults(create).and_then(|create| ddl.create_table(&create)),
         Statement::Alter(alter) => ddl.alter(alter),
         Statement::Drop { kind, name, if_exists, purge: _ } => ddl.drop_table(*kind, name, *if_exists),
         Statement::Truncate { table, partition, columns } => ddl.truncate(table, partition, columns),

@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 use mr_core::Result;
-use mr_core::settings::DECLARATIONS;
+use mr_core::settings::{DECLARATIONS, DECODE_PARTITION_NAMES};
 use mr_syntax::ast::{Ident, PartitionSpec, Show, Span, TableName, Text};
 
 use super::analyze::total_bytes;
 use super::describe::{all_properties, padded};
 use super::pattern::Pattern;
 use super::{Ddl, invalid, quote, show_create};
-use crate::warehouse::paths;
 use crate::warehouse::records::{Column, TableRecord};
+use crate::warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn show(&mut self, show: &Show) -> Result<()> {
@@ -29,7 +29,7 @@ impl Ddl<'_> {
             Show::Columns { table, pattern } => self.show_columns(table, pattern.as_deref())?,
             Show::Functions { pattern, like } => return self.show_functions(pattern.as_deref(), *like),
             Show::Partitions { table: name, partition } => match self.table(name)? {
-                table if table.is_partitioned() => self.matching_names(&table, partition)?,
+                table if table.is_partitioned() => self.show_partitions(&table, partition)?,
                 _ => return Err(invalid(format!("`{name}` is not partitioned"), name.span)),
             },
             Show::CreateDatabase(name) => lines(&show_create::database(&self.database(&name.name, name.span)?)),
@@ -57,6 +57,14 @@ impl Ddl<'_> {
             .filter(|name| pattern.matches(name))
             .filter_map(|name| self.warehouse.record(database, &name).transpose())
             .collect()
+    }
+
+    fn show_partitions(&self, table: &TableRecord, spec: &PartitionSpec) -> Result<Vec<String>> {
+        let mut names = self.matching_names(table, spec)?;
+        if self.settings.get(&DECODE_PARTITION_NAMES) {
+            names.iter_mut().for_each(|name| *name = String::from_utf8_lossy(&partition_name::unescape(name)).into());
+        }
+        Ok(names)
     }
 
     fn show_columns(&self, name: &TableName, pattern: Option<&str>) -> Result<Vec<String>> {

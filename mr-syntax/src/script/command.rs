@@ -1,6 +1,7 @@
 //! The commands that Hive's CLI handles itself, by their first word and without the SQL grammar.
 
 use super::split::{clean_command, skip_to_statement};
+use super::swallowed::later_statement;
 use super::variables::{Expanded, substitute};
 use crate::lexer::is_space;
 use crate::parser::refusal;
@@ -29,6 +30,12 @@ pub enum Command {
     ListFiles(Vec<String>),
     /// `DELETE FILE[S] [path …]`. No paths means all of them.
     DeleteFiles(Vec<String>),
+    /// `ADD JAR[S] path …`
+    AddJars(Vec<String>),
+    /// `LIST JAR[S] [path …]`
+    ListJars(Vec<String>),
+    /// `DELETE JAR[S] [path …]`
+    DeleteJars(Vec<String>),
     /// `!command`
     Shell(String),
     /// The words after `dfs`.
@@ -61,7 +68,7 @@ impl Language {
 }
 
 /// The leading word in lower case, and what follows it.
-fn first_word(text: &str) -> (String, &str) {
+pub(super) fn first_word(text: &str) -> (String, &str) {
     let (word, rest) = text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()));
     (word.to_ascii_lowercase(), rest.trim_start_matches(is_space))
 }
@@ -78,10 +85,17 @@ pub fn parse_command(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Res
     let span = Span::new(text.len() - command.len(), text.len());
     let expanded = substitute(&clean_command(command, language), lookup).map_err(|e| SyntaxError { span, ..e })?;
     let command = expanded.text.trim_end_matches(is_space);
+    let (verb, rest) = first_word(command);
+    // A SET may mean it. Any other would take the statement's words, its `*` among them, for paths.
+    if verb != "set"
+        && let Some(next) = later_statement(command, verb == "dfs")
+    {
+        return Err(SyntaxError::new(format!("the command takes in the {next} statement after it"), span)
+            .with_help("end the command with `;`"));
+    }
     if let Some(shell) = command.strip_prefix('!') {
         return Ok(Command::Shell(shell.trim_start().to_owned()));
     }
-    let (verb, rest) = first_word(command);
     match verb.as_str() {
         "set" => set(rest, span),
         "reset" => {
@@ -124,9 +138,11 @@ fn resources(verb: &str, rest: &str, span: Span) -> Result<Command> {
         ("ADD", "file" | "files") if !paths.is_empty() => Ok(Command::AddFiles(paths)),
         ("LIST", "file" | "files") => Ok(Command::ListFiles(paths)),
         ("DELETE", "file" | "files") => Ok(Command::DeleteFiles(paths)),
-        (_, "jar" | "jars") => Err(refusal::JAVA.error(&format!("{verb} JAR"), span)),
+        ("ADD", "jar" | "jars") if !paths.is_empty() => Ok(Command::AddJars(paths)),
+        ("LIST", "jar" | "jars") => Ok(Command::ListJars(paths)),
+        ("DELETE", "jar" | "jars") => Ok(Command::DeleteJars(paths)),
         (_, "archive" | "archives") => Err(refusal::ARCHIVE_RESOURCES.error(&format!("{verb} ARCHIVE"), span)),
-        _ => Err(SyntaxError::new(format!("expected FILE and a path after {verb}"), span)),
+        _ => Err(SyntaxError::new(format!("expected FILE or JAR, and a path, after {verb}"), span)),
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod command;
 mod split;
+mod swallowed;
 mod variables;
 
 pub use command::{Command, parse_command};
 pub use split::{Piece, is_complete, split_script};
+pub use swallowed::swallowed_statement;
 pub use variables::{Expanded, MAX_EXPANSION, substitute};

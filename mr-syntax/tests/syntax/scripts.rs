@@ -64,7 +64,18 @@ fn commands_bypass_the_sql_parser() {
     for text in ["delete from t", "set role admin", "settle"] {
         assert!(matches!(parse_command(text, &lookup), Ok(Command::Sql(_))), "{text}");
     }
-    assert!(parse_command("add jar udf.jar", &lookup).unwrap_err().message.starts_with("ADD JAR is not supported"));
+    assert_eq!(parse_command("add jar a.jar", &lookup), Ok(Command::AddJars(vec!["a.jar".into()])));
+}
+
+#[test]
+fn a_command_that_lacks_its_semicolon_is_refused() {
+    for text in ["dfs -rm -r a\nselect * from t", "dfs -rm a select * from t", "add file a\nuse b", "!ls\ndrop table t"]
+    {
+        assert!(parse_command(text, &lookup).unwrap_err().message.starts_with("the command takes in the "), "{text}");
+    }
+    for text in ["dfs -rm -r\n a\n load", "add files\n select.py\n b", "!echo select 1", "dfs -cp source use"] {
+        assert!(parse_command(text, &lookup).is_ok(), "{text}");
+    }
 }
 
 #[test]

@@ -1,14 +1,17 @@
-//! The commands that are not SQL: SET, RESET, SOURCE, ADD FILE, `!` and `quit`.
+//! The commands that are not SQL: SET, RESET, SOURCE, ADD, `!` and `quit`.
+
+mod jars;
+mod set;
 
 use std::io::Read;
 use std::path::Path;
 use std::process::{self, Stdio};
 
-use mr_core::{Error, Result, Settings};
+use mr_core::settings::Scope;
+use mr_core::{Error, Result};
 use mr_storage::file_name;
 use mr_syntax::Command;
 
-use super::configuration::setting_name;
 use super::output::print_lines;
 use super::{Failure, Output, Script, Session, dfs, status};
 use crate::warehouse::paths;
@@ -18,13 +21,9 @@ const MAX_SOURCE_DEPTH: usize = 64;
 
 impl Session {
     pub(super) fn run_command(&mut self, command: Command, output: &mut dyn Output) -> Result<(), Failure> {
+        self.check_command(&command).map_err(|error| Failure::new(error, status::FAILED))?;
         let outcome = match command {
-            Command::Set { name, value } => {
-                if let Err(slip) = Settings::check_name(setting_name(&name)) {
-                    output.warning(&slip.to_string());
-                }
-                self.configuration.set(&name, &value)
-            }
+            Command::Set { name, value } => self.run_set(&name, &value, output),
             Command::ShowSetting(name) => self.configuration.show(&name).and_then(|line| print_lines(output, &[line])),
             Command::ListSettings { all } => print_lines(output, &self.configuration.list(all)),
             Command::Reset { names, to_defaults } => self.configuration.reset(&names, to_defaults),
@@ -33,6 +32,9 @@ impl Session {
             Command::DeleteFiles(files) => {
                 self.added_among(&files).map(|files| self.added_files.retain(|added| !files.contains(added)))
             }
+            Command::AddJars(jars) => self.add_jars(&jars),
+            Command::ListJars(jars) => print_lines(output, &self.jars_among(&jars)),
+            Command::DeleteJars(jars) => self.delete_jars(&jars),
             Command::Dfs(words) => dfs::run(self.warehouse(), &words, output),
             Command::Shell(command) => return self.run_program(&command, output),
             Command::Quit => {
@@ -42,6 +44,22 @@ impl Session {
             Command::Sql(_) | Command::Source(_) => Err(Error::internal("a statement was taken for a command")),
         };
         outcome.map_err(|error| Failure::new(error, status::FAILED))
+    }
+
+    /// Fails if the settings forbid the command.
+    fn check_command(&self, command: &Command) -> Result<()> {
+        match command {
+            Command::Set { name, .. } => self.check_allowed("set").and(self.check_unrestricted(name)),
+            Command::ShowSetting(_) | Command::ListSettings { .. } => self.check_allowed("set"),
+            Command::Reset { names, .. } => {
+                self.check_allowed("reset").and(names.iter().try_for_each(|name| self.check_unrestricted(name)))
+            }
+            Command::AddFiles(_) | Command::AddJars(_) => self.check_allowed("add"),
+            Command::ListFiles(_) | Command::ListJars(_) => self.check_allowed("list"),
+            Command::DeleteFiles(_) | Command::DeleteJars(_) => self.check_allowed("delete"),
+            Command::Dfs { .. } => self.check_allowed("dfs").and(self.settings().check_supported(Scope::Paths)),
+            Command::Sql(_) | Command::Source(_) | Command::Shell(_) | Command::Quit => Ok(()),
+        }
     }
 
     pub(super) fn read_sourced(&self, path: &str, output: &mut dyn Output) -> Result<Script> {
