@@ -4,7 +4,7 @@ use mr_core::column::{self, BooleanBuffer};
 use mr_core::{Column, ColumnExt, DataType, Error, Result, Value};
 
 use super::compare::{equal, less, make_comparable};
-use crate::coerce::comparison_type;
+use crate::coerce::{common_type, comparison_type};
 use crate::declare::{Args, Call, Operand, Registry};
 use crate::eval::{Piece, merge};
 use crate::{Expr, call, case, cast, condition, kernel, loops, rows};
@@ -41,7 +41,7 @@ pub fn declare(registry: &mut Registry) {
         .columns(|args| extreme(args, |best, other| less(best, other, args.rows)));
     registry
         .add(&["least"], "least(a, b, …)", "The least argument, or NULL if any is NULL.")
-        .examples(&[("least(2, 10, 7)", "2"), ("least('10', 9)", "9.0")])
+        .examples(&[("least(2, 10, 7)", "2"), ("least('10', 9)", "9.0"), ("least(3, date '2001-01-28')", "2001-01-28")])
         .resolve(resolve_extreme)
         .columns(|args| extreme(args, |best, other| less(other, best, args.rows)));
     registry
@@ -131,8 +131,11 @@ fn resolve_extreme(mut call: Call) -> Result<Expr> {
     call.arity(2..)?;
     let mut common = DataType::Void;
     for position in 0..call.args.len() {
+        let next = call.data_type(position);
+        // Hive compares a number and a date as strings.
+        let as_strings = || common_type(&common_type(&common, &DataType::String)?, next).filter(DataType::is_text);
         common =
-            comparison_type(&common, call.data_type(position)).ok_or_else(|| call.wrong_type(position, &common))?;
+            comparison_type(&common, next).or_else(as_strings).ok_or_else(|| call.wrong_type(position, &common))?;
     }
     call.args = call.args.into_iter().map(|arg| cast(arg, &common)).collect::<Result<_>>()?;
     call.returns(common)

@@ -11,9 +11,16 @@ use crate::declare::{Call, Registry};
 pub fn declare(registry: &mut Registry) {
     registry
         .add(&["sort_array"], "sort_array(array)", "The items in ascending order, with NULL first.")
-        .examples(&[("sort_array(array(3, NULL, 1))", "[null,1,3]")])
+        .examples(&[
+            ("sort_array(array(3, NULL, 1))", "[null,1,3]"),
+            ("sort_array(array(map(1, 5, 2, 0), map(2, 9, 1, 4), map(7, 7)))", "[{7:7},{2:9,1:4},{1:5,2:0}]"),
+        ])
         .resolve(|call| call.arity(1..=1).and_then(|()| same_array(call)))
-        .columns(|args| Ok(sorted(&args.column(0), Order::ASCENDING, |items| vec![items.clone()])));
+        .prepare(|call| {
+            let holds_maps = matches!(call.data_type.item(), Some(DataType::Map(..)));
+            let keys = if holds_maps { keys_of_maps } else { as_key };
+            Ok(Box::new(move |args| Ok(sorted(&args.column(0), Order::ASCENDING, keys))))
+        });
     registry
         .add(
             &["sort_array_by"],
@@ -51,6 +58,16 @@ fn same_array(call: Call) -> Result<Expr> {
         array @ DataType::Array(_) => call.returns(array),
         _ => Err(call.wrong_type(0, "an array")),
     }
+}
+
+fn as_key(items: &Column) -> Vec<Column> {
+    vec![items.clone()]
+}
+
+/// Maps compare by size, and then by their entries in the order of their keys.
+fn keys_of_maps(maps: &Column) -> Vec<Column> {
+    let sizes = lists::ranges(maps).map(|range| range.len() as i64).collect();
+    vec![column::ints(sizes, maps.nulls().cloned()), sorted(maps, Order::ASCENDING, as_key)]
 }
 
 fn sorted(arrays: &Column, order: Order, keys: impl Fn(&Column) -> Vec<Column>) -> Column {

@@ -15,7 +15,10 @@ use crate::functions::{bad_pattern, bad_value};
 pub fn declare(registry: &mut Registry) {
     registry
         .add(&["printf"], "printf(format, a, …)", "The arguments laid out as Java's `String.format` does.")
-        .examples(&[("printf('%s has %03d, %.1f%%', 'hive', 7, 99.25)", "hive has 007, 99.3%")])
+        .examples(&[
+            ("printf('%s has %03d, %.1f%%', 'hive', 7, 99.25)", "hive has 007, 99.3%"),
+            ("printf('%s', binary('hi!'))", "68 69 21"),
+        ])
         .sees_nulls()
         .can_fail_unless_literal()
         .resolve(resolve_printf)
@@ -45,11 +48,19 @@ fn resolve_printf(mut printf: Call) -> Result<Expr> {
         match *printf.data_type(position) {
             Boolean | TinyInt | SmallInt | Int | BigInt | Float | Double => {}
             Decimal { .. } => printf.coerce(position, &Double)?,
+            Binary => printf.change(position, spaced_hex)?,
             Char(_) => printf.change(position, padded)?,
             _ => printf.coerce(position, &String)?,
         }
     }
     printf.returns(String)
+}
+
+/// How Hadoop prints bytes.
+fn spaced_hex(bytes: Expr) -> Result<Expr> {
+    let digits = crate::call("lower", vec![crate::call("hex", vec![bytes])?])?;
+    let [pair, spaced] = ["(..)(?=.)", "$1 "].map(|text| Expr::literal(text.into(), String));
+    crate::call("regexp_replace", vec![digits, pair, spaced])
 }
 
 fn prepare_printf(call: &Expr) -> Result<Kernel> {
