@@ -8,10 +8,15 @@ use mr_core::scan::{DataFile, FileFormat};
 use mr_core::settings::BucketingVersion;
 use mr_core::{Field, Result, Value};
 
+use crate::view::View;
+
 /// Names are in lower case.
 pub trait Catalog {
     /// A table or view. A temporary table hides a lasting one of the same name.
     fn table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>>;
+
+    /// The same, but blind to temporary tables, as a view is.
+    fn permanent_table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>>;
 
     /// For suggestions after a slip.
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
@@ -32,9 +37,9 @@ pub struct Table {
     /// With the table's own properties merged in.
     pub format: FileFormat,
     pub bucketing: Option<Bucketing>,
-    /// The query, if this is a view. Its unqualified names belong to `view_database`.
-    pub view_text: Option<String>,
-    pub view_database: Option<String>,
+    /// A temporary table may have the name of a permanent one.
+    pub temporary: bool,
+    pub view: Option<View>,
     /// The text of DEFAULT values, by position in `columns`.
     pub defaults: BTreeMap<usize, String>,
     /// The positions of the columns that are declared NOT NULL and enforced.

@@ -14,3 +14,4 @@ pub mod explain;
 mod partitions;
 pub mod plan;
 pub mod rules;
+pub mod view;

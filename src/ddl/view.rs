@@ -1,17 +1,13 @@
 //! Views and macros: names for a query and for an expression.
 
-use std::sync::Arc;
-
-use mr_core::{Result, Value};
+use mr_core::Result;
 use mr_planner::bind::{self, Macro};
-use mr_planner::catalog::{Catalog, Partition, Table};
-use mr_planner::plan::{Node, Plan};
 use mr_syntax::ast::{CreateMacro, CreateView, Ident, Query, Stored};
 
 use super::create::already_exists;
 use super::{Ddl, columns, format, invalid};
 use crate::warehouse::Mode;
-use crate::warehouse::records::{TableKey, TableRecord, View};
+use crate::warehouse::records::{Column, TableRecord};
 
 impl Ddl<'_> {
     pub(super) fn create_view(&mut self, create: &CreateView) -> Result<()> {
@@ -45,20 +41,9 @@ impl Ddl<'_> {
         partitioned_on: &[String],
     ) -> Result<()> {
         let span = query.tree.span;
-        let statement = self.with_binder(|binder| bind::bind_query(binder, &query.tree))?;
-        let without_itself = |binder: &bind::Context| {
-            bind::bind_query(&bind::Context { catalog: &Without(binder.catalog, &view.key), ..*binder }, &query.tree)
-        };
-        if view.view.is_some() && self.with_binder(without_itself).is_err() {
-            return Err(invalid(format!("the view `{}` would read itself", view.key.name), span));
-        }
-        if let Some(temporary) = statement.sinks.iter().find_map(|sink| self.temporary_source(&sink.plan)) {
-            return Err(invalid(
-                format!("a view cannot read the temporary table `{temporary}`, which it would outlast"),
-                span,
-            ));
-        }
-        let mut columns = columns::query_columns(&statement);
+        let (definition, fields) =
+            self.with_binder(|binder| bind::define_view(binder, &view.key.database, &view.key.name, query))?;
+        let mut columns: Vec<_> = fields.into_iter().map(Column::from).collect();
         if let Some((first, _)) = names.first().filter(|_| names.len() != columns.len()) {
             let message = format!("the view names {} columns, but its query has {}", names.len(), columns.len());
             return Err(invalid(message, first.span));
@@ -75,18 +60,8 @@ impl Ddl<'_> {
             ));
         }
         view.store.columns = columns;
-        view.view = Some(View { text: query.text.clone(), database: self.environment.database.clone() });
+        view.view = Some(definition.into());
         Ok(())
-    }
-
-    fn temporary_source(&self, plan: &Plan) -> Option<String> {
-        match &plan.node {
-            Node::Scan(scan) => {
-                let key = self.warehouse.key_of(&scan.table.database, &scan.table.name).ok()?;
-                key.temporary.then_some(key.name)
-            }
-            _ => plan.inputs.iter().find_map(|input| self.temporary_source(input)),
-        }
     }
 
     pub(super) fn create_macro(&mut self, create: &CreateMacro) -> Result<()> {
@@ -101,26 +76,5 @@ impl Ddl<'_> {
                 .suggest(&name.name, self.context.macros().keys()));
         }
         Ok(())
-    }
-}
-
-/// A catalog that lacks one view. A query that cannot be bound in it reads that view.
-struct Without<'a>(&'a dyn Catalog, &'a TableKey);
-
-impl Catalog for Without<'_> {
-    fn table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
-        if database == self.1.database && name == self.1.name { Ok(None) } else { self.0.table(database, name) }
-    }
-
-    fn table_names(&self, database: &str) -> Result<Vec<String>> {
-        self.0.table_names(database)
-    }
-
-    fn partition_values(&self, table: &Table) -> Result<Vec<Arc<[Value]>>> {
-        self.0.partition_values(table)
-    }
-
-    fn partition(&self, table: &Table, values: &Arc<[Value]>) -> Result<Partition> {
-        self.0.partition(table, values)
     }
 }

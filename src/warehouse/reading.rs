@@ -1,6 +1,6 @@
 //! Tables as the planner sees them. Listing a table locks it for the rest of the statement.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use mr_core::scan::{DataFile, FileFormat};
@@ -14,12 +14,12 @@ use super::{Warehouse, changed_meanwhile, lock, partition_name, paths};
 /// Deeper folders are taken for a loop of links.
 const MAX_FOLDER_DEPTH: usize = 32;
 
-/// What the running statement has locked, by full name.
+/// What the running statement has locked.
 #[derive(Default)]
 pub(super) struct Reading {
-    tables: HashMap<String, Arc<Listed>>,
+    tables: BTreeMap<TableKey, Arc<Listed>>,
     /// Each table's format as the binder was given it.
-    bound: HashMap<String, FileFormat>,
+    bound: BTreeMap<TableKey, FileFormat>,
     transient: HashMap<String, (Arc<Table>, Partition)>,
 }
 
@@ -38,7 +38,7 @@ impl Reading {
     /// `FROM t('name'='value')` changes properties for one scan. The rows may then read differently, and so belong in
     /// other buckets.
     fn apply_overrides(&self, scanned: &Table, group: &mut FileGroup) {
-        let Some(bound) = self.bound.get(&scanned.full_name()) else { return };
+        let Some(bound) = self.bound.get(&key(scanned)) else { return };
         for (name, value) in
             scanned.format.properties.iter().filter(|(name, value)| bound.property(name) != Some(value))
         {
@@ -88,12 +88,18 @@ impl Warehouse {
         Ok(files)
     }
 
+    fn bind(&self, record: &TableRecord) -> Arc<Table> {
+        let table = record.to_table();
+        lock(&self.0.reading).bound.insert(record.key.clone(), table.format.clone());
+        Arc::new(table)
+    }
+
     fn listed(&self, table: &Table) -> Result<Arc<Listed>> {
-        let full_name = table.full_name();
-        if let Some(listed) = lock(&self.0.reading).tables.get(&full_name) {
+        let (key, full_name) = (key(table), table.full_name());
+        if let Some(listed) = lock(&self.0.reading).tables.get(&key) {
             return Ok(listed.clone());
         }
-        let record = self.lock_for_reading(&self.key_of(&table.database, &table.name)?)?;
+        let record = self.lock_for_reading(&key)?;
         let record = record.filter(|record| record.has_shape_of(table)).ok_or_else(|| changed_meanwhile(&full_name))?;
         let all_names = if record.is_partitioned() { self.partition_names(&record.key)? } else { vec![String::new()] };
         let (mut values, mut names) = (vec![], HashMap::<_, Vec<_>>::with_capacity(all_names.len()));
@@ -104,7 +110,7 @@ impl Warehouse {
             alike.push(name);
         }
         let listed = Arc::new(Listed { record, values, names });
-        lock(&self.0.reading).tables.insert(full_name, listed.clone());
+        lock(&self.0.reading).tables.insert(key, listed.clone());
         Ok(listed)
     }
 
@@ -137,6 +143,10 @@ impl Warehouse {
     }
 }
 
+fn key(table: &Table) -> TableKey {
+    TableKey { database: table.database.clone(), name: table.name.clone(), temporary: table.temporary }
+}
+
 fn collect_files(storage: &dyn Storage, folder: &str, depth: usize, files: &mut Vec<Entry>) -> Result<()> {
     let too_deep = || Error::data(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table"));
     let depth = depth.checked_sub(1).ok_or_else(|| too_deep().with_help("look for a link to a folder above itself"))?;
@@ -155,9 +165,12 @@ impl Catalog for Warehouse {
         if let Some((table, _)) = lock(&self.0.reading).transient.get(&format!("{database}.{name}")) {
             return Ok(Some(table.clone()));
         }
-        let Some(table) = self.record(database, name)?.map(|record| record.to_table()) else { return Ok(None) };
-        lock(&self.0.reading).bound.insert(table.full_name(), table.format.clone());
-        Ok(Some(Arc::new(table)))
+        Ok(self.record(database, name)?.map(|record| self.bind(&record)))
+    }
+
+    fn permanent_table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
+        let key = TableKey { database: database.into(), name: name.into(), temporary: false };
+        Ok(self.record_of(&key)?.map(|record| self.bind(&record)))
     }
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {

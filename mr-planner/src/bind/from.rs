@@ -68,7 +68,11 @@ impl Binder<'_> {
     pub(super) fn table(&self, name: &ast::TableName) -> Result<Arc<Table>> {
         let database = name.database.as_ref().map_or(&self.database, |database| &database.name);
         let catalog = self.context.catalog;
-        catalog.table(database, &name.table.name).at(name.span)?.ok_or_else(|| {
+        let table = match self.view {
+            Some(_) => catalog.permanent_table(database, &name.table.name),
+            None => catalog.table(database, &name.table.name),
+        };
+        table.at(name.span)?.ok_or_else(|| {
             let tables = catalog.table_names(database).unwrap_or_default();
             Error::new(
                 ErrorKind::MissingTable,
@@ -88,13 +92,14 @@ impl Binder<'_> {
         } else {
             let table = self.table(name)?;
             let database = source.alias.is_none().then(|| table.database.as_str().into());
-            match &table.view_text {
-                Some(text) => {
-                    let relation = self.view(&table, text).at(name.span)?;
+            let rows = match &table.view {
+                Some(view) => {
+                    let relation = self.view(&table, view).at(name.span)?;
                     self.aliased(relation, database, Some(alias), hints)
                 }
-                None => self.scan(table, database, &alias.name, hints),
-            }
+                None => self.scan(table.clone(), database, &alias.name, hints),
+            };
+            Rows { scope: self.as_seen(&table, rows.scope), ..rows }
         };
         if !source.properties.is_empty() {
             let scan = as_scan(&mut rows.plan, "properties", name.span)?;

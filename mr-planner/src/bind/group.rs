@@ -64,6 +64,18 @@ impl Block {
 }
 
 impl Binder<'_> {
+    /// The keys that need no alias, for the select list to know.
+    pub(super) fn foreseen_keys(&mut self, group_by: &ast::GroupBy, items: &[ast::SelectItem]) -> Vec<Expr> {
+        let key = |expr: &ast::Expr| {
+            let expr = match expr.kind {
+                ast::ExprKind::Literal(ast::Literal::Int(position @ 1..)) => &items.get(position as usize - 1)?.expr,
+                _ => expr,
+            };
+            self.in_clause(Clause::Standalone, |binder| binder.expr(expr)).ok()
+        };
+        group_by.keys.iter().filter_map(key).collect()
+    }
+
     pub(super) fn grouping(&mut self, group_by: &ast::GroupBy, items: &[Item]) -> Result<Grouping> {
         let key = |binder: &mut Self, expr: &ast::Expr| {
             let key = match binder.position(expr, items, "GROUP BY", &GROUP_BY_POSITION)? {

@@ -66,7 +66,7 @@ impl Binder<'_> {
             }
             &InsertTarget::Table { ref name, ref partition, ref columns, overwrite, if_not_exists } => {
                 let table = self.table(name)?;
-                if table.view_text.is_some() {
+                if table.view.is_some() {
                     return Err(invalid(format!("`{name}` is a view, which cannot be written to"), name.span));
                 }
                 let static_values = static_values(&table, partition, self.context.settings)?;

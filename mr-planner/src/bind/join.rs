@@ -87,6 +87,7 @@ impl Binder<'_> {
         };
         if let JoinCondition::Using(names) = &join.condition {
             let (on, scope) = using(mem::take(&mut left.scope), mem::take(&mut right.scope), kind, names)?;
+            on.iter().try_for_each(|term| self.sources.check_readable(term))?;
             return joined(Rows { scope, ..left }, right, kind, on);
         }
         let left_columns = left.scope.len();

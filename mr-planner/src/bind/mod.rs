@@ -35,6 +35,7 @@ mod table_values;
 mod tests;
 mod transform;
 mod types;
+mod view;
 mod window;
 
 use std::collections::{BTreeMap, HashMap};
@@ -50,8 +51,10 @@ pub use self::limits::STACK_BYTES;
 pub use self::macros::Macro;
 pub use self::partition::{partition_predicate, partition_value};
 pub use self::types::data_type;
+pub use self::view::define_view;
 use crate::catalog::Catalog;
 use crate::plan::{ColumnId, Columns, Destination, Node, Plan, Sink, Statement};
+use crate::view::View;
 
 /// Turns ROW FORMAT and STORED AS into a format that can hold these columns.
 pub type ResolveFormat<'a> =
@@ -107,17 +110,22 @@ pub fn constant(context: &Context, expr: &ast::Expr, data_type: &DataType) -> Re
     bound.as_literal().cloned().ok_or_else(|| invalid("this is not a constant", expr.span))
 }
 
-/// The state of binding one statement.
+/// The state of binding one text: a statement, or a view that it reads.
 struct Binder<'a> {
+    /// With the settings and macros of the text.
     context: &'a Context<'a>,
+    session: &'a Context<'a>,
+    /// The view whose text this is.
+    view: Option<&'a View>,
     columns: Columns,
     warnings: Vec<String>,
-    /// The database of unqualified table names, which a view changes.
+    /// The database of unqualified table names.
     database: String,
     /// The innermost WITH clause in sight.
     ctes: Option<Rc<query::With>>,
-    /// The views being expanded, outermost first.
-    open_views: Vec<String>,
+    views: view::Views,
+    sources: view::Sources,
+    called_macros: BTreeMap<String, Macro>,
     /// The SELECT being bound, last, after those whose columns it may refer to.
     blocks: Vec<names::Block>,
     /// By the column that stands in for each.
@@ -144,11 +152,15 @@ impl<'a> Binder<'a> {
     fn new(context: &'a Context<'a>) -> Self {
         Self {
             context,
+            session: context,
+            view: None,
             columns: Columns::default(),
             warnings: vec![],
             database: context.environment.database.clone(),
             ctes: None,
-            open_views: vec![],
+            views: view::Views::default(),
+            sources: view::Sources::default(),
+            called_macros: BTreeMap::new(),
             blocks: vec![],
             subqueries: HashMap::new(),
             shared_from: None,

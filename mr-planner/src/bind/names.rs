@@ -7,11 +7,15 @@
 //! |GROUP BY, and inside an aggregate or window call|A column|An alias|
 //! |Any other|A column||
 //!
+//! Above a GROUP BY, a name that several tables have means the one that is a key, and a window call prefers an alias
+//! to a column that no key reads.
+//!
 //! A name that its own SELECT does not know is looked up in the enclosing ones, from the inside out.
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
 
+use itertools::Itertools;
 use mr_core::{Error, Result};
 use mr_expr::Expr;
 use mr_syntax::Span;
@@ -34,6 +38,8 @@ pub(super) struct Block {
     pub aliases_hide_columns: bool,
     /// The GROUP BY keys, and after HAVING the select list too: what aliases must not change the meaning of.
     pub computed: HashSet<Expr>,
+    /// The GROUP BY keys, as far as they can be told before the select list is bound.
+    pub keys: Option<Vec<Expr>>,
     /// Where each column was last named outside an aggregate call.
     pub uses: HashMap<ColumnId, Span>,
     pub aggregates: Aggregates,
@@ -104,14 +110,26 @@ impl Block {
     }
 
     fn bare_name(&self, name: &Ident) -> Result<Option<&Expr>> {
-        let column = self.column(None, None, name);
+        let column = self.column(None, None, name).or_else(|ambiguity| self.key_named(name).map(Some).ok_or(ambiguity));
         let prefers_alias = match self.clause {
             Clause::OrderBy => true,
             Clause::Having => !matches!(column, Ok(Some(column)) if self.computed.contains(column)),
-            Clause::GroupBy | Clause::AggregateCall | Clause::WindowCall => !matches!(column, Ok(Some(_))),
+            Clause::WindowCall => !matches!(column, Ok(Some(column)) if self.outlives_grouping(column)),
+            Clause::GroupBy | Clause::AggregateCall => !matches!(column, Ok(Some(_))),
             _ => false,
         };
         if prefers_alias && self.aliases.contains_key(&name.name) { self.alias(name) } else { column }
+    }
+
+    /// The one column of this name that is a key, in a clause that sees groups.
+    fn key_named(&self, name: &Ident) -> Option<&Expr> {
+        let keys = self.keys.as_ref().filter(|_| self.clause.allows_aggregates())?;
+        let named = self.scope.named(None, None, &name.name).map(|position| &self.scope.columns()[position].value);
+        named.filter(|value| keys.contains(value)).all_equal_value().ok()
+    }
+
+    fn outlives_grouping(&self, column: &Expr) -> bool {
+        self.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| key.any(&mut |part| part == column)))
     }
 
     /// The column that `path` starts with, and how many parts of it name the column; the others are struct fields.
@@ -178,6 +196,7 @@ impl Binder<'_> {
             if let Some(id) = value.as_column().filter(|_| !in_aggregate && block.clause.allows_aggregates()) {
                 block.uses.insert(id, path[0].span.to(path[parts - 1].span));
             }
+            self.sources.check_readable(&value)?;
             self.spend_on(&value)?;
             return path[parts..]
                 .iter()
@@ -191,14 +210,32 @@ impl Binder<'_> {
 
     /// The columns of `*` or `table.*`.
     pub(super) fn star(&mut self, table: Option<&Ident>, span: Span) -> Result<Vec<ScopeColumn>> {
+        self.star_where(table, span, |_| Ok(true))
+    }
+
+    /// Those of them whose names are `wanted`.
+    pub(super) fn star_where(
+        &mut self,
+        table: Option<&Ident>,
+        span: Span,
+        wanted: impl Fn(&str) -> Result<bool>,
+    ) -> Result<Vec<ScopeColumn>> {
         let block = self.block();
         let columns: Vec<_> = block.scope.star(table.map(|table| table.name.as_str())).cloned().collect();
         block.uses.extend(columns.iter().filter_map(|column| Some((column.value.as_column()?, span))));
         match table {
-            Some(table) if columns.is_empty() => Err(self.unknown_table(table)),
-            None if columns.is_empty() => Err(invalid("`*` needs a FROM clause", span)),
-            _ => self.spend(columns.len()).map(|()| columns),
+            Some(table) if columns.is_empty() => return Err(self.unknown_table(table)),
+            None if columns.is_empty() => return Err(invalid("`*` needs a FROM clause", span)),
+            _ => self.spend(columns.len())?,
         }
+        let mut chosen = vec![];
+        for column in columns {
+            if wanted(&column.name)? {
+                self.sources.check_readable(&column.value)?;
+                chosen.push(column);
+            }
+        }
+        Ok(chosen)
     }
 
     fn unknown(&self, path: &[&Ident]) -> Error {

@@ -1,4 +1,4 @@
-//! Queries, and the two kinds that have names: CTEs and views. Both are bound anew wherever they are used.
+//! Queries and CTEs, which are bound anew wherever they are used.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -6,12 +6,11 @@ use std::mem;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use mr_core::{Error, Result};
+use mr_core::Result;
 use mr_syntax::ast::{self, Ident, QueryBody};
 
 use super::limits::{QUERY_SIZE, check_height};
-use super::{At, Binder, Output, Relation, invalid};
-use crate::catalog::Table;
+use super::{At, Binder, Relation, invalid};
 
 /// A WITH clause. As in Hive, its CTEs see one another in any order.
 pub(super) struct With {
@@ -73,37 +72,12 @@ impl Binder<'_> {
         let Some(with) = self.with_clauses().find(defines).cloned() else { return Ok(None) };
         let Cte { definition, is_open } = &with.ctes[name];
         is_open.set(true);
-        let relation = self.query_elsewhere(&definition.query, Some(with.clone()));
+        // It sees the CTEs of the place where it was written, and none of the present columns.
+        let here = (self.ctes.replace(with.clone()), mem::take(&mut self.blocks));
+        let relation = self.query(&definition.query);
+        (self.ctes, self.blocks) = here;
         is_open.set(false);
         renamed(relation?, &definition.columns).map(Some)
-    }
-
-    /// Binds a query that was written elsewhere, where it saw `ctes` and none of the present columns.
-    fn query_elsewhere(&mut self, query: &ast::Query, ctes: Option<Rc<With>>) -> Result<Relation> {
-        let here = (mem::replace(&mut self.ctes, ctes), mem::take(&mut self.blocks));
-        let relation = self.query(query);
-        (self.ctes, self.blocks) = here;
-        relation
-    }
-
-    pub(super) fn view(&mut self, view: &Table, text: &str) -> Result<Relation> {
-        let name = view.full_name();
-        if self.open_views.contains(&name) {
-            return Err(Error::invalid(format!("the view `{name}` reads itself")));
-        }
-        // The view's own text is not the statement's, so its spans mean nothing to the user.
-        let is_outermost = self.open_views.is_empty();
-        let in_view = |error: Error| {
-            if is_outermost { error.without_span().context(format!("in the view `{name}`")) } else { error }
-        };
-        let query = mr_syntax::parse_query(text).map_err(|error| in_view(Error::invalid(error.to_string())))?;
-        let database = view.view_database.as_ref().unwrap_or(&view.database);
-        let outer_database = mem::replace(&mut self.database, database.clone());
-        self.open_views.push(name.clone());
-        let relation = self.query_elsewhere(&query, None);
-        self.open_views.pop();
-        self.database = outer_database;
-        relation.and_then(|relation| as_declared(relation, view)).map_err(in_view)
     }
 }
 
@@ -117,20 +91,4 @@ pub(super) fn renamed(mut relation: Relation, names: &[Ident]) -> Result<Relatio
         output.name.clone_from(&name.name);
     }
     Ok(relation)
-}
-
-/// A view keeps the columns that it was created with, although its `*` may stand for more by now.
-fn as_declared(Relation { plan, outputs }: Relation, view: &Table) -> Result<Relation> {
-    let names: Vec<_> = view.columns.iter().chain(&view.partition_columns).map(|column| &column.name).collect();
-    let by_name: HashMap<_, _> = outputs.iter().rev().map(|output| (&output.name, output.id)).collect();
-    let ids = match names.iter().map(|name| by_name.get(name).copied()).collect::<Option<Vec<_>>>() {
-        Some(ids) if outputs.len() > names.len() => ids,
-        _ if outputs.len() >= names.len() => outputs.iter().map(|output| output.id).collect(),
-        _ => {
-            let message = format!("its query gives {} of its {} columns", outputs.len(), names.len());
-            return Err(Error::invalid(message).with_help("define it again with CREATE OR REPLACE VIEW"));
-        }
-    };
-    let outputs = names.into_iter().zip(ids).map(|(name, id)| Output { name: name.clone(), table: None, id });
-    Ok(Relation { plan, outputs: outputs.collect() })
 }

@@ -97,10 +97,15 @@ impl Scope {
         self.by_name.contains_key(name)
     }
 
+    /// The positions of all that answer to `[[database.]table.]name`.
+    pub fn named(&self, database: Option<&str>, table: Option<&str>, name: &str) -> impl Iterator<Item = usize> {
+        let named = self.by_name.get(name).into_iter().flatten().copied();
+        named.filter(move |&position| self.columns[position].answers_to(database, table))
+    }
+
     /// The position of `[[database.]table.]name`. It is an error if there are several that differ.
     pub fn find(&self, database: Option<&str>, table: Option<&str>, name: &Ident) -> Result<Option<usize>> {
-        let named = self.by_name.get(&name.name).into_iter().flatten().copied();
-        let mut found = named.filter(|&position| self.columns[position].answers_to(database, table));
+        let mut found = self.named(database, table, &name.name);
         let first = found.next();
         let other = found
             .find(|&position| first.is_some_and(|first| self.columns[first].value != self.columns[position].value));

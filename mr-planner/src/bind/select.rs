@@ -92,6 +92,7 @@ impl Binder<'_> {
         };
         let mut clauses = Clauses { filter: terms(self, Clause::Where, &select.filter)?, ..Clauses::default() };
 
+        self.block().keys = select.group_by.as_ref().map(|group_by| self.foreseen_keys(group_by, &select.items));
         self.block().clause = Clause::Select;
         match select.items.as_slice() {
             [ast::SelectItem { expr: ast::Expr { kind: ExprKind::Call(call), .. }, .. }]
@@ -166,12 +167,8 @@ impl Binder<'_> {
         }
         let failed = |error| invalid(format!("{error}"), pattern.span);
         let regex = Regex::new(&pattern.name).map_err(failed)?;
-        let mut matching = vec![];
-        for column in self.star(table, expr.span)? {
-            if regex.matches(column.name.as_bytes(), &mut Groups::default()).map_err(failed)? {
-                matching.push(column);
-            }
-        }
+        let matches = |name: &str| regex.matches(name.as_bytes(), &mut Groups::default()).map_err(failed);
+        let matching = self.star_where(table, expr.span, matches)?;
         if matching.is_empty() {
             return Err(invalid(format!("no column matches the pattern `{pattern}`"), pattern.span));
         }

@@ -17,6 +17,7 @@ struct Tables;
 impl Catalog for Tables {
     fn table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
         let ints = |names: &[&str]| names.iter().map(|name| Field::new(*name, DataType::Int)).collect();
+        let view = |text: &str| Some(View { text: text.into(), database: database.into(), ..View::default() });
         let mut table = Table {
             database: database.into(),
             name: name.into(),
@@ -24,8 +25,8 @@ impl Catalog for Tables {
             partition_columns: vec![],
             format: FileFormat::new("text"),
             bucketing: None,
-            view_text: None,
-            view_database: None,
+            temporary: false,
+            view: None,
             defaults: BTreeMap::new(),
             not_null: vec![],
         };
@@ -33,11 +34,15 @@ impl Catalog for Tables {
             "t" | "u" => {}
             "p" => table.partition_columns = ints(&["day", "hour"]),
             "wide" => table.columns = (0..WIDE_COLUMNS).map(|n| Field::new(format!("c{n}"), DataType::Int)).collect(),
-            "circular" => table.view_text = Some("select * from circular".into()),
-            "stale" => table.view_text = Some("select a, gone from t".into()),
+            "circular" => table.view = view("select * from circular"),
+            "stale" => table.view = view("select a, gone from t"),
             _ => return Ok(None),
         }
         Ok(Some(table.into()))
+    }
+
+    fn permanent_table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
+        self.table(database, name)
     }
 
     fn table_names(&self, _: &str) -> Result<Vec<String>> {

@@ -13,7 +13,7 @@ use mr_planner::catalog::Table;
 use serde::{Deserialize, Serialize};
 
 pub use buckets::{BUCKETING_VERSION_PROPERTY, BucketFile, Buckets, SortColumn};
-pub use view::View;
+pub use view::{View, fix_sources};
 
 mod buckets;
 mod stored_type;
@@ -229,8 +229,8 @@ impl TableRecord {
             partition_columns,
             format: self.file_format(&self.store),
             bucketing: self.bucketing(),
-            view_text: None,
-            view_database: None,
+            temporary: self.key.temporary,
+            view: None,
             defaults: enabled(ConstraintKind::Default).collect(),
             not_null: enabled(ConstraintKind::NotNull).map(|(position, _)| position).collect(),
         };

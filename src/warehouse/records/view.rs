@@ -1,18 +1,113 @@
 //! A view as it is stored.
 
+use std::collections::BTreeMap;
+
+use mr_core::Field;
 use mr_planner::catalog::Table;
+use mr_planner::view as planned;
 use serde::{Deserialize, Serialize};
 
+use super::{Column, Properties, TableRecord, fields};
+
+/// Format 1 has only `text` and `database`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
     pub text: String,
     /// The database that unqualified names in `text` belong to.
     pub database: String,
+    /// The columns that each table or view in `text` had, by full name.
+    #[serde(default)]
+    sources: BTreeMap<String, Vec<Column>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    dialect: Option<Dialect>,
+    /// The macros that `text` calls and those that they call, each after its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    macros: Vec<Macro>,
+}
+
+/// The settings and macros under which some text was written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Dialect {
+    settings: Properties,
+    /// Positions in the view's `macros`.
+    macros: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Macro {
+    name: String,
+    parameters: Vec<Column>,
+    body: String,
+    dialect: Dialect,
 }
 
 impl View {
     /// Tells the planner what `table` stands for.
     pub(super) fn describe(&self, table: &mut Table) {
-        (table.view_text, table.view_database) = (Some(self.text.clone()), Some(self.database.clone()));
+        let dialect =
+            |kept: &Dialect| planned::Dialect { settings: kept.settings.clone(), macros: kept.macros.clone() };
+        let macro_text = |kept: &Macro| planned::MacroText {
+            name: kept.name.clone(),
+            parameters: fields(&kept.parameters),
+            body: kept.body.clone(),
+            dialect: dialect(&kept.dialect),
+        };
+        table.view = Some(planned::View {
+            text: self.text.clone(),
+            database: self.database.clone(),
+            sources: self.sources.iter().map(|(name, columns)| (name.clone(), fields(columns))).collect(),
+            dialect: self.dialect.as_ref().map(dialect),
+            macros: self.macros.iter().map(macro_text).collect(),
+        });
     }
+}
+
+impl From<planned::View> for View {
+    fn from(view: planned::View) -> Self {
+        let dialect = |planned::Dialect { settings, macros }| Dialect { settings, macros };
+        let stored = |text: planned::MacroText| Macro {
+            name: text.name,
+            parameters: text.parameters.into_iter().map(Column::from).collect(),
+            body: text.body,
+            dialect: dialect(text.dialect),
+        };
+        let source = |(name, fields): (String, Vec<Field>)| (name, fields.into_iter().map(Column::from).collect());
+        Self {
+            text: view.text,
+            database: view.database,
+            sources: view.sources.into_iter().map(source).collect(),
+            dialect: view.dialect.map(dialect),
+            macros: view.macros.into_iter().map(stored).collect(),
+        }
+    }
+}
+
+impl From<Field> for Column {
+    fn from(Field { name, data_type }: Field) -> Self {
+        Self { name, data_type, comment: None }
+    }
+}
+
+/// The views among the `tables` of a format 1 catalog, each with the present columns of what its text may name.
+pub fn fix_sources(tables: &[TableRecord]) -> Vec<TableRecord> {
+    let with_sources = |record: &TableRecord| {
+        let mut view = record.view.clone().filter(|view| view.dialect.is_none())?;
+        let text = view.text.to_lowercase().replace("``", "`");
+        let is_named = |table: &&TableRecord| {
+            let key = &table.key;
+            has_word(&text, &key.name) && (key.database == view.database || has_word(&text, &key.database))
+        };
+        for table in tables.iter().filter(is_named) {
+            let columns = table.store.columns.iter().chain(&table.partition_columns).cloned();
+            view.sources.entry(table.key.to_string()).or_insert_with(|| columns.collect());
+        }
+        Some(TableRecord { view: Some(view), ..record.clone() })
+    };
+    tables.iter().filter_map(with_sources).collect()
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_letter = |character: char| character.is_alphanumeric() || character == '_';
+    let stands_alone = |at: usize| !text[..at].ends_with(is_letter) && !text[at + word.len()..].starts_with(is_letter);
+    text.match_indices(word).any(|(at, _)| stands_alone(at))
 }
