@@ -13,6 +13,7 @@ from pathlib import Path
 
 from columnar import examples, exchange
 from columnar.common import Cli
+from isolation import ignore_hive_site
 
 
 def main() -> int:
@@ -22,6 +23,7 @@ def main() -> int:
     parser.add_argument("--skep", default="target/release/skep")
     parser.add_argument("--hive", help="a command that takes the flags of Hive's CLI")
     args = parser.parse_args()
+    ignore_hive_site()
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         skep = Cli([args.skep, "--hiveconf", f"hive.metastore.warehouse.dir={work}/warehouse"])

@@ -14,6 +14,7 @@ import venv
 from pathlib import Path
 
 import manual
+from isolation import ignore_hive_site
 from manual import ROOT
 
 README = [ROOT / "README.md"]
@@ -37,6 +38,7 @@ def main() -> None:
     args = parser.parse_args()
     replacements = DEV_PROFILE if args.dev else {}
 
+    ignore_hive_site()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         clone, by_cargo, by_pip = folder / "skep", folder / "cargo", folder / "venv"

@@ -79,7 +79,7 @@ def s3_server() -> Iterator[dict[str, str]]:
             **ports,
         }
         # Nothing of the user's own account reaches the server or the tests.
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")}
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "HIVE_"))}
         environment |= {"NO_PROXY": HOST, "no_proxy": HOST}
         command = [weed, "server", *(f"-{option}={value}" for option, value in options.items())]
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)

@@ -7,6 +7,8 @@ import sys
 import venv
 from pathlib import Path
 
+from isolation import ignore_hive_site
+
 ROOT = Path(__file__).resolve().parents[2]
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 
@@ -20,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def enter_environment(work: Path) -> None:
     """Starts this script again in a virtual environment that has the peers, unless it is already there."""
+    ignore_hive_site()
     environment = work / "venv"
     if Path(sys.prefix).resolve() == environment.resolve():
         return

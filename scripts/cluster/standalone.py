@@ -34,7 +34,8 @@ class Standalone:
         self.home = next(venv.glob("lib/*/site-packages/pyspark"))
         self.port = free_ports(["master"])["master"]
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "SPARK_"))}
+        foreign = ("AWS_", "HIVE_", "SPARK_")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         self.environment = inherited | {
             "SPARK_HOME": str(self.home),
             "SPARK_LOCAL_IP": HOST,

@@ -5,6 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from isolation import ignore_hive_site
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -22,6 +24,7 @@ class Skep:
         return self.folder / "scratch"
 
     def command(self, *flags: str) -> list[str]:
+        ignore_hive_site()
         places = ["-D", f"hive.metastore.warehouse.dir={self.warehouse}", "-D", f"hive.exec.scratchdir={self.scratch}"]
         return [str(self.binary), "-S", "-i", "/dev/null", *places, "-d", f"top={self.folder}", *flags]
 

@@ -32,7 +32,8 @@ pub(super) fn later_statement(arguments: &str, within_lines: bool) -> Option<Str
                 return Some(if is_strong { verb.to_ascii_uppercase() } else { "!".into() });
             }
             let is_assignment = verb == "set" && object.split(is_space).next().is_some_and(|word| word.contains('='));
-            if (starts_line || within_lines)
+            // `-cp desc old` names two paths.
+            if (starts_line || (within_lines && !matches!(&*verb, "desc" | "describe" | "use")))
                 && (is_strong || WEAK_VERBS.contains(&&*verb))
                 && (is_assignment || (parses.next().is_some() && parse_statement(rest).is_ok()))
             {
