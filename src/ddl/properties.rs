@@ -33,9 +33,6 @@ pub(super) fn check(name: &str, value: &str) -> Result<()> {
             "use an external table, 'immutable'='true', or the permissions of the table's folder",
         ),
         "partition.retention.period" => ("skep drops no partitions by age", "use ALTER TABLE … DROP PARTITION"),
-        "orc.encrypt" | "orc.mask" | "parquet.encryption.column.keys" | "parquet.encryption.footer.key" => {
-            ("skep has no encryption for columns", "use `aes_encrypt`, or encrypt the disk or the bucket")
-        }
         _ => return Ok(()),
     };
     Err(Error::invalid(format!("the table property `{name}` cannot be obeyed: {cause}")).with_help(fix))

@@ -106,12 +106,6 @@ const UNSUPPORTED: &[Unsupported] = &[
         |class| is_among("LazySimpleSerDe TextRecordReader TextRecordWriter", without_package(class)),
     ),
     unsupported(Scope::Write, "test mode, which samples rows and renames targets", &["hive.test.mode"], is_false),
-    unsupported(
-        Scope::Write,
-        "encryption for columns",
-        &["orc.encrypt", "parquet.crypto.factory.class", "parquet.encryption.column.keys", "parquet.encryption.footer.key"],
-        never,
-    ),
     unsupported(Scope::Fetch, "other SerDe for results", &["hive.fetch.output.serde"], |class| {
         without_package(class) == "DelimitedJSONSerDe"
     }),

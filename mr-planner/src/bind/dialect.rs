@@ -5,6 +5,7 @@ use mr_core::{DataType, Error, Result, Value};
 use mr_expr::{Expr, call, cast, decimal};
 
 use super::Binder;
+use super::literal::string;
 use crate::plan::{Node, Plan, Statement};
 
 impl Binder<'_> {
@@ -54,6 +55,29 @@ fn as_decimal(integer: Expr) -> Result<Expr> {
     let own_digits = integer.as_literal().and_then(Value::as_int).map(|value| decimal::digits(value.into()));
     let precision = own_digits.or(decimal::shape(&integer.data_type).map(|shape| shape.0)).unwrap_or(1);
     cast(integer, &DataType::Decimal { precision, scale: 0 })
+}
+
+/// Writes the line ends in a query's strings as `\r` and `\n`. Those inside arrays, maps and structs always are.
+pub(super) fn escape_line_ends(statement: &mut Statement) -> Result<()> {
+    for sink in &mut statement.sinks {
+        let mut items = vec![];
+        for id in &mut sink.columns {
+            let mut value = statement.columns.expr(*id);
+            if let DataType::Char(length) = value.data_type {
+                value =
+                    call("rpad", vec![value, Expr::literal(Value::Int(length.into()), DataType::Int), string(" ")])?;
+            }
+            if matches!(value.data_type, DataType::String | DataType::Varchar(_)) {
+                for (line_end, escape) in [("\r", "\\r"), ("\n", "\\n")] {
+                    value = call("replace", vec![value, string(line_end), string(escape)])?;
+                }
+            }
+            *id = statement.columns.add(statement.columns[*id].name.clone(), value.data_type.clone());
+            items.push((*id, value));
+        }
+        sink.plan = std::mem::take(&mut sink.plan).then(Node::Project(items));
+    }
+    Ok(())
 }
 
 /// In a query that only selects and filters, Hive prints a constant DECIMAL without the zeros at its end.

@@ -80,6 +80,9 @@ pub fn bind(context: &Context, statement: &ast::Statement) -> Result<Statement> 
         ast::Statement::Query(query) => {
             let mut statement = bind_query(context, query)?;
             dialect::trim_constant_decimals(&mut statement);
+            if context.settings.get(&mr_core::settings::ESCAPE_LINE_ENDS) {
+                dialect::escape_line_ends(&mut statement)?;
+            }
             Ok(statement)
         }
         ast::Statement::Insert(insert) => bind_insert(context, insert),
