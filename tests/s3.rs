@@ -157,3 +157,48 @@ fn jobs_read_and_write_a_bucket() {
     let warehouse = tempfile::tempdir().unwrap();
     assert_eq!(session(&warehouse, &root).print("dfs -cat ${root}/merged/part-r-00000").unwrap(), "a\t1\nb\t2\n");
 }
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn a_marked_folder_is_moved_and_removed_with_its_markers() {
+    let (root, storage) = (new_folder("s3"), storage());
+    let is_there = |path: &str| storage.stat(&format!("{root}/{path}")).unwrap().is_some();
+    for folder in ["t", "t/p=1", "t/empty"] {
+        storage.create_empty_folder(&format!("{root}/{folder}")).unwrap();
+    }
+    put(&*storage, &format!("{root}/t/p=1/a <&> b"), b"1");
+    assert!(storage.stat(&format!("{root}/t/empty")).unwrap().unwrap().is_folder);
+
+    storage.rename(&format!("{root}/t/p=1"), &format!("{root}/t/p=2")).unwrap();
+    assert_eq!((is_there("t/p=1"), objects(&*storage, &root)), (false, vec!["t/p=2/a <&> b".to_owned()]));
+    storage.remove(&format!("{root}/t")).unwrap();
+    assert!(!is_there("t"));
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn a_folder_moves_between_a_disk_and_a_bucket() {
+    let (disk, root, storage) = (tempfile::tempdir().unwrap(), new_folder("s3"), storage());
+    let [start, end] = ["start", "end"].map(|name| disk.path().join(name).display().to_string());
+    storage.create_folder(&format!("{start}/p=1")).unwrap();
+    ["p=1/f", "_SUCCESS"].into_iter().for_each(|name| put(&*storage, &format!("{start}/{name}"), name.as_bytes()));
+    storage.rename(&start, &root).unwrap();
+    assert_eq!(objects(&*storage, &root), ["_SUCCESS", "p=1/f"]);
+    storage.rename(&root, &end).unwrap();
+    assert_eq!(objects(&*storage, &root), [""; 0]);
+    assert_eq!(objects(&*storage, &disk.path().display().to_string()), ["end/_SUCCESS", "end/p=1/f"]);
+    assert_eq!(std::fs::read_to_string(format!("{end}/p=1/f")).unwrap(), "p=1/f");
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn an_object_that_is_replaced_after_its_listing_is_not_read() {
+    for bytes in [3, 9 << 20] {
+        let (root, storage) = (new_folder("s3"), storage());
+        put(&*storage, &format!("{root}/f"), &vec![1; bytes]);
+        let listed = storage.list(&root).unwrap().remove(0);
+        assert_eq!(listed.open(&*storage).unwrap().bytes(), bytes as u64);
+        put(&*storage, &listed.path, &vec![2; bytes]);
+        assert!(listed.open(&*storage).err().unwrap().message().ends_with("was replaced while it was being read"));
+    }
+}

@@ -12,7 +12,7 @@ mod s3;
 mod version;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use faulty::{Fault, FaultyStorage};
 pub use local::LocalDisk;
@@ -140,7 +140,7 @@ pub trait WriteFile: Send {
 
 /// The storage for every kind of path that skep knows. It contacts nothing until it is given a URL.
 pub fn connect(settings: &Settings) -> Arc<dyn Storage> {
-    Arc::new(router::Router { s3: s3::S3::new(settings) })
+    Arc::new(router::Router::new(settings))
 }
 
 /// Copies a file through this process, and makes the copy durable. Nobody may do more with it than with its source.
@@ -165,6 +165,11 @@ pub fn read_blocks(file: &dyn ReadFile, range: Range<u64>, mut take: impl FnMut(
         take(&block)?;
     }
     Ok(())
+}
+
+/// Nothing behind these locks is ever half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn join(folder: &str, name: &str) -> String {

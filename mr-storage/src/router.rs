@@ -2,20 +2,34 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
+use mr_core::settings::UMASK;
 use mr_core::{Error, Result, Settings};
 
-use crate::local::{failed, moving};
+use crate::local::{Maker, failed, moving};
 use crate::s3::{S3, is_s3};
-use crate::{Access, Entry, LocalDisk, ReadFile, Storage, WriteFile, copy, join};
+use crate::{Access, Entry, LocalDisk, ReadFile, Storage, WriteFile, copy, join, lock};
 
 pub struct Router {
-    pub s3: S3,
+    s3: S3,
+    maker: Mutex<Maker>,
+}
+
+fn maker(settings: &Settings) -> Maker {
+    Maker(settings.get(&UMASK).map(|umask| umask.0))
 }
 
 impl Router {
+    pub fn new(settings: &Settings) -> Self {
+        Self { s3: S3::new(settings), maker: Mutex::new(maker(settings)) }
+    }
+
+    fn maker(&self) -> Maker {
+        *lock(&self.maker)
+    }
+
     fn of(&self, path: &str) -> &dyn Storage {
         if is_s3(path) { &self.s3 } else { &LocalDisk }
     }
@@ -42,6 +56,7 @@ impl Router {
 impl Storage for Router {
     fn configure(&self, settings: &Settings) {
         self.s3.configure(settings);
+        *lock(&self.maker) = maker(settings);
     }
 
     fn list(&self, folder: &str) -> Result<Vec<Entry>> {
@@ -61,19 +76,19 @@ impl Storage for Router {
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
-        self.of(path).create(path)
+        if is_s3(path) { self.s3.create(path) } else { self.maker().file(path, None) }
     }
 
     fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
-        self.of(path).create_within(path, limit)
+        if is_s3(path) { self.s3.create(path) } else { self.maker().file(path, Some(limit)) }
     }
 
     fn create_empty_folder(&self, folder: &str) -> Result<()> {
-        self.of(folder).create_empty_folder(folder)
+        if is_s3(folder) { self.s3.create_empty_folder(folder) } else { self.maker().folder(folder) }
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
-        self.of(folder).create_folder(folder)
+        if is_s3(folder) { self.s3.create_folder(folder) } else { self.maker().folder(folder) }
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {

@@ -237,6 +237,22 @@ settings! {
     S3_ENCRYPTION: String = "fs.s3a.encryption.algorithm" | "fs.s3a.server-side-encryption-algorithm", "";
     /// The id of the key for SSE-KMS, or the key for SSE-C in Base64.
     S3_ENCRYPTION_KEY: String = "fs.s3a.encryption.key" | "fs.s3a.server-side-encryption.key", "";
+    /// The canned ACL of new objects, such as `BucketOwnerFullControl`. Empty leaves it to the bucket.
+    S3_ACL: String = "fs.s3a.acl.default", "";
+    /// The storage class of new objects, such as `intelligent_tiering`.
+    S3_STORAGE_CLASS: String = "fs.s3a.create.storage.class", "";
+    /// Agrees to pay for requests to a bucket that asks for that.
+    S3_REQUESTER_PAYS: bool = "fs.s3a.requester.pays.enabled", "false";
+    /// The proxy for requests to S3. Empty is `HTTPS_PROXY` or `HTTP_PROXY`.
+    S3_PROXY_HOST: String = "fs.s3a.proxy.host", "";
+    /// The proxy's port. Empty is 80, or with HTTPS 443.
+    S3_PROXY_PORT: String = "fs.s3a.proxy.port", "";
+    /// Speaks HTTPS to the proxy.
+    S3_PROXY_TLS: bool = "fs.s3a.proxy.ssl.enabled", "false";
+    /// The user's name for the proxy.
+    S3_PROXY_USER: String = "fs.s3a.proxy.username", "";
+    /// The password for the proxy.
+    S3_PROXY_PASSWORD: String = "fs.s3a.proxy.password", "";
 
     // Language
 

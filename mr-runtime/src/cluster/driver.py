@@ -155,7 +155,11 @@ def main(folder: Path) -> None:
 
     jobs = ThreadPoolExecutor(PHASES_AT_ONCE)
     with socket.socket(socket.AF_UNIX) as server:
-        server.bind(str(folder / "socket"))
+        try:
+            server.bind(str(folder / "socket"))
+        except OSError:
+            # The path is too long for a socket.
+            server.bind(f"/proc/self/fd/{os.open(folder, os.O_RDONLY)}/socket")
         server.listen()
         # A cluster that has dropped the application ends it, and skep then starts another.
         while not spark._jsc.sc().isStopped():

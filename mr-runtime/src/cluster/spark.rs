@@ -14,8 +14,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{SocketAddr, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -127,7 +128,7 @@ impl Application {
     /// Waits for Spark to start, if it has not yet.
     fn connect<'a>(&self, stop: &'a Stop) -> Result<(Link<'a>, usize)> {
         let socket = loop {
-            match UnixStream::connect(self.folder.path().join("socket")) {
+            match open_socket(self.folder.path()) {
                 Ok(socket) => break socket,
                 Err(_) if self.submit.is_finished() || stop.check().is_err() => return Err(self.lost(stop)),
                 Err(_) => std::thread::sleep(POLL),
@@ -180,6 +181,15 @@ fn prepare(secrets: &[&(String, String)]) -> io::Result<(TempDir, File, [File; 2
     fs::copy(if running.exists() { running.into() } else { std::env::current_exe()? }, path("skep"))?;
     let log = File::create(path("log"))?;
     Ok((folder, alive, [log.try_clone()?, log]))
+}
+
+/// A socket's path holds about 100 bytes, so one in a deep folder is named by way of the open folder.
+fn open_socket(folder: &Path) -> io::Result<UnixStream> {
+    if let Ok(address) = SocketAddr::from_pathname(folder.join("socket")) {
+        return UnixStream::connect_addr(&address);
+    }
+    let opened = File::open(folder)?;
+    UnixStream::connect(format!("/proc/self/fd/{}/socket", opened.as_raw_fd()))
 }
 
 /// A connection whose reads give up once `stop` is raised.

@@ -2,18 +2,20 @@
 
 mod file;
 pub(crate) mod moving;
+mod permissions;
 mod removal;
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use mr_core::{Error, Result};
 
-use self::file::{Reader, Writer};
+use self::file::Reader;
+pub(crate) use self::permissions::Maker;
 use crate::{Access, Entry, ReadFile, Storage, WriteFile, join};
 
 pub struct LocalDisk;
@@ -38,22 +40,6 @@ fn entry(path: String, metadata: &Metadata) -> Entry {
         bytes: metadata.len(),
         modified: modified.unwrap_or_default().as_nanos(),
     }
-}
-
-/// Gives `file` the group of its source. Where that is not allowed, the group that it has gets no more than anyone.
-fn keep_group(file: &File, source: Access) -> io::Result<()> {
-    let own = file.metadata()?;
-    let privileges = own.mode() & 0o070 & !(own.mode() << 3);
-    if privileges == 0 || own.gid() == source.group || fchown(file, None, Some(source.group)).is_ok() {
-        return Ok(());
-    }
-    set_mode(file, own.mode() & !privileges);
-    Ok(())
-}
-
-/// A file system without modes, such as FAT, refuses this, and has no permissions to keep.
-fn set_mode(file: &File, mode: u32) {
-    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode)).ok();
 }
 
 impl LocalDisk {
@@ -98,24 +84,15 @@ impl Storage for LocalDisk {
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
-        Ok(Box::new(Writer::new(File::create(path).map_err(failed("create", path))?, path)))
+        Maker(None).file(path, None)
     }
 
     fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
-        let create = || {
-            // A file that is there would keep its mode, and a link would be followed.
-            let replaced = unless_missing(fs::symlink_metadata(path))?;
-            if replaced.is_some_and(|replaced| replaced.is_file() || replaced.is_symlink()) {
-                fs::remove_file(path)?;
-            }
-            let file = File::options().write(true).create(true).truncate(true).mode(limit.mode & 0o666).open(path)?;
-            keep_group(&file, limit).map(|()| file)
-        };
-        Ok(Box::new(Writer::new(create().map_err(failed("create", path))?, path)))
+        Maker(None).file(path, Some(limit))
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
-        fs::create_dir_all(folder).map_err(failed("create", folder))
+        Maker(None).folder(folder)
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {

@@ -9,8 +9,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
+use super::LocalDisk;
+use super::permissions::set_mode;
 use super::removal::{is_nfs_leftover, remove};
-use super::{LocalDisk, set_mode};
 use crate::version::hash;
 
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {

@@ -2,19 +2,31 @@
 
 use std::sync::{Arc, LazyLock};
 
+use mr_core::settings::{S3_REQUESTER_PAYS, S3_RETRIES};
 use mr_core::{Error, ErrorKind, Result, Settings};
-use object_store::aws::AmazonS3;
+use object_store::RetryConfig;
+use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
 use object_store::path::Path;
+use reqwest::Url;
 use tokio::runtime::{Builder, Runtime};
 
+use super::identity::Identity;
 use super::options::Options;
-
-/// Started by the first request. Its threads only move bytes; each task waits on its own thread.
-static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("s3").enable_all().build());
+use super::{key, unusable};
+use crate::version::replaced;
 
 pub struct Bucket {
     pub store: AmazonS3,
+    /// For the requests that make an object. Only they may carry its ACL and storage class.
+    pub creator: AmazonS3,
+    /// For the requests that skep makes itself, with the five fields that follow.
+    pub http: HttpClient,
+    pub address: Url,
+    pub region: String,
+    pub is_anonymous: bool,
+    pub requester_pays: bool,
+    pub retries: usize,
     pub part_bytes: usize,
     secrets: Vec<String>,
 }
@@ -22,8 +34,15 @@ pub struct Bucket {
 /// A key in a bucket, with the URL that messages call it by.
 pub struct Object {
     pub bucket: Arc<Bucket>,
-    pub key: Path,
+    pub key: String,
     pub url: String,
+}
+
+/// Started by the first request. Its threads only move bytes; each task waits on its own thread.
+pub fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
+        LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("s3").enable_all().build());
+    RUNTIME.as_ref().map_err(|cause| Error::io("cannot start the threads for S3", cause))
 }
 
 impl Bucket {
@@ -32,29 +51,62 @@ impl Bucket {
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the provider that we build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let options = Options { bucket: name, settings, variable: &|name| std::env::var(name).ok() };
+        options.refuse_unsupported()?;
         let secrets = options.secrets();
-        let store = options.builder()?.build().map_err(|cause| Error::invalid(describe(&cause, &secrets)))?;
-        Ok(Self { store, part_bytes: options.part_bytes()?, secrets })
+        let invalid = |cause: object_store::Error| Error::invalid(describe(&cause, &secrets));
+        let ((address, region), identity) = (options.address()?, options.identity()?);
+        let (retries, requester_pays) = (options.get(&S3_RETRIES)? as usize, options.get(&S3_REQUESTER_PAYS)?);
+        let (client, headers) = (options.client(&address)?, options.creation_headers()?);
+        // The client adds nothing to the address of a bucket that it takes to be named in the host.
+        let builder = AmazonS3Builder::from_env()
+            .with_bucket_name(name)
+            .with_config(Key::S3Endpoint, address.as_str().trim_end_matches('/'))
+            .with_virtual_hosted_style_request(true)
+            .with_region(&region)
+            .with_request_payer(requester_pays)
+            .with_retry(RetryConfig { max_retries: retries, ..RetryConfig::default() })
+            .with_client_options(client.clone());
+        let is_anonymous = identity == Identity::Anonymous;
+        let builder = options.encrypted(identity.sign(builder))?;
+        let store = builder.clone().build().map_err(invalid)?;
+        let creator = match headers.is_empty() {
+            true => store.clone(),
+            false => {
+                let builder = builder.with_client_options(client.clone().with_default_headers(headers));
+                builder.with_credentials(store.credentials().clone()).build().map_err(invalid)?
+            }
+        };
+        let (http, part_bytes) =
+            (ReqwestConnector::default().connect(&client).map_err(invalid)?, options.part_bytes()?);
+        Ok(Self { store, creator, http, address, region, is_anonymous, requester_pays, retries, part_bytes, secrets })
     }
 }
 
 impl Object {
-    /// Waits for a request, which the client has retried by the time it fails.
+    /// What the keys below this one start with.
+    pub fn prefix(&self) -> String {
+        if self.key.is_empty() { String::new() } else { format!("{}/", self.key) }
+    }
+
+    pub fn client_key(&self) -> Result<Path> {
+        key::for_client(&self.key).ok_or_else(|| unusable(&self.url))
+    }
+
+    /// Waits for a request, which has been retried by the time it fails.
     pub fn request<T>(&self, verb: &str, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        let runtime = RUNTIME.as_ref().map_err(|cause| Error::io("cannot start the threads for S3", cause))?;
-        runtime.block_on(request).map_err(|cause| {
-            let cause_text = describe(&cause, &self.bucket.secrets);
-            let error = |kind| Error::new(kind, format!("cannot {verb} {}: {cause_text}", self.url));
-            match cause {
-                object_store::Error::Precondition { .. } => {
-                    Error::data(format!("{} was replaced while it was being read", self.url))
-                }
-                _ if ["401 Unauthorized", "403 Forbidden"].iter().any(|status| cause_text.contains(status)) => {
-                    error(ErrorKind::Invalid).with_help("check the keys, and what the bucket allows them")
-                }
-                _ => error(ErrorKind::Io),
+        runtime()?.block_on(request).map_err(|cause| self.error(verb, cause))
+    }
+
+    pub fn error(&self, verb: &str, cause: object_store::Error) -> Error {
+        let cause_text = describe(&cause, &self.bucket.secrets);
+        let error = |kind| Error::new(kind, format!("cannot {verb} {}: {cause_text}", self.url));
+        match cause {
+            object_store::Error::Precondition { .. } => replaced(&self.url),
+            _ if ["401 Unauthorized", "403 Forbidden", "AccessDenied"].iter().any(|word| cause_text.contains(word)) => {
+                error(ErrorKind::Invalid).with_help("check the keys, and what the bucket allows them")
             }
-        })
+            _ => error(ErrorKind::Io),
+        }
     }
 }
 

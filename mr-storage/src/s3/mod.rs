@@ -1,32 +1,32 @@
 //! Objects in S3, or in a store that speaks its protocol, as files.
 //!
-//! A folder is only a prefix of keys: it exists while something lies below it. Nothing can be renamed, so a move is a
-//! copy inside the store and then a removal, one object at a time. An object appears whole, when its writer finishes.
+//! A folder is a prefix of keys: it exists while something lies below it, if only a marker, the empty object `folder/`.
+//! Nothing can be renamed, so a move is a copy inside the store and then a removal. An object appears whole, when its
+//! writer finishes.
 
 mod bucket;
-mod file;
+mod download;
+mod identity;
+mod key;
+mod listing;
+mod moving;
 mod options;
+mod upload;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use futures_util::{StreamExt, TryStreamExt, stream};
 use mr_core::{Error, Result, Settings};
-use object_store::list::{PaginatedListOptions, PaginatedListStore};
-use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStoreExt};
 
 use self::bucket::{Bucket, Object};
-use self::file::{Download, Upload};
-use crate::{Entry, ReadFile, Storage, WriteFile, copy, join};
+use self::download::Download;
+use self::listing::Extent;
+use self::upload::Upload;
+use crate::version::{Version, hash};
+use crate::{Entry, ReadFile, Storage, WriteFile, join, lock};
 
 const SCHEMES: [&str; 3] = ["s3://", "s3a://", "s3n://"];
-
-/// The largest object that S3 copies in one request.
-const MAX_COPY_BYTES: u64 = 5 << 30;
-
-/// The end of the name of an empty object with which Hadoop's older clients mark a folder.
-const FOLDER_MARK: &str = "_$folder$";
 
 pub struct S3(Mutex<Connections>);
 
@@ -39,15 +39,15 @@ pub fn is_s3(path: &str) -> bool {
     SCHEMES.iter().any(|scheme| path.starts_with(scheme))
 }
 
-/// Nothing behind these locks is ever half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// Stores differ in whether a listing quotes an object's tag.
+fn version(tag: Option<&str>) -> Version {
+    Version { change: tag.map_or(0, |tag| hash(tag.trim_matches('"').as_bytes())), ..Version::default() }
 }
 
-fn file_entry(path: String, object: &ObjectMeta) -> Entry {
-    // Whole seconds, as a listing may give a finer time than a look at one object does.
-    let seconds = u128::try_from(object.last_modified.timestamp()).unwrap_or_default();
-    Entry { path, is_folder: false, bytes: object.size, modified: seconds * 1_000_000_000, version: 0 }
+/// Whole seconds, as a listing may give a finer time than a look at one object does.
+fn file_entry(path: String, bytes: u64, seconds: i64, tag: Option<&str>) -> Entry {
+    let modified = u128::try_from(seconds).unwrap_or_default() * 1_000_000_000;
+    Entry { path, is_folder: false, bytes, modified, version: version(tag).into() }
 }
 
 fn folder_entry(path: String) -> Entry {
@@ -61,13 +61,17 @@ impl S3 {
 
     fn object(&self, url: &str) -> Result<Object> {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        let (name, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
         if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte)) {
             // The URL is not shown, as old ones had the keys before the bucket's name.
             return Err(Error::invalid("an S3 location does not start with the name of a bucket")
                 .with_help("write s3://bucket/path, and set the keys as fs.s3a.access.key and fs.s3a.secret.key"));
         }
-        let key = Path::parse(key).map_err(|cause| Error::invalid(format!("cannot use {url}: {cause}")))?;
+        let path = path.trim_end_matches('/');
+        let key = key::of_path(path);
+        if !path.is_empty() && (key.is_empty() || key::for_client(&key).is_none()) {
+            return Err(unusable(url));
+        }
         let Connections { settings, buckets } = &mut *lock(&self.0);
         if !buckets.contains_key(name) {
             let bucket =
@@ -76,81 +80,73 @@ impl S3 {
         }
         Ok(Object { bucket: buckets[name].clone(), key, url: url.into() })
     }
+}
 
-    fn move_object(&self, from: &Entry, to: &str) -> Result<()> {
-        let (source, target) = (self.object(&from.path)?, self.object(to)?);
-        if !Arc::ptr_eq(&source.bucket, &target.bucket) || from.bytes > MAX_COPY_BYTES {
-            copy(self, &from.path, to)?;
-        } else if source.key == target.key {
-            return Ok(());
-        } else {
-            source.request("copy", source.bucket.store.copy(&source.key, &target.key))?;
-        }
-        source.request("remove", source.bucket.store.delete(&source.key))
-    }
-
-    fn move_entry(&self, from: &Entry, to: &str) -> Result<()> {
-        if !from.is_folder {
-            return self.move_object(from, to);
-        }
-        // `_SUCCESS` arrives last.
-        let mut entries = self.list(&from.path)?;
-        entries.sort_by_key(Entry::is_hidden);
-        entries.iter().try_for_each(|entry| self.move_entry(entry, &join(to, entry.name())))
-    }
+fn unusable(url: &str) -> Error {
+    Error::invalid(format!("cannot use {url:?}: its key starts with a slash or holds a control character"))
+        .with_help("rename the object")
 }
 
 impl Object {
-    /// `None` for the bucket itself, which has no key.
+    /// `None` for a key that can only be a folder's, such as the bucket's own.
     fn head(&self) -> Result<Option<ObjectMeta>> {
-        if self.key.as_ref().is_empty() {
+        if self.key.is_empty() || self.key.ends_with('/') {
             return Ok(None);
         }
+        let key = self.client_key()?;
         self.request("inspect", async {
-            match self.bucket.store.head(&self.key).await {
+            match self.bucket.store.head(&key).await {
                 Err(object_store::Error::NotFound { .. }) => Ok(None),
                 found => found.map(Some),
             }
         })
-    }
-
-    fn is_folder(&self) -> Result<bool> {
-        let prefix = (!self.key.as_ref().is_empty()).then(|| format!("{}/", self.key));
-        let options = PaginatedListOptions { max_keys: Some(1), ..PaginatedListOptions::default() };
-        let page = self.request("list", self.bucket.store.list_paginated(prefix.as_deref(), options))?;
-        Ok(prefix.is_none() || !page.result.objects.is_empty() || page.page_token.is_some())
     }
 }
 
 impl Storage for S3 {
     fn configure(&self, settings: &Settings) {
         let connections = &mut *lock(&self.0);
-        let is_ours = |(name, _): &(&str, &str)| name.starts_with(options::PREFIX);
+        let is_ours = |(name, _): &(&str, &str)| name.starts_with("fs.s3");
         if !settings.changed().filter(is_ours).eq(connections.settings.changed().filter(is_ours)) {
             *connections = Connections { settings: settings.clone(), buckets: HashMap::new() };
         }
     }
 
     fn list(&self, folder: &str) -> Result<Vec<Entry>> {
-        let at = self.object(folder)?;
-        let found = at.request("list", at.bucket.store.list_with_delimiter(Some(&at.key)))?;
-        // Some tools mark a folder with an object of its own name.
-        let path = |key: &Path| Some(join(folder, key.filename().filter(|_| *key != at.key)?));
-        let files = found.objects.iter().filter(|object| !object.location.as_ref().ends_with(FOLDER_MARK));
-        let mut entries: Vec<_> =
-            files.filter_map(|object| Some(file_entry(path(&object.location)?, object))).collect();
-        entries.extend(found.common_prefixes.iter().filter_map(path).map(folder_entry));
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        let (at, mut entries) = (self.object(folder)?, vec![]);
+        let prefix = at.prefix();
+        for listed in at.below(Extent::Children)? {
+            let rest = &listed.key[prefix.len()..];
+            let name = rest.strip_suffix('/').unwrap_or(rest);
+            // The dots would be hidden names, and no path can hold them.
+            if rest.is_empty() || rest.ends_with(key::OLD_MARKER) || [".", ".."].contains(&name) {
+                continue;
+            }
+            let path = join(folder, &key::to_path(name));
+            if name.contains(|character: char| character.is_ascii_control()) {
+                return Err(unusable(&path));
+            }
+            entries.push(match name == rest {
+                true => file_entry(path, listed.bytes, listed.seconds, listed.tag.as_deref()),
+                false => folder_entry(path),
+            });
+        }
+        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path).then(b.is_folder.cmp(&a.is_folder)));
+        // Some tools mark a folder with an empty object of its own name.
+        entries.dedup_by(|next, first| next.path == first.path && next.bytes == 0);
         Ok(entries)
     }
 
     fn stat(&self, path: &str) -> Result<Option<Entry>> {
         let at = self.object(path)?;
+        let file = |object: ObjectMeta| {
+            file_entry(path.into(), object.size, object.last_modified.timestamp(), object.e_tag.as_deref())
+        };
         // An empty object may mark a folder too.
         Ok(match at.head()? {
-            Some(object) if object.size > 0 => Some(file_entry(path.into(), &object)),
-            _ if at.is_folder()? => Some(folder_entry(path.into())),
-            empty => empty.map(|object| file_entry(path.into(), &object)),
+            Some(object) if object.size > 0 => Some(file(object)),
+            _ if !at.below(Extent::Any)?.is_empty() || at.key.is_empty() => Some(folder_entry(path.into())),
+            empty => empty.map(file),
         })
     }
 
@@ -163,7 +159,8 @@ impl Storage for S3 {
 
     fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let at = self.object(path)?;
-        let bytes = at.request("read", at.bucket.store.get_range(&at.key, offset..offset + buffer.len() as u64))?;
+        let range = offset..offset + buffer.len() as u64;
+        let bytes = at.request("read", at.bucket.store.get_range(&at.client_key()?, range))?;
         if bytes.len() != buffer.len() {
             return Err(Error::io(format_args!("cannot read {path}"), "it ends too soon"));
         }
@@ -172,24 +169,27 @@ impl Storage for S3 {
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
-        Ok(Box::new(Upload::new(self.object(path)?)))
+        Ok(Box::new(Upload::new(self.object(path)?)?))
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
         self.object(folder).map(drop)
     }
 
+    fn create_empty_folder(&self, folder: &str) -> Result<()> {
+        let at = self.object(folder)?;
+        if at.key.is_empty() {
+            return Ok(());
+        }
+        Box::new(Upload::new(Object { key: at.prefix(), ..at })?).finish(true)
+    }
+
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        let missing = || Error::io(format_args!("cannot move {from} to {to}"), "there is no such object");
-        self.move_entry(&self.stat(from)?.ok_or_else(missing)?, to)
+        self.move_entry(from, to)
     }
 
     fn remove(&self, path: &str) -> Result<()> {
-        let at = self.object(path)?;
-        let store = &at.bucket.store;
-        let itself = stream::iter(at.head()?.map(Ok));
-        let keys = store.list(Some(&at.key)).chain(itself).map_ok(|object| object.location);
-        at.request("remove", store.delete_stream(keys.boxed()).try_for_each(async |_| Ok(())))
+        self.object(path)?.remove()
     }
 
     fn sync_folder(&self, _folder: &str) -> Result<()> {

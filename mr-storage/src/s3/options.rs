@@ -1,24 +1,62 @@
 //! How to reach a bucket, from Hadoop's settings and else from AWS's environment variables.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use mr_core::settings::{
-    S3_ACCESS_KEY, S3_CREDENTIALS_PROVIDER, S3_ENCRYPTION, S3_ENCRYPTION_KEY, S3_ENDPOINT, S3_PART_SIZE, S3_PATH_STYLE,
-    S3_REGION, S3_RETRIES, S3_SECRET_KEY, S3_SESSION_TOKEN, S3_TLS, Setting, SettingValue,
+    S3_ACL, S3_ENCRYPTION, S3_ENCRYPTION_KEY, S3_ENDPOINT, S3_PART_SIZE, S3_PATH_STYLE, S3_PROXY_HOST,
+    S3_PROXY_PASSWORD, S3_PROXY_PORT, S3_PROXY_TLS, S3_PROXY_USER, S3_REGION, S3_STORAGE_CLASS, S3_TLS, Setting,
+    SettingValue,
 };
 use mr_core::{Error, Result, Settings};
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key, AwsCredential};
-use object_store::{ClientConfigKey, RetryConfig, StaticCredentialProvider};
+use object_store::aws::AmazonS3Builder;
+use object_store::{ClientConfigKey, ClientOptions, HeaderMap, HeaderValue};
 use reqwest::Url;
 
-pub const PREFIX: &str = "fs.s3a.";
+const PREFIX: &str = "fs.s3a.";
 
 /// S3 refuses a smaller part, unless it is the last.
 const MIN_PART_BYTES: usize = 5 << 20;
 
-/// Words in the class names of the providers that ask the machine's or the container's metadata service.
-const METADATA_PROVIDERS: [&str; 5] =
-    ["InstanceProfile", "IAMInstance", "Container", "DefaultAWSCredentialsProviderChain", "DefaultCredentialsProvider"];
+const ACLS: [(&str, &str); 8] = [
+    ("Private", "private"),
+    ("PublicRead", "public-read"),
+    ("PublicReadWrite", "public-read-write"),
+    ("AuthenticatedRead", "authenticated-read"),
+    ("AwsExecRead", "aws-exec-read"),
+    ("LogDeliveryWrite", "log-delivery-write"),
+    ("BucketOwnerRead", "bucket-owner-read"),
+    ("BucketOwnerFullControl", "bucket-owner-full-control"),
+];
+
+/// Not the archives' classes, from which a staged file could not be moved into its table.
+const STORAGE_CLASSES: [&str; 7] =
+    ["STANDARD", "REDUCED_REDUNDANCY", "STANDARD_IA", "ONEZONE_IA", "INTELLIGENT_TIERING", "GLACIER_IR", "OUTPOSTS"];
+
+/// Settings that change where requests go, as whom, or who can read the objects, each with the value that does not.
+/// Those that do not start with `fs.s3a.` are EMR's or S3N's.
+const UNSUPPORTED: [(&str, &str); 21] = [
+    ("fs.s3a.accesspoint.arn", ""),
+    ("fs.s3a.accesspoint.required", "false"),
+    ("fs.s3a.access.grants.enabled", "false"),
+    ("fs.s3a.custom.signers", ""),
+    ("fs.s3a.delegation.token.binding", ""),
+    ("fs.s3a.encryption.context", ""),
+    ("fs.s3a.endpoint.fips", "false"),
+    ("fs.s3a.proxy.domain", ""),
+    ("fs.s3a.proxy.workstation", ""),
+    ("fs.s3a.s3.client.factory.impl", "org.apache.hadoop.fs.s3a.DefaultS3ClientFactory"),
+    ("fs.s3a.security.credential.provider.path", ""),
+    ("fs.s3a.signing-algorithm", "AWSS3V4SignerType"),
+    ("fs.s3.canned.acl", ""),
+    ("fs.s3.cse.enabled", "false"),
+    ("fs.s3.enableServerSideEncryption", "false"),
+    ("fs.s3.endpoint", ""),
+    ("fs.s3.serverSideEncryption.kms.keyId", ""),
+    ("fs.s3.customAWSCredentialsProvider", ""),
+    ("fs.s3.useRequesterPaysHeader", "false"),
+    ("fs.s3n.endpoint", ""),
+    ("fs.s3n.server-side-encryption-algorithm", ""),
+];
 
 pub struct Options<'a> {
     pub bucket: &'a str,
@@ -27,19 +65,15 @@ pub struct Options<'a> {
     pub variable: &'a dyn Fn(&str) -> Option<String>,
 }
 
-#[derive(Debug, PartialEq)]
-enum Identity {
-    Keys(AwsCredential),
-    Anonymous,
-    /// The client fetches temporary keys itself.
-    Fetched,
-}
-
 impl Options<'_> {
+    fn own_name(&self, name: &str) -> String {
+        name.replacen(PREFIX, &format!("{PREFIX}bucket.{}.", self.bucket), 1)
+    }
+
     /// As in Hadoop, `fs.s3a.bucket.NAME.x` comes before `fs.s3a.x`.
-    fn get<T: SettingValue>(&self, setting: &Setting<T>) -> Result<T> {
+    pub fn get<T: SettingValue>(&self, setting: &Setting<T>) -> Result<T> {
         let names = [&setting.declaration.name].into_iter().chain(setting.declaration.aliases);
-        let mut own_names = names.map(|name| format!("{PREFIX}bucket.{}.{}", self.bucket, &name[PREFIX.len()..]));
+        let mut own_names = names.map(|name| self.own_name(name));
         match own_names.find_map(|name| Some((self.settings.text(&name)?, name))) {
             Some((text, name)) => {
                 T::parse(text).ok_or_else(|| Error::invalid(format!("`{name}` takes {}", T::EXPECTED)))
@@ -48,56 +82,24 @@ impl Options<'_> {
         }
     }
 
-    fn text(&self, setting: &Setting<String>) -> Option<String> {
+    pub fn text(&self, setting: &Setting<String>) -> Option<String> {
         self.get(setting).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
-    fn first_variable(&self, names: &[&str]) -> Option<String> {
+    pub fn first_variable(&self, names: &[&str]) -> Option<String> {
         names.iter().find_map(|name| (self.variable)(name).filter(|value| !value.is_empty()))
     }
 
-    /// The access key, the secret key and the session token, all from one source.
-    fn keys(&self) -> [Option<String>; 3] {
-        match [&S3_ACCESS_KEY, &S3_SECRET_KEY, &S3_SESSION_TOKEN].map(|setting| self.text(setting)) {
-            [None, None, _] => ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
-                .map(|name| self.first_variable(&[name])),
-            keys => keys,
-        }
-    }
-
     pub fn secrets(&self) -> Vec<String> {
-        self.keys().into_iter().chain([self.text(&S3_ENCRYPTION_KEY)]).flatten().collect()
+        self.keys()
+            .into_iter()
+            .chain([self.text(&S3_ENCRYPTION_KEY), self.text(&S3_PROXY_PASSWORD)])
+            .flatten()
+            .collect()
     }
 
     pub fn part_bytes(&self) -> Result<usize> {
         Ok((self.get(&S3_PART_SIZE)?.0 as usize).max(MIN_PART_BYTES))
-    }
-
-    fn identity(&self) -> Result<Identity> {
-        let providers = self.text(&S3_CREDENTIALS_PROVIDER).unwrap_or_default();
-        let has_role =
-            self.first_variable(&["AWS_WEB_IDENTITY_TOKEN_FILE"]).and(self.first_variable(&["AWS_ROLE_ARN"]));
-        if self.keys().iter().flatten().any(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
-            return Err(Error::invalid("a key holds a space or a character that is not ASCII"));
-        }
-        match self.keys() {
-            _ if providers.contains("AssumedRole") => Err(Error::invalid("skep cannot assume a role")
-                .with_help("set the role's temporary keys, with fs.s3a.session.token")),
-            _ if providers.split(',').next().is_some_and(|first| first.contains("Anonymous")) => {
-                Ok(Identity::Anonymous)
-            }
-            [Some(key_id), Some(secret_key), token] => Ok(Identity::Keys(AwsCredential { key_id, secret_key, token })),
-            [Some(_), None, _] => Err(Error::invalid("an access key is set, but no secret key")),
-            [None, Some(_), _] => Err(Error::invalid("a secret key is set, but no access key")),
-            _ if has_role.is_some() || METADATA_PROVIDERS.iter().any(|word| providers.contains(word)) => {
-                Ok(Identity::Fetched)
-            }
-            _ if providers.contains("Anonymous") => Ok(Identity::Anonymous),
-            _ => Err(Error::invalid("no keys are set for S3").with_help(
-                "set fs.s3a.access.key and fs.s3a.secret.key, or export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; \
-                 for a public bucket or the machine's own role, set fs.s3a.aws.credentials.provider",
-            )),
-        }
     }
 
     /// The address that is not AWS's own, if there is one, and whether the bucket's name goes in the host's.
@@ -138,7 +140,7 @@ impl Options<'_> {
         }
     }
 
-    fn encrypted(&self, builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
+    pub fn encrypted(&self, builder: AmazonS3Builder) -> Result<AmazonS3Builder> {
         let by_server = |builder: AmazonS3Builder, kind| {
             Ok(builder.with_config("aws_server_side_encryption".parse().map_err(Error::internal)?, kind))
         };
@@ -153,37 +155,83 @@ impl Options<'_> {
         }
     }
 
-    pub fn builder(&self) -> Result<AmazonS3Builder> {
+    /// The URL below which the bucket's keys lie, and its region.
+    pub fn address(&self) -> Result<(Url, String)> {
         let (endpoint, is_bucket_in_host) = self.endpoint()?;
-        let retries = RetryConfig { max_retries: self.get(&S3_RETRIES)? as usize, ..RetryConfig::default() };
-        let mut builder = AmazonS3Builder::from_env()
-            .with_bucket_name(self.bucket)
-            .with_virtual_hosted_style_request(is_bucket_in_host)
-            .with_retry(retries)
-            // The usual 30 seconds for a whole request are too few for the copy of a large object.
-            .with_config(Key::Client(ClientConfigKey::Timeout), "1h")
-            .with_config(Key::Client(ClientConfigKey::ReadTimeout), "200s");
-        if let Some(region) = self.region(endpoint.as_ref())? {
-            builder = builder.with_region(region);
+        let (bucket, region) = (self.bucket, self.region(endpoint.as_ref())?.unwrap_or_else(|| "us-east-1".into()));
+        let address = match (endpoint, is_bucket_in_host) {
+            (Some(endpoint), true) => endpoint.into(),
+            (Some(endpoint), false) => format!("{}/{bucket}", endpoint.as_str().trim_end_matches('/')),
+            (None, true) => format!("https://{bucket}.s3.{region}.amazonaws.com"),
+            (None, false) => format!("https://s3.{region}.amazonaws.com/{bucket}"),
+        };
+        Ok((Url::parse(&address).map_err(|cause| Error::invalid(format!("{address} is no address: {cause}")))?, region))
+    }
+
+    pub fn client(&self, address: &Url) -> Result<ClientOptions> {
+        // The usual 30 seconds for a whole request are too few for the copy of a large object.
+        let client = ClientOptions::new()
+            .with_allow_http(address.scheme() == "http")
+            .with_timeout(Duration::from_secs(3600))
+            .with_config(ClientConfigKey::ReadTimeout, "200s");
+        let Some(host) = self.text(&S3_PROXY_HOST) else { return Ok(client) };
+        let scheme = if self.get(&S3_PROXY_TLS)? { "https" } else { "http" };
+        let port = self.text(&S3_PROXY_PORT).map(|port| format!(":{port}")).unwrap_or_default();
+        let bad = || Error::invalid("fs.s3a.proxy.host and fs.s3a.proxy.port are not a host's name and a port");
+        let mut proxy =
+            Url::parse(&format!("{scheme}://{host}{port}")).ok().filter(|url| url.path() == "/").ok_or_else(bad)?;
+        // The address escapes every other character itself.
+        let [user, password] =
+            [&S3_PROXY_USER, &S3_PROXY_PASSWORD].map(|part| Some(self.text(part)?.replace('%', "%25")));
+        proxy
+            .set_username(&user.unwrap_or_default())
+            .and(proxy.set_password(password.as_deref()))
+            .map_err(|()| bad())?;
+        Ok(client.with_proxy_url(proxy))
+    }
+
+    /// What a request that makes an object says of it.
+    pub fn creation_headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        if let Some(acl) = self.text(&S3_ACL) {
+            let known = ACLS.iter().find(|(name, header)| acl.eq_ignore_ascii_case(name) || acl == *header);
+            let unknown =
+                || Error::invalid(format!("`{acl}` is not one of S3's ACLs")).suggest(&acl, ACLS.map(|acl| acl.0));
+            headers.insert("x-amz-acl", HeaderValue::from_static(known.ok_or_else(unknown)?.1));
         }
-        if let Some(url) = endpoint {
-            builder = builder.with_allow_http(url.scheme() == "http");
-            builder = builder.with_config(Key::S3Endpoint, url.as_str().trim_end_matches('/'));
+        if let Some(class) = self.text(&S3_STORAGE_CLASS) {
+            let known = STORAGE_CLASSES.iter().find(|name| class.eq_ignore_ascii_case(name)).ok_or_else(|| {
+                Error::invalid(format!("skep cannot write objects of the class {class}"))
+                    .with_help(format!("it has {}", STORAGE_CLASSES.join(", ")))
+            })?;
+            headers.insert("x-amz-storage-class", HeaderValue::from_static(known));
         }
-        self.encrypted(match self.identity()? {
-            Identity::Keys(keys) => builder.with_credentials(Arc::new(StaticCredentialProvider::new(keys))),
-            Identity::Anonymous => builder.with_skip_signature(true),
-            Identity::Fetched => builder,
-        })
+        Ok(headers)
+    }
+
+    pub fn refuse_unsupported(&self) -> Result<()> {
+        for (name, idle) in UNSUPPORTED {
+            let set = [self.own_name(name), name.into()]
+                .into_iter()
+                .find_map(|name| Some((self.settings.text(&name)?.trim(), name)));
+            if let Some((value, name)) = set
+                && !value.is_empty()
+                && !value.eq_ignore_ascii_case(idle)
+            {
+                return Err(Error::invalid(format!("skep cannot obey `{name}`"))
+                    .with_help("reset it; docs/s3.md lists the settings for endpoints, keys, ACLs and encryption"));
+            }
+        }
+        Ok(())
     }
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
 
     /// `pairs` holds settings, without their prefix, and environment variables.
-    fn with<T>(pairs: &[(&str, &str)], look: impl Fn(&Options) -> T) -> T {
+    pub fn with<T>(pairs: &[(&str, &str)], look: impl Fn(&Options) -> T) -> T {
         let mut settings = Settings::default();
         pairs.iter().for_each(|(name, value)| settings.set(&format!("{PREFIX}{name}"), value).unwrap());
         let variable = |wanted: &str| pairs.iter().find(|(name, _)| *name == wanted).map(|(_, value)| (*value).into());
@@ -191,21 +239,28 @@ mod tests {
     }
 
     #[test]
-    fn keys_come_from_one_source_and_are_never_looked_for_unasked() {
-        let identity = |pairs: &[(&str, &str)]| with(pairs, |options| options.identity());
-        let keys = |id: &str, secret: &str| {
-            Identity::Keys(AwsCredential { key_id: id.into(), secret_key: secret.into(), token: None })
-        };
-        let variables = [("AWS_ACCESS_KEY_ID", "a"), ("AWS_SECRET_ACCESS_KEY", "b")];
-        assert_eq!(identity(&variables).unwrap(), keys("a", "b"));
+    fn what_would_change_who_can_read_is_obeyed_or_refused() {
+        let headers = |pairs: &[(&str, &str)]| with(pairs, |options| options.creation_headers());
         let set =
-            [("access.key", "c"), ("secret.key", "d"), ("bucket.logs.secret.key", "e"), ("AWS_SESSION_TOKEN", "f")];
-        assert_eq!(identity(&[&variables[..], &set].concat()).unwrap(), keys("c", "e"));
+            headers(&[("bucket.logs.acl.default", "BucketOwnerFullControl"), ("create.storage.class", "glacier_ir")]);
+        let set = set.unwrap();
+        assert_eq!([&set["x-amz-acl"], &set["x-amz-storage-class"]], ["bucket-owner-full-control", "GLACIER_IR"]);
+        assert_eq!(headers(&[("acl.default", "Privat")]).unwrap_err().help(), Some("did you mean `Private`?"));
 
-        assert_eq!(identity(&[]).unwrap_err().message(), "no keys are set for S3");
-        let provider = |class| identity(&[("aws.credentials.provider", class)]).unwrap();
-        assert_eq!(provider("org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider"), Identity::Anonymous);
-        assert_eq!(provider("com.amazonaws.auth.InstanceProfileCredentialsProvider"), Identity::Fetched);
+        let is_refused = |name, value| with(&[(name, value)], |options| options.refuse_unsupported().is_err());
+        assert!(is_refused("bucket.logs.accesspoint.arn", "arn") && is_refused("endpoint.fips", "true"));
+        assert!(!is_refused("bucket.other.accesspoint.arn", "arn") && !is_refused("endpoint.fips", "FALSE"));
+    }
+
+    #[test]
+    fn a_bucket_has_one_address() {
+        let address = |pairs: &[(&str, &str)]| with(pairs, |options| options.address().unwrap().0.to_string());
+        assert_eq!(address(&[]), "https://logs.s3.us-east-1.amazonaws.com/");
+        assert_eq!(
+            address(&[("AWS_REGION", "eu-west-1"), ("path.style.access", "true")]),
+            "https://s3.eu-west-1.amazonaws.com/logs"
+        );
+        assert_eq!(address(&[("endpoint", "http://127.0.0.1:9/s3/")]), "http://127.0.0.1:9/s3/logs");
     }
 
     #[test]

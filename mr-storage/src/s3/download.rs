@@ -1,15 +1,16 @@
-//! Reading and writing one object in few requests, as each takes tens of milliseconds.
+//! Reading one object in few requests, as each takes tens of milliseconds.
 
 use std::ops::Range;
 use std::sync::Mutex;
 
 use bytes::Bytes;
 use mr_core::{Error, Result};
-use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, WriteMultipart};
+use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
 use super::bucket::Object;
-use super::lock;
-use crate::{ReadFile, WriteFile};
+use super::version;
+use crate::version::replaced;
+use crate::{ReadFile, Version, lock};
 
 /// Fetching less than this saves next to no time.
 const FIRST_WINDOW_BYTES: u64 = 1 << 20;
@@ -19,9 +20,6 @@ const MAX_WINDOW_BYTES: u64 = 8 << 20;
 
 /// All the windows of one open file.
 const HELD_BYTES: u64 = 32 << 20;
-
-/// Parts that may be on their way while the next is filled.
-const PARTS_IN_FLIGHT: usize = 2;
 
 pub struct Download {
     object: Object,
@@ -75,7 +73,7 @@ impl Download {
     }
 
     fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
-        let Object { bucket, key, .. } = &self.object;
+        let (bucket, key) = (&self.object.bucket, &self.found.location);
         // The tag keeps pieces of two versions of an object from being read as one.
         let options =
             GetOptions { range: Some(range.clone().into()), if_match: self.found.e_tag.clone(), ..Default::default() };
@@ -93,64 +91,18 @@ impl ReadFile for Download {
         self.found.size
     }
 
+    fn expect(&self, bytes: u64, listed: Version) -> Result<()> {
+        // A store that gives no tags leaves only the length to go by.
+        let found = version(self.found.e_tag.as_deref());
+        let has_other_tag = listed != found && ![listed, found].contains(&Version::default());
+        if bytes != self.bytes() || has_other_tag { Err(replaced(&self.object.url)) } else { Ok(()) }
+    }
+
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         if offset.saturating_add(buffer.len() as u64) > self.bytes() {
             return Err(self.too_short());
         }
         lock(&self.windows).read(offset, buffer, self.bytes(), |range| self.fetch(range))
-    }
-}
-
-/// A small object goes in one request. One that outgrows a part goes in parts, which are discarded unless it is finished.
-pub struct Upload {
-    object: Object,
-    start: Vec<u8>,
-    parts: Option<WriteMultipart>,
-}
-
-impl Upload {
-    pub fn new(object: Object) -> Self {
-        Self { object, start: vec![], parts: None }
-    }
-}
-
-impl WriteFile for Upload {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let Object { bucket, key, .. } = &self.object;
-        if self.parts.is_none() && self.start.len() + bytes.len() <= bucket.part_bytes {
-            self.start.extend_from_slice(bytes);
-            return Ok(());
-        }
-        self.object.request("write", async {
-            let parts = match &mut self.parts {
-                Some(parts) => parts,
-                none => none.insert(WriteMultipart::new_with_chunk_size(
-                    bucket.store.put_multipart(key).await?,
-                    bucket.part_bytes,
-                )),
-            };
-            parts.put(std::mem::take(&mut self.start).into());
-            for piece in bytes.chunks(bucket.part_bytes) {
-                parts.wait_for_capacity(PARTS_IN_FLIGHT).await?;
-                parts.write(piece);
-            }
-            Ok(())
-        })
-    }
-
-    fn finish(mut self: Box<Self>, _durable: bool) -> Result<()> {
-        let (object, start) = (&self.object, std::mem::take(&mut self.start));
-        match self.parts.take() {
-            Some(parts) => object.request("write", parts.finish()).map(drop),
-            None => object.request("write", object.bucket.store.put(&object.key, start.into())).map(drop),
-        }
-    }
-}
-
-impl Drop for Upload {
-    fn drop(&mut self) {
-        // Parts that stay behind are never seen as an object, so a failure here loses nothing.
-        let _ = self.parts.take().map(|parts| self.object.request("discard", parts.abort()));
     }
 }
 
