@@ -1,6 +1,7 @@
 //! What a view keeps: its text, and all that the text's meaning depended on at CREATE.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use mr_core::Field;
 
@@ -31,4 +32,15 @@ pub struct MacroText {
     pub parameters: Vec<Field>,
     pub body: String,
     pub dialect: Dialect,
+}
+
+/// A table's name in a view's text.
+#[derive(Clone, Debug)]
+pub struct Mention {
+    pub span: Range<usize>,
+    pub table: String,
+    pub has_database: bool,
+    pub has_alias: bool,
+    /// The columns that the view sees, if the table now has others and a subquery could stand in its place.
+    pub columns: Option<Vec<String>>,
 }

@@ -35,7 +35,9 @@ impl Ddl<'_> {
             Show::CreateDatabase(name) => lines(&show_create::database(&self.database(&name.name, name.span)?)),
             Show::CreateTable(name) => {
                 let written = name.database.iter().chain([&name.table]).map(|part| quote::name(&part.name)).join(".");
-                lines(&show_create::table(&self.table(name)?, &written))
+                let mut table = self.table(name)?;
+                self.restate_view(&mut table);
+                lines(&show_create::table(&table, &written))
             }
             Show::TableExtended { database, pattern, partition } => {
                 let tables = self.tables_like(database.as_ref(), Some(pattern))?;

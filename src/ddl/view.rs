@@ -1,11 +1,12 @@
 //! Views and macros: names for a query and for an expression.
 
+use itertools::Itertools;
 use mr_core::Result;
 use mr_planner::bind::{self, Macro};
 use mr_syntax::ast::{CreateMacro, CreateView, Ident, Query, Stored};
 
 use super::create::already_exists;
-use super::{Ddl, columns, format, invalid};
+use super::{Ddl, columns, format, invalid, quote};
 use crate::warehouse::Mode;
 use crate::warehouse::records::{Column, TableRecord};
 
@@ -62,6 +63,31 @@ impl Ddl<'_> {
         view.store.columns = columns;
         view.view = Some(definition.into());
         Ok(())
+    }
+
+    /// Rewrites a view's text so that CREATE VIEW would give it the same meaning here and now.
+    pub(super) fn restate_view(&mut self, record: &mut TableRecord) {
+        let (Some(view), Some(stored)) = (record.to_table().view, &mut record.view) else { return };
+        // A view that can no longer be read is shown as it was written.
+        let mentions = self.with_binder(|binder| view.mentions(binder)).unwrap_or_default();
+        for mention in mentions.into_iter().rev() {
+            let mut source = view.text[mention.span.clone()].to_owned();
+            if !mention.has_database && view.database != self.environment.database {
+                source = format!("{}.{source}", quote::name(&view.database));
+            }
+            if let Some(columns) = &mention.columns {
+                let alias = if mention.has_alias { String::new() } else { format!(" {}", quote::name(&mention.table)) };
+                source = format!("(select {} from {source}){alias}", quote::names(columns));
+            }
+            stored.text.replace_range(mention.span, &source);
+        }
+        let settings = view.dialect.iter().flat_map(|dialect| &dialect.settings);
+        let settings = settings.filter(|(name, value)| self.settings.text(name) != Some(value));
+        let macros = view.macros.iter().map(|text| format!("the macro {}: {}", text.name, text.body));
+        let kept = settings.map(|(name, value)| format!("{name}={value}")).chain(macros).join("; ");
+        if !kept.is_empty() {
+            self.context.warn(format!("besides its text, the view `{}` keeps {kept}", record.key.name));
+        }
     }
 
     pub(super) fn create_macro(&mut self, create: &CreateMacro) -> Result<()> {

@@ -6,6 +6,7 @@ mod concurrency;
 mod faults;
 mod format;
 mod guards;
+mod views;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -99,7 +99,7 @@ impl Binder<'_> {
                 }
                 None => self.scan(table.clone(), database, &alias.name, hints),
             };
-            Rows { scope: self.as_seen(&table, rows.scope), ..rows }
+            Rows { scope: self.as_seen(source, &table, rows.scope), ..rows }
         };
         if !source.properties.is_empty() {
             let scan = as_scan(&mut rows.plan, "properties", name.span)?;

@@ -16,7 +16,7 @@ pub(super) use self::sources::Sources;
 use super::macros::{self, Macro};
 use super::{Binder, Context, Output, Relation, invalid};
 use crate::catalog::Table;
-use crate::view::{Dialect, View};
+use crate::view::{Dialect, Mention, View};
 
 const REDEFINE: &str = "define it again with CREATE OR REPLACE VIEW";
 
@@ -54,6 +54,13 @@ pub fn define_view(
     };
     let column = |output: Output| Field::new(output.name, binder.columns[output.id].data_type.clone());
     Ok((view, outputs.into_iter().map(column).collect()))
+}
+
+impl View {
+    /// The tables that its text names, in order.
+    pub fn mentions(&self, context: &Context) -> Result<Vec<Mention>> {
+        Ok(Binder::new(context).expand(self)?.1.mentions.into_values().collect())
+    }
 }
 
 impl Binder<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mr_core::settings::{
     BUCKETING_VERSION, COLUMN_NAME_PREFIX, COMPATIBILITY, Declaration, GROUP_AND_ORDER_BY_POSITION, GROUP_BY_POSITION,
-    ORDER_BY_POSITION, QUOTED_IDENTIFIERS, TIMESTAMPS_IN_SECONDS,
+    ORDER_BY_POSITION, QUOTED_IDENTIFIERS, TIMESTAMPS_IN_SECONDS, TRANSFORM_ESCAPES,
 };
 use mr_core::{Result, Settings};
 
@@ -18,6 +18,7 @@ const OF_TEXT: &[&Declaration] = &[
     &ORDER_BY_POSITION.declaration,
     &QUOTED_IDENTIFIERS.declaration,
     &TIMESTAMPS_IN_SECONDS.declaration,
+    &TRANSFORM_ESCAPES.declaration,
 ];
 
 /// Defaults are listed too, since a later skep may have others.

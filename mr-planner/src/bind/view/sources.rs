@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use mr_core::{DataType, Error, Field, Result};
 use mr_expr::{Expr, cast, common_type};
+use mr_syntax::ast;
 
 use super::REDEFINE;
 use crate::bind::Binder;
@@ -20,6 +21,7 @@ use crate::bind::literal::string;
 use crate::bind::scope::{Scope, ScopeColumn, Visibility};
 use crate::catalog::Table;
 use crate::plan::ColumnId;
+use crate::view::Mention;
 
 /// The tables and views that one text names.
 #[derive(Default)]
@@ -28,6 +30,8 @@ pub(in crate::bind) struct Sources {
     seen: BTreeMap<String, (Arc<Table>, Vec<Field>)>,
     /// The stand-ins for columns that can no longer be read, and why.
     lost: HashMap<ColumnId, String>,
+    /// By their start in the text.
+    pub(super) mentions: BTreeMap<usize, Mention>,
 }
 
 impl Sources {
@@ -50,9 +54,16 @@ impl Sources {
 
 impl Binder<'_> {
     /// What the text being bound sees of `table`, whose present columns are `scope`.
-    pub(in crate::bind) fn as_seen(&mut self, table: &Arc<Table>, mut scope: Scope) -> Scope {
+    pub(in crate::bind) fn as_seen(
+        &mut self,
+        source: &ast::TableSource,
+        table: &Arc<Table>,
+        mut scope: Scope,
+    ) -> Scope {
         let name = table.full_name();
-        if let Some(kept) = self.view.and_then(|view| view.sources.get(&name)) {
+        let kept = self.view.and_then(|view| view.sources.get(&name));
+        self.sources.mentions.insert(source.name.span.start, mention(source, &scope, kept));
+        if let Some(kept) = kept {
             scope = self.as_kept(&name, scope, kept);
         }
         let field = |column: &ScopeColumn| Field::new(&column.name, column.value.data_type.clone());
@@ -85,6 +96,20 @@ impl Binder<'_> {
         self.sources.lost.insert(id, why);
         self.columns.expr(id)
     }
+}
+
+fn mention(source: &ast::TableSource, scope: &Scope, kept: Option<&Vec<Field>>) -> Mention {
+    let is_plain = source.sample.is_none() && source.properties.is_empty();
+    let present = scope.star(None).map(|column| &column.name);
+    let columns = match kept.map(|kept| kept.iter().map(|column| &column.name)) {
+        Some(names) if is_plain && names.clone().ne(present) => {
+            Some(names.filter(|name| scope.has_name(name)).cloned().collect())
+        }
+        _ => None,
+    };
+    let ast::TableName { database, table, span } = &source.name;
+    let (has_database, has_alias) = (database.is_some(), source.alias.is_some());
+    Mention { span: span.range(), table: table.name.clone(), has_database, has_alias, columns }
 }
 
 /// `value` in a type that means what `kept` did, if there is one.
