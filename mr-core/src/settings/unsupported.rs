@@ -56,6 +56,9 @@ const HARMLESS_HOOKS: &str = "ATSHook HiveProtoLoggingHook PreExecutePrinter Def
 #[rustfmt::skip]
 const UNSUPPORTED: &[Unsupported] = &[
     unsupported(Scope::Catalog, "client for Hive's metastore", &["hive.metastore.uris", "metastore.thrift.uris"], never),
+    unsupported(Scope::Catalog, "client for Glue or the like", &["hive.metastore.client.factory.class"], |class| {
+        without_package(class) == "SessionHiveMetaStoreClientFactory"
+    }),
     unsupported(Scope::Catalog, "client for a metastore's database", &["javax.jdo.option.ConnectionURL"], |url| {
         // Embedded Derby is Hive's default, whose place skep's own catalog takes.
         url.starts_with("jdbc:derby:") && !url.starts_with("jdbc:derby://")
