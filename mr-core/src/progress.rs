@@ -4,9 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Instant;
 
-/// The phases that are running. Clones share them.
+use crate::report::FailedAttempt;
+
+/// The phases that are running, and the attempts that have failed. Clones share them.
 #[derive(Clone, Debug, Default)]
-pub struct Progress(Arc<Mutex<Vec<Weak<PhaseProgress>>>>);
+pub struct Progress {
+    phases: Arc<Mutex<Vec<Weak<PhaseProgress>>>>,
+    failed_attempts: Arc<Mutex<Vec<FailedAttempt>>>,
+}
 
 /// One job's map or reduce phase. A task that is tried again counts its work twice, so it is only an estimate.
 #[derive(Debug)]
@@ -37,14 +42,23 @@ impl Progress {
             finished_work: 0.into(),
             rows: 0.into(),
         });
-        let mut phases = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut phases = self.phases.lock().unwrap_or_else(PoisonError::into_inner);
         phases.retain(|phase| phase.strong_count() > 0);
         phases.push(Arc::downgrade(&phase));
         phase
     }
 
     pub fn running(&self) -> Vec<Arc<PhaseProgress>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect()
+        self.phases.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Noted here and not in the job's report, which a job that fails does not have.
+    pub fn note_failed_attempt(&self, attempt: FailedAttempt) {
+        self.failed_attempts.lock().unwrap_or_else(PoisonError::into_inner).push(attempt);
+    }
+
+    pub fn take_failed_attempts(&self) -> Vec<FailedAttempt> {
+        std::mem::take(&mut self.failed_attempts.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

@@ -72,6 +72,18 @@ pub struct TaskReport {
     pub spilled_bytes: u64,
 }
 
+/// An attempt of a task that failed and was made again.
+#[derive(Clone, Debug, Serialize)]
+pub struct FailedAttempt {
+    pub job: usize,
+    /// `map` or `reduce`.
+    pub phase: &'static str,
+    pub task: usize,
+    /// From 1.
+    pub attempt: u32,
+    pub error: String,
+}
+
 /// What went through one channel of a shuffle.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ChannelReport {

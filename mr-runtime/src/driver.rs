@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use mr_core::job::{Exchange, Input, Job, Output};
-use mr_core::report::{JobReport, TaskReport, counter};
+use mr_core::report::{FailedAttempt, JobReport, TaskReport, counter};
 use mr_core::task::JobCode;
 use mr_core::{Error, Result};
 
@@ -225,10 +225,19 @@ impl Driver<'_> {
         stop: &Stop,
         work: impl Fn(&mut Attempt) -> Result<T>,
     ) -> Result<T> {
+        let mut last_error = None;
         retry(phase.max_attempts(&self.job.settings), |attempt| {
+            if let Some(error) = last_error.take() {
+                let phase = if phase == Phase::Reduce { "reduce" } else { "map" };
+                let failed = FailedAttempt { job: self.job.id, phase, task, attempt: attempt - 1, error };
+                self.runtime.progress.note_failed_attempt(failed);
+            }
             let id = AttemptId { job: self.job.id, phase, task, attempt };
             let mut attempt = Attempt::new(id, &self.runtime.resources, &self.job.settings, stop);
-            self.runtime.slots.run(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|_| attempt.discard())
+            self.runtime.slots.run(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|error| {
+                attempt.discard();
+                last_error = Some(error.to_string());
+            })
         })
     }
 }

@@ -318,6 +318,15 @@ settings! {
     /// The options of Unix's `sort` for it, as in `-k1,1 -k2,2nr`.
     COMPARATOR_OPTIONS: String = "mapreduce.partition.keycomparator.options" | "mapred.text.key.comparator.options", "";
 
+    // Secrets
+
+    /// More names whose values are [secret](secrets.md), between commas. Each stands for all that start with it.
+    HIDDEN_NAMES: String = "hive.conf.hidden.list", "";
+    /// The secret settings and environment variables that scripts get all the same, between commas.
+    SCRIPT_ALLOWED_NAMES: String = "skep.script.env.allowed", "";
+    /// More settings and environment variables that scripts do not get, between commas.
+    SCRIPT_BLACKLIST: String = "hive.script.operator.env.blacklist", "hive.script.operator.env.blacklist";
+
     // Command line
 
     /// Prints the columns' names above a result.

@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, QuotedIdentifiers};
 pub use declared::*;
+pub use secrets::{MASK, Secrets, environment, mask_places};
 pub use unsupported::{Refusal, Scope};
 pub use values::{ByteSize, Fraction, SettingValue, Umask};
 
