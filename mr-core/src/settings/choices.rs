@@ -45,6 +45,7 @@ choice!(BucketingVersion, "1 or 2": "1" => One, "2" => Two);
 choice!(Compatibility, "0.12, 0.13 or latest": "0.12" => Classic, "0.13" | "latest" => Ansi);
 choice!(Engine, "local or spark": "local" => Local, "spark" => Spark);
 choice!(Mode, "strict or nonstrict": "strict" => Strict, "nonstrict" => Nonstrict);
+choice!(PathValidation, "throw, skip or ignore": "throw" => Throw, "skip" | "ignore" => Skip);
 choice!(QuotedIdentifiers, "column or none": "column" => Column, "none" => None);
 
 /// How files are shared among map tasks.

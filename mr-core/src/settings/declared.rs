@@ -184,6 +184,10 @@ settings! {
     OUTPUT_EXTENSION: String as Extension = "hive.output.file.extension", "";
     /// The permissions that new local files and folders lack, as in `027`. Empty is the process's umask.
     UMASK: Option<Umask> = "fs.permissions.umask-mode" | "dfs.umaskmode", "";
+    /// How long the trash keeps the files that a statement replaced and skep did not write. 0 deletes them at once.
+    TRASH_DAYS: u64 = "skep.trash.days", "7";
+    /// Whether MSCK fails on a folder whose value does not fit its partition column, or passes over it with a warning.
+    BAD_PARTITION_FOLDERS: PathValidation = "hive.msck.path.validation", "throw";
     /// Lets DROP of a missing table, view, partition or macro succeed without IF EXISTS.
     DROP_IGNORES_MISSING: bool = "hive.exec.drop.ignorenonexistent", "true";
     /// The format of a table created without STORED AS.

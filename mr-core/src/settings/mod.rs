@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, QuotedIdentifiers};
+pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, PathValidation, QuotedIdentifiers};
 pub use declared::*;
 pub use secrets::{MASK, Secrets, environment, mask_places};
 pub use unsupported::{Refusal, Scope};
