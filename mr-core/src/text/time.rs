@@ -1,10 +1,10 @@
 //! Dates, timestamps and intervals.
 //!
-//! Hive 3.1 reads dates leniently: `2020-02-30` is the first of March, and hour 25 is on the next day.
+//! A day or a time that does not exist, such as `2020-02-30` or hour 25, is not read. Hive 3.1 rolls it over.
 
 use std::ops::RangeInclusive;
 
-use mr_java::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil, days_from_lenient, days_in_month};
+use mr_java::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil, days_in_month};
 use mr_java::number::trim;
 use mr_java::split_digits;
 
@@ -37,11 +37,13 @@ impl Cursor<'_> {
         self.skip(separator).then(|| self.number(lengths))?
     }
 
-    fn lenient_date(&mut self) -> Option<i64> {
-        let sign = if self.skip(b'-') { -1 } else { 1 };
-        let year = sign * self.number(1..=10)?;
-        let days = days_from_lenient(year, self.number_after(b'-', 1..=2)?, self.number_after(b'-', 1..=2)?);
-        i32::try_from(days).ok().map(i64::from)
+    fn date(&mut self) -> Option<i64> {
+        let is_negative;
+        (is_negative, self.0) = split_sign(self.0);
+        let year = self.number(1..=10).map(|year| if is_negative { -year } else { year })?;
+        let month = self.number_after(b'-', 1..=2).filter(|month| (1..=12).contains(month))? as u32;
+        let day = self.number_after(b'-', 1..=2).filter(|day| (1..=days_in_month(year, month).into()).contains(day))?;
+        i32::try_from(days_from_civil(year, month, day as u32)).ok().map(i64::from)
     }
 
     /// The nanoseconds of a fraction, if there is one, with which the text must end.
@@ -61,6 +63,11 @@ pub(super) fn to_nanos(days: i64, [hours, minutes, seconds]: [i64; 3], nanos: i6
     i128::from(days * SECONDS_PER_DAY + hours * 3600 + minutes * 60 + seconds) * NANOS_PER_SECOND + i128::from(nanos)
 }
 
+#[inline(always)]
+pub(super) fn is_time_of_day([hours, minutes, seconds]: [i64; 3]) -> bool {
+    (hours < 24) & (minutes < 60) & (seconds < 60)
+}
+
 /// Days since 1970, from `y-M-d`. Spaces around it are allowed, and whatever follows a space is ignored.
 #[inline]
 pub fn parse_date(text: &[u8]) -> Option<i64> {
@@ -69,10 +76,10 @@ pub fn parse_date(text: &[u8]) -> Option<i64> {
 
 fn parse_any_date(text: &[u8]) -> Option<i64> {
     let mut cursor = Cursor(trim(text));
-    cursor.lenient_date().filter(|_| matches!(cursor.0, [] | [b' ', ..]))
+    cursor.date().filter(|_| matches!(cursor.0, [] | [b' ', ..]))
 }
 
-/// Nanoseconds since 1970, from `y-M-d[ H:m:s[.f]]` or ISO's `yyyy-MM-ddTHH:mm[:ss[.f]]`, with any spaces around it.
+/// Nanoseconds since 1970, from `y-M-d[ H:m[:s[.f]]]`, with any spaces around it. ISO's `T` may part the two.
 #[inline]
 pub fn parse_timestamp(text: &[u8]) -> Option<i128> {
     usual_time(text).map(|(days, time)| to_nanos(days, time, 0)).or_else(|| parse_any_timestamp(text))
@@ -80,28 +87,16 @@ pub fn parse_timestamp(text: &[u8]) -> Option<i128> {
 
 fn parse_any_timestamp(text: &[u8]) -> Option<i128> {
     let mut cursor = Cursor(trim(text));
-    let days = cursor.lenient_date()?;
+    let days = cursor.date()?;
     match cursor.0 {
-        [] => Some(to_nanos(days, [0; 3], 0)),
-        [b'T' | b't', time @ ..] => parse_iso_timestamp(trim(text), time),
-        _ => {
-            let mut part = |separator| cursor.number_after(separator, 1..=2);
-            let time = [part(b' ')?, part(b':')?, part(b':')?];
-            Some(to_nanos(days, time, cursor.final_fraction(1..=FRACTION_DIGITS)?))
-        }
+        [] => return Some(to_nanos(days, [0; 3], 0)),
+        [b' ' | b'T' | b't', time @ ..] => cursor.0 = time,
+        _ => return None,
     }
-}
-
-/// Nothing rolls over in this form.
-fn parse_iso_timestamp(date: &[u8], time: &[u8]) -> Option<i128> {
-    let (mut date, mut time) = (Cursor(date), Cursor(time));
-    let year = date.number(4..=4)?;
-    let month = date.number_after(b'-', 2..=2).filter(|month| (1..=12).contains(month))? as u32;
-    let day = date.number_after(b'-', 2..=2).filter(|day| (1..=days_in_month(year, month).into()).contains(day))?;
-    let (hours, minutes) = (time.number(2..=2)?, time.number_after(b':', 2..=2)?);
-    let seconds = if time.0.is_empty() { 0 } else { time.number_after(b':', 2..=2)? };
-    let nanos = time.final_fraction(0..=FRACTION_DIGITS).filter(|_| hours < 24 && minutes < 60 && seconds < 60)?;
-    Some(to_nanos(days_from_civil(year, month, day as u32), [hours, minutes, seconds], nanos))
+    let (hours, minutes) = (cursor.number(1..=2)?, cursor.number_after(b':', 1..=2)?);
+    let seconds = if cursor.0.is_empty() { 0 } else { cursor.number_after(b':', 1..=2)? };
+    let (time, nanos) = ([hours, minutes, seconds], cursor.final_fraction(0..=FRACTION_DIGITS)?);
+    is_time_of_day(time).then(|| to_nanos(days, time, nanos))
 }
 
 /// Months, from `[-]y-m`.
@@ -141,14 +136,16 @@ fn eight_digits(value: u32) -> [u8; 8] {
     (spread_digits(value.into()) | ASCII_ZEROS).to_le_bytes()
 }
 
-/// `yyyy-MM-dd`. As in Java, the year is that of the era, and one above 9999 has a plus sign.
+/// `yyyy-MM-dd`. As in ISO 8601, the year before 1 is 0, and one below that or above 9999 has a sign.
 #[inline]
 pub fn write_date(days: i64, out: &mut Vec<u8>) {
     let (year, month, day) = civil_from_days(days);
-    let year = if year > 0 { year } else { 1 - year } as u64;
-    if year >= 10_000 {
-        out.push(b'+');
-        write_unsigned(year / 10_000, out);
+    let (sign, year) = (if year < 0 { b'-' } else { b'+' }, year.unsigned_abs());
+    if sign == b'-' || year >= 10_000 {
+        out.push(sign);
+        if year >= 10_000 {
+            write_unsigned(year / 10_000, out);
+        }
     }
     let d = eight_digits((year % 10_000) as u32 * 10_000 + month * 100 + day);
     out.extend_from_slice(&[d[0], d[1], d[2], d[3], b'-', d[4], d[5], b'-', d[6], d[7]]);
@@ -199,12 +196,15 @@ mod tests {
     use crate::text::written;
 
     #[test]
-    fn dates_roll_over() {
+    fn only_days_that_exist_are_read() {
         let read = |text: &str| parse_date(text.as_bytes()).map(|days| written(|out| write_date(days, out)));
-        assert_eq!(read("2020-02-30").unwrap(), "2020-03-01");
-        assert_eq!(read(" 2020-13-1 noon").unwrap(), "2021-01-01");
-        assert_eq!(read("10000-1-1").unwrap(), "+10000-01-01");
-        for text in ["", "2020", "2020/01/02", "2020-001-02", "2020-01-02T00:00", "9999999999-1-1"] {
+        assert_eq!(read(" 2020-2-29 noon").unwrap(), "2020-02-29");
+        for text in ["2000-02-29", "+10000-01-01", "0000-12-31", "-0044-03-15", "-12345-01-01"] {
+            assert_eq!(read(text).unwrap(), text);
+        }
+        let impossible = ["2020-02-30", "1900-02-29", "2021-04-31", "2020-13-1", "2020-01-00", "0000-00-00"];
+        let malformed = ["", "2020", "2020/01/02", "2020-001-02", "2020-01-02T00:00", "9999999999-1-1"];
+        for text in impossible.into_iter().chain(malformed) {
             assert_eq!(read(text), None, "{text}");
         }
     }
@@ -214,11 +214,14 @@ mod tests {
         let read = |text: &str| parse_timestamp(text.as_bytes()).map(|at| written(|out| write_timestamp(at, out)));
         assert_eq!(read("0001-1-2 3:4:5.120").unwrap(), "0001-01-02 03:04:05.12");
         assert_eq!(read("1969-12-31 23:59:59.999999999").unwrap(), "1969-12-31 23:59:59.999999999");
-        assert_eq!(read("2020-01-02 25:00:00").unwrap(), "2020-01-03 01:00:00");
+        assert_eq!(read("2020-01-02 3:04").unwrap(), "2020-01-02 03:04:00");
         assert_eq!(read("2020-01-02").unwrap(), "2020-01-02 00:00:00");
         assert_eq!(read("2020-01-02T03:04").unwrap(), "2020-01-02 03:04:00");
-        for text in ["2020-01-02 03:04", "2020-02-30T00:00", "2020-01-02T03:04:05Z", "2020-01-02 3:4:5.0123456789"] {
+        for text in ["2020-01-02 03", "2020-02-30T00:00", "2020-01-02T03:04:05Z", "2020-01-02 3:4:5.0123456789"] {
             assert_eq!(read(text), None, "{text}");
+        }
+        for time in ["24:00:00", "00:60:00", "23:59:60", "25:00:00.5", "3:4.5"] {
+            assert_eq!(read(&format!("2020-01-02 {time}")), None, "{time}");
         }
     }
 

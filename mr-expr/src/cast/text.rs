@@ -89,12 +89,21 @@ fn parse_timestamp(text: &[u8]) -> Option<i128> {
     text::parse_timestamp(text).or_else(|| parse_loose_timestamp(trim(text)))
 }
 
-/// Digits past the nanosecond and a time zone are dropped. If the time still makes no sense, the date alone counts.
+/// Digits past the nanosecond and a time zone are dropped. So are words after a date, but never a time of day.
 #[cold]
 fn parse_loose_timestamp(text: &[u8]) -> Option<i128> {
-    let time = text.iter().position(|&byte| byte == b':').unwrap_or(text.len());
+    let Some(time) = text.iter().position(|&byte| byte == b':') else {
+        return Some(i128::from(text::parse_date(text)?) * NANOS_PER_DAY);
+    };
     let zone = text[time..].iter().position(|&byte| !(byte.is_ascii_digit() || byte == b':' || byte == b'.'));
-    let local = &text[..zone.map_or(text.len(), |zone| time + zone)];
+    let (local, zone) = text.split_at(zone.map_or(text.len(), |zone| time + zone));
     let end = local.iter().position(|&byte| byte == b'.').map_or(local.len(), |point| local.len().min(point + 10));
-    text::parse_timestamp(&local[..end]).or_else(|| Some(i128::from(text::parse_date(text)?) * NANOS_PER_DAY))
+    let time = text::parse_timestamp(&local[..end])?;
+    let word = trim(zone).split(|&byte| byte == b' ').next().unwrap_or_default().to_ascii_lowercase();
+    match (&word[..], text::split_timestamp(time).1 / 3600) {
+        (b"pm", ..12) => Some(time + NANOS_PER_DAY / 2),
+        (b"am", 12) => Some(time - NANOS_PER_DAY / 2),
+        (b"am", 13..) => None,
+        _ => Some(time),
+    }
 }

@@ -1,10 +1,10 @@
-//! Turning parsed fields into a time, as a lenient `GregorianCalendar` does.
+//! Turning parsed fields into a time, as `GregorianCalendar` does.
 //!
-//! Values out of range roll over, and missing ones come from 1970-01-01 00:00. When the text gives the day or the hour
-//! in several ways, the way that was completed last wins.
+//! Missing values come from 1970-01-01 00:00. When the text gives the day or the hour in several ways, the way that was
+//! completed last wins. Java rolls a date such as 30 February over; here it is no date.
 
 use super::week_start;
-use crate::calendar::{SECONDS_PER_DAY, days_from_civil, days_from_lenient};
+use crate::calendar::{SECONDS_PER_DAY, days_from_civil, days_from_lenient, days_in_month, is_leap_year};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
@@ -64,6 +64,29 @@ impl Fields {
         (self.day() * SECONDS_PER_DAY + seconds).checked_mul(1000)?.checked_add(or_zero(Field::Millisecond))
     }
 
+    /// Whether the calendar has such a day, and the clock such a time.
+    #[inline]
+    pub fn exist(&self) -> bool {
+        let is_within = |field, least, most| self.value(field).is_none_or(|value| (least..=most).contains(&value));
+        let month = self.value(Field::Month).unwrap_or(1) as u32;
+        let year = self.year();
+        is_within(Field::Month, 1, 12)
+            && is_within(Field::DayOfMonth, 1, days_in_month(year, month).into())
+            && is_within(Field::DayOfYear, 1, 365 + i64::from(is_leap_year(year)))
+            && is_within(Field::WeekOfYear, 1, 53)
+            && is_within(Field::WeekOfMonth, 0, 6)
+            && is_within(Field::Weekday, 1, 7)
+            && (0..24).contains(&self.hour())
+            && is_within(Field::Minute, 0, 59)
+            && is_within(Field::Second, 0, 59)
+            && is_within(Field::Millisecond, 0, 999)
+    }
+
+    fn year(&self) -> i64 {
+        let year = self.value(Field::Year).or(self.value(Field::WeekYear)).unwrap_or(1970);
+        if self.value(Field::Era) == Some(0) { 1 - year } else { year }
+    }
+
     fn hour(&self) -> i64 {
         match self.value(Field::HourOfDay) {
             Some(hour) if self.turn(Field::HourOfDay) > self.completed(Field::Hour, Field::HalfDay) => hour,
@@ -75,20 +98,12 @@ impl Fields {
         let or_first = |field| self.value(field).unwrap_or(1);
         let weekday = or_first(Field::Weekday) - 1;
         let in_week = |first_day, week| week_start(first_day) + 7 * (or_first(week) - 1) + weekday.rem_euclid(7);
-        // A week year takes no notice of months and days, which is why `YYYY-MM-dd` parses so surprisingly.
-        if let Some(year) = self.value(Field::WeekYear).filter(|_| self.turn(Field::WeekYear) > self.turn(Field::Year))
-        {
-            // Java reads a day number out of range as counting on from Monday.
-            let overflow = if (0..7).contains(&weekday) { 0 } else { 7 * weekday.div_euclid(7) };
-            let weekday = if overflow == 0 { weekday } else { (weekday + 1).rem_euclid(7) };
-            return week_start(days_from_civil(year, 1, 1))
-                + 7 * (or_first(Field::WeekOfYear) - 1)
-                + overflow
-                + weekday;
+        // Java lets a week year overrule the month and the day, so that `YYYY-MM-dd` reads every date as New Year.
+        let counts_weeks = self.turn(Field::WeekOfYear) > 0 && self.turn(Field::WeekYear) > self.turn(Field::Year);
+        if let Some(year) = self.value(Field::WeekYear).filter(|_| counts_weeks) {
+            return in_week(days_from_civil(year, 1, 1), Field::WeekOfYear);
         }
-        let year = self.value(Field::Year).unwrap_or(1970);
-        let year = if self.value(Field::Era) == Some(0) { 1 - year } else { year };
-        let month = or_first(Field::Month);
+        let (year, month) = (self.year(), or_first(Field::Month));
         match self.deciding_field() {
             Field::DayOfYear => days_from_lenient(year, 1, or_first(Field::DayOfYear)),
             Field::WeekOfYear => in_week(days_from_civil(year, 1, 1), Field::WeekOfYear),

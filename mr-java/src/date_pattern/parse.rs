@@ -28,7 +28,8 @@ impl DatePattern {
         let local_millis = match reader.short_year {
             Some(field) => self.place_in_century(field, &mut reader.fields),
             None => reader.fields.local_millis(),
-        }?;
+        };
+        let local_millis = local_millis.filter(|_| reader.fields.exist())?;
         let local = local_millis.div_euclid(1000);
         let utc = reader.offset.map_or_else(|| zone.to_later_utc(local), |offset| local - i64::from(offset));
         utc.checked_mul(1000)?.checked_add(local_millis.rem_euclid(1000))
@@ -82,7 +83,7 @@ impl Reader<'_> {
             Letter::Hour1To12 => (Field::Hour, self.number(limit).map(|hour| if hour == 12 { 0 } else { hour })?),
             Letter::Minute => (Field::Minute, self.number(limit)?),
             Letter::Second => (Field::Second, self.number(limit)?),
-            Letter::Millisecond => (Field::Millisecond, self.number(limit)?),
+            Letter::Millisecond => (Field::Millisecond, self.milliseconds(limit)?),
             Letter::ZoneName | Letter::RfcOffset => return self.general_zone(zone).map(|it| self.offset = Some(it)),
             Letter::IsoOffset => return self.iso_offset(width).map(|offset| self.offset = Some(offset)),
         };
@@ -103,6 +104,14 @@ impl Reader<'_> {
         let magnitude = value_of_digits(digits);
         let magnitude = if magnitude == i64::MAX { i32::MAX } else { magnitude as i32 };
         Some(if unsigned.is_some() { magnitude.wrapping_neg() } else { magnitude }.into())
+    }
+
+    /// Digits past the third are finer than a millisecond. Java counts them all, and so moves the time on.
+    fn milliseconds(&mut self, limit: usize) -> Option<i64> {
+        let start = skip_blanks(self.rest);
+        let count = self.number(limit)?;
+        let digits = split_digits(&start[..start.len() - self.rest.len()]).0;
+        Some(if digits.len() > 3 { value_of_digits(&digits[..3]) } else { count })
     }
 
     #[inline]

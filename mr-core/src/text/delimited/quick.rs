@@ -6,11 +6,11 @@
 
 use std::hint::select_unpredictable;
 
-use mr_java::calendar::days_from_civil;
+use mr_java::calendar::{days_from_civil, days_in_month, is_leap_year};
 
 use super::Span;
 use crate::text::number::{ASCII_ZEROS, EIGHT_DIGITS};
-use crate::text::time::to_nanos;
+use crate::text::time::{is_time_of_day, to_nanos};
 use crate::vector::gather_bits;
 
 /// The rows that one word of a mask covers.
@@ -27,6 +27,16 @@ const KEEP_LAST: [u8; 16 * MAX_WORDS + 8] = {
         at += 1;
     }
     mask
+};
+
+/// The last day of each month of a common year, and 0 for any other byte.
+static LAST_DAYS: [u8; 256] = {
+    let (mut days, mut month) = ([0; 256], 1);
+    while month <= 12 {
+        days[month] = days_in_month(1970, month as u32) as u8;
+        month += 1;
+    }
+    days
 };
 
 /// Applies a parser to a group of fields. Returns the mask of the values that hold; the others become zero.
@@ -134,8 +144,10 @@ fn leading_date(text: &[u8]) -> (i64, bool) {
     let (front, front_holds) = match_pattern(text, 0, b"0000-00-");
     let (back, back_holds) = match_pattern(text, 2, b"00-00-00");
     let (year, month) = (i64::from(front[0]) * 100 + i64::from(front[2]), u32::from(front[5]));
-    let days = days_from_civil(year, month.clamp(1, 12), back[6].into());
-    (days, front_holds & back_holds & (1..=12).contains(&month))
+    let day = back[6];
+    let last_day = LAST_DAYS[month as usize] + u8::from(day == 29 && month == 2 && is_leap_year(year));
+    let days = days_from_civil(year, month.clamp(1, 12), day.into());
+    (days, front_holds & back_holds & (day.wrapping_sub(1) < last_day))
 }
 
 /// The day and the time of a whole string that is `yyyy-MM-dd` or `yyyy-MM-dd HH:mm:ss`.
@@ -147,7 +159,8 @@ pub(in crate::text) fn usual_time(text: &[u8]) -> Option<(i64, [i64; 3])> {
         _ => return None,
     };
     let (days, date_holds) = leading_date(text);
-    (date_holds & time_holds).then(|| (days, [time[0], time[3], time[6]].map(i64::from)))
+    let time = [time[0], time[3], time[6]].map(i64::from);
+    (date_holds & time_holds & is_time_of_day(time)).then_some((days, time))
 }
 
 /// `yyyy-MM-dd`.
@@ -166,6 +179,8 @@ pub(super) fn timestamp(data: &[u8], span: Span) -> Option<(i128, bool)> {
     let fraction_digits = (span.length - 20).clamp(0, 7);
     let fraction = (word(text, 20) ^ ASCII_ZEROS) & ((1 << (8 * fraction_digits)) - 1);
     let has_fraction = (21..=27).contains(&span.length) & (text[19] == b'.') & (non_digits(fraction) == 0);
-    let nanos = to_nanos(days, [time[0], time[3], time[6]].map(i64::from), value_of([fraction]) as i64 * 10);
+    let time = [time[0], time[3], time[6]].map(i64::from);
+    let time_holds = time_holds & is_time_of_day(time);
+    let nanos = to_nanos(days, time, value_of([fraction]) as i64 * 10);
     Some((nanos, date_holds & time_holds & (text[10] == b' ') & ((span.length == 19) | has_fraction)))
 }
