@@ -4,14 +4,14 @@
 //!
 //! From one row of a segment to the next, neither edge of the frame moves backwards.
 //!
-//! # RANGE, as Hive has it
+//! # RANGE
 //!
 //! An offset is a distance in the ORDER BY value: in days for a DATE, in seconds for a TIMESTAMP. NULL is infinitely
-//! far from any value, and so is a string from any other. `n PRECEDING` is the place before the first row within `n`,
-//! and `n FOLLOWING` the place after the last. So a frame that *ends* at `n PRECEDING`, or *starts* at `n FOLLOWING`,
-//! leaves out the rows at a distance of exactly `n`, which standard SQL takes in.
+//! far from any value, and so is a string from any other. As in standard SQL, a frame takes in the rows that lie
+//! exactly on either edge, and the edges of a NULL's frame are those of its peers.
 
-use mr_core::key::Order;
+use std::cmp::Ordering;
+
 use mr_core::{ColumnExt, DataType, Layout, Result};
 
 use super::function::PlacedCall;
@@ -31,18 +31,17 @@ pub(super) struct RangeKey {
     column: usize,
     /// An offset of 1, as the column holds it.
     unit: u128,
-    order: Order,
 }
 
 impl RangeKey {
-    pub fn new(column: usize, data_type: &DataType, order: Order) -> Option<Self> {
+    pub fn new(column: usize, data_type: &DataType) -> Option<Self> {
         let unit = match (data_type, data_type.layout()) {
             (DataType::Decimal { scale, .. }, _) => 10u128.pow((*scale).into()),
             (_, Layout::Wide) => 1_000_000_000,
             (_, Layout::Int | Layout::Float) => 1,
             _ => return None,
         };
-        Some(Self { column, unit, order })
+        Some(Self { column, unit })
     }
 }
 
@@ -138,8 +137,7 @@ impl Cursor {
 struct Distance {
     limit: u128,
     is_following: bool,
-    /// Where NULLs sort last, Hive lets a frame that ends at `n PRECEDING` take them in.
-    ends_after_nulls: bool,
+    is_end: bool,
     edge: usize,
     at_row: Cursor,
     at_edge: Cursor,
@@ -151,36 +149,43 @@ impl Distance {
         Self {
             limit: key.unit.saturating_mul(offset.unsigned_abs().into()),
             is_following: offset > 0,
-            ends_after_nulls: is_end && !key.order.nulls_first,
+            is_end,
             edge: 0,
             at_row: cursor(),
             at_edge: cursor(),
         }
     }
 
-    fn is_within(limit: u128, a: Point, b: Point) -> bool {
-        match (a, b) {
-            (Point::Exact(a), Point::Exact(b)) => a.abs_diff(b) <= limit,
-            (Point::Float(a), Point::Float(b)) => {
-                (a - b).abs() <= limit as u64 as f64 || a == b || (a.is_nan() && b.is_nan())
-            }
-            (Point::Null, Point::Null) => true,
-            _ => false,
+    /// Whether the row with the key `other` comes before, on or after the edge for the row with the key `here`.
+    fn place(&self, here: Point, other: Point, is_later: bool) -> Ordering {
+        let distance = match (here, other) {
+            (Point::Exact(a), Point::Exact(b)) => a.abs_diff(b).cmp(&self.limit),
+            (Point::Float(a), Point::Float(b)) if a.is_finite() => (a - b).abs().total_cmp(&(self.limit as u64 as f64)),
+            // No offset moves these.
+            (Point::Float(a), Point::Float(b)) if a == b || (a.is_nan() && b.is_nan()) => return Ordering::Equal,
+            (Point::Null, Point::Null) => return Ordering::Equal,
+            _ => Ordering::Greater,
+        };
+        match (self.is_following, is_later) {
+            (true, true) => distance,
+            (true, false) => Ordering::Less,
+            (false, true) => Ordering::Greater,
+            (false, false) => distance.reverse(),
         }
     }
 
     fn next(&mut self, segment: &mut Segment, block: &Block) -> Result<Vec<usize>> {
         let mut edges = Vec::with_capacity(block.rows.len());
+        // An end lies after the rows that are on the edge, and a start before them.
+        let last_passed = if self.is_end { Ordering::Equal } else { Ordering::Less };
         for (row, partition) in block.rows.rows().zip(block.partitions()) {
             let here = self.at_row.at(segment, row)?;
-            self.edge = self.edge.max(if self.is_following { row } else { partition.start });
-            if self.ends_after_nulls && matches!(here, Point::Null) {
-                self.edge = partition.end;
-            }
-            // A following edge passes the rows that are near, and a preceding one those that are far.
-            while self.edge < partition.end
-                && Self::is_within(self.limit, here, self.at_edge.at(segment, self.edge)?) == self.is_following
-            {
+            self.edge = self.edge.max(partition.start);
+            while self.edge < partition.end {
+                let other = self.at_edge.at(segment, self.edge)?;
+                if self.place(here, other, self.edge > row) > last_passed {
+                    break;
+                }
                 self.edge += 1;
             }
             edges.push(self.edge);

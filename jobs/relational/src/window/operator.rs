@@ -28,7 +28,7 @@ pub fn operator(spec: &WindowSpec, environment: &Environment, task: &Task) -> Re
         Some(column) => computed.len() + column,
         None => computed.iter().take_while(|other| *other != expr).count(),
     };
-    let range_key = measured.and_then(|(key, order)| RangeKey::new(place(key), &key.data_type, *order));
+    let range_key = measured.and_then(|(key, _)| RangeKey::new(place(key), &key.data_type));
     let calls = spec.calls.iter().map(|call| PlacedCall {
         call: call.clone(),
         args: call.args.iter().map(place).collect(),

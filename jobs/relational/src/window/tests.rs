@@ -37,19 +37,15 @@ fn plain_frame(rows: &[Row], at: usize, frame: Frame, order: Order) -> Vec<Optio
         FrameUnit::Rows => row as i64,
         FrameUnit::Range => rows[row][1].map_or(far, |key| if order.descending { -key } else { key }),
     };
-    let is_range = frame.unit == FrameUnit::Range;
+    let is_null = frame.unit == FrameUnit::Range && rows[at][1].is_none();
     let is_inside = |&row: &usize| {
         let distance = position(row) - position(at);
-        let after_start = match frame.start {
-            Bound::Unbounded => true,
-            Bound::Offset(offset) => distance >= offset + i64::from(is_range && offset > 0),
+        let edge = |bound, unbounded| match bound {
+            Bound::Unbounded => unbounded,
+            Bound::Offset(_) if is_null => 0,
+            Bound::Offset(offset) => offset,
         };
-        let before_end = match frame.end {
-            Bound::Unbounded => true,
-            Bound::Offset(_) if is_range && rows[at][1].is_none() && !order.nulls_first => true,
-            Bound::Offset(offset) => distance <= offset - i64::from(is_range && offset < 0),
-        };
-        after_start && before_end
+        (edge(frame.start, i64::MIN)..=edge(frame.end, i64::MAX)).contains(&distance)
     };
     (0..rows.len()).filter(is_inside).map(|row| rows[row][2]).collect()
 }
