@@ -99,8 +99,8 @@ impl<T: Number, const MAX: bool> Fixed for OfNumbers<T, MAX> {
         T::column(states.iter().map(|state| state.0).collect(), nulls_unless(states, |state| state.1))
     }
 
-    fn argument_is_state(&self, _: &[Column]) -> bool {
-        true
+    fn row_states(&self, args: &[Column]) -> Option<Vec<Column>> {
+        Some(args.to_vec())
     }
 }
 
@@ -137,8 +137,8 @@ impl<const MAX: bool> Fixed for OfBooleans<MAX> {
         column::bools(best, nulls_unless(states, |&seen| seen != 0))
     }
 
-    fn argument_is_state(&self, _: &[Column]) -> bool {
-        true
+    fn row_states(&self, args: &[Column]) -> Option<Vec<Column>> {
+        Some(args.to_vec())
     }
 }
 

@@ -12,6 +12,7 @@
 mod collect;
 mod count;
 mod distinct;
+mod exact_sum;
 mod extreme;
 mod histogram;
 mod kept;

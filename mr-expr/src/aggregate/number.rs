@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use mr_core::column::{self, Floats, NullBuffer};
+use mr_core::vector::widest;
 use mr_core::{Column, ColumnExt, DataType, Layout, Result};
 use mr_java::number::parse_double;
 
+use super::slots::Slots;
 use crate::Arguments;
-
-/// A decimal sum that has overflowed. It is outside every DECIMAL's range, and stays whatever is added.
-const OVERFLOWED: i128 = i128::MIN;
 
 /// Groups are few if each has at least this many of a batch's rows.
 const ROWS_PER_GROUP: usize = 8;
@@ -21,11 +20,9 @@ pub trait Number: Copy + Default + Send + 'static {
 
     fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column;
 
-    fn plus(self, other: Self) -> Self;
-
     fn is_less(self, other: Self) -> bool;
 
-    /// The sum and count of each of a few groups, if there is a quicker way to them than by [`Self::plus`].
+    /// The sum and count of each of a few groups, if there is a quicker way to them than row by row.
     fn totals_of_few(_values: &[Self], _groups: &[u32], _count: usize) -> Option<Vec<(Self, i64)>> {
         None
     }
@@ -40,8 +37,17 @@ impl Number for i64 {
         column::ints(values, nulls)
     }
 
-    fn plus(self, other: Self) -> Self {
-        self.wrapping_add(other)
+    /// Short values cannot overflow within a batch, so one group's are added without a check, in vectors.
+    fn totals_of_few(values: &[Self], _: &[u32], count: usize) -> Option<Vec<(Self, i64)>> {
+        let safe_bits = 62 - values.len().checked_ilog2().filter(|_| count == 1)?;
+        let add = |(sum, bits): (Self, Self), &value: &Self| {
+            (sum.wrapping_add(value), bits | value.wrapping_add(1 << safe_bits))
+        };
+        let (sum, bits) = widest(
+            #[inline(always)]
+            || values.iter().fold((0, 0), add),
+        );
+        (bits >> safe_bits >> 1 == 0).then(|| vec![(sum, values.len() as i64)])
     }
 
     fn is_less(self, other: Self) -> bool {
@@ -58,10 +64,6 @@ impl Number for f64 {
         column::floats(values, nulls)
     }
 
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-
     /// NaN is the greatest.
     fn is_less(self, other: Self) -> bool {
         (self < other) | (other.is_nan() & !self.is_nan())
@@ -75,18 +77,6 @@ impl Number for i128 {
 
     fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
         column::wides(values, nulls)
-    }
-
-    fn plus(self, other: Self) -> Self {
-        // The high word tells. Comparing all 16 bytes would load them as a vector, which stalls after two 8-byte stores.
-        let has_overflowed = |value: Self| (value >> 64) as i64 == (OVERFLOWED >> 64) as i64;
-        match self.overflowing_add(other) {
-            (sum, false) if !has_overflowed(self) && !has_overflowed(other) => sum,
-            _ => {
-                std::hint::cold_path();
-                OVERFLOWED
-            }
-        }
     }
 
     /// Short values cannot overflow within a batch, so they are added in 64 bits without a check. Neighbouring rows go
@@ -111,6 +101,21 @@ impl Number for i128 {
 
     fn is_less(self, other: Self) -> bool {
         self < other
+    }
+}
+
+/// Gives `add` each group's state with a sum of its values and their number.
+#[inline(always)]
+pub fn add_values<T: Number, S: Copy + Default>(
+    slots: &mut Slots<S>,
+    groups: &[u32],
+    column: &Column,
+    add: impl Fn(&mut S, T, i64),
+) {
+    let values = &T::values(column)[..groups.len()];
+    match (column.null_count() == 0).then(|| T::totals_of_few(values, groups, slots.all().len())).flatten() {
+        Some(totals) => slots.all().iter_mut().zip(totals).for_each(|(state, (sum, rows))| add(state, sum, rows)),
+        None => slots.fold(groups, column.nulls(), |state, row| add(state, values[row], 1)),
     }
 }
 

@@ -106,9 +106,19 @@ pub trait Fixed: Send + 'static {
 
     fn results(&self, states: &[Self::State]) -> Column;
 
-    /// Whether the argument's column can serve, as it is, as the states of single rows.
-    fn argument_is_state(&self, _args: &[Column]) -> bool {
-        false
+    /// Fails if [`Self::write_states`] cannot hold these states.
+    fn check_states(&self, _states: &[Self::State]) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fails if the type of the result cannot hold what these states come to.
+    fn check_results(&self, _states: &[Self::State]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The states of single rows, if the arguments can serve as they are.
+    fn row_states(&self, _args: &[Column]) -> Option<Vec<Column>> {
+        None
     }
 }
 
@@ -142,11 +152,13 @@ impl<F: Fixed> Accumulator for InSlots<F> {
     }
 
     fn states(&self, groups: &[u32]) -> Result<Vec<Column>> {
-        Ok(self.function.write_states(&self.slots.pick(groups)))
+        let states = self.slots.pick(groups);
+        self.function.check_states(&states).map(|()| self.function.write_states(&states))
     }
 
     fn results(&self, groups: &[u32]) -> Result<Column> {
-        Ok(self.function.results(&self.slots.pick(groups)))
+        let states = self.slots.pick(groups);
+        self.function.check_results(&states).map(|()| self.function.results(&states))
     }
 
     fn clear(&mut self) {
@@ -158,10 +170,7 @@ impl<F: Fixed> Accumulator for InSlots<F> {
     }
 
     fn row_states(&mut self, args: &Batch) -> Result<Vec<Column>> {
-        if self.function.argument_is_state(args.columns()) {
-            return Ok(args.columns().to_vec());
-        }
-        states_of_single_rows(self, args)
+        self.function.row_states(args.columns()).map_or_else(|| states_of_single_rows(self, args), Ok)
     }
 
     fn combinable(&mut self) -> Option<&mut dyn Combinable> {

@@ -1,18 +1,14 @@
 //! Sums and averages.
 //!
-//! Integer sums wrap, as Java's do. A decimal result that outgrows its type is NULL. Doubles are added one by one, in
-//! the order of their rows, so that a small table gives Hive's last digit.
+//! Doubles are added one by one, in the order of their rows, so that a small table gives Hive's last digit. Integers
+//! and decimals are added in `exact_sum`.
 
-use std::marker::PhantomData;
-
-use arrow_array::Array;
-use arrow_buffer::i256;
 use mr_core::{Column, ColumnExt, DataType, Layout, Result, column};
 
-use super::number::{Number, doubles, expect_doubles};
+use super::number::{Number, add_values, doubles, expect_doubles};
 use super::slots::{Fixed, Slots, in_slots, nulls_unless};
-use super::{Accumulator, Aggregate};
-use crate::{AggregateCall, Arguments, FunctionDoc, decimal};
+use super::{Accumulator, Aggregate, exact_sum};
+use crate::{AggregateCall, Arguments, FunctionDoc};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     Aggregate {
@@ -20,7 +16,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
             names: &["sum"],
             signature: "sum([DISTINCT] number)",
             description: "The sum: a BIGINT for integers, a DECIMAL with ten more digits for decimals, and otherwise a \
-                          DOUBLE. A string that is not a number counts as 0.",
+                          DOUBLE. A sum that does not fit is an error. A string that is not a number counts as 0.",
             examples: &[("select sum(x), sum(distinct x) from (select explode(array(2, 2, 3)) x) t", "7\t5")],
         },
         resolve: |args| {
@@ -32,9 +28,9 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
             }
         },
         accumulator: |call| match call.data_type.layout() {
-            Layout::Int => in_slots(Sum::<i64>::new(call)),
-            Layout::Float => in_slots(Sum::<f64>::new(call)),
-            _ => in_slots(Sum::<i128>::new(call)),
+            Layout::Int => in_slots(exact_sum::Sum::<i64>::new(&call.args[0].data_type, DataType::BigInt)),
+            Layout::Float => in_slots(Sum),
+            _ => in_slots(decimal_sum(&call.args[0].data_type)),
         },
     },
     Aggregate {
@@ -42,7 +38,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
             names: &["avg"],
             signature: "avg([DISTINCT] number)",
             description: "The mean: a DECIMAL with four more fraction digits for decimals, and otherwise a DOUBLE. A \
-                          string that is not a number counts as 0.",
+                          string that is not a number is left out.",
             examples: &[("select avg(x) from (select explode(array(1, 2, null)) x) t", "1.5")],
         },
         resolve: |args| args.arity(1..=1).and_then(|()| resolve_average(args, 0)),
@@ -87,147 +83,98 @@ fn resolve_average(args: &mut Arguments, position: usize) -> Result<DataType> {
     Ok(DataType::Decimal { precision: precision + more_digits, scale: scale + more_digits })
 }
 
+fn decimal_sum(argument: &DataType) -> exact_sum::Sum<i128> {
+    exact_sum::Sum::new(argument, sum_type(argument))
+}
+
 fn average(call: &AggregateCall, argument: usize) -> Box<dyn Accumulator> {
-    let sum_type = sum_type(&call.args[argument].data_type);
-    let data_type = call.data_type.clone();
-    match data_type {
-        DataType::Double => in_slots(Average { argument, sum_type, data_type, divide: divide_doubles }),
-        _ => in_slots(Average { argument, sum_type, data_type, divide: divide_decimals }),
+    match (&call.args[argument].data_type, &call.data_type) {
+        (values @ DataType::Decimal { scale: from, .. }, DataType::Decimal { scale: to, .. }) => {
+            in_slots(exact_sum::Average { argument, sum: decimal_sum(values), more_digits: to - from })
+        }
+        _ => in_slots(Average { argument }),
     }
 }
 
 /// A sum, and the number of values in it.
-type Total<T> = (T, i64);
+type Total = (f64, i64);
 
-fn add_total<T: Number>(total: &mut Total<T>, other: Total<T>) {
-    *total = (total.0.plus(other.0), total.1 + other.1);
-}
-
-fn add_values<T: Number>(slots: &mut Slots<Total<T>>, groups: &[u32], column: &Column) {
-    let values = &T::values(column)[..groups.len()];
-    match (column.null_count() == 0).then(|| T::totals_of_few(values, groups, slots.all().len())).flatten() {
-        Some(totals) => slots.all().iter_mut().zip(totals).for_each(|(total, more)| add_total(total, more)),
-        None => slots.fold(groups, column.nulls(), |total, row| add_total(total, (values[row], 1))),
-    }
+fn add(total: &mut Total, sum: f64, rows: i64) {
+    *total = (total.0 + sum, total.1 + rows);
 }
 
 /// NULL where nothing was added.
-fn sums<T: Number>(totals: &[Total<T>]) -> Column {
-    T::column(totals.iter().map(|total| total.0).collect(), nulls_unless(totals, |total| total.1 > 0))
+fn each_total(totals: &[Total], value: impl Fn(&Total) -> f64) -> Column {
+    column::floats(totals.iter().map(value).collect(), nulls_unless(totals, |total| total.1 > 0))
 }
 
-/// Makes NULL of the decimals that have too many digits for `data_type`.
-fn within_precision(column: Column, data_type: &DataType) -> Column {
-    let DataType::Decimal { precision, .. } = *data_type else { return column };
-    let fits = |&value: &i128| decimal::within(value, precision).is_some();
-    column::with_nulls(&column, nulls_unless(column.wides().values(), fits).as_ref())
-}
+struct Sum;
 
-struct Sum<T> {
-    data_type: DataType,
-    layout: PhantomData<T>,
-}
+impl Fixed for Sum {
+    type State = Total;
 
-impl<T> Sum<T> {
-    fn new(call: &AggregateCall) -> Self {
-        Self { data_type: call.data_type.clone(), layout: PhantomData }
-    }
-}
-
-impl<T: Number> Fixed for Sum<T> {
-    type State = Total<T>;
-
-    fn update(&self, slots: &mut Slots<Total<T>>, groups: &[u32], args: &[Column]) {
-        if self.argument_is_state(args) {
-            add_values(slots, groups, &args[0]);
-        } else {
-            add_values(slots, groups, &doubles(&args[0], Some(0.0)));
-        }
+    fn update(&self, slots: &mut Slots<Total>, groups: &[u32], args: &[Column]) {
+        add_values(slots, groups, &doubles(&args[0], Some(0.0)), add);
     }
 
-    fn merge(total: &mut Total<T>, other: Total<T>) {
-        add_total(total, other);
+    fn merge(total: &mut Total, (sum, rows): Total) {
+        add(total, sum, rows);
     }
 
     fn state_types(&self) -> Vec<DataType> {
-        vec![self.data_type.clone()]
+        vec![DataType::Double]
     }
 
-    fn write_states(&self, totals: &[Total<T>]) -> Vec<Column> {
-        vec![sums(totals)]
+    fn write_states(&self, totals: &[Total]) -> Vec<Column> {
+        vec![self.results(totals)]
     }
 
-    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total<T> {
-        let sums = T::values(&columns[0]);
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total {
+        let sums = f64::values(&columns[0]);
         |row| (sums[row], 1)
     }
 
-    fn results(&self, totals: &[Total<T>]) -> Column {
-        within_precision(sums(totals), &self.data_type)
+    fn results(&self, totals: &[Total]) -> Column {
+        each_total(totals, |total| total.0)
     }
 
-    fn argument_is_state(&self, args: &[Column]) -> bool {
-        args[0].layout() == self.data_type.layout()
+    fn row_states(&self, args: &[Column]) -> Option<Vec<Column>> {
+        (args[0].layout() == Layout::Float).then(|| args.to_vec())
     }
 }
 
-struct Average<T> {
+struct Average {
     /// Which argument is averaged. The others only rule rows out.
     argument: usize,
-    sum_type: DataType,
-    data_type: DataType,
-    divide: fn(&Self, &[Total<T>]) -> Column,
 }
 
-fn divide_doubles(_: &Average<f64>, totals: &[Total<f64>]) -> Column {
-    let means = totals.iter().map(|&(sum, count)| sum / count as f64);
-    column::floats(means.collect(), nulls_unless(totals, |total| total.1 > 0))
-}
+impl Fixed for Average {
+    type State = Total;
 
-fn divide_decimals(average: &Average<i128>, totals: &[Total<i128>]) -> Column {
-    let scale = |data_type| decimal::shape(data_type).map_or(0, |(_, scale)| scale);
-    let factor = decimal::power(scale(&average.data_type) - scale(&average.sum_type));
-    let sums = within_precision(sums(totals), &average.sum_type);
-    let means = totals.iter().map(|&(sum, count)| match decimal::checked_multiply(sum, factor) {
-        Some(dividend) => decimal::divide_rounding(dividend, count.max(1).into()),
-        None => {
-            let dividend = i256::from_i128(sum) * i256::from_i128(factor);
-            decimal::divide_rounding_wide(dividend, count.into()).unwrap_or_default()
-        }
-    });
-    column::wides(means.collect(), sums.nulls().cloned())
-}
-
-impl<T: Number> Fixed for Average<T> {
-    type State = Total<T>;
-
-    fn update(&self, slots: &mut Slots<Total<T>>, groups: &[u32], args: &[Column]) {
-        // Hive 3.1 plans a mean as a sum over a count, so a string that is not a number counts as 0 here too.
-        let values = doubles(&args[self.argument], Some(0.0));
-        match args {
-            [_] => add_values(slots, groups, &values),
-            _ => add_values(slots, groups, &column::with_nulls(&values, column::any_null(args).as_ref())),
-        }
+    fn update(&self, slots: &mut Slots<Total>, groups: &[u32], args: &[Column]) {
+        // Hive 3.1 counts a string that is not a number as 0, which drags the mean down.
+        let values = doubles(&args[self.argument], None);
+        add_values(slots, groups, &column::with_nulls(&values, column::any_null(args).as_ref()), add);
     }
 
-    fn merge(total: &mut Total<T>, other: Total<T>) {
-        add_total(total, other);
+    fn merge(total: &mut Total, (sum, rows): Total) {
+        add(total, sum, rows);
     }
 
     fn state_types(&self) -> Vec<DataType> {
-        vec![self.sum_type.clone(), DataType::BigInt]
+        vec![DataType::Double, DataType::BigInt]
     }
 
-    fn write_states(&self, totals: &[Total<T>]) -> Vec<Column> {
-        vec![sums(totals), column::ints(totals.iter().map(|total| total.1).collect(), None)]
+    fn write_states(&self, totals: &[Total]) -> Vec<Column> {
+        vec![Sum.results(totals), column::ints(totals.iter().map(|total| total.1).collect(), None)]
     }
 
-    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total<T> {
-        let (sums, counts) = (T::values(&columns[0]), i64::values(&columns[1]));
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total {
+        let (sums, counts) = (f64::values(&columns[0]), i64::values(&columns[1]));
         |row| (sums[row], counts[row])
     }
 
-    fn results(&self, totals: &[Total<T>]) -> Column {
-        (self.divide)(self, totals)
+    fn results(&self, totals: &[Total]) -> Column {
+        each_total(totals, |&(sum, count)| sum / count as f64)
     }
 }

@@ -147,27 +147,41 @@ fn states_survive_being_swept_and_settled() {
     check(&over("percentile", &[DataType::BigInt], &[Expr::literal(Value::Float(0.5), DataType::Double)]), 1, 9000);
 }
 
-fn result(call: &AggregateCall, values: &[Value]) -> Value {
-    let (mut mapper, mut reducer) = (accumulator(call).unwrap(), accumulator(call).unwrap());
-    mapper.resize(1);
+fn outcome(call: &AggregateCall, values: &[Value]) -> mr_core::Result<Value> {
+    let mut reducer = accumulator(call)?;
     reducer.resize(1);
-    mapper.update(&vec![0; values.len()], &[column::from_values(values, &call.args[0].data_type)]).unwrap();
-    reducer.merge(&[0], &mapper.states(&[0]).unwrap()).unwrap();
-    reducer.results(&[0]).unwrap().value_at(0)
+    for values in values.chunks(values.len().div_ceil(2)) {
+        let mut mapper = accumulator(call)?;
+        mapper.resize(1);
+        mapper.update(&vec![0; values.len()], &[column::from_values(values, &call.args[0].data_type)])?;
+        reducer.merge(&[0], &mapper.states(&[0])?)?;
+    }
+    Ok(reducer.results(&[0])?.value_at(0))
+}
+
+fn result(call: &AggregateCall, values: &[Value]) -> Value {
+    outcome(call, values).unwrap()
 }
 
 #[test]
-fn overflow_wraps_integers_and_nulls_decimals() {
-    let sum = result(&over("sum", &[DataType::BigInt], &[]), &[Value::Int(i64::MAX), Value::Int(1)]);
-    assert_eq!(sum, Value::Int(i64::MIN));
+fn only_the_total_of_a_sum_has_to_fit() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let sum = over("sum", &[DataType::BigInt], &[]);
+    for _ in 0..2000 {
+        let shift = random.u32(..6);
+        let values: Vec<_> = (0..random.usize(1..12)).map(|_| random.i64(..) >> shift).collect();
+        let expected = i64::try_from(values.iter().map(|&value| i128::from(value)).sum::<i128>()).ok();
+        let values: Vec<_> = values.into_iter().map(Value::Int).collect();
+        assert_eq!(outcome(&sum, &values).ok(), expected.map(Value::Int), "{values:?}");
+    }
 
     let widest = [DataType::Decimal { precision: 38, scale: 0 }];
-    let nearly_all = Value::Wide(9 * 10i128.pow(37));
-    for name in ["sum", "avg"] {
-        assert_eq!(result(&over(name, &widest, &[]), std::slice::from_ref(&nearly_all)), nearly_all);
-        // Four of them would wrap around to a number that fits.
-        assert_eq!(result(&over(name, &widest, &[]), &vec![nearly_all.clone(); 4]), Value::Null);
-    }
+    let [up, down] = [9, -9].map(|digit| Value::Wide(digit * 10i128.pow(37)));
+    // Four of them wrap around to a number that fits.
+    let four = vec![up.clone(); 4];
+    assert!(outcome(&over("sum", &widest, &[]), &four).unwrap_err().message().contains("comes to 36000"));
+    assert_eq!(result(&over("sum", &widest, &[]), &[four.clone(), vec![down; 3]].concat()), up);
+    assert_eq!(result(&over("avg", &widest, &[]), &four), up);
     let large = Value::Wide(10i128.pow(33));
     let average = over("avg", &[DataType::Decimal { precision: 34, scale: 0 }], &[]);
     assert_eq!(result(&average, &vec![large; 100]), Value::Wide(10i128.pow(37)));

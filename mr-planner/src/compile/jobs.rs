@@ -194,7 +194,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn names_or_count(&self, ids: &[ColumnId]) -> String {
-        if ids.is_empty() { "rows with no columns".into() } else { self.names(ids) }
+        // An aggregate's state may take several columns, which all have its name.
+        let mut names = ids.iter().map(|&id| &self.columns[id].name).dedup_by(|a, b| a == b && a.ends_with(')'));
+        if ids.is_empty() { "rows with no columns".into() } else { names.join(", ") }
     }
 }
 

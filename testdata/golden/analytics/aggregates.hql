@@ -18,10 +18,10 @@ select round(stddev_samp(units), 6), round(covar_pop(units, weight), 6), corr(un
   round(regr_slope(weight, units), 6), regr_count(weight, units), percentile(units, array(0.25, 0.5))
 from orders;
 
--- A string that is not a number counts as 0 in a sum or mean, and is left out of a variance.
+-- A string that is not a number counts as 0 in a sum, and is left out of a mean or a variance.
 select sum(item), avg(item), variance(item) from orders;
 
--- A decimal sum with more than 38 digits is NULL.
+-- A decimal sum with more than 38 digits is an error.
 select sum(cast('90000000000000000000000000000000000000' as decimal(38,0))) from orders;
 
 -- Ties between bins are broken as in Hive.

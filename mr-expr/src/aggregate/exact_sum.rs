@@ -1,0 +1,208 @@
+//! Sums of integers and decimals, and means of decimals.
+//!
+//! A running sum may outgrow its number and come back, so it counts its laps round that number's range. Only the total
+//! has to fit its type, and whether it does depends neither on the order of the rows nor on the plan.
+
+use std::marker::PhantomData;
+
+use arrow_array::Array;
+use arrow_buffer::i256;
+use mr_core::{Column, DataType, Error, Result, column};
+
+use super::number::{Number, add_values};
+use super::slots::{Fixed, Slots, nulls_unless};
+use crate::decimal;
+
+/// Values with this many digits fewer than their sum's number take billions of rows to lap it.
+const SPARE_DIGITS: u8 = 9;
+
+pub trait Exact: Number + Into<i128> {
+    const BITS: u8;
+    const DIGITS: u8;
+
+    fn overflowing_add(self, other: Self) -> (Self, bool);
+}
+
+macro_rules! exact {
+    ($type:ty, $digits:literal) => {
+        impl Exact for $type {
+            const BITS: u8 = <$type>::BITS as u8;
+            const DIGITS: u8 = $digits;
+
+            #[inline(always)]
+            fn overflowing_add(self, other: Self) -> (Self, bool) {
+                <$type>::overflowing_add(self, other)
+            }
+        }
+    };
+}
+
+exact!(i64, 19);
+exact!(i128, 38);
+
+/// The sum as it wraps, and a word that holds twice its laps, plus 1 once it has a value.
+type Total<T> = (T, i64);
+
+#[inline(always)]
+fn add<T: Exact>(total: &mut Total<T>, (value, mark): Total<T>) {
+    let (sum, has_lapped) = total.0.overflowing_add(value);
+    *total = (sum, (total.1 + (mark & !1)) | (mark & 1));
+    if has_lapped {
+        std::hint::cold_path();
+        total.1 += if value.into() < 0 { -2 } else { 2 };
+    }
+}
+
+fn laps<T>(total: &Total<T>) -> i64 {
+    total.1 >> 1
+}
+
+fn whole<T: Exact>(total: Total<T>) -> i256 {
+    i256::from_i128(total.0.into()) + (i256::from(laps(&total)) << T::BITS)
+}
+
+pub struct Sum<T> {
+    data_type: DataType,
+    /// Whether shuffled states have a second column, for the laps.
+    shuffles_laps: bool,
+    layout: PhantomData<T>,
+}
+
+impl<T: Exact> Sum<T> {
+    pub fn new(argument: &DataType, data_type: DataType) -> Self {
+        let digits = decimal::shape(argument).map_or(0, |(digits, _)| digits);
+        Self { data_type, shuffles_laps: digits + SPARE_DIGITS > T::DIGITS, layout: PhantomData }
+    }
+
+    fn check(&self, totals: &[Total<T>], fits: impl Fn(T) -> bool) -> Result<()> {
+        match totals.iter().find(|total| laps(total) != 0 || !fits(total.0)) {
+            Some(&total) => Err(self.overflow(total)),
+            None => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn overflow(&self, total: Total<T>) -> Error {
+        let (mut sum, data_type) = (whole(total).to_string(), &self.data_type);
+        if let &DataType::Decimal { scale: scale @ 1.., .. } = data_type {
+            sum.insert(sum.len().saturating_sub(scale.into()), '.');
+        }
+        let wider = if data_type.is_integer() { "DECIMAL(38,0)" } else { "DOUBLE, or to a DECIMAL of smaller scale" };
+        Error::data(format!("a sum comes to {sum}, which does not fit {data_type}"))
+            .with_help(format!("cast the argument of `sum` to {wider}"))
+    }
+}
+
+impl<T: Exact> Fixed for Sum<T> {
+    type State = Total<T>;
+
+    fn update(&self, slots: &mut Slots<Total<T>>, groups: &[u32], args: &[Column]) {
+        add_values(slots, groups, &args[0], |total, sum, rows| add(total, (sum, (rows > 0).into())));
+    }
+
+    fn merge(total: &mut Total<T>, other: Total<T>) {
+        add(total, other);
+    }
+
+    fn state_types(&self) -> Vec<DataType> {
+        std::iter::once(self.data_type.clone()).chain(self.shuffles_laps.then_some(DataType::BigInt)).collect()
+    }
+
+    fn write_states(&self, totals: &[Total<T>]) -> Vec<Column> {
+        let laps = self.shuffles_laps.then(|| column::ints(totals.iter().map(laps).collect(), None));
+        std::iter::once(self.results(totals)).chain(laps).collect()
+    }
+
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total<T> {
+        let (sums, laps) = (T::values(&columns[0]), self.shuffles_laps.then(|| i64::values(&columns[1])));
+        move |row| (sums[row], laps.map_or(0, |laps| laps[row] << 1) | 1)
+    }
+
+    fn results(&self, totals: &[Total<T>]) -> Column {
+        T::column(totals.iter().map(|total| total.0).collect(), nulls_unless(totals, |total| total.1 & 1 == 1))
+    }
+
+    fn check_states(&self, totals: &[Total<T>]) -> Result<()> {
+        if self.shuffles_laps { Ok(()) } else { self.check(totals, |_| true) }
+    }
+
+    fn check_results(&self, totals: &[Total<T>]) -> Result<()> {
+        match self.data_type {
+            DataType::Decimal { precision, .. } => {
+                self.check(totals, |sum| decimal::within(sum.into(), precision).is_some())
+            }
+            _ => self.check(totals, |_| true),
+        }
+    }
+
+    fn row_states(&self, args: &[Column]) -> Option<Vec<Column>> {
+        let laps = self.shuffles_laps.then(|| column::ints(vec![0; args[0].len()], None));
+        Some(args.iter().cloned().chain(laps).collect())
+    }
+}
+
+/// A mean lies among its values, so it fits its type whatever their sum comes to.
+pub struct Average {
+    /// Which argument is averaged. The others only rule rows out.
+    pub argument: usize,
+    pub sum: Sum<i128>,
+    /// The fraction digits that the mean has beyond those of the sum.
+    pub more_digits: u8,
+}
+
+/// The two parts of a [`Total`], and the number of values in it. A flat tuple takes no more room than a total alone.
+type Mean = (i128, i64, i64);
+
+fn totals(means: &[Mean]) -> Vec<Total<i128>> {
+    means.iter().map(|&(sum, mark, _)| (sum, mark)).collect()
+}
+
+impl Fixed for Average {
+    type State = Mean;
+
+    fn update(&self, slots: &mut Slots<Mean>, groups: &[u32], args: &[Column]) {
+        let values = column::with_nulls(&args[self.argument], column::any_null(args).as_ref());
+        add_values(slots, groups, &values, |mean, sum, rows| Self::merge(mean, (sum, (rows > 0).into(), rows)));
+    }
+
+    #[inline(always)]
+    fn merge(mean: &mut Mean, (sum, mark, rows): Mean) {
+        let mut total = (mean.0, mean.1);
+        add(&mut total, (sum, mark));
+        *mean = (total.0, total.1, mean.2 + rows);
+    }
+
+    fn state_types(&self) -> Vec<DataType> {
+        [self.sum.state_types(), vec![DataType::BigInt]].concat()
+    }
+
+    fn write_states(&self, means: &[Mean]) -> Vec<Column> {
+        let mut states = self.sum.write_states(&totals(means));
+        states.push(column::ints(means.iter().map(|mean| mean.2).collect(), None));
+        states
+    }
+
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Mean {
+        let (total, counts) = (self.sum.read_states(columns), i64::values(&columns[columns.len() - 1]));
+        move |row| {
+            let (sum, mark) = total(row);
+            (sum, mark, counts[row])
+        }
+    }
+
+    fn results(&self, means: &[Mean]) -> Column {
+        let factor = decimal::power(self.more_digits);
+        let divide = |&(sum, mark, count): &Mean| match decimal::checked_multiply(sum, factor) {
+            Some(dividend) if laps(&(sum, mark)) == 0 => decimal::divide_rounding(dividend, count.max(1).into()),
+            _ => {
+                let dividend = whole((sum, mark)) * i256::from_i128(factor);
+                decimal::divide_rounding_wide(dividend, count.into()).unwrap_or_default()
+            }
+        };
+        column::wides(means.iter().map(divide).collect(), nulls_unless(means, |mean| mean.2 > 0))
+    }
+
+    fn check_states(&self, means: &[Mean]) -> Result<()> {
+        self.sum.check_states(&totals(means))
+    }
+}
