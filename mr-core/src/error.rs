@@ -19,7 +19,7 @@ pub enum ErrorKind {
     Data,
     /// The world failed: a disk, a network, a child process. Retry the task.
     Io,
-    /// A map join's table outgrew its share of memory. Plan the statement without it.
+    /// A map join's table outgrew its share of memory, or a bucket is out of order. Plan the statement without it.
     MapJoinTooLarge,
     /// The user asked to stop. Leave quietly.
     Cancelled,

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use mr_core::text::value_to_string;
 use mr_core::{DataType, Value};
 
+use crate::cast::assign::ASSIGN;
 use crate::{Expr, Op};
 
 /// The operators that are written between two operands.
@@ -34,6 +35,7 @@ impl Expr {
                 (symbol, [a, b]) if INFIX.contains(&symbol) => {
                     format!("{} {} {}", operand(a), symbol.to_uppercase(), operand(b))
                 }
+                (ASSIGN, [a, ..]) => format!("CAST({} AS {})", a.display(name), self.data_type),
                 ("not", [a]) => format!("NOT {}", operand(a)),
                 ("negative", [a]) => format!("-{}", operand(a)),
                 ("~", [a]) => format!("~{}", operand(a)),

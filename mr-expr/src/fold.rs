@@ -1,4 +1,4 @@
-//! Constant folding. What fails is left in place, as it may be in a branch that no row takes.
+//! Constant folding. What fails or warns is left in place, as it may be in a branch that no row takes.
 
 use mr_core::{Batch, ColumnExt, Value};
 
@@ -34,9 +34,10 @@ fn evaluate_in_place(expr: &mut Expr, environment: &Environment) {
     let value = if !traits.sees_nulls && expr.args.iter().any(|arg| arg.as_literal().is_some_and(Value::is_null)) {
         Some(Value::Null)
     } else if !traits.varies && expr.args.iter().all(|arg| arg.as_literal().is_some()) {
-        let evaluator = Evaluator::of_folded(vec![expr.clone()], environment);
-        let result = evaluator.and_then(|mut evaluator| evaluator.evaluate(&Batch::new(vec![], 1)));
-        result.ok().map(|batch| batch.column(0).value_at(0))
+        Evaluator::of_folded(vec![expr.clone()], environment).ok().and_then(|mut evaluator| {
+            let row = evaluator.evaluate(&Batch::new(vec![], 1)).ok()?;
+            evaluator.take_warnings().is_empty().then(|| row.column(0).value_at(0))
+        })
     } else {
         None
     };

@@ -25,6 +25,7 @@ mod utf8;
 
 pub use arguments::Arguments;
 pub use build::{call, case, cast, condition, field, is_function};
+pub use cast::assign::{Target, assign};
 pub use cast::cast_column;
 pub use coerce::common_type;
 pub use display::display_arguments;
@@ -33,7 +34,7 @@ pub use eval::{Evaluator, Predicate};
 pub use expr::{AggregateCall, Environment, Expr, GeneratorCall, Op};
 pub use fold::fold;
 pub use functions::catalog;
-pub use hash::hive_hash;
+pub use hash::{hive_hash, holds_timestamps};
 
 /// The bits in a result of the hidden function `slot_of`: as many as one pass of the radix sort takes.
 pub const SLOT_BITS: u32 = 12;

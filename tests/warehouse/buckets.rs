@@ -44,8 +44,35 @@ fn a_change_to_how_rows_are_bucketed_or_read_ends_the_trust() {
         "change n n string",
         "change n n int after m",
         "set serdeproperties ('field.delim'=',')",
+        "set tblproperties ('skip.header.line.count'='1')",
     ] {
         let site = Site::new(&format!("{TABLE}; alter table t {change}"));
         assert_eq!(buckets(&site, "t"), [None; 3], "{change}");
     }
+}
+
+#[test]
+fn buckets_of_timestamps_hold_in_the_zone_that_hashed_them() {
+    let table = "create table t (at timestamp) clustered by (at) into 2 buckets";
+    let insert = "insert into t values ('2024-01-01 00:00:00')";
+    let elsewhere = Site::new(&format!("set hive.local.time.zone=Pacific/Chatham; {table}; {insert}"));
+    assert_eq!(buckets(&elsewhere, "t"), [None; 2]);
+    assert_eq!(buckets(&Site::new(&format!("{table}; {insert}")), "t"), [Some(0), Some(1)]);
+}
+
+#[test]
+fn a_bucket_that_is_out_of_order_is_joined_by_a_shuffle() {
+    let site = Site::new(
+        "create table t (n int) clustered by (n) sorted by (n) into 1 buckets; insert into t values (1), (2), (3)",
+    );
+    let file = || std::fs::File::options().write(true).open(site.path("warehouse/t/000000_0")).unwrap();
+    let modified = file().metadata().unwrap().modified().unwrap();
+    site.write("warehouse/t/000000_0", "3\n1\n2\n");
+    file().set_modified(modified).unwrap();
+    assert_eq!(buckets(&site, "t"), [Some(0)]);
+
+    let merging = "set hive.optimize.bucketmapjoin.sortedmerge=true";
+    let join = "select count(*) from t a join t b on a.n = b.n";
+    assert!(site.run(&format!("{merging}; explain {join}")).contains("sort-merge bucket join"));
+    assert_eq!(site.run(&format!("{merging}; {join}")), "3\n");
 }

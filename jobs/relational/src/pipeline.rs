@@ -72,13 +72,13 @@ impl<'a> Starter<'_, 'a> {
         self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
         let (environment, task) = (&self.environment.clone(), self.task);
         let operator: Box<dyn Operator + 'a> = match step {
-            Step::Values(rows) => Box::new(Values::new(rows, environment)?),
+            Step::Values(rows) => Box::new(Values::new(rows, environment, task)?),
             Step::Filter { predicate, names, output } => {
                 let predicate = Predicate::new(predicate, environment)?.with_column_names(names.clone());
                 Box::new(Filter { predicate, output: output.clone() })
             }
             Step::Project(exprs, names) => {
-                Box::new(Project(Evaluator::new(exprs, environment)?.with_column_names(names.clone())))
+                Box::new(Project(Evaluator::new(exprs, environment)?.with_column_names(names.clone()), task.clone()))
             }
             Step::Branches(branches) => {
                 let chains = branches.iter().map(|steps| self.chain(siblings * branches.len(), steps));

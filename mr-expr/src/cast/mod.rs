@@ -1,5 +1,8 @@
 //! Casts. A value that the new type cannot hold becomes NULL, wraps or saturates as in Hive; no cast fails.
+//! An INSERT converts by `assign`, which tells of such values.
 
+pub(crate) mod assign;
+mod loss;
 mod nested;
 mod number;
 mod text;

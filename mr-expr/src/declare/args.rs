@@ -1,9 +1,11 @@
 //! What a kernel is given.
 
+use std::cell::RefCell;
 use std::ops::Index;
 
 use arrow_array::Array;
 use mr_core::column::{self, NullBuffer};
+use mr_core::report::Warning;
 use mr_core::{Column, DataType, Error, Value};
 
 use super::rows::Argument;
@@ -48,6 +50,7 @@ pub struct Args<'a> {
     pub rows: usize,
     /// Says which call failed, and on what values.
     pub(crate) describe: &'a dyn Fn(usize) -> String,
+    pub(crate) warnings: &'a RefCell<Vec<Warning>>,
 }
 
 impl Args<'_> {
@@ -65,6 +68,11 @@ impl Args<'_> {
     #[inline]
     pub fn strings<'a>(&'a self, position: usize) -> impl Fn(usize) -> &'a [u8] {
         <&[u8]>::reader(&self[position])
+    }
+
+    /// See [`crate::Evaluator::take_warnings`].
+    pub(crate) fn warn(&self, warning: Warning) {
+        self.warnings.borrow_mut().push(warning);
     }
 
     /// Adds the call, and its arguments' values in `row`, to an error.

@@ -14,6 +14,7 @@ mod program;
 mod run;
 
 use mr_core::column::BooleanBuffer;
+use mr_core::report::Warning;
 use mr_core::{Batch, Result};
 
 pub(crate) use merge::{Piece, merge};
@@ -42,6 +43,11 @@ impl Evaluator {
     pub fn with_column_names(mut self, names: Vec<String>) -> Self {
         self.program.graph.column_names = names;
         self
+    }
+
+    /// What the functions have had to say about their values since the last call.
+    pub fn take_warnings(&mut self) -> Vec<Warning> {
+        self.program.graph.warnings.take()
     }
 
     /// A column for each expression.

@@ -1,7 +1,10 @@
 //! Expressions compiled for one task.
 
+use std::cell::RefCell;
+
 use foldhash::HashMap;
 use itertools::Itertools;
+use mr_core::report::Warning;
 use mr_core::{ColumnExt, DataType, Error, Result, Value};
 
 use crate::declare::{Args, Kernel, Operand};
@@ -21,6 +24,7 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     pub roots: Vec<NodeId>,
     pub column_names: Vec<String>,
+    pub warnings: RefCell<Vec<Warning>>,
 }
 
 pub struct Node {

@@ -112,6 +112,7 @@ impl<'a> Run<'a> {
         let operands: Vec<_> = nodes.iter().map(|&node| self.value(node)).collect::<Result<_>>()?;
         let (graph, rows) = (self.graph, self.rows());
         let describe = |row| graph.describe(id, nodes, &operands, row);
-        self.kernels[kernel](&Args { operands: &operands, rows, describe: &describe }).map(Operand::varying)
+        let args = Args { operands: &operands, rows, describe: &describe, warnings: &graph.warnings };
+        self.kernels[kernel](&args).map(Operand::varying)
     }
 }

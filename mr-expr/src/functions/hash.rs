@@ -3,16 +3,18 @@
 use mr_core::key::hash_rows;
 use mr_core::settings::BucketingVersion;
 use mr_core::{DataType, Error, Result, Value, column};
+use mr_java::Zone;
 
+use super::dates::local_zone;
 use crate::declare::{Args, Call, Function, Registry};
-use crate::{Expr, SLOT_BITS, hive_hash};
+use crate::hash::{as_instants, holds_timestamps};
+use crate::{Environment, Expr, SLOT_BITS, hive_hash};
 
 pub fn declare(registry: &mut Registry) {
     registry
         .add(&["hash"], "hash(a, …)", "The hash that buckets a table whose `bucketing_version` is 1.")
         .examples(&[("hash(1)", "1"), ("hash('hive')", "3202928"), ("hash(1, 'hive')", "3202959")])
-        .hashes(BucketingVersion::One)
-        .resolve(resolve_hash);
+        .hashes(BucketingVersion::One);
     registry
         .add(&["murmur_hash"], "murmur_hash(a, …)", "The hash that buckets a table whose `bucketing_version` is 2.")
         .examples(&[("murmur_hash(1)", "1321152925"), ("murmur_hash(1, 'hive')", "308445832")])
@@ -22,12 +24,12 @@ pub fn declare(registry: &mut Registry) {
         .hidden()
         .sees_nulls()
         .resolve(resolve_bucket_of)
-        .prepare(|call| {
+        .prepare_with_environment(|call, environment| {
             let (version, count) = bucketing(&call.args)?;
-            let types = types(call);
+            let hasher = Hasher::new(call, 2, version, environment)?;
             Ok(Box::new(move |args| {
                 let bucket = |hash: i32| i64::from((hash & i32::MAX).cast_unsigned() % count);
-                Ok(column::ints(hash_args(args, &types, 2, version).into_iter().map(bucket).collect(), None))
+                Ok(column::ints(hasher.hash(args).into_iter().map(bucket).collect(), None))
             }))
         });
     registry
@@ -47,24 +49,14 @@ pub fn declare(registry: &mut Registry) {
 }
 
 impl Function {
-    fn hashes(&mut self, version: BucketingVersion) -> &mut Self {
-        self.sees_nulls().resolve(|call| call.returns(DataType::Int)).prepare(move |call| {
-            let types = types(call);
-            Ok(Box::new(move |args| {
-                Ok(column::ints(hash_args(args, &types, 0, version).into_iter().map(i64::from).collect(), None))
-            }))
-        })
+    fn hashes(&mut self, version: BucketingVersion) {
+        self.sees_nulls().resolve(|call| call.returns(DataType::Int)).prepare_with_environment(
+            move |call, environment| {
+                let hasher = Hasher::new(call, 0, version, environment)?;
+                Ok(Box::new(move |args| Ok(column::ints(hasher.hash(args).into_iter().map(i64::from).collect(), None))))
+            },
+        );
     }
-}
-
-/// Hive hashes the instant that a timestamp is in the local zone. Buckets here do not, so that no setting moves a row.
-fn resolve_hash(mut hash: Call) -> Result<Expr> {
-    for position in 0..hash.args.len() {
-        if *hash.data_type(position) == DataType::Timestamp {
-            hash.change(position, |time| crate::call("local_to_utc", vec![time]))?;
-        }
-    }
-    hash.returns(DataType::Int)
 }
 
 fn resolve_bucket_of(call: Call) -> Result<Expr> {
@@ -82,15 +74,29 @@ fn bucketing(args: &[Expr]) -> Result<(BucketingVersion, u32)> {
     }
 }
 
-fn types(call: &Expr) -> Vec<DataType> {
-    call.args.iter().map(|arg| arg.data_type.clone()).collect()
+/// Hashes a call's arguments from `first` on.
+struct Hasher {
+    first: usize,
+    types: Vec<DataType>,
+    version: BucketingVersion,
+    /// Present if the hash depends on it.
+    zone: Option<Zone>,
 }
 
-/// The hash of the arguments from `first` on.
-fn hash_args(args: &Args, types: &[DataType], first: usize, version: BucketingVersion) -> Vec<i32> {
-    let mut hashes = vec![0; args.rows];
-    for (position, data_type) in types.iter().enumerate().skip(first) {
-        hive_hash(&args.column(position), data_type, version, &mut hashes);
+impl Hasher {
+    fn new(call: &Expr, first: usize, version: BucketingVersion, environment: &Environment) -> Result<Self> {
+        let types: Vec<_> = call.args[first..].iter().map(|arg| arg.data_type.clone()).collect();
+        let needs_zone = version == BucketingVersion::One && types.iter().any(holds_timestamps);
+        Ok(Self { first, types, version, zone: needs_zone.then(|| local_zone(environment)).transpose()? })
     }
-    hashes
+
+    fn hash(&self, args: &Args) -> Vec<i32> {
+        let mut hashes = vec![0; args.rows];
+        for (position, data_type) in (self.first..).zip(&self.types) {
+            let values = args.column(position);
+            let values = self.zone.as_ref().map(|zone| as_instants(&values, data_type, zone)).unwrap_or(values);
+            hive_hash(&values, data_type, self.version, &mut hashes);
+        }
+        hashes
+    }
 }

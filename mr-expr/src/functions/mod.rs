@@ -33,6 +33,7 @@ use crate::{FunctionDoc, aggregate, generator};
 const FAMILIES: &[fn(&mut Registry)] = &[
     arithmetic::declare,
     bitwise::declare,
+    crate::cast::assign::declare,
     collections::declare,
     compare::declare,
     concat::declare,

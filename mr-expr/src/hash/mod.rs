@@ -9,16 +9,41 @@ use mr_core::DataType::{self, *};
 use mr_core::column::lists;
 use mr_core::settings::BucketingVersion::{self, One, Two};
 use mr_core::text::NANOS_PER_SECOND;
-use mr_core::{Column, ColumnExt};
+use mr_core::{Column, ColumnExt, column};
+use mr_java::Zone;
 use murmur::{murmur3, murmur3_of_decimal, murmur3_of_timestamp};
 
 use crate::decimal;
-use crate::loops::Native;
+use crate::loops::{self, Native};
 
 /// Mixes one more column of a key into each row's hash. The hashes start at 0.
 pub fn hive_hash(column: &Column, data_type: &DataType, version: BucketingVersion, hashes: &mut [i32]) {
     for (hash, field) in hashes.iter_mut().zip(hash_values(column, data_type, version)) {
         *hash = mix(*hash, field);
+    }
+}
+
+pub fn holds_timestamps(data_type: &DataType) -> bool {
+    match data_type {
+        Struct(fields) => fields.iter().any(|field| holds_timestamps(&field.data_type)),
+        _ => *data_type == Timestamp || data_type.item().is_some_and(|item| holds_timestamps(&item)),
+    }
+}
+
+/// What version 1 hashes for each timestamp: the last instant at which clocks in `zone` show it.
+pub(crate) fn as_instants(column: &Column, data_type: &DataType, zone: &Zone) -> Column {
+    match (data_type, data_type.item()) {
+        (Timestamp, _) => loops::map(column, |time: i128| {
+            let (seconds, nanos) = crate::cast::seconds_and_nanos(time);
+            i128::from(zone.to_later_utc(seconds)) * NANOS_PER_SECOND + i128::from(nanos)
+        }),
+        (Struct(fields), _) => {
+            let fields = column.structs().columns().iter().zip(fields.iter());
+            let fields = fields.map(|(values, field)| as_instants(values, &field.data_type, zone));
+            column::structure(fields.collect(), column.nulls().cloned())
+        }
+        (_, Some(item)) => lists::map_items(column, |items| as_instants(items, &item, zone)),
+        _ => column.clone(),
     }
 }
 

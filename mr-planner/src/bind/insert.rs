@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use mr_core::settings::ENFORCE_NOT_NULL;
-use mr_core::{Error, Result, Value};
+use mr_core::{Error, Result, Settings, Value};
 use mr_syntax::ast::{self, InsertTarget, QueryBody};
 
 use super::partition::static_values;
@@ -24,7 +23,7 @@ pub fn into_table(
     let fields = written_fields(&table, static_values.len());
     check_count(sink.columns.len(), &fields, &table)?;
     let values = sink.columns.iter().map(|&id| statement.columns.expr(id)).collect();
-    let (plan, columns) = stored(sink.plan, values, &fields, &table, true, &mut statement.columns)?;
+    let (plan, columns) = stored(sink.plan, values, &fields, &table, &Settings::default(), &mut statement.columns)?;
     let destination = Destination::Table { table, static_values, overwrite, if_not_exists: false };
     statement.sinks.push(Sink { plan, columns, destination });
     Ok(statement)
@@ -75,8 +74,7 @@ impl Binder<'_> {
                 }
                 let fields = written_fields(&table, static_values.len());
                 let (plan, values) = self.table_values(&branch.query, columns, &fields, &table)?;
-                let enforce = self.context.settings.get(&ENFORCE_NOT_NULL);
-                let (plan, columns) = stored(plan, values, &fields, &table, enforce, &mut self.columns)?;
+                let (plan, columns) = stored(plan, values, &fields, &table, self.context.settings, &mut self.columns)?;
                 Ok(Sink {
                     plan,
                     columns,

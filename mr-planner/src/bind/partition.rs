@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use mr_core::settings::{DEFAULT_PARTITION_NAME, DYNAMIC_PARTITION, DYNAMIC_PARTITION_MODE};
 use mr_core::{Error, Field, Result, Settings, Value};
-use mr_expr::Expr;
+use mr_expr::{Expr, Target};
 use mr_syntax::ast::{self, Comparison, Ident, PartitionValue};
 
 use super::expression::{binary, is_null, not};
@@ -12,13 +12,13 @@ use super::literal::string;
 use super::{At, Context, invalid};
 use crate::catalog::Table;
 
-/// What the text in `PARTITION (column='text')` stands for. The default partition's name is NULL.
+/// What the text in `PARTITION (column='text')` stands for, exactly. The default partition's name is NULL.
 pub fn partition_value(text: &str, column: &Field, settings: &Settings) -> Result<Value> {
     if text == settings.get(&DEFAULT_PARTITION_NAME) {
         return Ok(Value::Null);
     }
-    let converted = mr_expr::cast(string(text), &column.data_type)?;
-    converted.as_literal().filter(|value| !value.is_null() && !text.is_empty()).cloned().ok_or_else(|| {
+    let exact = mr_expr::assign(string(text), &column.data_type, &Target { name: String::new(), is_partition: true });
+    exact.ok().and_then(|exact| exact.as_literal().cloned()).filter(|_| !text.is_empty()).ok_or_else(|| {
         let Field { name, data_type } = column;
         Error::invalid(format!("'{text}' cannot be a value of the partition column `{name}`, which is {data_type}"))
     })

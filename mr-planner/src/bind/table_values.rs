@@ -3,11 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use mr_core::{Error, Field, Result};
-use mr_expr::Expr;
+use mr_core::settings::{DEFAULT_PARTITION_NAME, ENFORCE_NOT_NULL};
+use mr_core::{Error, Field, Result, Settings};
+use mr_expr::{Expr, Target};
 use mr_syntax::ast::{self, ExprKind, Ident, QueryBody};
 
 use super::expression::{is_null, not, provided};
+use super::literal::string;
 use super::{At, Binder, Relation, invalid};
 use crate::catalog::Table;
 use crate::plan::{ColumnId, Columns, Node, Plan};
@@ -87,7 +89,7 @@ impl Binder<'_> {
         let mut value = |written: &ast::Expr, position: usize| {
             let value =
                 if is_default(written) { self.default_value(table, position)? } else { self.standalone(written)? };
-            for_column(value, fields[position]).at(written.span)
+            for_column(value, fields, position, table, self.context.settings).at(written.span)
         };
         let row = |row: &Vec<ast::Expr>| {
             row.iter().zip(targets).map(|(written, &position)| value(written, position)).collect()
@@ -146,22 +148,27 @@ pub(super) fn check_count(given: usize, fields: &[&Field], table: &Table) -> Res
         .with_help(format!("give {names}{more}")))
 }
 
-fn for_column(value: Expr, field: &Field) -> Result<Expr> {
-    mr_expr::cast(value, &field.data_type).map_err(|error| error.context(format!("the column `{}`", field.name)))
+fn for_column(mut value: Expr, fields: &[&Field], at: usize, table: &Table, settings: &Settings) -> Result<Expr> {
+    let (Field { name, data_type }, is_partition) = (fields[at], at >= table.columns.len());
+    if is_partition && value.data_type.is_text() && value.data_type != *data_type {
+        value = mr_expr::call("nullif", vec![value, string(&settings.get(&DEFAULT_PARTITION_NAME))])?;
+    }
+    let name = format!("the {}column `{name}` of `{}`", if is_partition { "partition " } else { "" }, table.name);
+    mr_expr::assign(value, data_type, &Target { name, is_partition })
 }
 
-/// Converts `values` to the types of `fields`, and checks NOT NULL if `enforce` says so.
+/// Converts `values` to the types of `fields`, and checks NOT NULL.
 pub(super) fn stored(
     plan: Plan,
     values: Vec<Expr>,
     fields: &[&Field],
     table: &Table,
-    enforce: bool,
+    settings: &Settings,
     columns: &mut Columns,
 ) -> Result<(Plan, Vec<ColumnId>)> {
-    let mut items = vec![];
+    let (mut items, enforce) = (vec![], settings.get(&ENFORCE_NOT_NULL));
     for (position, (value, field)) in values.into_iter().zip(fields).enumerate() {
-        let mut value = for_column(value, field)?;
+        let mut value = for_column(value, fields, position, table, settings)?;
         if enforce && table.not_null.contains(&position) {
             let message =
                 format!("the column `{}` of `{}` is NOT NULL, but a row has NULL for it", field.name, table.name);

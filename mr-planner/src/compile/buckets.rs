@@ -19,8 +19,8 @@ pub(super) struct Buckets {
     pub version: BucketingVersion,
     pub columns: Vec<Option<ColumnId>>,
     pub sorted_by: Vec<(Option<ColumnId>, Order)>,
-    /// Whether skep wrote every file. Other files only claim to be bucketed.
-    pub is_trusted: bool,
+    /// Why some files only claim to be buckets, if any do.
+    pub doubt: Option<String>,
 }
 
 /// The bucket of a row whose bucketing columns are `keys`.
@@ -42,13 +42,19 @@ impl Buckets {
         let id =
             |position| scan.columns.iter().find(|(_, read)| *read == ScanColumn::Stored(position)).map(|(id, _)| *id);
         let is_trusted = |group: &FileGroup| group.files.iter().all(|file| file.bucket.is_some() || file.bytes == 0);
+        let table = &scan.table.name;
+        let doubt = match bucketing.unstable_key(&scan.table.columns, &scan.table.format) {
+            _ if groups.iter().all(is_trusted) => None,
+            Some(key) => Some(format!("the format of {table} may read `{}` back as another value", key.name)),
+            None => Some(format!("{table} has files that skep did not bucket; rewrite it with INSERT OVERWRITE")),
+        };
         Some(Self {
-            table: scan.table.name.clone(),
+            table: table.clone(),
             count: bucketing.count,
             version: bucketing.version,
             columns: bucketing.columns.iter().map(|&position| id(position)).collect(),
             sorted_by: bucketing.sorted_by.iter().map(|key| (id(key.column), key.order)).collect(),
-            is_trusted: groups.iter().all(is_trusted),
+            doubt,
         })
     }
 

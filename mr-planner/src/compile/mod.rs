@@ -15,6 +15,7 @@ mod jobs;
 mod join;
 mod merge_files;
 mod order;
+mod read_back;
 mod repeats;
 mod scan;
 mod sink;
@@ -31,6 +32,7 @@ use mr_core::settings::{MAPRED_MODE, Mode, SHARED_WORK};
 use mr_core::{Result, Settings};
 use mr_expr::{Environment, Expr};
 use mr_relational::Step;
+pub use read_back::null_twin;
 use repeats::Repeats;
 
 use crate::catalog::Catalog;
@@ -50,7 +52,7 @@ pub struct Options<'a> {
     pub environment: &'a Environment,
     /// For each sink that writes files, the folder to stage them in. EXPLAIN has none.
     pub staging: &'a [Option<String>],
-    /// False after a map join has run out of memory.
+    /// False after a map join has run out of memory, or a bucket has turned out not to be sorted.
     pub allows_map_joins: bool,
 }
 

@@ -47,8 +47,9 @@ impl Repeats {
         let exprs = node.exprs_mut().into_iter().map(|expr| expr.clone()).collect_vec();
         let rest = match &node {
             _ if !exprs.iter().all(Expr::is_deterministic) => return None,
+            // The whole table, since `FROM t('name'='value')` gives a scan properties of its own.
             Node::Scan(scan) if scan.sample.is_none() => {
-                format!("{:?}", (scan.table.full_name(), scan.columns.iter().map(|(_, column)| column).collect_vec()))
+                format!("{:?}", (&scan.table, scan.columns.iter().map(|(_, column)| column).collect_vec()))
             }
             Node::Filter(_) => "filter".into(),
             Node::Project(_) => "project".into(),

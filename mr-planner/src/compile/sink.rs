@@ -10,30 +10,32 @@ use super::buckets::bucket_of;
 use super::fragment::Fragment;
 use super::jobs::Ending;
 use super::order::{keep_top_rows, limit_each_task};
-use crate::catalog::Bucketing;
+use super::read_back::as_read_back;
+use crate::catalog::{Bucketing, Table};
 use crate::chain::Delivery;
 use crate::plan::{ColumnId, Destination, Node, Plan, Sink};
 
 impl Compiler<'_> {
     pub(super) fn sink(&mut self, number: usize, sink: &Sink) -> Result<Delivery> {
-        let (mut fragment, format, columns, partition_columns, target) = match &sink.destination {
+        let mut written = sink.columns.clone();
+        let (mut fragment, mut format, columns, partition_columns, target) = match &sink.destination {
             Destination::Rows { .. } => return self.rows(sink),
             Destination::Directory { path, format } => {
                 let field = |(at, &id): (usize, _)| Field::new(format!("_col{at}"), self.columns[id].data_type.clone());
                 let columns = sink.columns.iter().enumerate().map(field).collect();
-                (self.fragment(&sink.plan)?, format, columns, vec![], path.clone())
+                (self.fragment(&sink.plan)?, format.clone().with("skep.export", "true"), columns, vec![], path.clone())
             }
             Destination::Table { table, static_values, .. } => {
                 let mut fragment = self.fragment(&sink.plan)?;
+                self.as_read_back(&mut fragment, &mut written, table)?;
                 if let Some(bucketing) = &table.bucketing {
-                    fragment = self.bucket(fragment, &sink.columns, bucketing)?;
+                    fragment = self.bucket(fragment, &written, bucketing)?;
                 }
                 let dynamic = table.partition_columns[static_values.len()..].to_vec();
-                (fragment, &table.format, table.columns.clone(), dynamic, table.full_name())
+                (fragment, table.format.clone(), table.columns.clone(), dynamic, table.full_name())
             }
         };
-        fragment.select(&sink.columns, &self.columns);
-        let mut format = format.clone();
+        fragment.select(&written, &self.columns);
         if self.settings.get(&COMPRESS_OUTPUT) {
             format = format.with("skep.compression.codec", &self.settings.get(&OUTPUT_CODEC));
         }
@@ -51,6 +53,19 @@ impl Compiler<'_> {
         });
         let (job, output) = self.close(fragment, Ending { output, line, enough_map_rows: None })?;
         Ok(Delivery::Files { job, output })
+    }
+
+    /// Replaces those of the `written` columns that the table's files may not give back as they are.
+    fn as_read_back(&mut self, fragment: &mut Fragment, written: &mut [ColumnId], table: &Table) -> Result<()> {
+        let mut exprs = written.iter().map(|&id| self.columns.expr(id)).collect_vec();
+        for ((id, expr), position) in written.iter_mut().zip(&mut exprs).zip(0..table.columns.len()) {
+            *expr = as_read_back(expr.clone(), position, table)?;
+            *id = expr.as_column().unwrap_or_else(|| self.columns.add_like(*id));
+        }
+        let (ids, exprs): (Vec<_>, Vec<_>) = written.iter().copied().zip(exprs).unique_by(|(id, _)| *id).unzip();
+        fragment.project(fragment.place_all(&exprs), None, &self.columns);
+        fragment.columns = ids;
+        Ok(())
     }
 
     /// Reducer `n` writes bucket `n`.

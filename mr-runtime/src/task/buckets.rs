@@ -6,9 +6,10 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 
 use mr_core::job::{Exchange, Input, Job};
+use mr_core::key::{Comparator, SortKey, compare_rows};
 use mr_core::scan::{DataFile, FileScan, ScanFilter};
 use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, Target, Task, TaskContext};
-use mr_core::{Batch, Error, Result};
+use mr_core::{Batch, Error, ErrorKind, Result};
 
 use super::Attempt;
 use crate::shuffle::{Source, merge_sources};
@@ -42,15 +43,43 @@ pub fn merge_buckets(job: &Job, code: &dyn JobCode, attempt: &Attempt, out: &mut
     let least_memory = memory / (OPEN_FILES / attempt.resources.budget.threads / orders.len().max(1)).max(1);
     let mut sources = Vec::from_iter(orders.iter().map(|_| vec![]));
     for file in &mut files {
+        let mut sorted = InOrder { path: &file.file.path, order: &orders[file.input], last: None };
         let (input, memory) = (file.input, least_memory.max(file.file.bytes.min(READER_BYTES) as usize));
         let batches = std::iter::once(file).flat_map(|file| {
             file.open(code, attempt, &task, &out).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         });
+        let batches = batches.map(move |batch| sorted.check(batch?));
         sources[input].push(Source { batches: Box::new(batches), memory });
     }
     let channels =
         sources.into_iter().zip(orders).map(|(sources, order)| merge_sources(sources, order, memory, attempt));
     code.reducer(&task)?.reduce(channels.collect(), &mut Shared(&out))
+}
+
+/// Holds a file to its order, without which a merge would lose rows or never end.
+struct InOrder<'a> {
+    path: &'a str,
+    order: &'a [SortKey],
+    /// The last row so far.
+    last: Option<Batch>,
+}
+
+impl InOrder<'_> {
+    fn check(&mut self, batch: Batch) -> Result<Batch> {
+        let (order, rows) = (self.order, batch.rows());
+        if order.is_empty() || rows == 0 {
+            return Ok(batch);
+        }
+        let last = self.last.replace(batch.slice(rows - 1..rows));
+        let comparator = Comparator::new(&batch, order, &batch, order);
+        if last.is_some_and(|last| compare_rows(&last, 0, order, &batch, 0, order).is_gt())
+            || (1..rows).any(|row| comparator.compare(row - 1, row).is_gt())
+        {
+            return Err(Error::new(ErrorKind::MapJoinTooLarge, format!("{} is not sorted by its key", self.path)));
+        }
+        drop(comparator);
+        Ok(batch)
+    }
 }
 
 type Emit<'a> = &'a dyn Fn(Target, Batch) -> Result<()>;

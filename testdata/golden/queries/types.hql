@@ -6,7 +6,7 @@ create table every (
 insert into every select 127, -32768, 2147483647, 9223372036854775807, 0.1, 1e7, 12.345, true, 'ab', 'abcdef',
   cast('bytes' as binary), '2024-02-29', '2024-02-29 23:59:59.120', array(1, null), map('k', 0.5),
   named_struct('width', 3, 'unit', 'cm');
-insert into every (t) values (300);
+insert into every (t) values (tinyint(300));
 select * from every order by t;
 
 -- Integers wrap, a decimal that does not fit is NULL, and a string counts as a double.

@@ -11,6 +11,7 @@ use crate::cast::seconds_and_nanos;
 use crate::coerce::is_time;
 use crate::declare::{Call, Compiled, Function, Kernel, Registry, Timestamp};
 use crate::functions::bad_pattern;
+use crate::hash::as_instants;
 use crate::{Environment, Expr, call, cast, kernel, rows};
 
 const STRING: DataType = DataType::String;
@@ -45,10 +46,7 @@ pub fn declare(registry: &mut Registry) {
         .returns(DataType::Timestamp)
         .prepare_with_environment(|_, environment| {
             let zone = local_zone(environment)?;
-            Ok(kernel!(|time: Timestamp| -> Timestamp {
-                let (seconds, nanos) = seconds_and_nanos(time.0);
-                timestamp(zone.to_later_utc(seconds), nanos)
-            }))
+            Ok(Box::new(move |args| Ok(as_instants(&args.column(0), &DataType::Timestamp, &zone))))
         });
     registry
         .add(
@@ -148,7 +146,7 @@ impl Function {
     }
 }
 
-fn local_zone(environment: &Environment) -> Result<Zone> {
+pub fn local_zone(environment: &Environment) -> Result<Zone> {
     Zone::local(&environment.time_zone).map_err(|error| bad_pattern(error).context("hive.local.time.zone"))
 }
 

@@ -1,13 +1,14 @@
 //! Dates and times. A string argument is read as CAST reads it, so one that is not a date gives NULL.
 //!
-//! A TIMESTAMP is a wall-clock time with no zone. As in Hive 3.1, only `current_date`, `current_timestamp` and `hash` depend on
-//! `hive.local.time.zone`; the functions of Unix time work in UTC.
+//! A TIMESTAMP is a wall-clock time with no zone. As in Hive 3.1, only `current_date`, `current_timestamp` and the
+//! hash of version 1 depend on `hive.local.time.zone`; the functions of Unix time work in UTC.
 
 mod calendar;
 mod clock;
 mod parts;
 mod truncate;
 
+pub(super) use clock::local_zone;
 use mr_core::text::NANOS_PER_SECOND;
 use mr_java::date_pattern::DatePattern;
 

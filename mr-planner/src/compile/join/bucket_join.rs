@@ -49,8 +49,8 @@ impl Layout {
         let buckets = fragment.buckets.as_ref().filter(|_| is_plain);
         let buckets = buckets.ok_or_else(|| format!("{} is not a bucketed table", pending.aliases[side]))?;
         let table = &buckets.table;
-        if !buckets.is_trusted {
-            return Err(format!("{table} has files that skep did not bucket; rewrite it with INSERT OVERWRITE"));
+        if let Some(doubt) = &buckets.doubt {
+            return Err(doubt.clone());
         }
         let keys = condition.key_exprs(side);
         let key_of = |column: Option<usize>| keys.iter().position(|key| column.is_some() && key.as_column() == column);
@@ -94,7 +94,8 @@ impl Layout {
 
 impl Compiler<'_> {
     pub(super) fn choose_bucket_join(&self, pending: &mut Pending) -> Option<Strategy> {
-        if !self.settings.get(&BUCKET_MAP_JOIN) && !self.settings.get(&SORTED_MERGE) {
+        if !self.options.allows_map_joins || !(self.settings.get(&BUCKET_MAP_JOIN) || self.settings.get(&SORTED_MERGE))
+        {
             return None;
         }
         let why_not_merge = match self.choose_merge(pending) {
@@ -102,7 +103,7 @@ impl Compiler<'_> {
             Err(why) => why,
         };
         let small = self.hinted_side(pending).or(pending.smallest_side().map(|(_, side)| side));
-        let (reason, strategy) = match (Layout::of(pending), small.filter(|_| self.options.allows_map_joins)) {
+        let (reason, strategy) = match (Layout::of(pending), small) {
             (Ok(layout), Some(small)) => {
                 (format!("no sort-merge join: {why_not_merge}"), Some(Strategy::Hash { small, tasks: layout.count }))
             }

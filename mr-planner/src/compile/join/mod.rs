@@ -15,7 +15,8 @@ mod reduce_join;
 use condition::Condition;
 pub(super) use condition::without_widening;
 pub(super) use keys::JoinKeys;
-use mr_core::{Error, Result};
+use mr_core::Result;
+use mr_core::settings::STRICT_CROSS_JOIN;
 use mr_expr::Expr;
 use mr_relational::join::{JoinSpec, Side};
 
@@ -42,10 +43,9 @@ impl Compiler<'_> {
         let condition = Condition::new(&join.on, &sides[LEFT].columns, &sides[RIGHT].columns);
         let aliases = [LEFT, RIGHT].map(|side| alias(&join.sides[side].alias, &inputs[side]));
         let single_row = [RIGHT, LEFT].into_iter().find(|&side| has_at_most_one_row(&inputs[side]));
-        if condition.keys.is_empty() && single_row.is_none() && self.is_strict() {
-            let [left, right] = &aliases;
-            return Err(Error::invalid(format!("strict mode refuses to join {left} and {right} without a key"))
-                .with_help("add an equality to ON, or set hive.mapred.mode=nonstrict"));
+        if condition.keys.is_empty() && single_row.is_none() {
+            let refused = format!("to join {} and {} without a key", aliases[LEFT], aliases[RIGHT]);
+            self.settings.check_strict(&STRICT_CROSS_JOIN, &refused, "add an equality to ON")?;
         }
 
         let mut pending = Pending { join, condition, sides, aliases, reasons: vec![] };
