@@ -58,7 +58,8 @@ def main() -> None:
         # As Spark SQL broadcasts a small table.
         settings["hive.auto.convert.join"] = "true"
         our_rows = skep(set_statements(settings) + ";\n".join(queries)).splitlines()
-        ours = [statement["seconds"] for statement in json.loads((folder / "report.json").read_text())["statements"]]
+        statements = json.loads((folder / "report.json").read_text())["statements"]
+        ours = [statement["seconds"] for statement in statements if statement["jobs"]]
 
         tables = {table: f"{folder}/warehouse/{table}" for table in ("clicks", "pages")}
         request = {"tables": tables, "queries": queries, "partitions": 4 * WORKERS * cores}

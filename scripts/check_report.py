@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from isolation import ignore_hive_site
 from playwright.sync_api import Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -30,6 +31,24 @@ reset skep.memory;
 select /*+ MAPJOIN(p) */ p.kind, sum(g.n) s from (select page_id, count(*) n from clicks group by page_id) g
 join pages p on p.id = g.page_id group by p.kind order by s;
 """
+# A warning, retries, an error that looks like markup, and a statement that never runs.
+FAILING = f"""
+select count(*) from pages where kind = '${{kind}}';
+set hive.cli.errors.ignore=true;
+select transform(id) using 'false' from pages;
+set hive.cli.errors.ignore=false;
+select `{MARKUP}` from pages;
+drop table pages;
+"""
+
+
+def check_failure(page: Page) -> None:
+    assert "The run failed" in page.locator(".verdict").inner_text()
+    assert page.locator("nav .bad").count() == 2 and page.locator("img").count() == 0
+    assert "is not defined" in page.locator("#statement-1 aside").inner_text()
+    assert "3 attempts" in page.locator("#statement-3 aside").inner_text()
+    assert MARKUP in page.locator("#statement-5 .cause").inner_text()
+    assert "drop table pages" in page.locator("#not-run").inner_text()
 
 
 def check_skew(page: Page) -> None:
@@ -46,9 +65,9 @@ def check_script(page: Page) -> None:
     assert MARKUP in page.locator(".query").first.inner_text()
     assert MARKUP in page.locator(".reducers").first.inner_text()
     assert page.locator("img, script").count() == 0 and page.title() == "skep job report"
-    assert page.locator("#statement-2 .lane i.spilled").count() > 0
+    assert page.locator("#statement-3 .lane i.spilled").count() > 0
     page.locator("nav a").last.click()
-    assert page.url.endswith("#statement-3")
+    assert page.url.endswith("#statement-5")
 
 
 def check_tuning(page: Page) -> None:
@@ -60,6 +79,7 @@ def check_tuning(page: Page) -> None:
 
 
 def main() -> None:
+    ignore_hive_site()
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--skep", type=Path, default=ROOT / "target/debug/skep")
     parser.add_argument("--out", type=Path, default=ROOT / "target/report", help="the folder for pages and pictures")
@@ -72,13 +92,14 @@ def main() -> None:
 
         def skep(*flags: str) -> None:
             settings = ["-D", f"hive.metastore.warehouse.dir={warehouse}", "-D", "mapreduce.job.reduces=8"]
-            subprocess.run([args.skep, "-S", *settings, *flags], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([args.skep, "-S", *settings, *flags], check=FAILING not in flags, stdout=subprocess.DEVNULL)
 
         skep("-e", TABLES)
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         for name, flags, check in [
             ("skew", ["-e", SKEWED], check_skew),
             ("script", ["-e", SCRIPT], check_script),
+            ("failure", ["-e", FAILING], check_failure),
             ("tune", ["tune", "-e", SKEWED], check_tuning),
         ]:
             report = out / f"{name}.html"

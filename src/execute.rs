@@ -40,6 +40,8 @@ pub struct Executed {
     pub chain: Chain,
     /// One for each job of the chain, local tasks included, in the chain's order.
     pub reports: Vec<JobReport>,
+    /// Of the jobs that merged small files. Each has the id of the job that wrote them.
+    pub merges: Vec<JobReport>,
     /// About the plan. Those about the data are in the reports.
     pub warnings: Vec<String>,
     /// For planning and running the jobs, but not for fetching or committing what they made.
@@ -84,6 +86,7 @@ pub fn run(
                     && let Some(merge) = merge?
                 {
                     let outcomes = runner.runtime.run(&[merge])?;
+                    runner.merges.extend(outcomes.iter().map(|outcome| outcome.report.clone()));
                     let mut merged = Vec::from_iter(outcomes.into_iter().flat_map(|outcome| outcome.files).flatten());
                     compile::number_merged_files(&mut merged);
                     files.extend(merged);
@@ -154,6 +157,7 @@ struct Runner<'a> {
     context: &'a Context<'a>,
     runtime: Runtime,
     reports: Vec<JobReport>,
+    merges: Vec<JobReport>,
     /// By job and output.
     files: HashMap<(usize, usize), Vec<WrittenFile>>,
     seconds: f64,
@@ -170,14 +174,16 @@ impl<'a> Runner<'a> {
         let runtime = Runtime::new(context.storage.clone(), context.settings, &registry, context.cancel.clone())?
             .with_added_files(context.added_files)
             .with_progress(context.progress.clone());
-        let mut runner = Self { context, runtime, reports: vec![], files: HashMap::new(), seconds: 0.0 };
+        let mut runner =
+            Self { context, runtime, reports: vec![], merges: vec![], files: HashMap::new(), seconds: 0.0 };
         let chain = compile::compile(statement, &context.options(staging, allows_map_joins), &mut runner)?;
         runner.catch_up(&chain.jobs)?;
         Ok((runner, chain))
     }
 
     fn into_executed(self, chain: Chain) -> Executed {
-        Executed { reports: self.reports, warnings: chain.warnings.clone(), chain, seconds: self.seconds }
+        let Self { reports, merges, seconds, .. } = self;
+        Executed { reports, merges, warnings: chain.warnings.clone(), chain, seconds }
     }
 
     /// Runs those of `jobs` that have not run yet.

@@ -1,16 +1,19 @@
 //! The command line's [`Output`]: results on stdout, everything else on stderr.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
-use mr_core::report::{JobReport, TaskReport, counter};
+use mr_core::report::{FailedAttempt, JobReport, TaskReport, counter};
 use mr_core::threads::write_in_order;
 use mr_core::{Batch, Error, ErrorKind, Result};
 use mr_planner::explain::{bytes, counted};
 
 use super::format::{Format, Printer};
 use super::progress::Meter;
-use crate::report::{self, Report};
-use crate::session::{Failure, Finished, Heading, Listing, Output, status};
+use super::{interrupt, log};
+use crate::execute::Executed;
+use crate::report::{Report, Run};
+use crate::session::{Failure, Finished, Heading, Listing, Output, Redactor, Written, status};
 
 /// Rows are written once this much has gathered, and at the end of each statement.
 const FLUSH_BYTES: usize = 64 << 10;
@@ -21,7 +24,7 @@ const MIN_BATCHES_PER_THREAD: usize = 4;
 pub struct Console {
     pub is_silent: bool,
     pub is_verbose: bool,
-    pub report: Option<Report>,
+    report: Option<Report>,
     pub meter: Meter,
     format: Format,
     /// Whether SHOW and DESCRIBE come in `format` too. Scripts cut Hive's lines apart, so by default only people get it.
@@ -50,17 +53,35 @@ impl Console {
 
     /// Tells of an error that arose outside any script.
     pub fn fail(&mut self, error: Error, status: u8) -> Failure {
-        let failure = Failure::new(error, status);
+        let failure = Failure::new(Redactor::default().error(&error), status);
         self.failed(&failure);
         failure
     }
 
-    pub fn exit_status(&self, outcome: Result<(), Failure>) -> u8 {
-        match outcome {
-            _ if self.is_pipe_closed => status::CLOSED_PIPE,
-            Ok(()) => 0,
-            Err(failure) if failure.is_cancelled() => super::interrupt::exit_status(),
-            Err(failure) => failure.status,
+    /// From now on the run is recorded in `path`, even if a signal ends the process.
+    pub fn report_to(&mut self, path: &Path) -> Result<()> {
+        let report = self.report.insert(Report::create(path)?).clone();
+        interrupt::before_leaving(move |status| drop(report.end(status, true)));
+        Ok(())
+    }
+
+    /// Ends the report, and returns the exit status.
+    pub fn end(&mut self, outcome: Result<(), Failure>) -> u8 {
+        let (exit_status, is_cancelled) = match outcome {
+            _ if self.is_pipe_closed => (status::CLOSED_PIPE, true),
+            Ok(()) => (0, false),
+            Err(failure) if failure.is_cancelled() => (interrupt::exit_status(), true),
+            Err(failure) => (failure.status, false),
+        };
+        match self.report.take().map_or(Ok(()), |report| report.end(exit_status, is_cancelled)) {
+            Ok(()) => exit_status,
+            Err(error) => self.fail(error, status::FAILED).status.max(exit_status),
+        }
+    }
+
+    pub fn record(&self, event: impl FnOnce(&mut Run)) {
+        if let Some(report) = &self.report {
+            report.record(event);
         }
     }
 
@@ -96,6 +117,16 @@ fn write_out(bytes: &[u8], meter: &Meter, is_pipe_closed: &mut bool) -> Result<(
 }
 
 impl Output for Console {
+    fn reached(&mut self, statement: &Written) {
+        log::redact_with(statement.redactor);
+        self.record(|run| run.reached(statement));
+        self.report.iter().for_each(Report::checkpoint);
+    }
+
+    fn not_reached(&mut self, statement: &Written) {
+        self.record(|run| run.not_reached(statement));
+    }
+
     fn starting(&mut self, statement: &str) -> Result<()> {
         if self.is_verbose { self.text(format!("{statement}\n").as_bytes()) } else { Ok(()) }
     }
@@ -138,11 +169,21 @@ impl Output for Console {
     }
 
     fn warning(&mut self, message: &str) {
+        self.record(|run| run.warning(message));
         self.tell(&format!("WARNING: {message}"));
     }
 
     fn job_finished(&mut self, job: &JobReport) {
+        self.record(|run| run.job_finished(job));
         self.inform(&job_line(job));
+    }
+
+    fn plan_finished(&mut self, plan: &Executed) {
+        self.record(|run| run.plan_finished(plan));
+    }
+
+    fn retried(&mut self, attempt: &FailedAttempt) {
+        self.record(|run| run.retried(attempt));
     }
 
     fn finished(&mut self, statement: Finished) -> Result<()> {
@@ -152,13 +193,16 @@ impl Output for Console {
         let fetched = statement.fetched.map(|rows| format!(", Fetched: {rows} row(s)")).unwrap_or_default();
         let advice = statement.advice.iter().map(|advice| advice.to_string() + "\n").collect::<String>();
         let summary = format!("{advice}OK\nTime taken: {:.3} seconds{fetched}", statement.elapsed.as_secs_f64());
-        if let Some(report) = &mut self.report {
-            report.statements.extend(report::Statement::of(statement));
-        }
+        self.record(|run| run.finished(statement));
         self.flush().map(|()| self.inform(&summary))
     }
 
+    fn succeeded(&mut self) {
+        self.record(Run::succeeded);
+    }
+
     fn failed(&mut self, failure: &Failure) {
+        self.record(|run| run.failed(failure));
         self.printer = None;
         self.unwritten.clear();
         match failure.is_cancelled() {

@@ -3,8 +3,8 @@
 //! Ending the process before that loses no data either: it only leaves the cleaning up to the next process.
 //! SIGHUP is left alone, so that `nohup` works.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,7 @@ const GRACE: Duration = Duration::from_secs(5);
 static IS_WAITING_FOR_INPUT: AtomicBool = AtomicBool::new(false);
 static IS_PROMPTING: AtomicBool = AtomicBool::new(false);
 static IS_TERMINATED: AtomicBool = AtomicBool::new(false);
+static LAST_WORDS: OnceLock<Box<dyn Fn(u8) + Send + Sync>> = OnceLock::new();
 
 /// Makes both signals set `cancel`. Call it once.
 pub fn install(cancel: Arc<AtomicBool>) {
@@ -29,6 +30,11 @@ pub fn install(cancel: Arc<AtomicBool>) {
     if let Err(cause) = Signals::new([SIGINT, SIGTERM]).and_then(listener) {
         tracing::info!("cannot listen for Ctrl-C: {cause}");
     }
+}
+
+/// `last_words` gets the exit status if a signal ends the process while the work has not stopped. Call it once.
+pub fn before_leaving(last_words: impl Fn(u8) + Send + Sync + 'static) {
+    LAST_WORDS.get_or_init(|| Box::new(last_words));
 }
 
 fn listen(mut signals: Signals, cancel: &AtomicBool) {
@@ -77,5 +83,6 @@ pub fn exit_status() -> u8 {
 }
 
 fn leave() -> ! {
+    LAST_WORDS.get().into_iter().for_each(|last_words| last_words(exit_status()));
     std::process::exit(exit_status().into())
 }

@@ -9,16 +9,17 @@ mod format;
 mod hiverc;
 mod interrupt;
 mod job;
+mod log;
 mod progress;
 mod shell;
 mod site;
 mod startup;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 
-use clap::error::ErrorKind as UsageError;
 use mr_classic::Program;
 use mr_core::settings::Scope;
 use mr_core::{Error, Result};
@@ -27,11 +28,7 @@ use self::args::{Cli, Command};
 use self::console::Console;
 use self::format::Format;
 use self::startup::Startup;
-use crate::report::Report;
 use crate::session::{Failure, Output, Script, Session, status};
-
-/// The environment variable that turns logs on: `error`, `warn`, `info`, `debug` or `trace`.
-const LOG_LEVEL: &str = "SKEP_LOG";
 
 /// Runs the command line, whose first word is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -40,21 +37,12 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// The same, for a binary that has `programs` of its own for `job` to run.
 pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = match args::parse(arguments) {
+    let arguments = Vec::from_iter(arguments);
+    let cli = match args::parse(arguments.clone()) {
         Ok(cli) => cli,
-        Err(usage) => {
-            usage.print().ok();
-            // Hive's statuses.
-            return match usage.kind() {
-                UsageError::DisplayHelp | UsageError::DisplayVersion => 0,
-                UsageError::ArgumentConflict => 2,
-                _ => 1,
-            };
-        }
+        Err(usage) => return usage::explain(&usage, &arguments),
     };
-    if let Some(level) = std::env::var(LOG_LEVEL).ok().and_then(|level| level.parse::<tracing::Level>().ok()) {
-        tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).init();
-    }
+    log::install();
 
     if let Some(Command::Task { attempt, folder }) = &cli.command {
         return job::serve_task(programs, *attempt, folder);
@@ -63,9 +51,7 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
     let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
     let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)), cli.format_listings);
     let outcome = run(&cli, programs, &mut console);
-    let reported = console.report.take().map_or(Ok(()), |report| report.write());
-    let reported = reported.map_err(|error| console.fail(error, status::FAILED));
-    console.exit_status(outcome.and(reported))
+    console.end(outcome)
 }
 
 fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
@@ -99,7 +85,7 @@ fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Fai
 
 fn open(cli: &Cli, console: &mut Console) -> Result<(Startup, Session)> {
     let flags = &cli.common;
-    console.report = flags.report.as_deref().map(Report::create).transpose()?;
+    flags.report.iter().try_for_each(|path| console.report_to(path))?;
     let startup = Startup::new(cli, console)?;
     let mut session = Session::new(startup.settings(cli, console)?);
     flags.hivevar.iter().try_for_each(|(name, value)| session.set(&format!("hivevar:{name}"), value))?;

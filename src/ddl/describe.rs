@@ -1,7 +1,7 @@
 //! DESCRIBE, in Hive's layout: three cells to a line, padded and parted by tabs. Scripts cut these lines apart.
 
 use itertools::Itertools;
-use mr_core::settings::PARTITION_COLUMNS_APART;
+use mr_core::settings::{PARTITION_COLUMNS_APART, Secrets};
 use mr_core::{DataType, Result};
 use mr_java::calendar;
 use mr_syntax::ast::{Describe, Detail, Ident, PartitionSpec, TableName};
@@ -47,7 +47,8 @@ impl Ddl<'_> {
     pub(super) fn describe(&mut self, describe: &Describe) -> Result<()> {
         match describe {
             Describe::Database { name, extended } => {
-                let database = self.database(&name.name, name.span)?;
+                let mut database = self.database(&name.name, name.span)?;
+                self.mask_secrets([&mut database.properties]);
                 let properties = if *extended && !database.properties.is_empty() {
                     braced(&database.properties)
                 } else {
@@ -69,9 +70,16 @@ impl Ddl<'_> {
         }
     }
 
+    /// Makes properties fit to be shown.
+    pub(super) fn mask_secrets<const N: usize>(&self, properties: [&mut Properties; N]) {
+        let secrets = Secrets::of(&self.settings);
+        properties.into_iter().flatten().for_each(|(name, value)| *value = secrets.shown(name, value));
+    }
+
     fn describe_table(&mut self, name: &TableName, spec: &PartitionSpec, path: &[Ident], detail: Detail) -> Result<()> {
-        let table = self.table(name)?;
-        let (partition, store) = self.store(&table, spec)?;
+        let mut table = self.table(name)?;
+        let (partition, mut store) = self.store(&table, spec)?;
+        self.mask_secrets([&mut table.properties, &mut store.format.properties]);
         if !path.is_empty() {
             return self.describe_column(&table, &store, path, detail);
         }

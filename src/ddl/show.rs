@@ -32,11 +32,16 @@ impl Ddl<'_> {
                 table if table.is_partitioned() => self.show_partitions(&table, partition)?,
                 _ => return Err(invalid(format!("`{name}` is not partitioned"), name.span)),
             },
-            Show::CreateDatabase(name) => lines(&show_create::database(&self.database(&name.name, name.span)?)),
+            Show::CreateDatabase(name) => {
+                let mut database = self.database(&name.name, name.span)?;
+                self.mask_secrets([&mut database.properties]);
+                lines(&show_create::database(&database))
+            }
             Show::CreateTable(name) => {
                 let written = name.database.iter().chain([&name.table]).map(|part| quote::name(&part.name)).join(".");
                 let mut table = self.table(name)?;
                 self.restate_view(&mut table);
+                self.mask_secrets([&mut table.properties, &mut table.store.format.properties]);
                 lines(&show_create::table(&table, &written))
             }
             Show::TableExtended { database, pattern, partition } => {
@@ -82,7 +87,8 @@ impl Ddl<'_> {
 
     fn show_properties(&self, name: &TableName, key: Option<&str>) -> Result<Vec<String>> {
         let table = self.table(name)?;
-        let properties = all_properties(&self.warehouse, &table, None)?;
+        let mut properties = all_properties(&self.warehouse, &table, None)?;
+        self.mask_secrets([&mut properties]);
         Ok(match key {
             Some(key) => {
                 vec![

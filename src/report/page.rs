@@ -8,12 +8,20 @@ use mr_planner::explain::{bytes, counted};
 use super::charts::{self, grouped, seconds, share};
 use super::graph::graph;
 use super::markup::{Markup, html};
-use super::{Job, Statement};
+use super::outcome::{self, place};
+use super::run::{Job, Run, Statement, Status};
 use crate::advice::Advice;
 use crate::tune::{CURRENT, Candidate};
 
-pub fn page(statements: &[Statement]) -> Markup {
-    let total: f64 = statements.iter().map(|statement| statement.seconds).sum();
+/// ANALYZE runs jobs for each column of each partition. The JSON has them all.
+const MOST_JOBS: usize = 100;
+
+pub fn page(run: &Run) -> Markup {
+    let statements = &run.statements;
+    // `sum` would start from -0.0.
+    let total = statements.iter().fold(0.0, |total, statement| total + statement.seconds);
+    let tally = [Status::Failed, Status::Cancelled].into_iter().filter(|status| run.count(*status) > 0);
+    let tally = tally.map(|status| format!(", {} {}", run.count(status), status.word())).join("");
     html!(
         r#"<!doctype html>
 <html lang="en">
@@ -22,26 +30,36 @@ pub fn page(statements: &[Statement]) -> Markup {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>skep job report</title>
 {}
-<header><h1>skep job report</h1><p>{} ran jobs, in {}</p></header>
-{}{}</html>"#,
+<header><h1>skep job report</h1><p>{} in {}{}</p></header>
+{}{}{}{}</html>"#,
         Markup::style_sheet(),
         counted(statements.len(), "statement"),
         seconds(total),
+        tally,
+        outcome::verdict(run),
         contents(statements, total),
         Markup::from_iter(statements.iter().zip(1..).map(|(one, number)| statement(one, number))),
+        outcome::not_run(&run.not_run),
     )
 }
 
 /// Where a script's time went.
 fn contents(statements: &[Statement], total: f64) -> Markup {
     let entry = |(statement, number): (&Statement, usize)| {
+        let (class, remark) = match statement.outcome.status {
+            Status::Succeeded if !statement.outcome.warnings.is_empty() => ("warm", "warning"),
+            Status::Succeeded if statement.retries > 0 => ("warm", "retries"),
+            Status::Succeeded => ("warm", if statement.advice.is_empty() { "" } else { "advice" }),
+            status => (status.class(), status.word()),
+        };
         html!(
-            r##"<a href="#statement-{}"><span>{}</span><code>{}</code><span class="warm">{}</span>
+            r##"<a href="#statement-{}"><span>{}</span><code>{}</code><span class="{}">{}</span>
 <span class="track"><i style="width:{}"></i></span><span class="number">{}</span></a>"##,
             number,
             number,
-            statement.text.split_whitespace().take(40).join(" "),
-            if statement.advice.is_empty() { "" } else { "advice" },
+            statement.source.text.split_whitespace().take(40).join(" "),
+            class,
+            remark,
             share(statement.seconds, total),
             seconds(statement.seconds),
         )
@@ -53,22 +71,39 @@ fn contents(statements: &[Statement], total: f64) -> Markup {
 }
 
 fn statement(statement: &Statement, number: usize) -> Markup {
-    let jobs = statement.in_order();
+    let status = statement.outcome.status;
     html!(
-        r#"<section id="statement-{}"><h2>Statement {} <small>{}, {}</small></h2><pre class="query">{}</pre>
-{}{}<h3>Jobs</h3>{}<h3>Timeline</h3>{}{}</section>
+        r#"<section id="statement-{}"><h2>Statement {} <small>{}, <span class="{}">{}</span>, {}, {}</small></h2>
+<pre class="query">{}</pre>{}{}{}{}{}</section>
 "#,
         number,
         number,
+        place(&statement.source),
+        status.class(),
+        status.word(),
         counted(statement.jobs.len(), "job"),
         seconds(statement.seconds),
-        statement.text,
+        statement.source.text,
+        outcome::messages(&statement.outcome),
+        outcome::retries(statement),
         candidates(&statement.candidates),
         Markup::from_iter(statement.advice.iter().map(advice)),
-        graph(&jobs),
-        charts::timeline(&jobs),
-        Markup::from_iter(jobs.iter().copied().map(job)),
+        jobs(&statement.in_order()),
     )
+}
+
+fn jobs(all: &[&Job]) -> Markup {
+    let shown = &all[..all.len().min(MOST_JOBS)];
+    match all {
+        [] => Markup::default(),
+        _ => html!(
+            "<h3>Jobs <small>{}</small></h3>{}<h3>Timeline</h3>{}{}",
+            if shown.len() < all.len() { format!("the first {MOST_JOBS}") } else { String::new() },
+            graph(shown),
+            charts::timeline(shown),
+            Markup::from_iter(shown.iter().copied().map(job)),
+        ),
+    }
 }
 
 fn advice(advice: &Advice) -> Markup {

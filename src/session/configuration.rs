@@ -7,26 +7,32 @@
 //! | `system:x` | what would be a Java system property | `${system:x}` |
 //! | `env:x` | an environment variable, which cannot be set | `${env:x}` |
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 
-use mr_core::settings::{DECLARATIONS, SUBSTITUTE_VARIABLES};
+use mr_core::settings::{DECLARATIONS, HIDDEN_NAMES, SUBSTITUTE_VARIABLES};
 use mr_core::{Error, Result, Settings};
 
-const MASK: &str = "********";
+use super::secrets::Keeper;
 
 pub(super) struct Configuration {
     settings: Settings,
     initial: Settings,
     variables: BTreeMap<String, String>,
     properties: BTreeMap<String, String>,
+    pub secrets: Keeper,
 }
 
 impl Configuration {
     pub fn new(settings: Settings) -> Self {
-        Self { initial: settings.clone(), settings, variables: BTreeMap::new(), properties: BTreeMap::new() }
+        Self {
+            secrets: Keeper::new(&settings),
+            initial: settings.clone(),
+            settings,
+            variables: BTreeMap::new(),
+            properties: BTreeMap::new(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -39,6 +45,12 @@ impl Configuration {
             Some(("hivevar", name)) => drop(self.variables.insert(name.into(), value.into())),
             Some(("system", name)) => drop(self.properties.insert(name.into(), value.into())),
             _ => self.settings.set(setting_name(name), value)?,
+        }
+        let known = &mut self.secrets.known;
+        known.learn(name, value);
+        if setting_name(name) == HIDDEN_NAMES.declaration.name {
+            known.learn_all(&self.settings);
+            self.variables.iter().chain(&self.properties).for_each(|(name, value)| known.learn(name, value));
         }
         Ok(())
     }
@@ -65,7 +77,7 @@ impl Configuration {
     /// What `SET name` prints. As in Hive, only a name with a prefix must exist.
     pub fn show(&self, name: &str) -> Result<String> {
         match self.settings.text(name).map(String::from).or_else(|| self.value(name)) {
-            Some(value) => Ok(assignment(name, &value)),
+            Some(value) => Ok(self.assignment(name, &value)),
             None if name.contains(':') => Err(Error::invalid(format!("{name} is undefined"))),
             None => Ok(format!("{name} is undefined")),
         }
@@ -75,11 +87,15 @@ impl Configuration {
     pub fn list(&self, all: bool) -> Vec<String> {
         let defaults = DECLARATIONS.iter().filter(|_| all).map(|declared| (declared.name, declared.default));
         let settings: BTreeMap<_, _> = defaults.chain(self.settings.changed()).collect();
-        let mut lines: Vec<_> = settings.into_iter().map(|(name, value)| assignment(name, value)).collect();
+        let mut lines: Vec<_> = settings.into_iter().map(|(name, value)| self.assignment(name, value)).collect();
         for (prefix, values) in [("hivevar", &self.variables), ("system", &self.properties)] {
-            lines.extend(values.iter().map(|(name, value)| assignment(&format!("{prefix}:{name}"), value)));
+            lines.extend(values.iter().map(|(name, value)| self.assignment(&format!("{prefix}:{name}"), value)));
         }
         lines
+    }
+
+    fn assignment(&self, name: &str, value: &str) -> String {
+        format!("{name}={}", self.secrets.shown(name, value))
     }
 
     fn value(&self, name: &str) -> Option<String> {
@@ -112,17 +128,4 @@ pub(super) fn setting_name(name: &str) -> &str {
 pub(super) fn user_name() -> String {
     let named = ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok());
     named.or_else(|| Some(dirs::home_dir()?.file_name()?.to_str()?.into())).unwrap_or_else(|| "anonymous".into())
-}
-
-fn assignment(name: &str, value: &str) -> String {
-    format!("{name}={}", if Settings::is_secret(name) { MASK } else { value })
-}
-
-/// A statement as it may be shown or stored: one that sets a secret loses the value.
-pub fn without_secret(statement: &str) -> Cow<'_, str> {
-    let is_set = statement.get(..3).is_some_and(|verb| verb.eq_ignore_ascii_case("set"));
-    match statement.split_once('=') {
-        Some((target, _)) if is_set && Settings::is_secret(target) => format!("{target}={MASK}").into(),
-        _ => statement.into(),
-    }
 }

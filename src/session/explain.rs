@@ -19,14 +19,15 @@ impl Running<'_> {
             None => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
         };
         if explain.analyze {
-            let executed = execute::rehearse(&self.context(&|_| {}), statement, &mut |_, _| Ok(()))?;
-            self.tell_warnings(&executed);
+            let mut executed = execute::rehearse(&self.context(&|_| {}), statement, &mut |_, _| Ok(()))?;
+            self.tell_of(&mut executed);
             let lines =
                 if explain.formatted { vec![analyze::json(&executed).to_string()] } else { analyze::text(&executed) };
             (self.executed, self.has_shown_advice) = (Some(executed), true);
             return Ok(lines);
         }
-        let chain = execute::plan(&self.context(&|_| {}), statement)?;
+        let mut chain = execute::plan(&self.context(&|_| {}), statement)?;
+        self.redactor.mask_chain(&mut chain);
         chain.warnings.iter().for_each(|warning| self.output.get_mut().warning(warning));
         Ok(if explain.formatted { vec![explain::json(&chain).to_string()] } else { explain::text(&chain) })
     }

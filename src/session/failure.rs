@@ -4,10 +4,11 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use mr_core::settings::mask_places;
 use mr_core::{Error, ErrorKind};
 use mr_syntax::{Piece, SyntaxError};
 
-use super::{Script, without_secret};
+use super::{Script, Written};
 
 /// Exit statuses. Hive's for a statement that does not compile is its error code modulo 256.
 pub mod status {
@@ -68,19 +69,26 @@ impl Failure {
         self.error.kind() == ErrorKind::Cancelled
     }
 
-    /// Finds the error's span, which lies in `piece`, in the script.
-    pub(super) fn in_script(mut self, script: &Script, piece: Piece) -> Self {
-        let statement = without_secret(piece.text);
+    /// Finds the error's span, which lies in `piece`, in the script, and masks the secrets in both.
+    pub(super) fn in_script(mut self, script: &Script, piece: Piece, written: &Written) -> Self {
+        self.error = written.redactor.error(&self.error);
+        let (statement, secrets) = (written.text, written.redactor.places_in_statement(piece.text));
+        // A place inside a secret becomes the end of its mask.
+        let once_masked = |at: usize| {
+            let earlier = secrets.iter().map(|secret| secret.start.min(at)..secret.end.min(at));
+            Some(mask_places(piece.text.get(..at)?, earlier.collect()).len())
+        };
         let end_of_line = |from: usize| statement[from..].find(['\r', '\n']).map_or(statement.len(), |at| from + at);
         let opening = || 0..statement.floor_char_boundary(OPENING_BYTES.min(end_of_line(0)));
-        let span = self.error.span().filter(|span| statement.get(span.clone()).is_some()).unwrap_or_else(opening);
+        let span = self.error.span().and_then(|span| Some(once_masked(span.start)?..once_masked(span.end)?));
+        let span = span.filter(|span| statement.get(span.clone()).is_some()).unwrap_or_else(opening);
 
         let start = statement[..span.start].rfind('\n').map_or(0, |at| at + 1);
-        let before = &script.text[..piece.offset + start];
+        let before = if start == 0 { &script.text[..piece.offset] } else { "" };
         let indent = before.rsplit('\n').next().unwrap_or_default().chars().count();
         self.excerpt = Some(Box::new(Excerpt {
             script: script.name.clone(),
-            line: script.first_line + before.matches('\n').count(),
+            line: written.line + statement[..start].matches('\n').count(),
             text: " ".repeat(indent) + &statement[start..end_of_line(span.end)],
             span: span.start - start + indent..span.end - start + indent,
         }));

@@ -13,8 +13,11 @@ mod hints;
 mod listing;
 mod output;
 mod script;
+mod secrets;
 mod sql;
+mod tokens;
 mod tuning;
+mod undefined;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,6 +26,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
 use mr_core::progress::Progress;
+use mr_core::report::FailedAttempt;
 use mr_core::settings::{IGNORE_ERRORS, WAREHOUSE_FOLDER};
 use mr_core::{Error, ErrorKind, Result, Settings};
 use mr_planner::bind::{Macro, STACK_BYTES};
@@ -30,12 +34,13 @@ use mr_storage::Storage;
 use mr_syntax::{Command, Piece, parse_command, split_script};
 
 use self::configuration::Configuration;
-pub use self::configuration::without_secret;
 use self::failure::syntax_error;
 pub use self::failure::{Excerpt, Failure, status};
 pub use self::listing::Listing;
-pub use self::output::{Finished, Heading, Output, Transcript};
+pub use self::output::{Finished, Heading, Output, Transcript, Written};
 pub use self::script::Script;
+use self::secrets::Redacting;
+pub use self::secrets::Redactor;
 pub use self::sql::job_warnings;
 use crate::warehouse::{DEFAULT_DATABASE, Warehouse};
 
@@ -175,44 +180,80 @@ impl Session {
         Ok(collector.into_batches())
     }
 
+    /// Tells `output` of the retries since the last call.
+    pub fn tell_retries(&self, redactor: &Redactor, output: &mut dyn Output) {
+        for attempt in self.progress.take_failed_attempts() {
+            output.retried(&FailedAttempt { error: redactor.text(&attempt.error), ..attempt });
+        }
+    }
+
     fn run_pieces(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
-        let mut outcome = Ok(());
+        let (mut outcome, mut has_stopped) = (Ok(()), false);
+        let (mut line, mut counted) = (script.first_line, 0);
         for piece in split_script(&script.text) {
-            outcome = self.run_piece(script, piece, output);
-            if self.stops_after(&outcome) {
+            line += script.text[counted..piece.offset].matches('\n').count();
+            counted = piece.offset;
+            let redactor = self.redactor(piece.text);
+            let text = redactor.statement(piece.text);
+            let written = Written { script: &script.name, line, text: &text, redactor: &redactor };
+            if has_stopped {
+                output.not_reached(&written);
+                continue;
+            }
+            output.reached(&written);
+            outcome = self.run_piece(script, piece, &written, output);
+            has_stopped = self.stops_after(&outcome);
+            if self.has_quit {
                 break;
             }
         }
         outcome
     }
 
-    fn run_piece(&mut self, script: &Script, piece: Piece, output: &mut dyn Output) -> Result<(), Failure> {
-        self.storage.configure(self.settings());
-        let outcome = match self.read_piece(piece.text, output) {
-            Ok(Command::Source(path)) => match self.read_sourced(&path, output) {
-                // Its statements tell their own failures.
-                Ok(sourced) => return self.run_sourced(&sourced, output),
-                Err(error) => Err(Failure::new(error, status::FAILED)),
-            },
-            Ok(Command::Sql(sql)) => self.run_sql(piece.text, &sql, output),
-            Ok(Command::Dfs(_) | Command::Shell(_)) if self.is_tuning => {
-                tuning::tell_skipped(output, piece.text);
-                Ok(())
-            }
-            Ok(command) => self.run_command(command, output),
-            Err(error) => Err(Failure::of_sql(error)),
-        };
-        outcome.map_err(|failure| failure.in_script(script, piece)).inspect_err(|failure| output.failed(failure))
+    fn run_piece(
+        &mut self,
+        script: &Script,
+        piece: Piece,
+        written: &Written,
+        output: &mut dyn Output,
+    ) -> Result<(), Failure> {
+        let redactor = written.redactor;
+        let outcome = self.dispatch(piece.text, written, &mut Redacting { output, redactor });
+        self.tell_retries(redactor, output);
+        let sourced = outcome.map_err(|failure| failure.in_script(script, piece, written));
+        let sourced = sourced.inspect_err(|failure| output.failed(failure))?;
+        output.succeeded();
+        // Its statements tell their own failures.
+        sourced.map_or(Ok(()), |sourced| self.run_sourced(&sourced, output))
     }
 
-    fn read_piece(&self, text: &str, output: &mut dyn Output) -> Result<Command> {
+    /// Runs a statement or a command. SOURCE only reads its script, and returns it.
+    fn dispatch(&mut self, text: &str, written: &Written, output: &mut dyn Output) -> Result<Option<Script>, Failure> {
+        self.storage.configure(self.settings());
+        let command = self.read_piece(text, written, output).map_err(Failure::of_sql)?;
+        if let Command::Set { name, .. } = &command {
+            self.configuration.secrets.note_variable(name, written.redactor);
+        }
+        match command {
+            Command::Source(path) => {
+                return self.read_sourced(&path, output).map(Some).map_err(|error| Failure::new(error, status::FAILED));
+            }
+            Command::Sql(sql) => self.run_sql(text, &sql, written, output)?,
+            Command::Dfs(_) | Command::Shell(_) if self.is_tuning => tuning::tell_skipped(output, written.text),
+            command => self.run_command(command, output)?,
+        }
+        Ok(None)
+    }
+
+    fn read_piece(&self, text: &str, written: &Written, output: &mut dyn Output) -> Result<Command> {
         self.check_cancelled()?;
         if text.len() > MAX_STATEMENT_BYTES {
             let message = format!("the statement is longer than {} MiB", MAX_STATEMENT_BYTES >> 20);
             return Err(Error::invalid(message).with_help("put long lists of values in a file, and use LOAD DATA"));
         }
-        output.starting(&without_secret(text))?;
-        parse_command(text, &|name| self.variable(name)).map_err(syntax_error)
+        output.starting(written.text)?;
+        let command = parse_command(text, &|name| self.variable(name)).map_err(syntax_error)?;
+        self.check_variables_of_command(&command, output).map(|()| command)
     }
 
     fn check_cancelled(&self) -> Result<()> {

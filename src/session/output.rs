@@ -2,21 +2,27 @@
 
 use std::time::Duration;
 
-use mr_core::report::JobReport;
+use mr_core::report::{FailedAttempt, JobReport};
 use mr_core::text::write_cli_rows;
 use mr_core::{Batch, DataType, Result};
 
-use super::{Failure, Listing};
+use super::{Failure, Listing, Redactor};
 use crate::advice::Advice;
 use crate::execute::Executed;
 use crate::tune::Candidate;
 
 /// Hears what a script does, in order. An error that it returns fails the statement.
 ///
-/// A statement is `starting`, then `heading` and `rows` if it is a query or else a `listing` or any `text`, then
-/// `finished` or `failed`. Commands such as SET are not `finished`, just as Hive prints no `OK` for them.
+/// A statement is `reached` and `starting`. Then come `heading` and `rows` if it is a query, or else a `listing` or any
+/// `text`. It ends as `succeeded` or `failed`. SQL is `finished` before it has `succeeded`, and commands such as SET
+/// are not, just as Hive prints no `OK` for them. Only rows and `text` may hold secrets.
 #[allow(unused_variables)]
 pub trait Output: Send {
+    fn reached(&mut self, statement: &Written) {}
+
+    /// A statement after the failure that ended its script.
+    fn not_reached(&mut self, statement: &Written) {}
+
     /// The statement as it was written, but for secrets.
     fn starting(&mut self, statement: &str) -> Result<()> {
         Ok(())
@@ -44,11 +50,29 @@ pub trait Output: Send {
 
     fn job_finished(&mut self, job: &JobReport) {}
 
+    /// Follows the last of a plan's jobs. ANALYZE runs many plans.
+    fn plan_finished(&mut self, plan: &Executed) {}
+
+    /// Comes at the end of the statement, for each attempt of a task that was made again.
+    fn retried(&mut self, attempt: &FailedAttempt) {}
+
     fn finished(&mut self, statement: Finished) -> Result<()> {
         Ok(())
     }
 
+    fn succeeded(&mut self) {}
+
     fn failed(&mut self, failure: &Failure) {}
+}
+
+/// A statement or command in its script.
+pub struct Written<'a> {
+    pub script: &'a str,
+    pub line: usize,
+    /// As it was written, but for secrets.
+    pub text: &'a str,
+    /// For whatever else is said about it, such as logs.
+    pub redactor: &'a Redactor,
 }
 
 /// The columns of a query's result.

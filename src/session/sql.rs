@@ -16,7 +16,7 @@ use mr_syntax::{Expanded, Span, ast, parse_statement};
 use super::configuration::user_name;
 use super::failure::syntax_error;
 use super::output::print_lines;
-use super::{Failure, Finished, Heading, Listing, Output, Session, status, tuning};
+use super::{Failure, Finished, Heading, Listing, Output, Redactor, Session, Written, status, tuning};
 use crate::execute::{self, Executed};
 use crate::tune::Candidate;
 use crate::warehouse::{Transaction, Warehouse, paths};
@@ -27,7 +27,9 @@ pub(super) struct Running<'a> {
     session: &'a mut Session,
     /// Shared between the rows and the news of finished jobs.
     pub output: RefCell<&'a mut dyn Output>,
+    pub redactor: &'a Redactor,
     environment: Environment,
+    job_settings: Settings,
     pub executed: Option<Executed>,
     pub has_shown_advice: bool,
     pub candidates: Vec<Candidate>,
@@ -35,12 +37,19 @@ pub(super) struct Running<'a> {
 
 impl Session {
     /// `text` is the statement as written, and the failure's span lies in it.
-    pub(super) fn run_sql(&mut self, text: &str, sql: &Expanded, output: &mut dyn Output) -> Result<(), Failure> {
+    pub(super) fn run_sql(
+        &mut self,
+        text: &str,
+        sql: &Expanded,
+        written: &Written,
+        output: &mut dyn Output,
+    ) -> Result<(), Failure> {
         let started = Instant::now();
         let warehouse = self.warehouse().clone();
         let environment = self.environment();
-        self.undefined_variables(&sql.text).iter().for_each(|warning| output.warning(warning));
         let mut running = Running {
+            job_settings: self.settings_for_jobs(),
+            redactor: written.redactor,
             session: self,
             output: RefCell::new(output),
             environment,
@@ -48,7 +57,7 @@ impl Session {
             has_shown_advice: false,
             candidates: vec![],
         };
-        let outcome = running.run(&sql.text, text).map_err(|failure| Failure {
+        let outcome = running.run(sql, text).map_err(|failure| Failure {
             error: running.session.with_other_database(failure.error, &sql.text),
             ..failure
         });
@@ -64,7 +73,7 @@ impl Session {
         let Running { executed, has_shown_advice, candidates, .. } = running;
         let advice = executed.as_ref().filter(|_| !has_shown_advice).map_or(vec![], advice::on);
         let finished =
-            Finished { text: text.into(), elapsed: started.elapsed(), fetched, executed, advice, candidates };
+            Finished { text: written.text.into(), elapsed: started.elapsed(), fetched, executed, advice, candidates };
         output.finished(finished).map_err(|error| Failure::new(error, status::FAILED))
     }
 
@@ -84,11 +93,15 @@ impl Session {
 
 impl Running<'_> {
     /// Returns the number of rows or lines in the result, if there is one.
-    fn run(&mut self, text: &str, as_written: &str) -> Result<Option<u64>, Failure> {
-        let statement = parse_statement(text).map_err(|error| Failure::of_sql(syntax_error(error)))?;
+    fn run(&mut self, sql: &Expanded, as_written: &str) -> Result<Option<u64>, Failure> {
+        let parsed = parse_statement(&sql.text);
+        let checked = self.session.check_variables_of_sql(&sql.text, parsed.as_ref().ok(), *self.output.get_mut());
+        let statement = checked.and(parsed.map_err(syntax_error)).map_err(Failure::of_sql)?;
+        let keeper = &self.session.configuration.secrets;
+        keeper.refuse_storing(&statement, sql, as_written, self.redactor).map_err(Failure::of_sql)?;
         match &statement {
             _ if self.session.is_tuning && !tuning::is_harmless(&statement) => {
-                self.tune(&statement, as_written).map_err(Failure::of_sql)
+                self.tune(&statement, &self.redactor.statement(as_written)).map_err(Failure::of_sql)
             }
             ast::Statement::Query(_) | ast::Statement::Insert(_) => self.run_jobs(&statement).map_err(Failure::of_sql),
             ast::Statement::Explain(explain) => {
@@ -123,8 +136,12 @@ impl Running<'_> {
     }
 
     fn run_ddl(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
-        let lines = ddl::run(self, statement)?;
-        // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to report on.
+        let mut lines = ddl::run(self, statement)?;
+        self.redactor.mask_all(&mut lines);
+        if let ast::Statement::CreateMacro(create) = statement {
+            self.session.configuration.secrets.note_macro(&create.name.name, self.redactor);
+        }
+        // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to advise on.
         self.executed.take_if(|_| query_of(statement).is_none());
         match Listing::of(statement, &lines, self.session.settings().get(&PRINT_HEADER)) {
             Some(listing) => self.output.get_mut().listing(&listing).map(|()| fetched(&lines)),
@@ -169,7 +186,7 @@ impl Running<'_> {
         execute::Context {
             warehouse: &self.session.warehouse,
             storage: self.session.storage.clone(),
-            settings: self.session.settings(),
+            settings: &self.job_settings,
             environment: &self.environment,
             added_files: &self.session.added_files,
             cancel: self.session.cancel.clone(),
@@ -185,15 +202,17 @@ impl Running<'_> {
         rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
     ) -> Result<Executed> {
         let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
-        let executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
-        self.tell_warnings(&executed);
+        let mut executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
+        self.tell_of(&mut executed);
         Ok(executed)
     }
 
-    pub fn tell_warnings(&self, executed: &Executed) {
-        for warning in executed.warnings.iter().chain(&job_warnings(&executed.reports)) {
-            self.output.borrow_mut().warning(warning);
-        }
+    /// Masks the secrets in a plan that has run, and passes it and its warnings on.
+    pub fn tell_of(&self, executed: &mut Executed) {
+        self.redactor.mask_executed(executed);
+        let mut output = self.output.borrow_mut();
+        executed.warnings.iter().chain(&job_warnings(&executed.reports)).for_each(|warning| output.warning(warning));
+        output.plan_finished(executed);
     }
 }
 

@@ -39,8 +39,9 @@ impl Running<'_> {
             tell_skipped(*self.output.get_mut(), text);
             return Ok(None);
         };
-        let tuning = tune::run(&self.context(&|_| {}), plan)?;
-        self.tell_warnings(&tuning.current);
+        let mut tuning = tune::run(&self.context(&|_| {}), plan)?;
+        self.tell_of(&mut tuning.current);
+        self.redactor.mask_all(tuning.candidates.iter_mut().map(|candidate| &mut candidate.note));
         let mut lines = vec![format!("-- {}", first_words(text))];
         if !matches!(statement, ast::Statement::Query(_)) {
             let verb = if query_of(statement).is_some() { "created" } else { "written" };

@@ -116,14 +116,14 @@ fn no_secret_is_echoed_listed_quoted_or_reported() {
 }
 
 #[test]
-fn the_report_lists_each_statement_with_jobs_even_if_a_later_one_fails() {
+fn the_report_keeps_the_jobs_of_each_statement_even_if_a_later_one_fails() {
     let home = Home::with_numbers();
     let script = "set mapreduce.job.reduces=3; create table t as select x % 10 k from n group by x % 10; show tables;
         select /*+ MAPJOIN(t) */ x from n join t on x = k; select nothing";
     assert_eq!(home.run(&["--report", "run.json", "-e", script]).status, 64);
 
     let report = home.report("run.json");
-    let [grouping, map_join] = &report["statements"].as_array().unwrap()[..] else { panic!("{report}") };
+    let [_, grouping, _, map_join, _] = &report["statements"].as_array().unwrap()[..] else { panic!("{report}") };
     let job = &grouping["jobs"][0];
     assert_eq!((&job["id"], &job["map_tasks"][0]["input_rows"]), (&1.into(), &2000.into()));
     assert_eq!(job["counters"]["SPILLED_RECORDS"], 0);

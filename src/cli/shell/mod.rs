@@ -20,7 +20,7 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config, Context, Editor};
 use self::complete::Names;
 use super::console::{Console, is_coloured};
 use super::interrupt;
-use crate::session::{Failure, Output, Script, Session, status, without_secret};
+use crate::session::{Failure, Output, Script, Session, status};
 use crate::warehouse::DEFAULT_DATABASE;
 
 const HISTORY_ENTRIES: usize = 10_000;
@@ -69,7 +69,7 @@ fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<(
             console.text(HELP.as_bytes()).ok();
             continue;
         }
-        if mr_syntax::split_script(&input).iter().all(|piece| without_secret(piece.text) == piece.text) {
+        if !session.spells_out_secret(&input) {
             editor.add_history_entry(input.trim())?;
             history.iter().for_each(|file| drop(editor.append_history(file)));
         }

@@ -13,7 +13,9 @@ use crate::Home;
 fn candidates(home: &Home, script: &str) -> BTreeMap<String, Value> {
     home.print(&["tune", "--report", "run.json", "-e", script]);
     let named = |candidate: &Value| (candidate["name"].as_str().unwrap().into(), candidate.clone());
-    items(&home.report("run.json")["statements"][0]["candidates"]).iter().map(named).collect()
+    let report = home.report("run.json");
+    let first = items(&report["statements"]).iter().find_map(|statement| statement.get("candidates"));
+    items(first.unwrap()).iter().map(named).collect()
 }
 
 /// Those that are sure to be tried: combinations depend on the times.

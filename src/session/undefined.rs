@@ -1,0 +1,161 @@
+//! A `${name}` that substitution has left as it was. Hive says nothing, and overwrites a table with the rows of the
+//! day `${day}`. Here it is an error in whatever changes something, and otherwise a warning.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+use mr_core::settings::{SUBSTITUTE_VARIABLES, WAREHOUSE_FOLDER};
+use mr_core::{Error, Result};
+use mr_syntax::highlight::Class;
+use mr_syntax::{Command, ast};
+
+use super::tokens::tokens;
+use super::{Output, Session};
+
+/// The forms of `dfs` that change nothing.
+const READING_FORMS: &str = "-cat -checksum -count -df -du -dus -find -head -help -ls -lsr -stat -tail -test -text";
+
+/// How the names start under which a script gets settings and its task's numbers.
+const TASK_VARIABLES: [&str; 5] = ["map_", "mapred_", "mapreduce_", "hive_", "stream_"];
+
+struct Reference<'a> {
+    name: &'a str,
+    span: Range<usize>,
+}
+
+impl Session {
+    /// `statement` is what `expanded` parses to, if it does.
+    pub(super) fn check_variables_of_sql(
+        &self,
+        expanded: &str,
+        statement: Option<&ast::Statement>,
+        output: &mut dyn Output,
+    ) -> Result<()> {
+        use ast::Statement::{Describe, Explain, Query, Show};
+        if !self.settings().get(&SUBSTITUTE_VARIABLES) {
+            return Ok(());
+        }
+        let undefined = if expanded.contains("${") { self.undefined_in_sql(expanded) } else { vec![] };
+        if matches!(statement, None | Some(Query(_) | Explain(_) | Show(_) | Describe(_))) {
+            warn(&undefined, output);
+            return Ok(());
+        }
+        if let Some(first) = undefined.first() {
+            let literal = format!("if it is meant as text, write `$\\{{{}}}`", first.name);
+            return Err(first.error(&literal).at(first.span.clone()));
+        }
+        let warehouse = self.settings().get(&WAREHOUSE_FOLDER);
+        refuse(references(&warehouse).next()).map_err(|error| error.context(WAREHOUSE_FOLDER.declaration.name))
+    }
+
+    /// SET may keep a `${name}` for later, and the statement that uses its value is checked.
+    pub(super) fn check_variables_of_command(&self, command: &Command, output: &mut dyn Output) -> Result<()> {
+        match command {
+            _ if !self.settings().get(&SUBSTITUTE_VARIABLES) => Ok(()),
+            Command::Dfs(words) => {
+                let undefined = words.iter().flat_map(|word| references(word)).collect_vec();
+                if words.first().is_some_and(|first| READING_FORMS.split(' ').contains(&first.as_str())) {
+                    warn(&undefined, output);
+                    return Ok(());
+                }
+                refuse(undefined.into_iter().next())
+            }
+            // The program may hand its words to a shell, so only a prefix shows that a name is skep's to replace.
+            Command::Shell(line) => {
+                let undefined = references(line).filter(|reference| !self.is_of_shell(reference.name, line));
+                let (prefixed, bare): (Vec<_>, _) = undefined.partition(|reference| has_prefix(reference.name));
+                warn(&bare, output);
+                refuse(prefixed.into_iter().next())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn undefined_in_sql<'a>(&self, expanded: &'a str) -> Vec<Reference<'a>> {
+        let (mut comments, mut scripts) = (vec![], vec![]);
+        for token in tokens(expanded) {
+            if token.class == Class::Comment {
+                comments.push(token.span);
+            } else if token.is_script() && has_inline_code(token.text) {
+                scripts.push(token.span);
+            }
+        }
+        let is_variable = |Reference { name, span }: &Reference| {
+            let around = |spans: &[Range<usize>]| {
+                let first_not_before = spans.get(spans.partition_point(|other| other.end <= span.start));
+                first_not_before.filter(|other| other.contains(&span.start)).map(|other| &expanded[other.clone()])
+            };
+            around(&comments).is_none()
+                && !around(&scripts).is_some_and(|script| self.is_of_shell(name, script))
+                // In `regexp_replace`, `${name}` may stand for a group of the pattern.
+                && !expanded.contains(&format!("(?<{name}>"))
+        };
+        references(expanded).filter(is_variable).collect()
+    }
+
+    /// Whether a shell that runs `code` would have a value for `${name}`.
+    fn is_of_shell(&self, name: &str, code: &str) -> bool {
+        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let is_expression = !name.chars().all(is_in_word);
+        let is_set_by_code = || code.replace(&format!("${{{name}}}"), " ").split(|c| !is_in_word(c)).contains(&name);
+        let is_setting = || self.settings().changed().any(|(set, _)| set.replace(|c| !is_in_word(c), "_") == name);
+        !has_prefix(name)
+            && (is_expression
+                || TASK_VARIABLES.iter().any(|start| name.starts_with(start))
+                || ["IFS", "PPID", "RANDOM", "REPLY", "HOSTNAME", "SECONDS", "UID"].contains(&name)
+                || std::env::var_os(name).is_some()
+                || is_set_by_code()
+                || is_setting())
+    }
+}
+
+/// As `sh -c '…'` and `perl -ne '…'` have. Without that, no shell sees a script's command.
+fn has_inline_code(command: &str) -> bool {
+    let is_flag = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.ends_with(['c', 'e']);
+    command.split([' ', '\'', '"', '\\']).any(is_flag)
+}
+
+fn has_prefix(name: &str) -> bool {
+    name.split_once(':').is_some_and(|(prefix, _)| ["hivevar", "hiveconf", "system", "env"].contains(&prefix))
+}
+
+/// Each innermost `${name}`, even with blanks that keep it from being replaced. `${1}` is a regular expression's.
+fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
+    text.match_indices("${").filter_map(|(start, _)| {
+        let rest = &text[start + "${".len()..];
+        let name = &rest[..rest.find(['}', '$', '\n', '\'']).filter(|&end| rest[end..].starts_with('}'))?];
+        let is_name = name.trim_start().starts_with(|letter: char| letter.is_alphabetic() || letter == '_');
+        is_name.then(|| Reference { name, span: start..start + name.len() + "${}".len() })
+    })
+}
+
+fn warn(undefined: &[Reference], output: &mut dyn Output) {
+    for reference in undefined.iter().unique_by(|reference| reference.name) {
+        let Reference { name, .. } = reference;
+        output.warning(&format!("`${{{name}}}` is not defined, so it stays as it is; {}", reference.fix()));
+    }
+}
+
+fn refuse(undefined: Option<Reference>) -> Result<()> {
+    let literal = "if it is meant as text, first `set hive.variable.substitute=false`";
+    undefined.map_or(Ok(()), |reference| Err(reference.error(literal)))
+}
+
+impl Reference<'_> {
+    fn error(&self, literal: &str) -> Error {
+        Error::invalid(format!("the variable `{}` is not defined", self.name))
+            .with_help(format!("{}; {literal}", self.fix()))
+    }
+
+    fn fix(&self) -> String {
+        let definition = match self.name.split_once(':') {
+            _ if self.name.contains(' ') => return "write its name without blanks".into(),
+            Some(("hiveconf", name)) => format!("--hiveconf {name}=…"),
+            Some(("hivevar", name)) => format!("--hivevar {name}=…"),
+            Some(("env", name)) => format!("export {name}=…"),
+            Some(("system", _)) => format!("set {}=…", self.name),
+            _ => format!("--hivevar {}=…", self.name),
+        };
+        format!("define it with `{definition}`")
+    }
+}
