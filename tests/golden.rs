@@ -22,6 +22,7 @@ use std::sync::LazyLock;
 use std::{env, fs};
 
 use mr_core::{Batch, Result, Settings};
+use regex::Regex;
 use skep::session::{Failure, Heading, Output, Script, Session, Transcript};
 
 /// What would otherwise depend on the machine.
@@ -123,8 +124,12 @@ fn run(path: &Path, more_settings: &str) -> Vec<Step> {
     let top = folder.path().canonicalize().unwrap().display().to_string();
     let (warehouse, scratch) = (format!("{top}/warehouse"), format!("{top}/scratch"));
     let root = env::current_dir().unwrap().display().to_string();
-    let mask =
-        |text: &str| text.replace(&warehouse, "$WAREHOUSE").replace(&scratch, "$SCRATCH").replace(&root, "$ROOT");
+    let (batch, unique) =
+        (Regex::new(r"until([ -])\d{4}-\d\d-\d\d").unwrap(), Regex::new("[0-9a-f]+-[0-9a-f]{16}").unwrap());
+    let mask = |text: &str| {
+        let text = text.replace(&warehouse, "$WAREHOUSE").replace(&scratch, "$SCRATCH").replace(&root, "$ROOT");
+        unique.replace_all(&batch.replace_all(&text, "until$1$$DATE"), "$$ID").into_owned()
+    };
     fs::create_dir(&scratch).unwrap();
 
     let mut settings = Settings::default();

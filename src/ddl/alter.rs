@@ -3,7 +3,8 @@
 //! As in Hive, none of it rewrites data. A change to how a partitioned table is stored holds for new partitions, while
 //! the old ones keep the description that fits their files.
 
-use mr_core::Result;
+use mr_core::{Field, Result};
+use mr_planner::bind;
 use mr_storage::join;
 use mr_syntax::ast::{Alter, Change, ObjectKind, Span, TableName};
 
@@ -11,8 +12,8 @@ use super::create::already_exists;
 use super::location::default_location;
 use super::remove::check_kind;
 use super::{At, Ddl, columns, format, invalid, partition_spec};
-use crate::warehouse::records::{Format, Store, TableRecord};
-use crate::warehouse::{Mode, paths};
+use crate::warehouse::records::{Column, Format, Store, TableRecord};
+use crate::warehouse::{Mode, partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn alter(&mut self, alter: &Alter) -> Result<()> {
@@ -48,7 +49,7 @@ impl Ddl<'_> {
             | Change::NotSorted => {
                 let is_one = spec.is_empty() || matches!(change, Change::SetLocation(_));
                 for (name, mut store) in
-                    if is_one { vec![self.store(&table, spec)?] } else { self.stores(&table, spec)? }
+                    if is_one { vec![self.sole_store(&table, spec)?] } else { self.stores(&table, spec)? }
                 {
                     self.alter_storage(&table, !name.is_empty(), &mut store, change, span)?;
                     self.transaction.put_store(&table, &name, format::settle(&table, store).at(span)?)?;
@@ -63,14 +64,16 @@ impl Ddl<'_> {
             Change::AddPartitions { partitions, if_not_exists } => {
                 self.add_partitions(&table, partitions, *if_not_exists, span)
             }
-            Change::DropPartitions { partitions, if_exists, purge: _ } => {
-                self.drop_partitions(&table, partitions, *if_exists, span)
+            Change::DropPartitions { partitions, if_exists, purge } => {
+                self.drop_partitions(&table, partitions, *if_exists, *purge, span)
             }
             Change::ExchangePartition { partition, from } => self.exchange_partitions(&table, partition, from),
             // It exists to run Hive's hooks, and skep has none.
             Change::Touch(specs) => specs.iter().try_for_each(|spec| self.stores(&table, spec).map(drop)),
             _ => {
+                let before = table.clone();
                 self.alter_definition(&mut table, change, span)?;
+                self.keep_written_formats(&before, &table)?;
                 table.store = format::settle(&table, table.store.clone()).at(span)?;
                 self.transaction.put_table(table)
             }
@@ -83,8 +86,7 @@ impl Ddl<'_> {
             Change::SetProperties(properties) => format::set_properties(table, properties, span)?,
             Change::UnsetProperties { keys, if_exists } => {
                 for key in keys {
-                    let was_external = key == "EXTERNAL" && std::mem::take(&mut table.external);
-                    if table.properties.remove(key).is_none() && !was_external && !if_exists {
+                    if !format::unset_property(table, key) && !if_exists {
                         return Err(invalid(format!("`{}` has no property `{key}`", table.key.name), span)
                             .with_help("add IF EXISTS")
                             .suggest(key, table.properties.keys()));
@@ -100,7 +102,8 @@ impl Ddl<'_> {
                 let (at, column) =
                     (columns::position(&table.partition_columns, &definition.name)?, columns::column(definition)?);
                 columns::check_partition_type(definition, &column)?;
-                table.partition_columns[at] = column;
+                self.check_partition_values(table, at, &column).at(span)?;
+                (table.partition_columns[at], table.has_plain_partition_names) = (column, false);
             }
             Change::AddConstraint(constraint) => self.add_constraint(table, constraint)?,
             Change::DropConstraint(name) => {
@@ -122,6 +125,36 @@ impl Ddl<'_> {
         Ok(())
     }
 
+    /// TBLPROPERTIES win over the SERDEPROPERTIES that a partition was made with, which is how a wrong declaration is
+    /// repaired. But the files that skep wrote there were declared right.
+    fn keep_written_formats(&mut self, before: &TableRecord, after: &TableRecord) -> Result<()> {
+        let essentials = |table: &TableRecord| table.store.essentials(table.file_format(&table.store));
+        if !after.is_partitioned() || essentials(before) == essentials(after) {
+            return Ok(());
+        }
+        for (name, mut store) in self.stores(before, &[])? {
+            let (mut old, new) = (before.file_format(&store), after.file_format(&store));
+            old.properties
+                .retain(|key, value| store.format.properties.contains_key(key) && new.property(key) != Some(value));
+            if !old.properties.is_empty() && store.written_files().next().is_some() {
+                store.own_properties.extend(old.properties);
+                self.transaction.put_store(after, &name, store)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a type for a partition column that one of its values does not convert to exactly.
+    fn check_partition_values(&self, table: &TableRecord, at: usize, column: &Column) -> Result<()> {
+        let field = Field::new(&column.name, column.data_type.clone());
+        for name in self.warehouse.partition_names(&table.key)? {
+            let text = partition_name::texts(&name).nth(at).unwrap_or_default();
+            bind::partition_value(&String::from_utf8_lossy(&text), &field, &self.settings)
+                .map_err(|error| error.with_help(format!("drop or rename the partition {name} first")))?;
+        }
+        Ok(())
+    }
+
     /// The changes that a table and a partition both take.
     fn alter_storage(
         &mut self,
@@ -138,6 +171,7 @@ impl Ddl<'_> {
             Change::SetLocation(text) => {
                 store.location =
                     if is_partition { self.partition_location(table, text)? } else { self.location(text)? };
+                self.transaction.make_folder(&store.location).at(text.span)?;
                 store.bucket_files.clear();
             }
             Change::SetFileFormat(stored_as) => with_classes(store, format::from_clauses(None, Some(stored_as), "")?),
@@ -146,6 +180,9 @@ impl Ddl<'_> {
                     with_classes(store, format::resolve(None, Some(&class.value), None).at(class.span)?);
                 }
                 store.format.properties.extend(properties.iter().cloned());
+                if is_partition {
+                    store.own_properties.extend(properties.iter().cloned());
+                }
             }
             Change::SetBuckets(buckets) => store.buckets = Some(columns::buckets(store, buckets)?),
             Change::SetBucketCount(count) => match &mut store.buckets {
@@ -175,7 +212,11 @@ impl Ddl<'_> {
         let mut to = from.clone();
         if !table.external && *from == usual {
             let target = self.free_location(&database, &key.name)?;
-            if self.transaction.move_data(&table, from, &target, &|key, _| table.key == *key).at(name.span)? {
+            if self
+                .transaction
+                .move_data((&table, from), (&table, &target), &|key, _| table.key == *key)
+                .at(name.span)?
+            {
                 to = target;
             }
         }

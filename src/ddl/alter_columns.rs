@@ -1,12 +1,16 @@
 //! ADD COLUMNS, REPLACE COLUMNS and CHANGE COLUMN.
 //!
-//! Partitions that exist keep their own columns, unless CASCADE or a PARTITION clause says otherwise.
+//! Partitions that exist keep their own columns, unless CASCADE or a PARTITION clause says otherwise. Either way a
+//! column keeps its id, by which the values that were written before find it.
+
+use std::collections::HashMap;
 
 use mr_core::Result;
 use mr_syntax::ast::{Change, ChangeColumn, ColumnPosition, PartitionSpec, Span};
 
 use super::{At, Ddl, columns, format, invalid};
-use crate::warehouse::records::{Store, TableRecord};
+use crate::warehouse::keeps_values;
+use crate::warehouse::records::{Column, ColumnId, Origin, Store, TableRecord, predecessors};
 
 impl Ddl<'_> {
     pub(super) fn alter_columns(
@@ -16,16 +20,33 @@ impl Ddl<'_> {
         change: &Change,
         span: Span,
     ) -> Result<()> {
+        let mut partitions = self.start_column_ids(&mut table)?;
         if !spec.is_empty() {
-            for (name, mut store) in self.stores(&table, spec)? {
-                change_columns(&table, &mut store, change, span)?;
+            for (name, store) in self.stores(&table, spec)? {
+                let mut store = partitions.remove(&name).unwrap_or(store);
+                let columns = changed_columns(&mut table, &mut store, change, span)?;
+                self.set_columns(&table, &mut store, columns, span)?;
                 self.transaction.put_store(&table, &name, store)?;
             }
-            return Ok(());
+            return self.transaction.put_table(table);
         }
         let mut store = table.store.clone();
-        change_columns(&table, &mut store, change, span)?;
+        let columns = changed_columns(&mut table, &mut store, change, span)?;
+        match table.is_partitioned() {
+            true => store.set_columns(&table, columns),
+            false => self.set_columns(&table, &mut store, columns, span)?,
+        }
+        let is_retyped = store.columns.iter().zip(&store.column_ids).any(|(column, id)| {
+            let old = table.store.column_ids.iter().position(|old| old == id).map(|at| &table.store.columns[at]);
+            old.is_some_and(|old| old.data_type != column.data_type)
+        });
         table.store = store;
+        for (id, column) in table.columns_of(&table.store) {
+            if table.column_names[id].last() != Some(&column.name) {
+                table.column_names[id].retain(|name| *name != column.name);
+                table.column_names[id].push(column.name);
+            }
+        }
         if let Change::ChangeColumn(change) = change {
             let constrained = table.constraints.iter_mut().flat_map(|constraint| &mut constraint.columns);
             rename(constrained.chain(table.skew.iter_mut().flat_map(|skew| &mut skew.columns)), change);
@@ -43,15 +64,109 @@ impl Ddl<'_> {
             Change::ChangeColumn(change) => change.cascade,
             _ => false,
         };
-        if cascade && table.is_partitioned() {
-            for (name, mut store) in self.stores(&table, &[])? {
-                (store.columns, store.buckets) = (table.store.columns.clone(), table.store.buckets.clone());
-                store.statistics.iter_mut().for_each(|statistics| statistics.columns.clear());
+        if table.is_partitioned() && (cascade || is_retyped) {
+            let columns = table.columns_of(&table.store);
+            for (name, store) in self.stores(&table, &[])? {
+                let mut store = partitions.remove(&name).unwrap_or(store);
+                if !cascade {
+                    check_types(&table, &store, &columns, span)?;
+                    continue;
+                }
+                self.set_columns(&table, &mut store, columns.clone(), span)?;
+                store.buckets.clone_from(&table.store.buckets);
                 self.transaction.put_store(&table, &name, store)?;
             }
         }
         self.transaction.put_table(table)
     }
+
+    /// Before the first change to a table's columns, writes down the ids that have gone without saying. Returns the
+    /// partitions that it has changed, by name.
+    pub(super) fn start_column_ids(&mut self, table: &mut TableRecord) -> Result<HashMap<String, Store>> {
+        let mut changed = HashMap::new();
+        if !table.column_names.is_empty() {
+            return Ok(changed);
+        }
+        table.column_names = table.store.columns.iter().map(|column| vec![column.name.clone()]).collect();
+        table.store.column_ids = (0..table.store.columns.len()).collect();
+        let partitions = if table.is_partitioned() { self.stores(table, &[])? } else { vec![] };
+        for (name, mut store) in partitions {
+            let declared = predecessors(&table.store.columns, &store.columns);
+            store.column_ids = complete_ids(table, declared, &store.columns);
+            self.transaction.put_store(table, &name, store.clone())?;
+            changed.insert(name, store);
+        }
+        Ok(changed)
+    }
+
+    fn set_columns(
+        &self,
+        table: &TableRecord,
+        store: &mut Store,
+        columns: Vec<(ColumnId, Column)>,
+        span: Span,
+    ) -> Result<()> {
+        let is_reshaped = !table.is_extension(store, &columns);
+        if is_reshaped || store.generations.is_none() {
+            self.warehouse.take_stock(store, is_reshaped)?;
+        }
+        check_types(table, store, &columns, span)?;
+        store.set_columns(table, columns);
+        store.statistics.iter_mut().for_each(|statistics| statistics.columns.clear());
+        Ok(())
+    }
+}
+
+/// The columns that `store` is to have. Its buckets follow at once.
+fn changed_columns(
+    table: &mut TableRecord,
+    store: &mut Store,
+    change: &Change,
+    span: Span,
+) -> Result<Vec<(ColumnId, Column)>> {
+    let mut changed = store.clone();
+    change_columns(table, &mut changed, change, span)?;
+    let mut old_positions = predecessors(&store.columns, &changed.columns);
+    if let Change::ChangeColumn(change) = change {
+        // It may have moved as well as changed its name.
+        let position =
+            |name: &String| store.position(if *name == change.new.name.name { &change.old.name } else { name });
+        old_positions = changed.columns.iter().map(|column| position(&column.name)).collect();
+    }
+    let kept = old_positions.into_iter().map(|at| at.map(|at| store.column_ids[at])).collect();
+    let columns = complete_ids(table, kept, &changed.columns).into_iter().zip(changed.columns).collect();
+    store.buckets = changed.buckets;
+    Ok(columns)
+}
+
+/// The ids of `columns`, of which those that are `None` so far are new.
+fn complete_ids(table: &mut TableRecord, known: Vec<Option<ColumnId>>, columns: &[Column]) -> Vec<ColumnId> {
+    let in_use: Vec<_> = known.iter().flatten().copied().collect();
+    known
+        .into_iter()
+        .zip(columns)
+        .map(|(id, column)| id.unwrap_or_else(|| table.id_for(&column.name, &in_use)))
+        .collect()
+}
+
+/// Refuses types under which the values that skep wrote in `store` would be lost, or show in another field.
+fn check_types(table: &TableRecord, store: &Store, columns: &[(ColumnId, Column)], span: Span) -> Result<()> {
+    let (present, new): (_, HashMap<_, _>) = (table.columns_of(store), columns.iter().cloned().collect());
+    for generation in store.generations.iter().flatten().filter(|generation| generation.origin != Origin::Foreign) {
+        for (id, old) in generation.columns.as_ref().unwrap_or(&present) {
+            let Some(Column { name, data_type, .. }) = new.get(id) else { continue };
+            if !keeps_values(&old.data_type, data_type, store.format.has_column_names()) {
+                let message = format!(
+                    "`{name}` was written as {} in {}, and cannot be read as {data_type}",
+                    old.data_type, store.location
+                );
+                return Err(
+                    invalid(message, span).with_help("add a column of the new type, or copy the rows to a new table")
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 fn change_columns(table: &TableRecord, store: &mut Store, change: &Change, span: Span) -> Result<()> {
@@ -67,7 +182,6 @@ fn change_columns(table: &TableRecord, store: &mut Store, change: &Change, span:
         // UPDATE COLUMNS: no format of skep's has columns of its own to take.
         _ => return Ok(()),
     }
-    store.statistics.iter_mut().for_each(|statistics| statistics.columns.clear());
     let mut bucket_columns = store
         .buckets
         .iter()

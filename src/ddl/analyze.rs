@@ -1,18 +1,16 @@
-//! The statements that read a table's files to describe or tidy them: ANALYZE, UPDATE STATISTICS and CONCATENATE.
+//! ANALYZE and UPDATE STATISTICS.
 //!
 //! Statistics are for people. Plans go by the files' real sizes, and no query is answered from a stored count.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use mr_core::{ColumnExt, DataType, Error, Result, text};
-use mr_planner::bind;
+use mr_planner::catalog::Partition;
 use mr_storage::Entry;
 use mr_syntax::ast::{self, Analyze, Ident, PartitionSpec, Span};
 
 use super::{Ddl, columns, invalid, quote};
+use crate::warehouse::Mode;
 use crate::warehouse::records::{Column, Properties, Statistics, Store, TableRecord, fields};
-use crate::warehouse::{Mode, partition_name};
 
 /// A column's figures, as DESCRIBE FORMATTED and UPDATE STATISTICS name them.
 pub(super) const FIGURES: [(&str, &str); 8] = [
@@ -42,13 +40,14 @@ impl Ddl<'_> {
         for (name, mut store) in stores.into_iter().filter(|_| !analyze.no_scan) {
             let files = self.warehouse.data_files(&store.location)?;
             let mut statistics = current_statistics(&store, &files).cloned().unwrap_or_default();
-            let rows = self.aggregate(&table, &store, &files, &["count(*)".into()])?.remove(0);
+            let partition = self.warehouse.read_store(&table, &store, &[].into())?;
+            let rows = self.aggregate(&table, &partition, &["count(*)".into()])?.remove(0);
             statistics.rows = rows.and_then(|rows| rows.parse().ok());
             statistics.bytes = total_bytes(&files);
-            for column in chosen.iter().filter_map(|column| Some(&store.columns[store.position(&column.name)?])) {
+            for column in chosen.iter().filter(|column| store.position(&column.name).is_some()) {
                 let (figures, calls): (Vec<_>, Vec<_>) = figures_of(column).into_iter().unzip();
                 if !calls.is_empty() {
-                    let values = figures.into_iter().zip(self.aggregate(&table, &store, &files, &calls)?);
+                    let values = figures.into_iter().zip(self.aggregate(&table, &partition, &calls)?);
                     let known = values.filter_map(|(figure, value)| Some((figure.into(), value?)));
                     statistics.columns.insert(column.name.clone(), known.collect());
                 }
@@ -60,15 +59,8 @@ impl Ddl<'_> {
     }
 
     /// The values of aggregate calls over one store, as text.
-    fn aggregate(
-        &mut self,
-        table: &TableRecord,
-        store: &Store,
-        files: &[Entry],
-        calls: &[String],
-    ) -> Result<Vec<Option<String>>> {
-        let query =
-            self.query_files(table, fields(&store.columns), table.file_format(store), files, &calls.join(", "))?;
+    fn aggregate(&mut self, table: &TableRecord, files: &Partition, calls: &[String]) -> Result<Vec<Option<String>>> {
+        let query = self.query_files(table, fields(&table.store.columns), files.clone(), &calls.join(", "))?;
         let columns = columns::query_columns(&query);
         let batches = self.context.execute(query, &mut self.transaction)?;
         let row = batches
@@ -115,32 +107,6 @@ impl Ddl<'_> {
         }
         store.statistics = Some(statistics);
         self.transaction.put_store(table, &name, store)
-    }
-
-    /// Rewrites a partition's files as fewer, larger ones.
-    pub(super) fn concatenate(&mut self, table: &TableRecord, spec: &PartitionSpec, span: Span) -> Result<()> {
-        if table.is_partitioned() && spec.is_empty() {
-            return Err(invalid("CONCATENATE works on one partition at a time", span).with_help("add PARTITION (…)"));
-        }
-        let (name, store) = self.store(table, spec)?;
-        let (columns, format) = (fields(&store.columns), table.file_format(&store));
-        // Reading text drops what does not parse, so rewriting it could lose data.
-        if !store.format.is_columnar() {
-            return Err(invalid("CONCATENATE is for ORC and Parquet files", span)
-                .with_help("rewrite the rows with INSERT OVERWRITE"));
-        }
-        if columns != fields(&table.store.columns) {
-            return Err(invalid("the partition's columns are no longer the table's", span)
-                .with_help("rewrite it with INSERT OVERWRITE"));
-        }
-        let files = self.warehouse.data_files(&store.location)?;
-        if files.len() > 1 {
-            let values = partition_name::values(&table.partition_columns, &name).collect();
-            let rows = self.query_files(table, columns, format, &files, "*")?;
-            let insert = bind::into_table(rows, Arc::new(table.to_table()), values, true)?;
-            self.context.execute(insert, &mut self.transaction)?;
-        }
-        Ok(())
     }
 }
 

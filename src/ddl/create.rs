@@ -23,7 +23,6 @@ impl Ddl<'_> {
         }
         let database = self.database(&key.database, span)?;
         let mut table = self.blank_table(key);
-        table.external = create.external;
         let version = self.settings.text(BUCKETING_VERSION.declaration.name).unwrap_or_default();
         table.properties.insert(BUCKETING_VERSION_PROPERTY.into(), version.into());
         table.store.format = self.declared_format(create)?;
@@ -41,6 +40,7 @@ impl Ddl<'_> {
             self.add_constraint(&mut table, constraint)?;
         }
         format::set_properties(&mut table, &create.properties, span)?;
+        table.external |= create.external;
         table.properties.extend(create.comment.clone().map(|comment| ("comment".into(), comment)));
         let format_span = create.row_format.as_ref().map_or(span, |clause| clause.span);
         table.store = format::settle(&table, table.store.clone()).at(format_span)?;
@@ -63,8 +63,14 @@ impl Ddl<'_> {
     }
 
     pub(super) fn blank_table(&self, key: TableKey) -> TableRecord {
-        let store = Store { created: records::now(), ..Store::default() };
-        TableRecord { key, owner: self.environment.user.clone(), store, ..TableRecord::default() }
+        let store = Store::default().empty_copy(String::new());
+        TableRecord {
+            key,
+            owner: self.environment.user.clone(),
+            store,
+            has_plain_partition_names: true,
+            ..TableRecord::default()
+        }
     }
 
     fn declared_format(&self, create: &CreateTable) -> Result<Format> {

@@ -72,8 +72,7 @@ impl Ddl<'_> {
         }
         let tables: Vec<_> =
             keys.iter().filter_map(|key| self.warehouse.record_of(key).transpose()).collect::<Result<_>>()?;
-        self.remove_tables(&tables)?;
-        self.transaction.drop_database(&database);
-        Ok(())
+        self.remove_tables(&tables, false)?;
+        self.transaction.drop_database(&database)
     }
 }

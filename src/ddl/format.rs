@@ -5,7 +5,7 @@ use mr_core::{DataType, Field, Result};
 use mr_syntax::ast::{self, Span};
 
 use super::{At, invalid};
-use crate::warehouse::records::{Format, Store, TableRecord, fields};
+use crate::warehouse::records::{EXTERNAL, Format, SWITCHES, Store, TableRecord, fields};
 
 /// The format that the two clauses name, for files with these columns. With neither, it is delimited text.
 pub fn file_format(
@@ -66,24 +66,35 @@ pub(super) fn settle(table: &TableRecord, mut store: Store) -> Result<Store> {
     Ok(store)
 }
 
-/// Sets table properties, among them those that are really switches.
+/// Sets table properties, among them those that are really switches. Their names count in any letter case.
 pub(super) fn set_properties(table: &mut TableRecord, properties: &ast::Properties, span: Span) -> Result<()> {
     for (name, value) in properties {
         super::properties::check(name, value).at(span)?;
         let is_true = value.eq_ignore_ascii_case("true");
-        match name.as_str() {
-            "EXTERNAL" => {
-                table.external = is_true;
-                continue;
-            }
-            _ if is_true && name.eq_ignore_ascii_case("transactional") => {
-                return Err(invalid("skep has no transactional tables", span).with_help(
-                    "leave out 'transactional'='true': every INSERT is atomic, and INSERT OVERWRITE changes rows",
-                ));
-            }
-            _ => {}
+        if is_true && name.eq_ignore_ascii_case("transactional") {
+            return Err(invalid("skep has no transactional tables", span).with_help(
+                "leave out 'transactional'='true': every INSERT is atomic, and INSERT OVERWRITE changes rows",
+            ));
         }
-        table.properties.insert(name.clone(), value.clone());
+        if SWITCHES.iter().any(|switch| name.eq_ignore_ascii_case(switch)) {
+            if !is_true && !value.eq_ignore_ascii_case("false") {
+                return Err(invalid(format!("`{name}` takes true or false, not `{value}`"), span));
+            }
+            table.take_property(name);
+        }
+        match name.eq_ignore_ascii_case(EXTERNAL) {
+            true => table.external = is_true,
+            false => drop(table.properties.insert(name.clone(), value.clone())),
+        }
     }
     Ok(())
+}
+
+/// Returns whether the table had the property.
+pub(super) fn unset_property(table: &mut TableRecord, name: &str) -> bool {
+    match SWITCHES.iter().find(|switch| name.eq_ignore_ascii_case(switch)) {
+        Some(&EXTERNAL) => std::mem::take(&mut table.external),
+        Some(switch) => table.take_property(switch).is_some(),
+        None => table.properties.remove(name).is_some(),
+    }
 }

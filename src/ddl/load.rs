@@ -5,17 +5,18 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use mr_core::report::Warning;
 use mr_core::scan::FileFormat;
 use mr_core::{Error, Field, Result, Value};
-use mr_planner::catalog::Table;
+use mr_planner::catalog::{FileGroup, FileLayout, Partition, Table};
 use mr_planner::{bind, plan};
-use mr_storage::{Entry, glob};
+use mr_storage::{Entry, file_name, glob};
 use mr_syntax::ast::{Load, TableName, Text};
 
 use super::{At, Ddl, format, invalid, partition_spec, quote};
 use crate::warehouse::records::{TableRecord, fields};
-use crate::warehouse::{Mode, paths};
+use crate::warehouse::{Mode, data_file, paths};
 
 impl Ddl<'_> {
     pub(super) fn load(&mut self, load: &Load) -> Result<()> {
@@ -27,7 +28,7 @@ impl Ddl<'_> {
             let span = partition_spec::span(&load.partition).unwrap_or(load.table.span);
             return Err(invalid(format!("the partition column `{}` needs a value", dynamic[0].name), span));
         }
-        let files = self.files_to_load(&load.path).at(load.path.span)?;
+        let files = self.files_to_load(&load.path, !load.local).at(load.path.span)?;
         let columns = [fields(&table.store.columns), fields(dynamic)].concat();
         let mut format = table.file_format(&table.store);
         if let Some((input, serde)) = &load.input_format {
@@ -48,23 +49,40 @@ impl Ddl<'_> {
                 first.name
             ));
         }
-        let rows = self.query_files(&table, columns, format, &files, "*")?;
-        let insert = bind::into_table(rows, Arc::new(table.to_table()), static_values, load.overwrite)?;
+        let layout = FileLayout::plain(columns.clone(), format).into();
+        let group = FileGroup { layout, files: files.iter().map(|file| data_file(file.clone(), [].into())).collect() };
+        let rows = self.query_files(&table, columns, Partition { groups: vec![group] }, "*")?;
+        self.transaction.keep_as_private_as(&files);
+        let insert = bind::into_table(rows, Arc::new(table.to_table()), static_values.clone(), load.overwrite)?;
         self.context.execute(insert, &mut self.transaction)?;
-        if load.local { Ok(()) } else { self.transaction.remove_loaded(&files) }
+        if load.local { Ok(()) } else { self.transaction.keep_originals(&table, &static_values, &files) }
     }
 
-    fn files_to_load(&self, text: &Text) -> Result<Vec<Entry>> {
+    fn files_to_load(&mut self, text: &Text, are_moved: bool) -> Result<Vec<Entry>> {
         let path = paths::resolve(&text.value)?;
-        self.transaction.check_location(&path)?;
+        self.warehouse.check_outside_catalog(&path)?;
         let matched = glob::expand(self.warehouse.storage(), &path)?;
         if matched.is_empty() {
             let neighbours = self.warehouse.storage().list(paths::parent(&path)).unwrap_or_default();
             return Err(Error::invalid(format!("no file matches {path}"))
-                .suggest(mr_storage::file_name(&path), neighbours.iter().map(Entry::name)));
+                .suggest(file_name(&path), neighbours.iter().map(Entry::name)));
         }
-        let files = matched.iter().map(|entry| self.warehouse.data_files(&entry.path));
-        Ok(files.collect::<Result<Vec<_>>>()?.concat())
+        let files: Vec<_> =
+            matched.iter().map(|entry| self.warehouse.data_files(&entry.path)).flatten_ok().try_collect()?;
+        if are_moved {
+            // `dir/*` names no more than `dir` does, and an empty variable easily makes that the wrong folder.
+            let wholes = matched.iter().map(|entry| match file_name(&path).trim_matches('*') {
+                "" => paths::parent(&entry.path),
+                _ => &entry.path,
+            });
+            wholes.dedup().try_for_each(|whole| self.warehouse.check_removable(whole))?;
+            let mut named = path.as_str();
+            while self.warehouse.storage().stat(named)?.is_none() && paths::parent(named) != named {
+                named = paths::parent(named);
+            }
+            self.transaction.check_may_take(named, &files)?;
+        }
+        Ok(files)
     }
 
     /// Warns, once for each cause, of what would be read as NULLs.
@@ -89,13 +107,12 @@ impl Ddl<'_> {
         &self,
         table: &TableRecord,
         columns: Vec<Field>,
-        format: FileFormat,
-        files: &[Entry],
+        files: Partition,
         select_list: &str,
     ) -> Result<plan::Statement> {
         let name = format!("{} (files)", table.key.name);
         let query = format!("select {select_list} from {}.{}", quote::name(&table.key.database), quote::name(&name));
-        let transient = Table { name, columns, partition_columns: vec![], format, bucketing: None, ..table.to_table() };
+        let transient = Table { name, columns, partition_columns: vec![], bucketing: None, ..table.to_table() };
         self.warehouse.add_transient(transient, files);
         let query = mr_syntax::parse_query(&query).map_err(Error::internal)?;
         // The names in it are no patterns, and the limits of strict mode are for queries that users write.

@@ -14,7 +14,7 @@ impl Ddl<'_> {
             Ok(location) => location,
             Err(unreachable) => self.local_copy(&text.value)?.ok_or(unreachable).at(text.span)?,
         };
-        self.transaction.check_location(&location).at(text.span)?;
+        self.warehouse.check_outside_catalog(&location).at(text.span)?;
         Ok(location)
     }
 

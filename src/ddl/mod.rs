@@ -7,6 +7,7 @@ mod alter;
 mod alter_columns;
 mod analyze;
 mod columns;
+mod concatenate;
 mod create;
 mod database;
 mod defaults;
@@ -75,7 +76,7 @@ pub fn run(context: &mut dyn Context, statement: &Statement) -> Result<Vec<Strin
         Statement::DropDatabase { name, if_exists, cascade } => ddl.drop_database(name, *if_exists, *cascade),
         Statement::CreateTable(create) => ddl.with_defaults(create).and_then(|create| ddl.create_table(&create)),
         Statement::Alter(alter) => ddl.alter(alter),
-        Statement::Drop { kind, name, if_exists, purge: _ } => ddl.drop_table(*kind, name, *if_exists),
+        Statement::Drop { kind, name, if_exists, purge } => ddl.drop_table(*kind, name, *if_exists, *purge),
         Statement::Truncate { table, partition, columns } => ddl.truncate(table, partition, columns),
         Statement::CreateView(create) => ddl.create_view(create),
         Statement::CreateMacro(create) => ddl.create_macro(create),

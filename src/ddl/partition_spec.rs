@@ -65,12 +65,25 @@ impl Ddl<'_> {
         };
         let levels: Vec<_> =
             self.spec_values(table, spec)?.into_iter().zip(&table.partition_columns).map(level).try_collect()?;
+        let (columns, settings) = (table.partition_columns.clone(), self.settings.clone());
+        let is_plain = table.has_plain_partition_names;
         Ok(move |name: &str| {
+            let name = if is_plain { name.into() } else { partition_name::plain(&columns, name, &settings) };
             name.split('/').zip(&levels).all(|(level, wanted)| wanted.as_ref().is_none_or(|wanted| wanted == level))
         })
     }
 
+    /// One name for each partition that a clause picks.
     pub(super) fn matching_names(&self, table: &TableRecord, spec: &[PartitionColumn]) -> Result<Vec<String>> {
+        let names = self.stored_names(table, spec)?;
+        if table.has_plain_partition_names {
+            return Ok(names);
+        }
+        let plain = |name: &String| partition_name::plain(&table.partition_columns, name, &self.settings);
+        Ok(names.iter().map(plain).sorted().dedup().collect())
+    }
+
+    fn stored_names(&self, table: &TableRecord, spec: &[PartitionColumn]) -> Result<Vec<String>> {
         let is_wanted = self.spec_filter(table, spec)?;
         Ok(self.warehouse.partition_names(&table.key)?.into_iter().filter(|name| is_wanted(name)).collect())
     }
@@ -78,7 +91,7 @@ impl Ddl<'_> {
     /// The partitions that a clause picks, of which there must be one if it gives any value. With no clause, all of a
     /// table's data.
     pub(super) fn stores(&self, table: &TableRecord, spec: &[PartitionColumn]) -> Result<Vec<(String, Store)>> {
-        let mut names = self.matching_names(table, spec)?;
+        let mut names = self.stored_names(table, spec)?;
         if !table.is_partitioned() {
             names.push(String::new());
         }
@@ -95,9 +108,27 @@ impl Ddl<'_> {
     pub(super) fn store(&self, table: &TableRecord, spec: &[PartitionColumn]) -> Result<(String, Store)> {
         let Some(span) = span(spec) else { return Ok((String::new(), table.store.clone())) };
         let name = self.partition_name(table, spec, span)?;
-        let store = self.warehouse.store(table, &name)?.ok_or_else(|| no_such_partition(table, span))?;
-        Ok((name, store))
+        match self.warehouse.store(table, &name)? {
+            Some(store) => Ok((name, store)),
+            None => self.stores(table, spec)?.into_iter().next().ok_or_else(|| no_such_partition(table, span)),
+        }
     }
+
+    /// Like [`Self::store`], for a change that cannot deal with a partition in several folders.
+    pub(super) fn sole_store(&self, table: &TableRecord, spec: &[PartitionColumn]) -> Result<(String, Store)> {
+        let (name, store) = self.store(table, spec)?;
+        match span(spec) {
+            Some(span) if !table.has_plain_partition_names && self.stored_names(table, spec)?.len() > 1 => {
+                Err(in_several_folders(table, &name, span))
+            }
+            _ => Ok((name, store)),
+        }
+    }
+}
+
+pub(super) fn in_several_folders(table: &TableRecord, name: &str, span: Span) -> mr_core::Error {
+    invalid(format!("partition {name} of `{}` lies in several folders", table.key.name), span)
+        .with_help("bring its rows together with INSERT OVERWRITE")
 }
 
 pub(super) fn no_such_partition(table: &TableRecord, span: Span) -> mr_core::Error {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use mr_core::settings::DEFAULT_PARTITION_NAME;
 use mr_core::{Batch, Result, Value, column};
 use mr_expr::Predicate;
@@ -9,10 +10,10 @@ use mr_planner::bind;
 use mr_storage::join;
 use mr_syntax::ast::{PartitionCondition, PartitionSpec, Span, TableName, Text};
 
-use super::partition_spec::{self, no_such_partition};
+use super::partition_spec::{self, in_several_folders, no_such_partition};
 use super::{At, Ddl, invalid};
-use crate::warehouse::partition_name;
 use crate::warehouse::records::{Store, TableRecord, fields};
+use crate::warehouse::{Written, partition_name};
 
 impl Ddl<'_> {
     pub(super) fn add_partitions(
@@ -23,10 +24,14 @@ impl Ddl<'_> {
         span: Span,
     ) -> Result<()> {
         let (mut names, mut added) = (HashSet::new(), vec![]);
+        let spellings = self.warehouse.other_spellings(table)?;
         for (spec, location) in partitions {
             let span = partition_spec::span(spec).unwrap_or(span);
             let name = self.partition_name(table, spec, span)?;
-            if !names.insert(name.clone()) || self.warehouse.store(table, &name)?.is_some() {
+            if !names.insert(name.clone())
+                || spellings.contains_key(&name)
+                || self.warehouse.store(table, &name)?.is_some()
+            {
                 if if_not_exists {
                     continue;
                 }
@@ -56,6 +61,7 @@ impl Ddl<'_> {
         table: &TableRecord,
         conditions: &[Vec<PartitionCondition>],
         if_exists: bool,
+        purge: bool,
         span: Span,
     ) -> Result<()> {
         let mut described = table.to_table();
@@ -68,10 +74,9 @@ impl Ddl<'_> {
             return Err(no_such_partition(table, span));
         }
         for name in chosen.set_indices().map(|at| &names[at]) {
-            if let Some(store) = self.warehouse.store(table, name)?.filter(|_| !table.external && table.view.is_none())
-            {
+            if let Some(store) = self.warehouse.store(table, name)?.filter(|_| table.drops_files()) {
                 let is_leaving = |key: &_, partition: &str| table.key == *key && dropped.contains(partition);
-                self.transaction.remove_data(table, &store.location, &is_leaving)?;
+                self.transaction.remove_data(table, &store.location, &Written::by([&store]), purge, &is_leaving)?;
             }
             self.transaction.drop_partition(&table.key, name);
         }
@@ -101,7 +106,7 @@ impl Ddl<'_> {
         if from.is_empty() {
             return Err(invalid("name the partition to rename", span).with_help("write PARTITION (…) before RENAME"));
         }
-        let ((old_name, store), new_name) = (self.store(table, from)?, self.partition_name(table, to, span)?);
+        let ((old_name, store), new_name) = (self.sole_store(table, from)?, self.partition_name(table, to, span)?);
         // An external table's files stay where their owner put them.
         let moves = !table.external && table.view.is_none();
         self.move_partition((table, &old_name), (table, &new_name), store, moves, span)
@@ -121,12 +126,24 @@ impl Ddl<'_> {
                 from.span,
             ));
         }
-        for (name, mut store) in self.stores(&source, spec)? {
+        let stores = self.stores(&source, spec)?;
+        let plain = |name: &String| partition_name::plain(&table.partition_columns, name, &self.settings);
+        let names: Vec<_> = stores.iter().map(|(name, _)| plain(name)).collect();
+        if let Some(name) = names.iter().duplicates().next() {
+            return Err(in_several_folders(&source, name, from.span));
+        }
+        // Both tables' columns are alike, but each has its own ids for them.
+        let mut target = table.clone();
+        self.start_column_ids(&mut target)?;
+        for ((old_name, mut store), name) in stores.into_iter().zip(names) {
             // The files must go on being read as they were under the other table's properties.
             store.format.properties = store.essentials(source.file_format(&store)).properties;
-            self.move_partition((&source, &name), (table, &name), store, true, from.span)?;
+            store.own_properties.clone_from(&store.format.properties);
+            self.warehouse.take_stock(&mut store, false)?;
+            target.adopt(&mut store, &source);
+            self.move_partition((&source, &old_name), (&target, &name), store, true, from.span)?;
         }
-        Ok(())
+        self.transaction.put_table(target)
     }
 
     fn move_partition(
@@ -137,12 +154,16 @@ impl Ddl<'_> {
         moves_files: bool,
         span: Span,
     ) -> Result<()> {
-        if self.warehouse.store(target, new_name)?.is_some() {
+        if self.warehouse.store(target, new_name)?.is_some()
+            || self.warehouse.other_spellings(target)?.contains_key(new_name)
+        {
             return Err(partition_exists(target, new_name, span));
         }
         let folder = join(&target.store.location, new_name);
         let is_moving = |key: &_, partition: &str| source.key == *key && partition == old_name;
-        if moves_files && self.transaction.move_data(source, &store.location, &folder, &is_moving).at(span)? {
+        if moves_files
+            && self.transaction.move_data((source, &store.location), (target, &folder), &is_moving).at(span)?
+        {
             store.location = folder;
         }
         self.transaction.drop_partition(&source.key, old_name);

@@ -8,10 +8,16 @@ use mr_syntax::ast::{Ident, ObjectKind, PartitionSpec, TableName};
 
 use super::{At, Ddl, invalid};
 use crate::warehouse::records::TableRecord;
-use crate::warehouse::{Mode, paths};
+use crate::warehouse::{Mode, Written, paths};
 
 impl Ddl<'_> {
-    pub(super) fn drop_table(&mut self, kind: ObjectKind, name: &TableName, if_exists: bool) -> Result<()> {
+    pub(super) fn drop_table(
+        &mut self,
+        kind: ObjectKind,
+        name: &TableName,
+        if_exists: bool,
+        purge: bool,
+    ) -> Result<()> {
         let key = self.key(name)?;
         self.transaction.claim(&[(key.clone(), Mode::Exclusive)])?;
         if self.warehouse.record_of(&key)?.is_none() && self.may_be_missing(if_exists) {
@@ -19,7 +25,7 @@ impl Ddl<'_> {
         }
         let table = self.table(name)?;
         match check_kind(&table, kind, name, "DROP") {
-            Ok(()) => self.remove_tables(&[table]),
+            Ok(()) => self.remove_tables(&[table], purge),
             Err(_) if if_exists => Ok(()),
             mismatch => mismatch,
         }
@@ -29,19 +35,17 @@ impl Ddl<'_> {
         if_exists || self.settings.get(&DROP_IGNORES_MISSING)
     }
 
-    /// Drops claimed tables, with the files of the managed ones.
-    pub(super) fn remove_tables(&mut self, tables: &[TableRecord]) -> Result<()> {
+    /// Drops claimed tables, with the files of those that own theirs.
+    pub(super) fn remove_tables(&mut self, tables: &[TableRecord], purge: bool) -> Result<()> {
         // An external table's files outlast it, also inside the folder of a table that is dropped with it.
-        let managed = || tables.iter().filter(|table| !table.external && table.view.is_none());
-        let leaving: BTreeSet<_> = managed().map(|table| &table.key).collect();
-        for table in managed() {
-            let mut folders = BTreeSet::from([table.store.location.clone()]);
-            for name in self.warehouse.partition_names(&table.key)? {
-                let location = self.warehouse.store(table, &name)?.map(|store| store.location);
-                folders.extend(location.filter(|location| !paths::holds(&table.store.location, location)));
-            }
-            for folder in folders {
-                self.transaction.remove_data(table, &folder, &|key, _| leaving.contains(key))?;
+        let owners = || tables.iter().filter(|table| table.drops_files());
+        let leaving: BTreeSet<_> = owners().map(|table| &table.key).collect();
+        for table in owners() {
+            let stores: Vec<_> = self.stores(table, &[])?.into_iter().map(|(_, store)| store).collect();
+            let (top, written) = (&table.store.location, Written::by(&stores));
+            let elsewhere = stores.iter().map(|store| &store.location).filter(|folder| !paths::holds(top, folder));
+            for folder in elsewhere.chain([top]).collect::<BTreeSet<_>>() {
+                self.transaction.remove_data(table, folder, &written, purge, &|key, _| leaving.contains(key))?;
             }
         }
         tables.iter().for_each(|table| self.transaction.drop_table(&table.key));
@@ -54,7 +58,7 @@ impl Ddl<'_> {
                 .with_help("use INSERT OVERWRITE, selecting NULL for them"));
         }
         let table = self.claim_data(name, Mode::Exclusive)?;
-        if table.external {
+        if !table.drops_files() {
             return Err(invalid(
                 format!("`{name}` is an external table, whose files are not skep's to delete"),
                 name.span,

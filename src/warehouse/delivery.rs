@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use mr_core::report::WrittenFile;
 use mr_core::settings::MAX_DYNAMIC_PARTITIONS;
 use mr_core::{Error, Result, Value};
-use mr_storage::{Entry, file_name, join};
+use mr_storage::{file_name, join};
 
 use super::insert::{Names, NewFile, TableOutput};
 use super::paths::{self, parent};
-use super::records::{BucketFile, Statistics, Store, TableKey, TableRecord, fields};
+use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
 use super::steps::Step;
 use super::transaction::Transaction;
 use super::{changed_meanwhile, partition_name};
@@ -21,6 +21,7 @@ use super::{changed_meanwhile, partition_name};
 #[derive(Default)]
 struct Delivery {
     overwrite: bool,
+    if_not_exists: bool,
     staging: String,
     files: Vec<NewFile>,
 }
@@ -29,7 +30,8 @@ struct Delivery {
 #[derive(Default)]
 struct Folder {
     names: Names,
-    arriving: HashSet<String>,
+    /// The staged files, by their names to be.
+    arriving: HashMap<String, String>,
 }
 
 impl Transaction {
@@ -43,8 +45,25 @@ impl Transaction {
         let first_step = self.steps.len();
         let mut folders = HashMap::new();
         for (table, deliveries) in tables.into_values() {
-            for (partition, delivery) in deliveries {
-                self.deliver(&table, &partition, delivery, &mut folders)?;
+            let mut spellings = self.warehouse.other_spellings(&table)?;
+            for (name, delivery) in deliveries {
+                let others = spellings.remove(&name).unwrap_or_default();
+                let stored = [&name]
+                    .into_iter()
+                    .chain(&others)
+                    .map(|name| Ok(self.warehouse.store(&table, name)?.map(|store| (name.clone(), store))));
+                let mut stores = stored.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?.into_iter();
+                let (partition, old) = match stores.next() {
+                    Some(_) if delivery.if_not_exists => continue,
+                    Some(first) => first,
+                    None => (name.clone(), table.store.empty_copy(join(&table.store.location, &name))),
+                };
+                for (name, store) in stores.filter(|_| delivery.overwrite) {
+                    self.empty(&table, &name, &store)?;
+                    self.steps.push(Step::RemoveIfEmpty { path: store.location });
+                    self.drop_partition(&table.key, &name);
+                }
+                self.deliver(&table, &partition, old, delivery, &mut folders)?;
             }
         }
         let mut sources = BTreeSet::new();
@@ -54,13 +73,13 @@ impl Transaction {
             }
         }
         sources.into_iter().try_for_each(|folder| self.storage().sync_folder(folder))?;
-        // A file that is loaded over itself, or that a new one replaces, must not be removed as well.
-        self.steps.retain(|step| match step {
-            Step::Remove { path } | Step::RemoveLoaded { path, .. } => {
-                !folders.get(parent(path)).is_some_and(|folder: &Folder| folder.arriving.contains(file_name(path)))
-            }
-            _ => true,
-        });
+        let mut real_folders = HashMap::new();
+        let mut successor_of = |path: &str| {
+            let real = real_folders.entry(parent(path).to_owned()).or_insert_with(|| paths::real(parent(path)));
+            folders.get(real).and_then(|folder: &Folder| folder.arriving.get(file_name(path)).cloned())
+        };
+        let steps = std::mem::take(&mut self.steps).into_iter();
+        self.steps = steps.filter_map(|step| step.making_way(&mut successor_of)).collect();
         Ok(())
     }
 
@@ -92,10 +111,9 @@ impl Transaction {
                 .with_help(format!("if that is meant, set hive.exec.max.dynamic.partitions={count}")));
         }
         for (name, files) in partitions {
-            if output.if_not_exists && table.is_partitioned() && self.warehouse.store(table, &name)?.is_some() {
-                continue;
-            }
-            let delivery = deliveries.entry(name).or_default();
+            let if_not_exists = output.if_not_exists && table.is_partitioned();
+            let delivery = deliveries.entry(name).or_insert(Delivery { if_not_exists, ..Delivery::default() });
+            delivery.if_not_exists &= if_not_exists;
             delivery.overwrite |= output.overwrite;
             delivery.staging.clone_from(&output.staging);
             delivery.files.extend(files);
@@ -107,72 +125,58 @@ impl Transaction {
         &mut self,
         table: &TableRecord,
         partition: &str,
+        mut old: Store,
         mut delivery: Delivery,
         folders: &mut HashMap<String, Folder>,
     ) -> Result<()> {
-        let old = match self.warehouse.store(table, partition)? {
-            Some(store) => store,
-            None => table.store.empty_copy(join(&table.store.location, partition)),
-        };
         self.check_is_folder(&old.location)?;
         let real = paths::real(&old.location);
-        let mut store = self.layout_after_insert(table, partition, &old);
+        // The new files have the table's present columns and format, so the partition takes them too.
+        let mut store = Store { created: old.created, ..table.store.empty_copy(old.location.clone()) };
         store.bucket_terms = table.bucket_terms(&store, &self.settings).unwrap_or_default();
         let folder = folders.entry(real.clone()).or_default();
-        let mut rows_before = Some((0, 0));
-        if delivery.overwrite {
-            let replaced = self.replaceable(table, partition, &old)?;
-            self.steps.extend(replaced.iter().map(|entry| Step::Remove { path: join(&real, entry.name()) }));
+        let mut counts = Some((0, 0));
+        let audience = if delivery.overwrite {
+            let replaced = self.empty(table, partition, &old)?;
+            self.audience.within(&replaced)
         } else {
             self.check_appendable(table, partition, &old)?;
-            let present = self.storage().list(&real)?;
-            folder.names.taken.extend(present.iter().map(|entry| entry.name().to_owned()));
-            if present.iter().any(|entry| !entry.is_hidden()) {
-                rows_before = old.statistics.as_ref().and_then(|statistics| Some((statistics.rows?, statistics.bytes)));
+            folder.names.taken.extend(self.storage().list(&real)?.iter().map(|entry| entry.name().to_owned()));
+            let (columns, trusts_buckets) =
+                (table.columns_of(&table.store), table.trusts_buckets(&old, &self.settings));
+            let is_reshaped = !table.is_extension(&old, &columns);
+            let present = self.warehouse.take_stock(&mut old, is_reshaped)?;
+            old.set_columns(table, columns);
+            store.generations = old.generations;
+            if !present.is_empty() {
+                counts = old.statistics.and_then(|statistics| Some((statistics.rows?, statistics.bytes)));
             }
-            if table.trusts_buckets(&old, &self.settings) {
+            if trusts_buckets {
                 store.bucket_files = old.bucket_files;
                 store.bucket_files.retain(|name, _| folder.names.has(name));
             }
-        }
+            self.audience
+        };
         self.add_empty_buckets(table, &mut delivery)?;
         self.make_folder_at_commit(&real);
 
-        let mut counts = rows_before;
         for file in &delivery.files {
             let name = folder.names.choose(file)?;
             let lost = || Error::io(format_args!("cannot find {}", file.path), "the staged file is gone");
-            let Entry { bytes, modified, .. } = self.storage().stat(&file.path)?.ok_or_else(lost)?;
-            if let (Some((task, _)), Some(_)) = (file.written, &store.buckets) {
-                store.bucket_files.insert(name.clone(), BucketFile { bucket: task as u32, bytes, modified });
+            let stamp @ Stamp { bytes, modified } = Stamp::of(&self.storage().stat(&file.path)?.ok_or_else(lost)?);
+            if let Some((task, _)) = file.written {
+                store.add_file(name.clone(), stamp, Origin::Skep);
+                if store.buckets.is_some() {
+                    store.bucket_files.insert(name.clone(), BucketFile { bucket: task as u32, bytes, modified });
+                }
             }
             counts = counts.zip(file.written).map(|((rows, total), (_, more))| (rows + more, total + bytes));
+            audience.restrict(&file.path);
             self.steps.push(Step::Move { from: file.path.clone(), to: join(&real, &name) });
-            folder.arriving.insert(name);
+            folder.arriving.insert(name, file.path.clone());
         }
         store.statistics = counts.map(|(rows, bytes)| Statistics { rows: Some(rows), bytes, ..Statistics::default() });
         self.put_store(table, partition, store)
-    }
-
-    /// The new files have the table's present columns and format, so the partition takes them too. But as in Hive,
-    /// a partition of text does not gain the columns that were added without CASCADE.
-    fn layout_after_insert(&mut self, table: &TableRecord, partition: &str, old: &Store) -> Store {
-        let mut store = Store { created: old.created, ..table.store.empty_copy(old.location.clone()) };
-        if let Some(added) = store.columns.get(old.columns.len())
-            && old.format == store.format
-            && !old.format.is_columnar()
-            && fields(&store.columns).starts_with(&fields(&old.columns))
-        {
-            let (name, key, data_type) = (&added.name, &table.key, &added.data_type);
-            if !self.warnings.iter().any(|warning| warning.ends_with(" CASCADE")) {
-                self.warnings.push(format!(
-                    "`{name}` is written but reads as NULL in partition {partition}, which is older than that column; \
-                     ALTER TABLE {key} CHANGE `{name}` `{name}` {data_type} CASCADE"
-                ));
-            }
-            store.columns.truncate(old.columns.len());
-        }
-        store
     }
 
     /// Hive finds a bucket by its file's position, so it needs a file for each.

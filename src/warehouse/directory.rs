@@ -2,14 +2,23 @@
 //!
 //! The new folder is built beside the old and swapped in. Where that cannot be done, as in an object store or for the
 //! working folder, the files are replaced one by one, under the same commit as a table's.
+//!
+//! A note in `.skep/exports` lists the files of each folder's last export. Any others go to the trash.
+
+use std::collections::BTreeMap;
+use std::fs;
 
 use mr_core::{Error, Result};
-use mr_storage::{Entry, join};
+use mr_storage::{Entry, file_name, join};
 
 use super::insert::{Names, NewFile};
+use super::metastore::json;
 use super::paths::{self, parent};
+use super::records::{Stamp, is_named_by_insert};
+use super::removal::Written;
 use super::steps::Step;
 use super::transaction::{Output, STAGING_PREFIX, Transaction};
+use super::{permissions, trash};
 
 pub(super) struct DirectoryOutput {
     path: String,
@@ -22,19 +31,19 @@ impl Transaction {
     /// Adds an output that replaces the folder at a resolved `path`, and returns its staging folder. Its number for
     /// [`Self::add`] is the count of outputs staged before it.
     pub fn stage_directory(&mut self, path: &str) -> Result<String> {
+        let earlier = self.earlier_output(path)?;
         let path = paths::real(path);
-        self.earlier_output(&path)?;
         let overlaps = |output: &Output| matches!(output, Output::Directory(other) if paths::holds(&other.path, &path) || paths::holds(&path, &other.path));
         if self.outputs.iter().any(overlaps) {
             return Err(Error::invalid(format!("two targets of the statement overlap at {path}")));
         }
-        self.lock_tables_at(&path)?;
+        self.lock_readers_of(&path)?;
         self.locked.insert(path.clone());
-        let is_working_folder = std::env::current_dir().is_ok_and(|working| working.starts_with(&path));
-        let may_swap = !paths::is_url(&path) && !is_working_folder && paths::on_one_file_system(parent(&path), &path);
+        let may_swap = !paths::is_working_folder(&path) && paths::on_one_mount(parent(&path), &path);
         let beside = may_swap.then(|| self.make_staging(parent(&path)).ok()).flatten();
         let is_swapped = beside.is_some();
         let staging = beside.map_or_else(|| self.make_staging(&path), Ok)?;
+        self.audience.within(&earlier).restrict(&staging);
         self.outputs.push(Output::Directory(DirectoryOutput {
             path,
             staging: staging.clone(),
@@ -47,45 +56,91 @@ impl Transaction {
     pub(super) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>) -> Result<()> {
         for DirectoryOutput { path, staging, is_swapped, files } in outputs {
             let earlier = self.earlier_output(&path)?;
-            let mut names = Names::default();
-            if is_swapped {
-                let new = join(&staging, ".new");
-                self.storage().create_folder(&new)?;
-                for file in &files {
-                    self.storage().rename(&file.path, &join(&new, &names.choose(file)?))?;
-                }
-                if let Ok(old) = std::fs::metadata(&path) {
-                    std::fs::set_permissions(&new, old.permissions()).ok();
-                }
-                self.storage().create_folder(parent(&path))?;
-                self.steps.push(Step::Swap { new, path, old: join(&staging, ".old") });
-            } else {
-                self.make_folder_at_commit(&path);
-                for file in files {
-                    self.steps.push(Step::Move { to: join(&path, &names.choose(&file)?), from: file.path });
-                }
-                let stale = earlier.into_iter().filter(|entry| !names.has(entry.name()));
-                self.steps.extend(stale.map(|entry| Step::Remove { path: entry.path }));
+            let (audience, written) = (self.audience.within(&earlier), self.exported_to(&path)?);
+            let (mut names, mut moves, mut stamps) = (Names::default(), BTreeMap::new(), BTreeMap::new());
+            for file in files {
+                let name = names.choose(&file)?;
+                audience.restrict(&file.path);
+                stamps.extend(self.storage().stat(&file.path)?.map(|staged| (name.clone(), Stamp::of(&staged))));
+                moves.insert(name, file.path);
             }
+            match is_swapped {
+                true => self.plan_swap(&path, &staging, &earlier, &written, moves)?,
+                false => self.plan_replacement(&path, &earlier, &written, moves)?,
+            }
+            // Without the note, the next export only takes these files for another's.
+            let note = self.export_note(&path)?;
+            fs::create_dir_all(parent(&note)).and_then(|()| fs::write(&note, json(&stamps))).ok();
         }
         Ok(())
     }
 
+    /// `moves` has the staged files by their names to be.
+    fn plan_swap(
+        &mut self,
+        path: &str,
+        staging: &str,
+        earlier: &[Entry],
+        written: &Written,
+        moves: BTreeMap<String, String>,
+    ) -> Result<()> {
+        let (new, mut old) = (join(staging, ".new"), join(staging, ".old"));
+        self.storage().create_folder(&new)?;
+        permissions::inherit(&new, path);
+        moves.iter().try_for_each(|(name, staged)| self.storage().rename(staged, &join(&new, name)))?;
+        self.storage().create_folder(parent(path))?;
+        let foreign = earlier.iter().map(|entry| self.holds_foreign_files(entry, written, &mut vec![]));
+        if foreign.collect::<Result<Vec<_>>>()?.contains(&true) {
+            old = self.place_in_trash(path, parent(path))?.unwrap_or(old);
+        }
+        self.steps.push(Step::Swap { new, path: path.into(), old });
+        Ok(())
+    }
+
+    fn plan_replacement(
+        &mut self,
+        path: &str,
+        earlier: &[Entry],
+        written: &Written,
+        moves: BTreeMap<String, String>,
+    ) -> Result<()> {
+        self.make_folder_at_commit(path);
+        let first_removal = self.steps.len();
+        self.discard(earlier, written, path)?;
+        let removals = self.steps.split_off(first_removal);
+        self.steps.extend(
+            removals.into_iter().filter_map(|step| step.making_way(|path| moves.get(file_name(path)).cloned())),
+        );
+        self.steps.extend(moves.into_iter().map(|(name, from)| Step::Move { from, to: join(path, &name) }));
+        Ok(())
+    }
+
+    fn export_note(&self, real_folder: &str) -> Result<String> {
+        Ok(self.warehouse.opened()?.root.own_path(&format!("exports/{}", paths::hashed(real_folder))))
+    }
+
+    fn exported_to(&self, real_folder: &str) -> Result<Written> {
+        let note = fs::read(self.export_note(real_folder)?).unwrap_or_default();
+        let stamps: BTreeMap<String, Stamp> = serde_json::from_slice(&note).unwrap_or_default();
+        Ok(Written(stamps.into_iter().map(|(name, stamp)| (join(real_folder, &name), stamp)).collect()))
+    }
+
     /// What the folder holds, if all of it may be replaced.
-    fn earlier_output(&self, path: &str) -> Result<Vec<Entry>> {
+    fn earlier_output(&mut self, path: &str) -> Result<Vec<Entry>> {
         let refusal = |reason: String| {
             Error::invalid(format!("will not overwrite {path}: {reason}"))
                 .with_help("name a new or empty folder, or one that holds only an earlier job's output")
         };
-        if let Some(reason) = self.objection_to_directory(path)? {
+        if let Some(reason) = self.objection_to_export(path)? {
             return Err(refusal(reason));
         }
+        let path = &paths::real(path);
         let nearest = paths::nearest_existing(path);
         if paths::is_link(path) || self.storage().stat(nearest)?.is_some_and(|entry| !entry.is_folder) {
             return Err(refusal(format!("{} is not a folder", if nearest == path { "it" } else { nearest })));
         }
         let mut entries = self.storage().list(path)?;
-        entries.retain(|entry| !entry.name().starts_with(STAGING_PREFIX));
+        entries.retain(|entry| !is_skeps_own(entry));
         match stranger(&entries) {
             Some(entry) => Err(refusal(format!("it holds `{}`, which is not a job's output", entry.name()))),
             None => Ok(entries),
@@ -95,30 +150,24 @@ impl Transaction {
 
 /// The first of a folder's entries that no job put there.
 pub(super) fn stranger(entries: &[Entry]) -> Option<&Entry> {
-    entries
-        .iter()
-        .find(|entry| !entry.name().starts_with(STAGING_PREFIX) && (entry.is_folder || !is_job_output(entry.name())))
+    entries.iter().find(|entry| !is_skeps_own(entry) && (entry.is_folder || !is_job_output(entry.name())))
+}
+
+fn is_skeps_own(entry: &Entry) -> bool {
+    entry.name().starts_with(STAGING_PREFIX) || entry.name() == trash::NEARBY
 }
 
 /// Hive's `000000_0` and `000000_0_copy_1.gz`, Hadoop's `part-r-00000` and `_SUCCESS`, and their checksum files.
 fn is_job_output(name: &str) -> bool {
     const EXTENSIONS: &[&str] = &["gz", "bz2", "deflate", "zst", "snappy", "lz4", "orc", "parquet"];
-    let is_number = |text: &str, digits| text.len() >= digits && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_number = |text: &str| text.len() >= 5 && text.bytes().all(|byte| byte.is_ascii_digit());
     let name = name.strip_prefix('.').and_then(|name| name.strip_suffix(".crc")).unwrap_or(name);
     let stem =
         name.rsplit_once('.').filter(|(_, extension)| EXTENSIONS.contains(extension)).map_or(name, |(stem, _)| stem);
     match stem.split(['_', '-']).collect::<Vec<_>>()[..] {
         ["", "SUCCESS"] => true,
-        ["part", task] | ["part", "m" | "r", task] => is_number(task, 5),
-        // A date such as `201310_11` has this form too, so the task must start with a zero and the attempt be one digit.
-        [task, attempt] | [task, attempt, "copy", _] => {
-            is_number(task, 6)
-                && task.starts_with('0')
-                && is_number(attempt, 1)
-                && attempt.len() == 1
-                && !stem.contains('-')
-        }
-        _ => false,
+        ["part", task] | ["part", "m" | "r", task] => is_number(task),
+        _ => !stem.contains('.') && is_named_by_insert(stem),
     }
 }
 

@@ -1,11 +1,11 @@
 //! Files on their way into a table: staging them, and the checks that can be made before any job runs.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use mr_core::report::WrittenFile;
 use mr_core::{Error, Result, Value};
-use mr_storage::{Entry, join};
 
+use super::ownership::Access;
 use super::partition_name;
 use super::paths::{self, MAX_NAME_BYTES, parent};
 use super::records::{Statistics, Store, TableKey, TableRecord};
@@ -51,7 +51,7 @@ impl NewFile {
         }
     }
 
-    fn loaded(path: String, name: &str) -> Self {
+    pub fn loaded(path: String, name: &str) -> Self {
         // A name that hides the file would hide its rows. `_copy_1` goes before the extension that names the codec.
         let name = name.trim_start_matches(['_', '.']);
         let (stem, extension) = name.split_at(name.rfind('.').unwrap_or(name.len()));
@@ -93,13 +93,14 @@ impl Transaction {
         overwrite: bool,
         if_not_exists: bool,
     ) -> Result<String> {
-        let mut folder = table.store.location.clone();
+        let (mut folder, mut replaced) = (table.store.location.clone(), vec![]);
         if static_values.len() == table.partition_columns.len() {
             let name = partition_name::from_values(&table.partition_columns, static_values, &self.settings)?;
             if let Some(store) = self.warehouse.store(table, &name)? {
+                self.check_is_folder(&store.location)?;
                 // Both are checked again at the commit. Here they fail before the jobs have run.
                 if overwrite {
-                    self.replaceable(table, &name, &store)?;
+                    replaced = self.replaceable(table, &name, &store)?;
                 } else {
                     self.check_appendable(table, &name, &store)?;
                 }
@@ -107,9 +108,11 @@ impl Transaction {
             }
         }
         self.check_is_folder(&folder)?;
+        self.check_no_link_to(table, &folder)?;
         self.touch(&table.key);
-        self.lock_tables_at(&folder)?;
+        self.lock_readers_of(&folder)?;
         let staging = self.make_staging(&folder)?;
+        self.audience.within(&replaced).restrict(&staging);
         self.outputs.push(Output::Table(Box::new(TableOutput {
             table: table.key.clone(),
             static_values: static_values.into(),
@@ -121,55 +124,15 @@ impl Transaction {
         Ok(staging)
     }
 
-    /// Puts `files` as they are into one partition of a claimed table. Unless `keep`, the originals go.
-    pub fn load(
-        &mut self,
-        table: &TableRecord,
-        values: &[Value],
-        overwrite: bool,
-        files: &[Entry],
-        keep: bool,
-    ) -> Result<()> {
-        let staging = self.stage_table(table, values, overwrite, false)?;
-        let mut staged = vec![];
-        for (number, file) in files.iter().enumerate() {
-            let path = join(&staging, &number.to_string());
-            // A second name for the file moves it without a copy, yet leaves it in place until the commit.
-            let may_link = !keep && !paths::is_link(&file.path) && !paths::is_url(&file.path) && !paths::is_url(&path);
-            if !(may_link && std::fs::hard_link(&file.path, &path).is_ok()) {
-                mr_storage::copy(self.storage(), &file.path, &path)?;
-            }
-            staged.push(NewFile::loaded(path, file.name()));
-        }
-        if let Some(Output::Table(output)) = self.outputs.last_mut() {
-            output.files = staged;
-        }
-        if keep { Ok(()) } else { self.remove_loaded(files) }
-    }
-
-    /// Removes the files that LOAD DATA took, once their rows are in the table.
-    pub fn remove_loaded(&mut self, files: &[Entry]) -> Result<()> {
-        for folder in files.iter().map(|file| parent(&file.path)).collect::<BTreeSet<_>>() {
-            self.lock_tables_at(folder)?;
-            self.check_writable(folder).map_err(|error| {
-                error.context("cannot take files away").with_help("LOAD DATA LOCAL copies them instead")
-            })?;
-        }
-        self.steps.extend(files.iter().map(|file| {
-            let path = join(&paths::real(parent(&file.path)), file.name());
-            Step::RemoveLoaded { path, bytes: file.bytes, modified: file.modified }
-        }));
-        Ok(())
-    }
-
     /// Empties one partition of a claimed table.
     pub fn truncate(&mut self, table: &TableRecord, partition: &str, mut store: Store) -> Result<()> {
-        let old = self.replaceable(table, partition, &store)?;
-        if !old.is_empty() {
+        if !self.empty(table, partition, &store)?.is_empty() {
             self.check_writable(&store.location)?;
         }
-        self.steps.extend(old.into_iter().map(|entry| Step::Remove { path: entry.path }));
+        self.lock_readers_of(&store.location)?;
+        self.make_folder_at_commit(&store.location);
         store.bucket_files.clear();
+        store.generations = Some(vec![]);
         store.statistics = Some(Statistics { rows: Some(0), ..Statistics::default() });
         self.put_store(table, partition, store)
     }
@@ -193,16 +156,25 @@ impl Transaction {
         Ok(())
     }
 
-    /// A folder's files share one format, so files in the table's cannot join older ones in another.
-    pub(super) fn check_appendable(&self, table: &TableRecord, partition: &str, store: &Store) -> Result<()> {
+    pub(super) fn check_appendable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<()> {
+        self.check_owns(table, partition, &store.location, Access::Add)?;
+        // A folder's files share one format, so files in the table's cannot join older ones in another.
         let is_alike = table.file_format(store) == table.file_format(&table.store);
-        if is_alike || self.warehouse.data_files(&store.location)?.iter().all(|file| file.bytes == 0) {
+        if (is_alike && !table.is_immutable())
+            || self.warehouse.data_files(&store.location)?.iter().all(|file| file.bytes == 0)
+        {
             return Ok(());
         }
-        Err(Error::invalid(format!(
-            "partition {partition} of {} is stored in another format than the table",
-            table.key
-        ))
-        .with_help("rewrite it with INSERT OVERWRITE, which gives it the table's format"))
+        let name = if partition.is_empty() {
+            table.key.to_string()
+        } else {
+            format!("partition {partition} of {}", table.key)
+        };
+        Err(match is_alike {
+            true => Error::invalid(format!("{name} is immutable, and already holds rows"))
+                .with_help("replace them with OVERWRITE, or unset the property 'immutable'"),
+            false => Error::invalid(format!("{name} is stored in another format than the table"))
+                .with_help("rewrite it with INSERT OVERWRITE, which gives it the table's format"),
+        })
     }
 }

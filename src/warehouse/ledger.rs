@@ -5,9 +5,8 @@
 //! finishing its work: first the pending steps of its commit, if it got that far, then the ledger's, the last first.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use mr_core::{Error, Result};
@@ -25,7 +24,8 @@ pub(super) struct Ledger {
     id: String,
     root: Root,
     steps: Vec<Step>,
-    _lock: Lock,
+    /// `None` for one that is kept only in memory.
+    lock: Option<Lock>,
 }
 
 fn path(root: &Root, id: &str) -> String {
@@ -39,9 +39,14 @@ impl Ledger {
             let id = paths::unique_name();
             let path = path(root, &id);
             if let Some(lock) = Lock::attempt(&path, Mode::Exclusive)?.filter(|_| Path::new(&path).exists()) {
-                return Ok(Self { id, root: root.clone(), steps: vec![], _lock: lock });
+                return Ok(Self { id, root: root.clone(), steps: vec![], lock: Some(lock) });
             }
         }
+    }
+
+    /// For a user who cannot write in the warehouse. Nobody tidies up after a crash.
+    pub fn in_memory(root: &Root) -> Self {
+        Self { id: paths::unique_name(), root: root.clone(), steps: vec![], lock: None }
     }
 
     /// `None` while its owner lives.
@@ -52,7 +57,7 @@ impl Ledger {
         let text = fs::read(&path).unwrap_or_default();
         let steps = text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Step>(line).ok());
         let steps = steps.map(|step| step.map_paths(|path| root.expand(path))).collect();
-        Ok(Some(Self { id: id.into(), root: root.clone(), steps, _lock: lock }))
+        Ok(Some(Self { id: id.into(), root: root.clone(), steps, lock: Some(lock) }))
     }
 
     pub fn id(&self) -> &str {
@@ -64,25 +69,20 @@ impl Ledger {
     }
 
     pub fn note(&mut self, step: Step) -> Result<()> {
-        let path = path(&self.root, &self.id);
-        let line = json(&step.map_paths(|path| self.root.shorten(path))) + "\n";
-        let written = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
-        written.map_err(|cause| Error::io(format_args!("cannot write {path}"), cause))?;
+        if self.lock.is_some() {
+            let path = path(&self.root, &self.id);
+            let line = json(&step.map_paths(|path| self.root.shorten(path))) + "\n";
+            let written = File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
+            written.map_err(|cause| Error::io(format_args!("cannot write {path}"), cause))?;
+        }
         self.steps.push(step);
         Ok(())
     }
 
-    /// Makes a folder that only this user can enter, and that goes when the ledger is closed.
-    pub fn make_private_folder(&mut self, storage: &dyn Storage, folder: &str) -> Result<()> {
+    /// Makes a folder that goes when the ledger is closed.
+    pub fn make_folder(&mut self, storage: &dyn Storage, folder: &str) -> Result<()> {
         self.note(Step::Remove { path: folder.into() })?;
-        storage.create_folder(folder)?;
-        if !paths::is_url(folder)
-            && let Ok(metadata) = fs::metadata(folder)
-        {
-            // The set-group bit stays, so that a shared table's files get its group. Some file systems have no modes.
-            fs::set_permissions(folder, Permissions::from_mode(metadata.permissions().mode() & !0o077)).ok();
-        }
-        Ok(())
+        storage.create_folder(folder)
     }
 
     /// Tidies up. On failure the ledger stays for the next process.
@@ -98,8 +98,9 @@ impl Warehouse {
     pub(super) fn recover(&self, names: &[String]) -> Result<()> {
         let opened = self.opened()?;
         let files = fs::read_dir(opened.root.own_path(FOLDER)).into_iter().flatten().flatten();
-        let mut ledgers: BTreeMap<String, _> =
-            files.map(|file| (file.file_name().to_string_lossy().into(), None)).collect();
+        // NFS hides a file that was removed while open under a name of its own.
+        let ids = files.map(|file| file.file_name().to_string_lossy().into_owned()).filter(|id| !paths::is_hidden(id));
+        let mut ledgers: BTreeMap<_, _> = ids.map(|id| (id, None)).collect();
         for (id, changed) in opened.lasting.pending_names()? {
             ledgers.insert(id, changed.into_iter().find(|changed| names.iter().any(|name| overlap(name, changed))));
         }

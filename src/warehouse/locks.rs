@@ -75,7 +75,8 @@ impl Drop for Lock {
 }
 
 fn open(path: &str) -> io::Result<File> {
-    let create = || File::options().append(true).create(true).open(path);
+    // NFS grants a shared lock only on a file that is open for reading, and an exclusive one only for writing.
+    let create = || File::options().read(true).append(true).create(true).open(path);
     match create() {
         Err(cause) if cause.kind() == IoErrorKind::NotFound => {
             fs::create_dir_all(paths::parent(path)).and_then(|()| create())
@@ -112,10 +113,8 @@ impl Locks {
         Self { folder, cancel, claims: BTreeMap::new(), data: BTreeMap::new() }
     }
 
-    /// Names may be longer than a file's, so the file is named by their FNV-1a hash.
     fn path(&self, name: &str, kind: &str) -> String {
-        let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-        join(&self.folder, &format!("{:016x}.{kind}", name.bytes().fold(0xcbf2_9ce4_8422_2325, mix)))
+        join(&self.folder, &format!("{}.{kind}", paths::hashed(name)))
     }
 
     fn take(&self, name: &str, kind: &str, mode: Mode) -> Result<Lock> {

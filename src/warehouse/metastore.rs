@@ -5,18 +5,22 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use itertools::Itertools;
 use mr_core::{Error, Result};
-use rusqlite::{Connection, Params, Row, TransactionBehavior, params};
+use rusqlite::{Connection, MAIN_DB, Params, Row, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::paths::{self, Root};
-use super::records::{Database, Store, TableKey, TableRecord};
+use super::records::{Database, EXTERNAL, Store, TableKey, TableRecord, fix_sources};
 use super::steps::Step;
-use super::{DEFAULT_DATABASE, lock};
+use super::{DEFAULT_DATABASE, catalog_file, lock};
 
 /// Raise it whenever an older skep would misread what this one stores.
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: i64 = 2;
+
+/// Its records are read as they are, and the first change raises the version.
+const OLDEST_FORMAT_VERSION: i64 = 1;
 
 /// SQLite's own lock is held only while one statement's rows are written, so this is never reached in health.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(300);
@@ -59,7 +63,8 @@ pub(super) struct Pending {
 }
 
 /// A table or partition that keeps its data in some folder.
-pub(super) struct Tenant {
+#[derive(Clone)]
+pub(super) struct Resident {
     pub table: TableKey,
     /// Empty for the table's own folder.
     pub partition: String,
@@ -78,11 +83,7 @@ impl Change {
 
 impl Metastore {
     pub fn open(root: &Root) -> Result<Self> {
-        let folder = root.own_folder();
-        std::fs::create_dir_all(&folder).map_err(|cause| {
-            Error::io(format_args!("cannot create {folder}"), cause).with_help("check hive.metastore.warehouse.dir")
-        })?;
-        Self::new(Connection::open(root.own_path("catalog.sqlite")), root, false)
+        Self::new(Connection::open(catalog_file::prepare(root)?), root, false)
     }
 
     pub fn in_memory(root: &Root) -> Result<Self> {
@@ -92,10 +93,10 @@ impl Metastore {
     fn new(connection: rusqlite::Result<Connection>, root: &Root, temporary: bool) -> Result<Self> {
         let mut connection = connection.map_err(|cause| failed(root, cause))?;
         let version = Self::prepare(&mut connection).map_err(|cause| failed(root, cause))?;
-        if version != FORMAT_VERSION {
+        if !(OLDEST_FORMAT_VERSION..=FORMAT_VERSION).contains(&version) {
             let path = root.path();
             let message =
-                format!("the warehouse at {path} has format {version}, and this skep knows only {FORMAT_VERSION}");
+                format!("the warehouse at {path} has format {version}, and this skep knows none past {FORMAT_VERSION}");
             return Err(Error::invalid(message).with_help("use a newer skep, or another hive.metastore.warehouse.dir"));
         }
         Ok(Self { connection: Mutex::new(connection), root: root.clone(), temporary })
@@ -103,7 +104,6 @@ impl Metastore {
 
     /// Fills in a new file, and returns the format's version.
     fn prepare(connection: &mut Connection) -> rusqlite::Result<i64> {
-        let version = |connection: &Connection| connection.pragma_query_value(None, "user_version", |row| row.get(0));
         connection.busy_timeout(BUSY_TIMEOUT)?;
         let found = version(connection)?;
         if found != 0 {
@@ -120,17 +120,22 @@ impl Metastore {
         version(connection)
     }
 
+    pub fn is_writable(&self) -> bool {
+        lock(&self.connection).is_readonly(MAIN_DB).is_ok_and(|is_read_only| !is_read_only)
+    }
+
     fn rows<T>(&self, sql: &str, values: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
         let rows = lock(&self.connection).prepare(sql).and_then(|mut query| query.query_map(values, read)?.collect());
         rows.map_err(|cause| failed(&self.root, cause))
     }
 
-    /// The one row of `location, record` that `sql` finds.
+    /// The one row of `location, real_location, record` that `sql` finds.
     fn record<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Option<(String, T)>> {
-        let mut rows =
-            self.rows(sql, values, |row| Ok((row.get::<_, Option<String>>(0)?, row.get::<_, String>(1)?)))?;
-        let Some((location, json)) = rows.pop() else { return Ok(None) };
-        Ok(Some((location.map_or_else(String::new, |stored| self.root.expand(&stored)), self.parse(&json)?)))
+        let read =
+            |row: &Row| Ok((row.get::<_, Option<String>>(0)?.zip(row.get::<_, Option<String>>(1)?), row.get(2)?));
+        let Some((location, json)): Option<(_, String)> = self.rows(sql, values, read)?.pop() else { return Ok(None) };
+        let location = location.map_or_else(String::new, |(stored, real)| self.root.locate(&stored, &real));
+        Ok(Some((location, self.parse(&json)?)))
     }
 
     fn parse<T: DeserializeOwned>(&self, json: &str) -> Result<T> {
@@ -142,7 +147,7 @@ impl Metastore {
     }
 
     pub fn database(&self, name: &str) -> Result<Option<Database>> {
-        let found = self.record("SELECT location, record FROM databases WHERE name = ?", [name])?;
+        let found = self.record("SELECT location, location, record FROM databases WHERE name = ?", [name])?;
         Ok(found.map(|(location, database)| Database { name: name.into(), location, ..database }))
     }
 
@@ -151,9 +156,12 @@ impl Metastore {
     }
 
     pub fn table(&self, database: &str, name: &str) -> Result<Option<TableRecord>> {
-        let found = self.record("SELECT location, record FROM tables WHERE db = ? AND name = ?", [database, name])?;
+        let found = self
+            .record("SELECT location, real_location, record FROM tables WHERE db = ? AND name = ?", [database, name])?;
         Ok(found.map(|(location, mut table): (_, TableRecord)| {
             (table.key, table.store.location) = (self.key(database, name), location);
+            // Format 1 took it for a mere note, unless it was in capitals.
+            table.external |= table.take_property(EXTERNAL).is_some_and(|value| value.eq_ignore_ascii_case("true"));
             table
         }))
     }
@@ -169,24 +177,26 @@ impl Metastore {
     }
 
     pub fn partition(&self, table: &TableKey, name: &str) -> Result<Option<Store>> {
-        let sql = "SELECT location, record FROM partitions WHERE db = ? AND tbl = ? AND name = ?";
+        let sql = "SELECT location, real_location, record FROM partitions WHERE db = ? AND tbl = ? AND name = ?";
         let found = self.record(sql, [&table.database, &table.name, name])?;
         Ok(found.map(|(location, store)| Store { location, ..store }))
     }
 
-    /// The tables and partitions at a real path below the warehouse's root or outside it, and those further down.
-    pub fn tenants(&self, real_folder: &str) -> Result<Vec<Tenant>> {
+    /// The tables and partitions at a real path, and if asked for those further down.
+    pub fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
         // `0` follows `/`, so the range holds the folder, all below it, and a few neighbours such as `folder-2`.
-        let sql = "SELECT db, name, '', real_location FROM tables WHERE real_location >= ?1 AND real_location < ?1 || '0'
-            UNION ALL
-            SELECT db, tbl, name, real_location FROM partitions WHERE real_location >= ?1 AND real_location < ?1 || '0'";
-        let mut tenants = self.rows(sql, [self.root.shorten(real_folder)], |row| {
+        let test = if with_below { "real_location >= ?1 AND real_location < ?1 || '0'" } else { "real_location = ?1" };
+        let sql = format!(
+            "SELECT db, name, '', real_location FROM tables WHERE {test}
+            UNION ALL SELECT db, tbl, name, real_location FROM partitions WHERE {test}"
+        );
+        let mut residents = self.rows(&sql, [self.root.shorten(real_folder)], |row| {
             let text = |at| row.get::<_, String>(at);
             let real_location = self.root.expand(&text(3)?);
-            Ok(Tenant { table: self.key(&text(0)?, &text(1)?), partition: text(2)?, real_location })
+            Ok(Resident { table: self.key(&text(0)?, &text(1)?), partition: text(2)?, real_location })
         })?;
-        tenants.retain(|tenant| paths::holds(real_folder, &tenant.real_location));
-        Ok(tenants)
+        residents.retain(|resident| paths::holds(real_folder, &resident.real_location));
+        Ok(residents)
     }
 
     /// The id and names of each [`Pending`].
@@ -196,7 +206,7 @@ impl Metastore {
     }
 
     pub fn pending_steps(&self, id: &str) -> Result<Option<Vec<Step>>> {
-        let found = self.record::<Vec<Step>>("SELECT NULL, steps FROM pending WHERE id = ?", [id])?;
+        let found = self.record::<Vec<Step>>("SELECT NULL, NULL, steps FROM pending WHERE id = ?", [id])?;
         Ok(found.map(|(_, steps)| steps.iter().map(|step| step.map_paths(|path| self.root.expand(path))).collect()))
     }
 
@@ -207,6 +217,9 @@ impl Metastore {
     /// Makes all the changes or none. On disk, this is the moment at which a statement commits.
     pub fn commit(&self, changes: &[Change], pending: Option<&Pending>) -> Result<()> {
         self.write(|connection| {
+            if version(connection)? < FORMAT_VERSION {
+                self.upgrade(connection)?;
+            }
             changes.iter().try_for_each(|change| self.apply(connection, change))?;
             if let Some(Pending { id, names, steps }) = pending {
                 let steps: Vec<_> = steps.iter().map(|step| step.map_paths(|path| self.root.shorten(path))).collect();
@@ -214,6 +227,21 @@ impl Metastore {
             }
             Ok(())
         })
+    }
+
+    /// From format 1. Its views note the columns that their tables have, before any statement changes those.
+    fn upgrade(&self, connection: &Connection) -> rusqlite::Result<()> {
+        let read = |row: &Row| {
+            let table = serde_json::from_str::<TableRecord>(&row.get::<_, String>(2)?).ok();
+            let key = self.key(&row.get::<_, String>(0)?, &row.get::<_, String>(1)?);
+            Ok(table.map(|table| TableRecord { key, ..table }))
+        };
+        let mut query = connection.prepare("SELECT db, name, record FROM tables")?;
+        let tables: Vec<_> = query.query_map([], read)?.flatten_ok().try_collect()?;
+        for view in fix_sources(&tables) {
+            self.apply(connection, &Change::PutTable(Box::new(view)))?;
+        }
+        connection.pragma_update(None, "user_version", FORMAT_VERSION)
     }
 
     fn write(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
@@ -233,10 +261,16 @@ impl Metastore {
             (location.map(|path| self.root.shorten(path)), location.map(|path| self.root.shorten(&paths::real(path))))
         };
         match change {
-            Change::PutDatabase(database) => connection.execute(
-                "INSERT OR REPLACE INTO databases VALUES (?, ?, ?)",
-                [&database.name, &self.root.shorten(&database.location), &json(database)],
-            ),
+            Change::PutDatabase(database) => {
+                // See `Root::locate`.
+                let real = paths::real(&database.location);
+                let location =
+                    self.root.shorten(if paths::holds(self.root.path(), &real) { &real } else { &database.location });
+                connection.execute(
+                    "INSERT OR REPLACE INTO databases VALUES (?, ?, ?)",
+                    [&database.name, &location, &json(database)],
+                )
+            }
             Change::DropDatabase(name) => connection.execute("DELETE FROM databases WHERE name = ?", [name]),
             Change::PutTable(table) => {
                 let (location, real) = located(&table.store);
@@ -259,6 +293,10 @@ impl Metastore {
         }
         .map(drop)
     }
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 pub(super) fn json(record: &impl Serialize) -> String {

@@ -3,42 +3,55 @@
 //! `docs/warehouse.md` specifies what is stored. Read the code in this order:
 //!
 //! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
-//! - `reading`: tables and their files, as the planner sees them;
+//! - `reading`, `files` and `layout`: tables, their files and those files' columns, as the planner sees them;
 //! - `transaction`, `steps` and `ledger`: how a statement takes effect whole or not at all;
-//! - `insert`, `delivery`, `directory` and `guard`: which files a write adds, and which it may remove;
+//! - `insert`, `load`, `delivery`, `directory` and `permissions`: which files a write adds;
+//! - `ownership`, `protected`, `removal` and `trash`: which it may take away, and where they go;
 //! - `locks`: who waits for whom, and why never in a circle.
 //!
 //! Data goes through [`Storage`]. The catalog and the locks are plain local files.
 
+mod catalog_file;
 mod delivery;
 mod directory;
-mod guard;
+mod files;
 mod insert;
+mod layout;
 mod ledger;
+mod load;
 mod locks;
 mod metastore;
+mod ownership;
 pub mod partition_name;
 pub mod paths;
+mod permissions;
 mod protected;
 mod reading;
 pub mod records;
+mod removal;
 mod steps;
 mod transaction;
+mod trash;
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use mr_core::settings::WAREHOUSE_FOLDER;
+use itertools::Itertools;
+use mr_core::settings::{Scope, WAREHOUSE_FOLDER};
 use mr_core::{Error, Result, Settings};
 use mr_storage::{Storage, join};
 
+pub use files::{data_file, vanished};
+pub use layout::keeps_values;
 use ledger::Ledger;
 use locks::Locks;
 pub use locks::Mode;
-use metastore::Metastore;
+use metastore::{Metastore, Resident};
 use paths::Root;
 use reading::Reading;
 use records::{Database, Store, TableKey, TableRecord};
+pub use removal::Written;
 pub use transaction::Transaction;
 
 pub const DEFAULT_DATABASE: &str = "default";
@@ -155,6 +168,20 @@ impl Warehouse {
         self.metastore(table.temporary)?.partition_names(table)
     }
 
+    /// The partitions that are stored under another name than INSERT gives to their values, by that name. `m=01` and
+    /// `m=1` of an INT column are one partition in two folders.
+    pub fn other_spellings(&self, table: &TableRecord) -> Result<HashMap<String, Vec<String>>> {
+        let (mut spellings, settings) = (HashMap::<_, Vec<_>>::new(), self.settings());
+        let names = if table.has_plain_partition_names { vec![] } else { self.partition_names(&table.key)? };
+        for name in names {
+            let plain = partition_name::plain(&table.partition_columns, &name, &settings);
+            if plain != name {
+                spellings.entry(plain).or_default().push(name);
+            }
+        }
+        Ok(spellings)
+    }
+
     /// The partition of this name. An unpartitioned table has one, whose name is empty.
     pub fn store(&self, table: &TableRecord, partition: &str) -> Result<Option<Store>> {
         if partition.is_empty() {
@@ -173,12 +200,14 @@ impl Warehouse {
         };
         let folder = root.own_path(&format!("temporary/{}", ledger.id()));
         if ledger.is_blank() {
-            ledger.make_private_folder(self.storage(), &folder)?;
+            ledger.make_folder(self.storage(), &folder)?;
+            permissions::make_private(&folder);
         }
         Ok(join(&folder, &paths::unique_name()))
     }
 
     fn opened(&self) -> Result<&Opened> {
+        lock(&self.0.settings).check_supported(Scope::Catalog)?;
         if let Some(opened) = self.0.opened.get() {
             return Ok(opened);
         }
@@ -203,6 +232,15 @@ impl Warehouse {
     fn metastores(&self) -> Result<impl Iterator<Item = &Metastore>> {
         let opened = self.opened()?;
         Ok(opened.temporary.get().into_iter().chain([&opened.lasting]))
+    }
+
+    fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
+        self.metastores()?.map(|metastore| metastore.residents(real_folder, with_below)).flatten_ok().collect()
+    }
+
+    /// One who may only read the warehouse can still export from it.
+    fn is_writable(&self) -> Result<bool> {
+        Ok(self.opened()?.lasting.is_writable())
     }
 
     fn locks(&self) -> Result<MutexGuard<'_, Locks>> {

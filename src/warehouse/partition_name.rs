@@ -72,6 +72,21 @@ pub fn from_values(columns: &[Column], values: &[Value], settings: &Settings) ->
     levels.process_results(|mut levels| levels.join("/"))
 }
 
+/// The name that INSERT would give to the partition that is stored as `name`. A level whose text is no value of its
+/// column's type stays as it is.
+pub fn plain(columns: &[Column], name: &str, settings: &Settings) -> String {
+    let plain_level = |(stored, column): (&str, &Column)| {
+        let value = values(std::slice::from_ref(column), stored).next().filter(|value| !value.is_null());
+        value.and_then(|value| level(column, &value, settings).ok()).unwrap_or_else(|| stored.into())
+    };
+    name.split('/').zip(columns).map(plain_level).join("/")
+}
+
+/// The key of one more folder of the partition `name`.
+pub fn with_folder_number(name: &str, number: usize) -> String {
+    format!("{name}/{number}")
+}
+
 /// Each level's value as text.
 pub fn texts(name: &str) -> impl Iterator<Item = Vec<u8>> {
     name.split('/').filter_map(|level| level.split_once('=')).map(|(_, value)| unescape(value))

@@ -3,6 +3,7 @@
 //! A path here is absolute or a URL, with no `.` or `..` and no slash at its end.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -53,6 +54,13 @@ impl Root {
         relative(&self.0, path).unwrap_or(path).into()
     }
 
+    /// A table's stored location. One that leads into the warehouse through a link from outside is the warehouse's own
+    /// folder, or else a copy of the warehouse would reach the original.
+    pub fn locate(&self, stored: &str, stored_real: &str) -> String {
+        let came_in = stored.starts_with('/') && !stored_real.starts_with('/') && !is_url(stored_real);
+        self.expand(if came_in && real(stored).ends_with(&format!("/{stored_real}")) { stored_real } else { stored })
+    }
+
     pub fn expand(&self, stored: &str) -> String {
         match stored {
             "" => self.0.clone(),
@@ -100,18 +108,40 @@ pub(super) fn nearest_existing(mut path: &str) -> &str {
     path
 }
 
-pub(super) fn is_link(path: &str) -> bool {
+pub fn is_link(path: &str) -> bool {
     !is_url(path) && Path::new(path).is_symlink()
 }
 
-/// Whether one rename can take a file from one path to the other.
-pub(super) fn on_one_file_system(a: &str, b: &str) -> bool {
-    let device = |path| fs::metadata(nearest_existing(path)).map(|metadata| metadata.dev()).ok();
-    match (is_url(a), is_url(b)) {
-        (false, false) => device(a) == device(b),
-        (true, true) => a.split('/').nth(2) == b.split('/').nth(2),
-        _ => false,
+pub(super) fn is_working_folder(path: &str) -> bool {
+    std::env::current_dir().is_ok_and(|working| working == Path::new(&real(path)))
+}
+
+/// Whether a table in `folder` reads what is at `path`.
+pub(super) fn is_read_with(folder: &str, path: &str) -> bool {
+    relative(folder, path).is_some_and(|way| !way.split('/').any(is_hidden))
+}
+
+/// Whether Hadoop's readers pass over a file or folder of this name.
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with(['_', '.'])
+}
+
+/// Whether one rename can take a file from one local folder to the other.
+pub(super) fn on_one_mount(a: &str, b: &str) -> bool {
+    if is_url(a) || is_url(b) {
+        return false;
     }
+    let (a, b, absent) = (nearest_existing(a), nearest_existing(b), unique_name());
+    let device = |path| fs::metadata(path).map(|metadata| metadata.dev()).ok();
+    // Two mounts of one file system have one device. Linux tells them apart before it looks for the file.
+    let crosses = fs::rename(join(a, &absent), join(b, &absent)).is_err_and(|e| e.kind() == ErrorKind::CrossesDevices);
+    device(a) == device(b) && !crosses
+}
+
+/// A file's name for a text of any length: its FNV-1a hash.
+pub(super) fn hashed(text: &str) -> String {
+    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 /// A name that no other process will choose.

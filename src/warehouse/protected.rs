@@ -17,13 +17,23 @@ impl Warehouse {
         }
     }
 
+    /// Refuses a path among the warehouse's own files.
+    pub fn check_outside_catalog(&self, path: &str) -> Result<()> {
+        if paths::holds(&paths::real(&self.opened()?.root.own_folder()), &paths::real(path)) {
+            return Err(Error::invalid(format!("{path} belongs to the warehouse's catalog")));
+        }
+        Ok(())
+    }
+
     /// Why `path` must stay, if it must.
     pub(super) fn protection(&self, path: &str) -> Result<Option<String>> {
         let (real, root) = (paths::real(path), &self.opened()?.root);
         if paths::is_url(&real) {
             return Ok((paths::parent(&real) == real).then(|| "it is the root of a bucket".into()));
         }
-        if paths::holds(&paths::real(&root.own_folder()), &real) {
+        // The trash and temporary tables hold users' files.
+        let is_users = |way: &str| paths::holds("trash", way) || way.starts_with("temporary/");
+        if paths::relative(&paths::real(&root.own_folder()), &real).is_some_and(|way| !is_users(way)) {
             return Ok(Some("it belongs to the warehouse's catalog".into()));
         }
         let places = [

@@ -3,16 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use mr_core::scan::{DataFile, FileFormat};
-use mr_core::{Error, Result, Value};
-use mr_planner::catalog::{Catalog, FileGroup, FileLayout, Partition, Table};
-use mr_storage::{Entry, Storage};
+use mr_core::scan::FileFormat;
+use mr_core::{Result, Value};
+use mr_planner::catalog::{Catalog, FileGroup, Partition, Table};
 
-use super::records::{Store, TableKey, TableRecord, fields};
-use super::{Warehouse, changed_meanwhile, lock, partition_name, paths};
-
-/// Deeper folders are taken for a loop of links.
-const MAX_FOLDER_DEPTH: usize = 32;
+use super::records::{TableKey, TableRecord};
+use super::{Warehouse, changed_meanwhile, lock, partition_name};
 
 /// What the running statement has locked.
 #[derive(Default)]
@@ -26,7 +22,7 @@ pub(super) struct Reading {
 struct Listed {
     record: TableRecord,
     values: Vec<Arc<[Value]>>,
-    /// Several names have the same values once a partition column's type has changed: `p=1` and `p=01`.
+    /// See [`Warehouse::other_spellings`].
     names: HashMap<Arc<[Value]>, Vec<String>>,
 }
 
@@ -60,32 +56,8 @@ impl Warehouse {
     }
 
     /// Makes `files` readable as an unpartitioned `table` until the statement ends.
-    pub fn add_transient(&self, table: Table, files: &[Entry]) {
-        let file = |file: &Entry| DataFile {
-            path: file.path.clone(),
-            bytes: file.bytes,
-            version: file.version,
-            partition_values: [].into(),
-            bucket: None,
-        };
-        let files = files.iter().map(file).collect();
-        let partition = Partition {
-            groups: vec![FileGroup {
-                layout: FileLayout::plain(table.columns.clone(), table.format.clone()).into(),
-                files,
-            }],
-        };
-        lock(&self.0.reading).transient.insert(table.full_name(), (Arc::new(table), partition));
-    }
-
-    /// The files in a folder and its subfolders, but for hidden ones. A location may also name one file.
-    pub fn data_files(&self, location: &str) -> Result<Vec<Entry>> {
-        let mut files = vec![];
-        match self.storage().stat(location)? {
-            Some(file) if !file.is_folder => files.push(file),
-            _ => collect_files(self.storage(), location, MAX_FOLDER_DEPTH, &mut files)?,
-        }
-        Ok(files)
+    pub fn add_transient(&self, table: Table, files: Partition) {
+        lock(&self.0.reading).transient.insert(table.full_name(), (Arc::new(table), files));
     }
 
     fn bind(&self, record: &TableRecord) -> Arc<Table> {
@@ -122,42 +94,10 @@ impl Warehouse {
         };
         Ok(TableKey { database: database.into(), name: name.into(), temporary })
     }
-
-    fn read_store(&self, table: &TableRecord, store: &Store, values: &Arc<[Value]>) -> Result<FileGroup> {
-        let is_bucketed = table.trusts_buckets(store, &self.settings());
-        let bucket = |file: &Entry| {
-            let known = store.bucket_files.get(paths::relative(&store.location, &file.path)?)?;
-            (is_bucketed && known.bytes == file.bytes && known.modified == file.modified).then_some(known.bucket)
-        };
-        let file = |file: Entry| DataFile {
-            bucket: bucket(&file),
-            path: file.path,
-            bytes: file.bytes,
-            version: file.version,
-            partition_values: values.clone(),
-        };
-        let files = self.data_files(&store.location)?.into_iter().map(file).collect();
-        let mut layout = FileLayout::plain(fields(&store.columns), table.file_format(store));
-        layout.positions.resize(table.store.columns.len(), None);
-        Ok(FileGroup { layout: layout.into(), files })
-    }
 }
 
 fn key(table: &Table) -> TableKey {
     TableKey { database: table.database.clone(), name: table.name.clone(), temporary: table.temporary }
-}
-
-fn collect_files(storage: &dyn Storage, folder: &str, depth: usize, files: &mut Vec<Entry>) -> Result<()> {
-    let too_deep = || Error::data(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table"));
-    let depth = depth.checked_sub(1).ok_or_else(|| too_deep().with_help("look for a link to a folder above itself"))?;
-    for entry in storage.list(folder)?.into_iter().filter(|entry| !entry.is_hidden()) {
-        if entry.is_folder {
-            collect_files(storage, &entry.path, depth, files)?;
-        } else {
-            files.push(entry);
-        }
-    }
-    Ok(())
 }
 
 impl Catalog for Warehouse {
@@ -194,10 +134,9 @@ impl Catalog for Warehouse {
         let mut groups = vec![];
         for name in listed.names.get(values).into_iter().flatten() {
             let store = self.store(&listed.record, name)?.ok_or_else(|| changed_meanwhile(&table.full_name()))?;
-            let mut part = self.read_store(&listed.record, &store, values)?;
-            lock(&self.0.reading).apply_overrides(table, &mut part);
-            groups.push(part);
+            groups.extend(self.read_store(&listed.record, &store, values)?.groups);
         }
+        groups.iter_mut().for_each(|group| lock(&self.0.reading).apply_overrides(table, group));
         Ok(Partition { groups })
     }
 }

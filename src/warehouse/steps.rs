@@ -1,13 +1,13 @@
 //! The file operations of a commit.
 //!
 //! A list of steps may be cut short anywhere and run again from its start, any number of times, with the same end
-//! result. That holds because each step does nothing once its source is gone, and because no list removes a path that
-//! it also moves something to.
+//! result. That holds because each step does nothing once its source is gone, and because a list removes a path that it
+//! also moves something to only while that has not moved yet.
 
 use std::collections::BTreeSet;
 
 use mr_core::Result;
-use mr_storage::{Entry, Storage, copy, join};
+use mr_storage::Storage;
 use serde::{Deserialize, Serialize};
 
 use super::directory::stranger;
@@ -34,6 +34,12 @@ pub(super) enum Step {
     Remove {
         path: String,
     },
+    /// Moves `path` to the free place `to`. A `successor` is a file that a later step moves to `path`.
+    Trash {
+        path: String,
+        to: String,
+        successor: Option<String>,
+    },
     RemoveIfEmpty {
         path: String,
     },
@@ -51,6 +57,7 @@ impl Step {
         let paths = match &mut step {
             Self::Move { from, to } => vec![from, to],
             Self::Swap { new, path, old } => vec![new, path, old],
+            Self::Trash { path, to, successor } => [path, to].into_iter().chain(successor).collect(),
             Self::MakeFolder { path }
             | Self::Remove { path }
             | Self::RemoveIfEmpty { path }
@@ -60,10 +67,40 @@ impl Step {
         step
     }
 
+    /// What becomes of the step, given the staged file that a later one moves to a path. That move replaces a file
+    /// anyway, and a removal that was run again would take the new file.
+    pub fn making_way(self, mut successor_of: impl FnMut(&str) -> Option<String>) -> Option<Self> {
+        match self {
+            Self::Remove { path } | Self::RemoveLoaded { path, .. } if successor_of(&path).is_some() => None,
+            Self::Trash { path, to, .. } => Some(Self::Trash { successor: successor_of(&path), path, to }),
+            other => Some(other),
+        }
+    }
+
     pub fn apply(&self, storage: &dyn Storage) -> Result<()> {
         match self {
             Self::MakeFolder { path } => storage.create_folder(path),
-            Self::Move { from, to } => storage.stat(from)?.map_or(Ok(()), |from| move_entry(storage, &from, to)),
+            Self::Move { from, to } => {
+                let Some(moved) = storage.stat(from)? else { return Ok(()) };
+                if !moved.is_folder && !paths::is_url(to) && storage.stat(to)?.is_some_and(|there| there.is_folder) {
+                    storage.remove(to)?;
+                }
+                storage.rename(from, to)
+            }
+            Self::Trash { path, to, successor } => {
+                let exists =
+                    |path: &str| Ok::<_, mr_core::Error>(paths::is_link(path) || storage.stat(path)?.is_some());
+                let is_done = match successor {
+                    Some(successor) => !exists(successor)? || exists(to)?,
+                    None => false,
+                };
+                if is_done || !exists(path)? {
+                    return Ok(());
+                }
+                // After a crash, days may have passed, and the trash been emptied.
+                storage.create_folder(parent(to))?;
+                storage.rename(path, to)
+            }
             Self::Swap { new, path, old } => {
                 if storage.stat(new)?.is_none() {
                     return Ok(());
@@ -92,11 +129,12 @@ impl Step {
         }
     }
 
-    /// The folder whose list of names the step changes for good.
-    fn changed_folder(&self) -> Option<&str> {
+    /// The folders whose lists of names the step changes for good.
+    fn changed_folders(&self) -> Vec<&str> {
         match self {
-            Self::MakeFolder { path } | Self::Move { to: path, .. } | Self::Remove { path } => Some(parent(path)),
-            Self::Swap { .. } | Self::RemoveIfEmpty { .. } | Self::RemoveLoaded { .. } => None,
+            Self::MakeFolder { path } | Self::Move { to: path, .. } | Self::Remove { path } => vec![parent(path)],
+            Self::Trash { path, to, .. } => vec![parent(path), parent(to)],
+            Self::Swap { .. } | Self::RemoveIfEmpty { .. } | Self::RemoveLoaded { .. } => vec![],
         }
     }
 }
@@ -104,36 +142,10 @@ impl Step {
 /// Applies the steps, and makes their effect survive a power cut.
 pub(super) fn apply_durably(storage: &dyn Storage, steps: &[Step]) -> Result<()> {
     steps.iter().try_for_each(|step| step.apply(storage))?;
-    for folder in steps.iter().filter_map(Step::changed_folder).collect::<BTreeSet<_>>() {
+    for folder in steps.iter().flat_map(Step::changed_folders).collect::<BTreeSet<_>>() {
         if storage.stat(folder)?.is_some() {
             storage.sync_folder(folder)?;
         }
     }
     Ok(())
-}
-
-fn move_entry(storage: &dyn Storage, from: &Entry, to: &str) -> Result<()> {
-    if !from.is_folder && !paths::is_url(to) && storage.stat(to)?.is_some_and(|there| there.is_folder) {
-        storage.remove(to)?;
-    }
-    if paths::on_one_file_system(parent(&from.path), parent(to)) {
-        return storage.rename(&from.path, to);
-    }
-    if from.is_folder {
-        // Copied, not moved, file by file: a link among them must not be emptied.
-        copy_folder(storage, &from.path, to)?;
-    } else {
-        copy(storage, &from.path, to)?;
-    }
-    storage.sync_folder(parent(to))?;
-    storage.remove(&from.path)
-}
-
-fn copy_folder(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
-    storage.create_folder(to)?;
-    for entry in storage.list(from)? {
-        let copy = if entry.is_folder { copy_folder } else { copy };
-        copy(storage, &entry.path, &join(to, entry.name()))?;
-    }
-    storage.sync_folder(to)
 }

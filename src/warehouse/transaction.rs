@@ -7,7 +7,7 @@
 //! Before the record is made, nothing visible has changed, and dropping the transaction removes its files. After it,
 //! the statement has happened: if the steps are cut short, whoever next locks one of its tables finishes them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use mr_core::report::WrittenFile;
 use mr_core::{Error, Result, Settings};
@@ -17,10 +17,12 @@ use mr_storage::{Storage, join};
 use super::directory::DirectoryOutput;
 use super::insert::{NewFile, TableOutput};
 use super::ledger::Ledger;
-use super::metastore::{Change, Pending, json};
+use super::metastore::{Change, Pending, Resident, json};
+use super::permissions::{self, Audience};
 use super::records::{Database, Store, TableKey, TableRecord};
 use super::steps::Step;
-use super::{Mode, Warehouse, changed_meanwhile, lock, paths};
+use super::trash::Trash;
+use super::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths};
 
 pub(super) const STAGING_PREFIX: &str = ".skep-staging-";
 
@@ -37,7 +39,12 @@ pub struct Transaction {
     unlocked: BTreeSet<String>,
     /// The folders that [`Self::check_writable`] has tried.
     writable: BTreeSet<String>,
-    pub(super) warnings: Vec<String>,
+    /// The tables that read a folder, by its real path, as far as that has been asked.
+    pub(super) readers: HashMap<String, Vec<Resident>>,
+    pub(super) trash: Trash,
+    /// Those who may read the files that the new ones are made from.
+    pub(super) audience: Audience,
+    warnings: Vec<String>,
 }
 
 /// Where one sink's files go.
@@ -59,6 +66,9 @@ impl Transaction {
             locked: BTreeSet::new(),
             unlocked: BTreeSet::new(),
             writable: BTreeSet::new(),
+            readers: HashMap::new(),
+            trash: Trash::default(),
+            audience: Audience::default(),
             warnings: vec![],
         }
     }
@@ -124,10 +134,21 @@ impl Transaction {
         if used.is_empty() {
             return Ok(());
         }
+        if !wanted.is_empty() {
+            self.check_catalog()?;
+        }
         if self.warehouse.locks()?.claim(wanted)? {
             lock(&self.warehouse.0.reading).forget_listings();
         }
         self.warehouse.recover(&used)
+    }
+
+    fn check_catalog(&self) -> Result<()> {
+        let root = &self.warehouse.opened()?.root;
+        if !self.warehouse.is_writable()? {
+            return Err(Error::io(format_args!("cannot change the warehouse at {}", root.path()), "it is read-only"));
+        }
+        catalog_file::claim(root)
     }
 
     pub fn put_database(&mut self, database: Database) {
@@ -135,12 +156,15 @@ impl Transaction {
     }
 
     /// Its tables must be dropped too.
-    pub fn drop_database(&mut self, database: &Database) {
+    pub fn drop_database(&mut self, database: &Database) -> Result<()> {
         // One lock stands for all its tables, which may be more than a process can open.
         self.locked.retain(|name| !name.starts_with(&format!("{}.", database.name)));
         self.locked.insert(database.name.clone());
         self.changes.push(Change::DropDatabase(database.name.clone()));
-        self.steps.push(Step::RemoveIfEmpty { path: database.location.clone() });
+        if self.warehouse.protection(&database.location)?.is_none() {
+            self.steps.push(Step::RemoveIfEmpty { path: database.location.clone() });
+        }
+        Ok(())
     }
 
     /// Creates or replaces a table's record. [`Self::stage`] sees it, so that CREATE TABLE AS can write to it.
@@ -190,7 +214,9 @@ impl Transaction {
         }
         let warehouse = self.warehouse.clone();
         lock(&warehouse.0.reading).forget_listings();
-        let _locks = warehouse.locks()?.commit(&self.locked)?;
+        let is_writable = warehouse.is_writable()?;
+        let _locks = if is_writable { warehouse.locks()?.commit(&self.locked)? } else { vec![] };
+        self.readers.clear();
         warehouse.recover(&self.names())?;
 
         let (mut tables, mut directories) = (vec![], vec![]);
@@ -209,9 +235,13 @@ impl Transaction {
             let swap = swap.clone();
             self.ledger()?.note(swap.clone())?;
             swap.apply(warehouse.storage()).or_else(|_| swap.apply(warehouse.storage())).map_err(unfinished)?;
+        } else if !is_writable && self.changes.is_empty() {
+            self.steps.iter().try_for_each(|step| step.apply(warehouse.storage()))?;
         } else {
             self.record_and_apply()?;
         }
+        warehouse.empty_trash();
+        self.warnings.extend(self.trash.notice());
         Ok(std::mem::take(&mut self.warnings))
     }
 
@@ -237,6 +267,10 @@ impl Transaction {
         Ok(())
     }
 
+    pub(super) fn warn(&mut self, message: String) {
+        self.warnings.push(message);
+    }
+
     pub(super) fn storage(&self) -> &dyn Storage {
         self.warehouse.storage()
     }
@@ -245,7 +279,8 @@ impl Transaction {
     pub(super) fn make_staging(&mut self, folder: &str) -> Result<String> {
         let staging = join(paths::nearest_existing(folder), &format!("{STAGING_PREFIX}{}", paths::unique_name()));
         let warehouse = self.warehouse.clone();
-        self.ledger()?.make_private_folder(warehouse.storage(), &staging)?;
+        self.ledger()?.make_folder(warehouse.storage(), &staging)?;
+        permissions::close_staging(&staging, paths::parent(&staging));
         Ok(staging)
     }
 
@@ -292,7 +327,8 @@ impl Transaction {
     fn ledger(&mut self) -> Result<&mut Ledger> {
         let ledger = match self.ledger.take() {
             Some(ledger) => ledger,
-            None => Ledger::start(&self.warehouse.opened()?.root)?,
+            None if self.warehouse.is_writable()? => Ledger::start(&self.warehouse.opened()?.root)?,
+            None => Ledger::in_memory(&self.warehouse.opened()?.root),
         };
         Ok(self.ledger.insert(ledger))
     }

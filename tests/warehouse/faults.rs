@@ -30,9 +30,11 @@ fn state(site: &Site) -> String {
         }
     }
     for file in site.files("") {
-        state += &format!("{file}: {:?}\n", fs::read_to_string(site.path(&file)).unwrap());
+        let name = file.split('/').filter(|name| !name.starts_with(".skep-loaded")).collect::<Vec<_>>().join("/");
+        state += &format!("{name}: {:?}\n", fs::read_to_string(site.path(&file)).unwrap());
     }
-    state
+    // The sites are copies, so their files' times are not those that skep noted.
+    state + &format!("{:?}", site.trash())
 }
 
 fn assert_whole_or_nothing(statement: &str) {
@@ -74,6 +76,7 @@ statements! {
     create_table_as: "create table made as select 1 n",
     load_by_moving: "load data inpath '${top}/in' overwrite into table plain",
     load_by_copying: "load data local inpath '${top}/in/a.txt' into table days partition (day=4)",
+    load_by_rewriting: "load data inpath '${top}/in' overwrite into table buckets",
     rename_table: "alter table days rename to other.days",
     rename_partition: "alter table days partition (day=1) rename to partition (day=5)",
     drop_partitions: "alter table days drop partition (day > 0)",

@@ -40,11 +40,11 @@ fn the_samples_unfinished_commit_is_finished() {
 fn a_newer_format_is_refused_untouched() {
     let site = sample();
     let catalog = site.path("warehouse/.skep/catalog.sqlite");
-    rusqlite::Connection::open(&catalog).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&catalog).unwrap().pragma_update(None, "user_version", 3).unwrap();
     let everything = || (crate::entries_below(&site.top), fs::read(&catalog).unwrap());
     let before = everything();
-    site.assert_refused("drop table users", "has format 2");
-    site.assert_refused("select * from users", "has format 2");
+    site.assert_refused("drop table users", "has format 3");
+    site.assert_refused("select * from users", "has format 3");
     assert!(before == everything());
 }
 

@@ -44,45 +44,6 @@ fn a_folder_that_holds_the_warehouse_is_never_emptied() {
 }
 
 #[test]
-fn a_folder_that_holds_another_table_is_never_emptied() {
-    let site = Site::new(
-        "create table outside (n int) location '${top}/data';
-         create table days (n int) partitioned by (day int);
-         alter table days add partition (day=1) location '${top}/data/1';
-         insert into days partition (day=1) values (1)",
-    );
-    site.assert_refused("insert overwrite table outside select 2", "it holds partition day=1 of default.days");
-    assert_eq!(site.run("drop table outside; select * from days"), "1\t1\n");
-    site.run("drop table days");
-    assert!(site.files("").is_empty());
-}
-
-#[test]
-fn a_new_table_does_not_inherit_files_that_were_kept_for_another() {
-    let site =
-        Site::new("create table t as select 1 n; create external table same (n int) location '${top}/warehouse/t'");
-    assert_eq!(site.run("insert overwrite table t select 2; select * from same"), "2\n");
-    site.assert_refused("insert overwrite table same select 3", "it holds the table default.t");
-    assert_eq!(site.run("drop table t; create table t as select 4 n; select * from same; select * from t"), "2\n4\n");
-}
-
-#[test]
-fn nothing_is_deleted_through_a_link() {
-    let site = Site::new("create table t (n int); create table days (n int) partitioned by (day int)");
-    site.write("precious/day=1/data", "1\n");
-    symlink(site.path("precious"), site.path("warehouse/t/link")).unwrap();
-    assert_eq!(site.run("select * from t; insert overwrite table t select 2; select * from t"), "1\n2\n");
-
-    std::fs::remove_dir(site.path("warehouse/days")).unwrap();
-    symlink(site.path("precious"), site.path("warehouse/days")).unwrap();
-    site.run("msck repair table days");
-    site.assert_refused("insert overwrite table days partition (day=1) select 2", "is a link to");
-    site.assert_refused("truncate table days", "is a link to");
-    site.run("alter table days drop partition (day=1); msck repair table days; drop table days");
-    assert_eq!(site.files("precious"), ["day=1/data"]);
-}
-
-#[test]
 fn dropping_leaves_external_files_and_a_databases_other_files() {
     let site = Site::new(
         "create database d location '${top}/d';

@@ -2,19 +2,23 @@
 //! that stays readable. What each statement means is in `testdata/golden/ddl`.
 
 mod buckets;
+mod columns;
 mod concurrency;
 mod faults;
+mod folders;
 mod format;
 mod guards;
+mod ownership;
+mod trash;
 mod views;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use mr_core::Settings;
+use mr_core::{Batch, Result, Settings};
 use mr_storage::{LocalDisk, Storage};
-use skep::session::Session;
+use skep::session::{Heading, Output, Script, Session};
 use tempfile::TempDir;
 
 /// A temporary folder with a warehouse in `warehouse/`. Scripts call the folder `${top}`.
@@ -70,6 +74,14 @@ impl Site {
         assert!(failure.error.message().contains(words), "{failure}");
     }
 
+    /// What a script warns of, a line each.
+    #[track_caller]
+    fn warnings(&self, script: &str) -> String {
+        let mut warnings = Warnings::default();
+        self.session().run(&Script::new("script", script), &mut warnings).unwrap_or_else(|failure| panic!("{failure}"));
+        warnings.0
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.top.join(name)
     }
@@ -94,6 +106,27 @@ impl Site {
             ["/.skep-staging", "/ledgers/", "/temporary/"].iter().any(|mark| path.to_str().unwrap().contains(mark))
         });
         entries
+    }
+}
+
+#[derive(Default)]
+struct Warnings(String);
+
+impl Output for Warnings {
+    fn heading(&mut self, _: Heading) -> Result<()> {
+        Ok(())
+    }
+
+    fn rows(&mut self, _: &Batch) -> Result<()> {
+        Ok(())
+    }
+
+    fn text(&mut self, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    fn warning(&mut self, message: &str) {
+        self.0.extend([message, "\n"]);
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use mr_core::job::Input;
 use mr_core::scan::{DataFile, FileScan, ScanColumn};
+use mr_core::settings::STRICT_PARTITION_FILTER;
 use mr_core::{Error, Result, Value};
 use mr_expr::Expr;
 use mr_relational::{Step, text_work};
@@ -31,9 +32,10 @@ impl Compiler<'_> {
         if let Some(column) = table.partition_columns.first() {
             notes.push(format!("{} of {}", chosen.partitions.len(), counted(chosen.of, "partition")));
             let (table, column) = (table.full_name(), column.name.clone());
-            if !chosen.is_filtered && self.is_strict() {
-                return Err(Error::invalid(format!("strict mode refuses to read every partition of {table}"))
-                    .with_help(format!("filter on `{column}`, or set hive.mapred.mode=nonstrict")));
+            if !chosen.is_filtered {
+                let (refused, way_out) =
+                    (format!("to read every partition of {table}"), format!("filter on `{column}`"));
+                self.settings.check_strict(&STRICT_PARTITION_FILTER, &refused, &way_out)?;
             }
             let finding = Finding::AllPartitions { table, column, partitions: chosen.of };
             fragment.findings.extend((!chosen.is_filtered).then_some(finding));

@@ -13,13 +13,25 @@ use mr_planner::catalog::Table;
 use serde::{Deserialize, Serialize};
 
 pub use buckets::{BUCKETING_VERSION_PROPERTY, BucketFile, Buckets, SortColumn};
+pub use generations::{ColumnId, Generation, Origin, Stamp, is_named_by_insert, pair_by_name, predecessors};
 pub use view::{View, fix_sources};
 
 mod buckets;
+mod generations;
 mod stored_type;
 mod view;
 
 pub type Properties = BTreeMap<String, String>;
+
+/// It is kept as [`TableRecord::external`].
+pub const EXTERNAL: &str = "external";
+const EXTERNAL_PURGE: &str = "external.table.purge";
+const IMMUTABLE: &str = "immutable";
+const AUTO_PURGE: &str = "auto.purge";
+const SKIP_TRASH: &str = "skip.trash";
+
+/// The table properties that decide whether files are kept. They count in any letter case.
+pub const SWITCHES: [&str; 5] = [EXTERNAL, EXTERNAL_PURGE, IMMUTABLE, AUTO_PURGE, SKIP_TRASH];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -59,6 +71,11 @@ pub struct TableRecord {
     pub constraints: Vec<Constraint>,
     pub skew: Option<Skew>,
     pub view: Option<View>,
+    /// By [`ColumnId`], the names that a column has had, the latest last. Empty until the columns first change.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub column_names: Vec<Vec<String>>,
+    /// Whether each partition is known to be stored under the name that INSERT gives to its values.
+    pub has_plain_partition_names: bool,
 }
 
 /// A folder of data files, and how to read them: a partition, or an unpartitioned table.
@@ -71,7 +88,15 @@ pub struct Store {
     /// Seconds since 1970.
     pub created: u64,
     pub columns: Vec<Column>,
+    /// See [`TableRecord::columns_of`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub column_ids: Vec<ColumnId>,
     pub format: Format,
+    /// The SerDe properties that are this partition's own, and so win over the table's TBLPROPERTIES.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_properties: Properties,
+    /// `None` in a record of format 1.
+    pub generations: Option<Vec<Generation>>,
     pub buckets: Option<Buckets>,
     /// The files that skep itself bucketed, by name.
     pub bucket_files: BTreeMap<String, BucketFile>,
@@ -165,6 +190,11 @@ impl Format {
     pub fn is_columnar(&self) -> bool {
         ["orc", "parquet"].contains(&self.name.as_str())
     }
+
+    /// Whether a file's values are found by their column's name, not by its position.
+    pub fn has_column_names(&self) -> bool {
+        self.is_columnar() || self.name == "json"
+    }
 }
 
 impl ConstraintKind {
@@ -195,7 +225,8 @@ impl Store {
     pub fn empty_copy(&self, location: String) -> Self {
         let Self { columns, format, buckets, .. } = self;
         let (columns, format, buckets) = (columns.clone(), format.clone(), buckets.clone());
-        Self { location, created: now(), columns, format, buckets, ..Self::default() }
+        let (column_ids, generations) = (self.column_ids.clone(), Some(vec![]));
+        Self { location, created: now(), columns, column_ids, format, generations, buckets, ..Self::default() }
     }
 }
 
@@ -204,10 +235,36 @@ impl TableRecord {
         !self.partition_columns.is_empty()
     }
 
+    /// Whether DROP and TRUNCATE take its files away.
+    pub fn drops_files(&self) -> bool {
+        self.view.is_none() && (!self.external || self.is_on(EXTERNAL_PURGE))
+    }
+
+    pub fn skips_trash(&self) -> bool {
+        self.is_on(AUTO_PURGE) || self.is_on(SKIP_TRASH)
+    }
+
+    /// Whether rows may be added only where there are none.
+    pub fn is_immutable(&self) -> bool {
+        self.is_on(IMMUTABLE)
+    }
+
+    fn is_on(&self, switch: &str) -> bool {
+        self.properties
+            .iter()
+            .any(|(name, value)| name.eq_ignore_ascii_case(switch) && value.eq_ignore_ascii_case("true"))
+    }
+
+    /// Removes a property under all its spellings, and returns its value.
+    pub fn take_property(&mut self, name: &str) -> Option<String> {
+        self.properties.extract_if(.., |known, _| known.eq_ignore_ascii_case(name)).last().map(|(_, value)| value)
+    }
+
     /// How to read the files of one of its stores. As in Hive, the table's properties win over the SerDe's.
     pub fn file_format(&self, store: &Store) -> FileFormat {
         let mut properties = store.format.properties.clone();
         properties.extend(self.properties.clone());
+        properties.extend(store.own_properties.clone());
         FileFormat { name: store.format.name.clone(), properties }
     }
 

@@ -44,6 +44,8 @@ insert overwrite directory '${scratch}/logs/month=many' select 3;
 insert overwrite directory '${scratch}/logs/_temporary' select 4;
 create external table logs (n int) partitioned by (month int) location '${scratch}/logs';
 msck table logs;
+set hive.msck.path.validation=skip;
+msck table logs;
 msck repair table logs;
 select * from logs;
 dfs -rm -r ${scratch}/logs/month=01;

@@ -1,0 +1,177 @@
+//! The steps that take a table's files away, where `ownership` allows it. What skep wrote is deleted, and the rest
+//! goes to the trash.
+
+use std::collections::HashMap;
+
+use mr_core::{Error, Result};
+use mr_storage::{Entry, join};
+
+use super::files::check_not_transactional;
+use super::load::ORIGINALS_PREFIX;
+use super::ownership::{Access, Subject, refusal};
+use super::paths::{self, parent};
+use super::records::{Stamp, Store, TableRecord};
+use super::steps::Step;
+use super::transaction::{STAGING_PREFIX, Transaction};
+
+/// The files that skep wrote, by path.
+#[derive(Default)]
+pub struct Written(pub(super) HashMap<String, Stamp>);
+
+impl Written {
+    pub fn by<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Self {
+        let files = stores
+            .into_iter()
+            .flat_map(|store| store.written_files().map(|(name, stamp)| (join(&store.location, name), *stamp)));
+        Self(files.collect())
+    }
+
+    /// An object store gives a file a new time when it is moved into place.
+    pub(super) fn has(&self, file: &Entry) -> bool {
+        const SETTLED_WITHIN_NANOS: u128 = 3600 * 1_000_000_000;
+        self.0.get(&file.path).is_some_and(|stamp| {
+            let slack = if paths::is_url(&file.path) { SETTLED_WITHIN_NANOS } else { 0 };
+            !file.is_folder && stamp.bytes == file.bytes && file.modified.abs_diff(stamp.modified) <= slack
+        })
+    }
+}
+
+impl Transaction {
+    /// Takes a folder of `table` away with the commit. `leaving` is what is being dropped.
+    pub fn remove_data(
+        &mut self,
+        table: &TableRecord,
+        folder: &str,
+        written: &Written,
+        purge: bool,
+        leaving: Subject,
+    ) -> Result<()> {
+        if let Some(reason) = self.objection(table, folder, Access::Remove, leaving)? {
+            self.warn(format!("the files in {folder} are kept, because {reason}"));
+            return Ok(());
+        }
+        if !paths::is_link(folder)
+            && let Some(reason) = self.warehouse.protection(folder)?
+        {
+            for file in self.warehouse.data_files(folder).unwrap_or_default().iter().filter(|file| written.has(file)) {
+                self.check_writable(parent(&file.path))?;
+                self.steps.push(Step::Remove { path: file.path.clone() });
+            }
+            self.warn(format!("{folder} and the files in it that skep did not write are kept, because {reason}"));
+            return Ok(());
+        }
+        self.check_writable(parent(folder))?;
+        self.lock_readers_of(folder)?;
+        let entry = self.storage().stat(folder)?.filter(|_| !paths::is_link(folder));
+        if let Some(entry) = entry.filter(|_| !purge && !table.skips_trash()) {
+            let entries = if entry.is_folder { self.storage().list(folder)? } else { vec![entry] };
+            self.discard(&entries, written, parent(folder))?;
+        }
+        self.steps.push(Step::Remove { path: folder.into() });
+        self.remove_empty_levels(table, folder);
+        Ok(())
+    }
+
+    /// Moves a folder of `table` with the commit, to a free place for `target`. Returns false, and moves nothing, if
+    /// the folder is not the own of those who are `moving`.
+    pub fn move_data(
+        &mut self,
+        (table, from): (&TableRecord, &str),
+        (target, to): (&TableRecord, &str),
+        moving: Subject,
+    ) -> Result<bool> {
+        let objection = self.objection(table, from, Access::Remove, moving)?;
+        if from == to || paths::holds(from, to) || objection.or(self.warehouse.protection(from)?).is_some() {
+            return Ok(false);
+        }
+        let is_taken = match self.storage().stat(to)? {
+            Some(entry) => !entry.is_folder || paths::is_link(to) || !self.storage().list(to)?.is_empty(),
+            None => paths::is_link(to),
+        };
+        let objection = self.objection(target, to, Access::Remove, &|_, _| false)?.or(self.warehouse.protection(to)?);
+        if let Some(reason) = objection.or(is_taken.then(|| "it is not empty".into())) {
+            return Err(Error::invalid(format!("cannot move {from} to {to}: {reason}")));
+        }
+        if !paths::is_url(from) && !paths::is_link(from) && self.storage().stat(from)?.is_none() {
+            return Err(super::files::vanished(table, from));
+        }
+        self.make_folder(parent(to))?;
+        self.check_writable(parent(from))?;
+        self.check_writable(parent(to))?;
+        self.steps.push(Step::RemoveIfEmpty { path: to.into() });
+        self.steps.push(Step::Move { from: from.into(), to: to.into() });
+        self.steps.push(Step::MakeFolder { path: to.into() });
+        self.remove_empty_levels(table, from);
+        Ok(true)
+    }
+
+    /// Takes away the rows of one partition with the commit, and returns what held them.
+    pub(super) fn empty(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
+        let entries = self.replaceable(table, partition, store)?;
+        if table.skips_trash() {
+            self.steps.extend(entries.iter().map(|entry| Step::Remove { path: entry.path.clone() }));
+        } else {
+            self.discard(&entries, &Written::by([store]), &store.location)?;
+        }
+        Ok(entries)
+    }
+
+    /// What overwriting a partition removes. Hidden files are no part of a table and stay, but for stale checksums.
+    pub(super) fn replaceable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
+        let folder = &store.location;
+        let mut entries = self.storage().list(folder)?;
+        entries.retain(|entry| !entry.is_hidden() || is_checksum(entry) || entry.name().starts_with(ORIGINALS_PREFIX));
+        entries.iter().try_for_each(check_not_transactional)?;
+        if let Some(reason) = self.warehouse.protection(folder)? {
+            let written = Written::by([store]);
+            if !entries.iter().all(|entry| written.has(entry)) {
+                return Err(refusal(table, "delete the files in", folder, &reason));
+            }
+        }
+        self.check_owns(table, partition, folder, if entries.is_empty() { Access::Add } else { Access::Replace })?;
+        Ok(entries)
+    }
+
+    /// Removes `entries` with the commit. `lasting` is a folder near them that stays.
+    pub(super) fn discard(&mut self, entries: &[Entry], written: &Written, lasting: &str) -> Result<()> {
+        for entry in entries.iter().filter(|entry| !entry.name().starts_with(STAGING_PREFIX)) {
+            let mut own = vec![];
+            if self.holds_foreign_files(entry, written, &mut own)? {
+                self.steps.extend(own.into_iter().map(|path| Step::Remove { path }));
+                self.trash(&entry.path, lasting)?;
+            } else {
+                self.steps.push(Step::Remove { path: entry.path.clone() });
+            }
+        }
+        Ok(())
+    }
+
+    /// Also collects the others in `own`.
+    pub(super) fn holds_foreign_files(&self, entry: &Entry, written: &Written, own: &mut Vec<String>) -> Result<bool> {
+        if written.has(entry) {
+            own.push(entry.path.clone());
+            return Ok(false);
+        }
+        if paths::is_link(&entry.path) || !entry.is_folder {
+            return Ok(entry.bytes > 0 && !is_checksum(entry));
+        }
+        let mut any = false;
+        for inner in self.storage().list(&entry.path)?.iter().filter(|inner| !inner.name().starts_with(STAGING_PREFIX))
+        {
+            any |= self.holds_foreign_files(inner, written, own)?;
+        }
+        Ok(any)
+    }
+
+    /// `ds=1` goes with its last `hr=…`.
+    fn remove_empty_levels(&mut self, table: &TableRecord, folder: &str) {
+        let top = &table.store.location;
+        let levels = std::iter::successors(Some(parent(folder)), |level| Some(parent(level)))
+            .take_while(|level| level != top && paths::holds(top, level) && !paths::is_working_folder(level));
+        self.steps.extend(levels.map(|level| Step::RemoveIfEmpty { path: level.into() }));
+    }
+}
+
+fn is_checksum(entry: &Entry) -> bool {
+    !entry.is_folder && entry.is_hidden() && entry.name().ends_with(".crc")
+}
