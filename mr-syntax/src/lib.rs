@@ -37,7 +37,8 @@ mod script;
 pub use error::{Result, Span, SyntaxError};
 use parser::Parser;
 pub use script::{
-    Command, Expanded, MAX_EXPANSION, Piece, is_complete, parse_command, split_script, substitute, swallowed_statement,
+    Command, DfsWord, Expanded, MAX_EXPANSION, Piece, is_complete, parse_command, split_script, substitute,
+    swallowed_statement,
 };
 
 /// How deeply parentheses, calls, subqueries and types may nest.

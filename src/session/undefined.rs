@@ -53,8 +53,12 @@ impl Session {
         match command {
             _ if !self.settings().get(&SUBSTITUTE_VARIABLES) => Ok(()),
             Command::Dfs(words) => {
-                let undefined = words.iter().flat_map(|word| references(word)).collect_vec();
-                if words.first().is_some_and(|first| READING_FORMS.split(' ').contains(&first.as_str())) {
+                let undefined = words.iter().flat_map(|word| references(&word.text)).collect_vec();
+                let verb = words
+                    .iter()
+                    .map(|word| word.text.as_str())
+                    .find(|word| word.starts_with('-') && !word.starts_with("-D"));
+                if verb.is_some_and(|verb| READING_FORMS.split(' ').contains(&verb)) {
                     warn(&undefined, output);
                     return Ok(());
                 }

@@ -113,7 +113,7 @@ impl<'a> Client<'a> {
                 waiting.extend(entries.into_iter().rev().map(|entry| (join(&name, entry.name()), entry)));
             } else {
                 let mut contents = vec![0; entry.bytes as usize];
-                self.storage.open(&entry.path)?.read_at(0, &mut contents)?;
+                entry.open(self.storage)?.read_at(0, &mut contents)?;
                 files.push(SideFile { name, contents });
             }
         }

@@ -24,6 +24,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use mr_core::settings::Secrets;
 use mr_core::{Error, Result, Settings};
 use tempfile::TempDir;
 
@@ -44,6 +45,7 @@ static CURRENT: Mutex<Option<Arc<Application>>> = Mutex::new(None);
 
 pub struct Application {
     properties: Vec<(String, String)>,
+    secrets: Secrets,
     /// Private. Holds the driver, the binary to ship, the socket and Spark's log.
     folder: TempDir,
     _alive: File,
@@ -58,12 +60,14 @@ impl Application {
         let mut current = lock(&CURRENT);
         let running =
             current.take().filter(|running| running.properties == properties && !running.submit.is_finished());
-        Ok(current.insert(running.map_or_else(|| Self::start(properties).map(Arc::new), Ok)?).clone())
+        Ok(current
+            .insert(running.map_or_else(|| Self::start(properties, Secrets::of(settings)).map(Arc::new), Ok)?)
+            .clone())
     }
 
-    fn start(properties: Vec<(String, String)>) -> Result<Self> {
+    fn start(properties: Vec<(String, String)>, secrets: Secrets) -> Result<Self> {
         // Any user can read a command line, so secrets go in a private file.
-        let (secret, plain): (Vec<_>, Vec<_>) = properties.iter().partition(|property| is_secret(property));
+        let (secret, plain): (Vec<_>, Vec<_>) = properties.iter().partition(|(name, value)| secrets.holds(name, value));
         let (folder, alive, [out, err]) = prepare(&secret).map_err(|cause| Error::io("cannot set Spark up", cause))?;
         let home = std::env::var_os("SPARK_HOME").filter(|home| !home.is_empty());
         let program = home.map_or(PathBuf::from("spark-submit"), |home| Path::new(&home).join("bin/spark-submit"));
@@ -81,7 +85,7 @@ impl Application {
                 )
             })?;
         tracing::info!("Spark's log is {}", folder.path().join("log").display());
-        Ok(Self { properties, folder, _alive: alive, submit: std::thread::spawn(move || drop(child.wait())) })
+        Ok(Self { properties, secrets, folder, _alive: alive, submit: std::thread::spawn(move || drop(child.wait())) })
     }
 
     /// How many tasks the cluster runs at once just now.
@@ -113,7 +117,7 @@ impl Application {
             let answer = read_number(&mut link).and_then(|task| Ok((task, read_frame(&mut link)?)));
             let (task, frame) = answer.map_err(|_| self.lost(stop))?;
             if task == FAILED {
-                return Err(Error::io("the job failed on Spark", self.redacted(&String::from_utf8_lossy(&frame))));
+                return Err(Error::io("the job failed on Spark", self.secrets.mask(&String::from_utf8_lossy(&frame))));
             }
             if is_done.get_mut(task as usize).is_some_and(|is_done| !std::mem::replace(is_done, true)) {
                 waiting -= 1;
@@ -146,7 +150,7 @@ impl Application {
         }
         lock(&CURRENT).take_if(|current| std::ptr::eq(&**current, self));
         let log = fs::read(self.folder.path().join("log")).unwrap_or_default();
-        let log = self.redacted(&String::from_utf8_lossy(&log));
+        let log = self.secrets.mask(&String::from_utf8_lossy(&log));
         // Indented lines are stack traces.
         let is_telling = |line: &&str| !line.is_empty() && !line.starts_with([' ', '\t']) && !line.contains(" INFO ");
         let lines = Vec::from_iter(log.lines().filter(is_telling));
@@ -155,16 +159,6 @@ impl Application {
             format!("it said:\n{}", lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")),
         )
     }
-
-    fn redacted(&self, text: &str) -> String {
-        let secrets = self.properties.iter().filter(|property| is_secret(property) && !property.1.is_empty());
-        secrets.fold(text.into(), |text, (_, value)| text.replace(value, "***"))
-    }
-}
-
-/// A value such as `-Dpassword=…` counts too.
-fn is_secret((name, value): &(String, String)) -> bool {
-    Settings::is_secret(name) || (value.contains('=') && Settings::is_secret(value))
 }
 
 /// The application's folder, the locked file in it, and two handles on its log.

@@ -1,5 +1,6 @@
 //! The commands that Hive's CLI handles itself, by their first word and without the SQL grammar.
 
+use super::dfs::{DfsWord, dfs_words};
 use super::split::{clean_command, skip_to_statement};
 use super::swallowed::later_statement;
 use super::variables::{Expanded, substitute};
@@ -39,7 +40,7 @@ pub enum Command {
     /// `!command`
     Shell(String),
     /// The words after `dfs`.
-    Dfs(Vec<String>),
+    Dfs(Vec<DfsWord>),
     /// `quit` and `exit`.
     Quit,
 }
@@ -104,7 +105,7 @@ pub fn parse_command(text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Res
         }
         "source" if rest.is_empty() => Err(SyntaxError::new("SOURCE needs the path of a script", span)),
         "source" => Ok(Command::Source(unquote(rest).to_owned())),
-        "dfs" => Ok(Command::Dfs(words(rest))),
+        "dfs" => Ok(Command::Dfs(dfs_words(&expanded))),
         "quit" | "exit" if rest.is_empty() => Ok(Command::Quit),
         "quit" | "exit" => Err(SyntaxError::new(format!("nothing may follow `{verb}`"), span)),
         _ => resources(&verb, rest, span),
@@ -151,7 +152,7 @@ fn unquote(text: &str) -> &str {
 }
 
 /// Splits at blanks. Quotes keep a path with blanks together, and are removed.
-fn words(mut rest: &str) -> Vec<String> {
+pub(super) fn words(mut rest: &str) -> Vec<String> {
     let mut words = Vec::new();
     while let Some(first) = rest.chars().next() {
         let quoted = if matches!(first, '\'' | '"') { rest[1..].split_once(first) } else { None };

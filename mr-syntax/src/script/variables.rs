@@ -42,6 +42,21 @@ impl Expanded {
             Span::new(start, end.max(start))
         })
     }
+
+    /// The offsets in the text, in order, at which variables expanded to nothing.
+    pub(super) fn empty_values(&self) -> Vec<usize> {
+        self.rounds.iter().fold(vec![], |earlier, round| {
+            // One inside a later reference was part of a name.
+            let moved = earlier.into_iter().filter_map(|at| match round.iter().rfind(|r| r.reference.start < at) {
+                Some(r) => Some(at.checked_sub(r.reference.end)? + r.value.end),
+                None => Some(at),
+            });
+            let new = round.iter().filter(|r| r.value.start == r.value.end).map(|r| r.value.start);
+            let mut offsets: Vec<_> = moved.chain(new).collect();
+            offsets.sort_unstable();
+            offsets
+        })
+    }
 }
 
 /// Expands the variables in `text`. `lookup` gets what stands between the braces, with any prefix such as

@@ -13,7 +13,7 @@ use mr_storage::file_name;
 use mr_syntax::Command;
 
 use super::output::print_lines;
-use super::{Failure, Output, Script, Session, dfs, status};
+use super::{Failure, Output, Script, Session, status};
 use crate::warehouse::paths;
 
 /// Far more than scripts need, and reached at once by one that sources itself.
@@ -35,7 +35,7 @@ impl Session {
             Command::AddJars(jars) => self.add_jars(&jars),
             Command::ListJars(jars) => print_lines(output, &self.jars_among(&jars)),
             Command::DeleteJars(jars) => self.delete_jars(&jars),
-            Command::Dfs(words) => dfs::run(self.warehouse(), &words, output),
+            Command::Dfs(words) => self.run_dfs(&words, output),
             Command::Shell(command) => return self.run_program(&command, output),
             Command::Quit => {
                 self.has_quit = true;

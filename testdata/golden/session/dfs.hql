@@ -8,9 +8,8 @@ dfs -cat ${scratch}/in/*/*.txt;
 dfs -put testdata/site/pages.txt ${scratch}/in/day;
 dfs -cp -f ${scratch}/in/day/pages.txt ${scratch}/in/day;
 dfs -rm ${scratch}/in;
-dfs -chmod 777 ${scratch}/in;
 
-dfs -rm -r ${scratch}/in;
+dfs -rm -r -skipTrash ${scratch}/in;
 dfs -rm -r -f ${scratch}/in;
 dfs -ls ${scratch}/in;
 
