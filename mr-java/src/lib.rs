@@ -8,6 +8,7 @@ pub mod date_pattern;
 pub mod decimal_format;
 mod digits;
 mod error;
+pub mod joda;
 mod long_division;
 pub mod number;
 pub mod printf;

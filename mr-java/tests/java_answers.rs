@@ -1,10 +1,11 @@
-//! Checks the crate against answers from Java 8.
+//! Checks the crate against answers from Java 8 and Joda-Time.
 //!
 //! Each line of a file in `answers/` holds an operation, its inputs and Java's answer, separated by tabs.
 //! `␊`, `␍` and `␉` stand for line feed, carriage return and tab. `fails` is any exception.
 
 use mr_java::date_pattern::DatePattern;
 use mr_java::decimal_format::DecimalFormat;
+use mr_java::joda::JodaPattern;
 use mr_java::number::{parse_double, parse_float, write_double, write_float};
 use mr_java::printf::{Argument, Format};
 use mr_java::regex::{Groups, Regex, Replacement};
@@ -23,6 +24,11 @@ fn regular_expressions() {
 #[test]
 fn dates() {
     check(include_str!("answers/dates.tsv"));
+}
+
+#[test]
+fn joda_patterns() {
+    check(include_str!("answers/joda.tsv"));
 }
 
 #[test]
@@ -47,6 +53,7 @@ fn answer(question: &[&str]) -> Option<Vec<u8>> {
     let mut out = Vec::new();
     let mut groups = Groups::default();
     match *question {
+        ["joda", pattern, text] => out = JodaPattern::new(pattern).ok()?.parse(text.as_bytes())?.to_string().into(),
         ["double", text] => write_double(parse_double(text.as_bytes())?, &mut out),
         ["float", text] => write_float(parse_float(text.as_bytes())?, &mut out),
         ["format double", pattern, value] => {

@@ -12,11 +12,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil};
 use crate::{Error, Result};
 
-const ERAS: [&str; 2] = ["BC", "AD"];
-const HALF_DAYS: [&str; 2] = ["AM", "PM"];
-const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+pub(crate) const ERAS: [&str; 2] = ["BC", "AD"];
+pub(crate) const HALF_DAYS: [&str; 2] = ["AM", "PM"];
+pub(crate) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 #[rustfmt::skip]
-const MONTHS: [&str; 12] = [
+pub(crate) const MONTHS: [&str; 12] = [
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 ];
@@ -127,7 +127,7 @@ impl DatePattern {
 }
 
 /// The three-letter form of an English name.
-fn abbreviate(name: &str) -> &str {
+pub(crate) fn abbreviate(name: &str) -> &str {
     name.get(..3).unwrap_or(name)
 }
 
