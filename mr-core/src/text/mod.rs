@@ -5,6 +5,7 @@
 
 pub mod delimited;
 mod display;
+mod json;
 mod number;
 mod string;
 mod time;
@@ -14,6 +15,7 @@ pub use display::{
     item_range, quote_for_message, value_to_string, write_bracketed, write_cli, write_cli_rows, write_json_string,
     write_nested, write_scalar,
 };
+pub use json::without_lone_surrogates;
 pub use mr_java::number::{parse_double, parse_float, write_double, write_float};
 pub use number::{
     POWERS_OF_TEN, integer_range, parse_boolean, parse_decimal, parse_integer, write_boolean, write_decimal,

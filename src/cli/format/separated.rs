@@ -1,4 +1,5 @@
-//! `csv2` and `tsv2`. A value is quoted if it holds the separator, a quote or a line end.
+//! `csv2` and `tsv2`. A value is quoted if it holds the separator, a quote or a line end, and if it
+//! would pass for NULL or for an empty line.
 
 use mr_core::text::write_cli;
 use mr_core::{Batch, DataType};
@@ -14,15 +15,21 @@ pub struct Separated {
 impl Separated {
     pub fn start(heading: Heading, separator: u8, out: &mut Vec<u8>) -> Self {
         let printer = Self { types: heading.types, separator };
-        printer.write_line(out, |at, out| out.extend_from_slice(heading.headers[at].as_bytes()));
+        printer.write_line(out, |at, out| {
+            out.extend_from_slice(heading.headers[at].as_bytes());
+            true
+        });
         printer
     }
 
-    fn write_line(&self, out: &mut Vec<u8>, write_value: impl Fn(usize, &mut Vec<u8>)) {
+    /// `write_value` returns false for NULL.
+    fn write_line(&self, out: &mut Vec<u8>, write_value: impl Fn(usize, &mut Vec<u8>) -> bool) {
         for at in 0..self.types.len() {
             let start = out.len();
-            write_value(at, out);
-            if out[start..].iter().any(|byte| [self.separator, b'"', b'\n', b'\r'].contains(byte)) {
+            let is_value = write_value(at, out);
+            let text = &out[start..];
+            let is_ambiguous = is_value && (text == b"NULL" || (text.is_empty() && self.types.len() == 1));
+            if is_ambiguous || text.iter().any(|byte| [self.separator, b'"', b'\n', b'\r'].contains(byte)) {
                 let value = out.split_off(start);
                 out.push(b'"');
                 out.extend(value.split(|byte| *byte == b'"').collect::<Vec<_>>().join(&b"\"\""[..]));
@@ -36,7 +43,10 @@ impl Separated {
 impl Stateless for Separated {
     fn write(&self, rows: &Batch, out: &mut Vec<u8>) {
         for row in 0..rows.rows() {
-            self.write_line(out, |at, out| write_cli(rows.column(at), row, &self.types[at], out));
+            self.write_line(out, |at, out| {
+                write_cli(rows.column(at), row, &self.types[at], out);
+                rows.column(at).is_valid(row)
+            });
         }
     }
 }

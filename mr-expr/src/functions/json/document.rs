@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use jiter::{Jiter, JiterResult, Peek};
-use mr_core::text::{parse_double, write_double, write_json_string};
+use mr_core::text::{parse_double, without_lone_surrogates, write_double, write_json_string};
 
 /// Calls `read` on `json`. If that is not strict JSON, tries again with what Hive tolerates put right.
 #[inline]
@@ -21,26 +21,15 @@ pub fn read_leniently<T>(
     })
 }
 
-/// In strings, Hive takes control characters, a backslash before any character, and invalid UTF-8.
+/// In strings, Hive takes control characters, a backslash before any character, half a surrogate pair and invalid UTF-8.
 #[cold]
 fn repair(json: &[u8], out: &mut Vec<u8>) {
     out.clear();
-    let json = String::from_utf8_lossy(json);
+    let json = without_lone_surrogates(json);
+    let json = String::from_utf8_lossy(&json);
     let (mut rest, mut in_string) = (json.as_bytes(), false);
     while let Some(&byte) = rest.split_off_first() {
         match (byte, rest) {
-            (
-                b'\\',
-                [b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _, b'\\', b'u', b'd' | b'D', ..],
-            ) => {
-                out.push(byte);
-                out.extend_from_slice(rest.split_off(..7).unwrap_or_default());
-            }
-            // Half of a surrogate pair.
-            (b'\\', [b'u', b'd' | b'D', b'8' | b'9' | b'a'..=b'f' | b'A'..=b'F', _, _, after @ ..]) => {
-                out.push(b'?');
-                rest = after;
-            }
             (b'\\', [escaped, after @ ..]) if br#""\/bfnrtu"#.contains(escaped) => {
                 out.extend([byte, *escaped]);
                 rest = after;

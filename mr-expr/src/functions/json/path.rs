@@ -28,10 +28,8 @@ impl Path {
             _ => return None,
         };
         let segment = |(number, text): (usize, &[u8])| {
-            // As in Hive, a key ends at any other character, and what is not an index is ignored from there on.
-            let in_key =
-                |byte: &&u8| byte.is_ascii_alphanumeric() || byte.is_ascii_whitespace() || b"_-:".contains(byte);
-            let key = Some(text.iter().take_while(in_key).copied().collect::<Vec<_>>()).filter(|key| !key.is_empty());
+            // Hive ends a key at any unusual character too, and so looks up another. What is not an index is ignored.
+            let key = text.split(|&byte| byte == b'[').next().filter(|key| !key.is_empty()).map(<[u8]>::to_vec);
             let is_valid = key.is_some() || (number == 0 && text.starts_with(b"["));
             is_valid
                 .then(|| Segment { key, indexes: text.split(|&byte| byte == b'[').skip(1).filter_map(index).collect() })
