@@ -73,6 +73,12 @@ pub struct DataFile {
     pub bucket: Option<u32>,
 }
 
+impl DataFile {
+    pub fn url(&self) -> String {
+        if self.path.starts_with('/') { format!("file://{}", self.path) } else { self.path.clone() }
+    }
+}
+
 impl FileScan {
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| file.bytes).sum()

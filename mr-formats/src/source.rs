@@ -163,10 +163,7 @@ impl Columns<'_> {
                 return Ok(column::ints((0..rows).map(offset).collect(), None));
             }
             (_, Some(constant)) if constant.len() >= rows => return Ok(constant.slice(0, rows)),
-            (ScanColumn::FileName, _) => {
-                let scheme = if self.file.path.starts_with('/') { "file://" } else { "" };
-                column::repeat(&format!("{scheme}{}", self.file.path).as_str().into(), &DataType::String, rows)
-            }
+            (ScanColumn::FileName, _) => column::repeat(&self.file.url().as_str().into(), &DataType::String, rows),
             (ScanColumn::Partition(at), _) => {
                 column::repeat(&self.file.partition_values[at], &self.scan.partition_columns[at].data_type, rows)
             }

@@ -1,28 +1,33 @@
 //! The formats that keep one row in each line.
 //!
 //! ```text
-//! file → compression → encoding → blocks of whole lines → a dialect's fields → columns
+//! file → compression → encoding → blocks of whole rows → a dialect's fields → columns
 //! ```
 //!
 //! Only the last two steps differ between formats, so a format here is just a [`Dialect`] and an [`EncodeRows`].
 
 mod ahead;
 mod blocks;
+mod bounds;
 mod compression;
 pub mod csv;
 pub mod delimited;
 mod encoding;
+mod foreign;
 pub mod json;
 mod reader;
+mod records;
 pub mod regex;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod timestamps;
+mod unsupported;
 mod untidy;
+mod wide;
 mod writer;
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 pub use compression::CODEC_PROPERTY;
 use compression::Codec;
@@ -31,7 +36,7 @@ use mr_core::column::Buffer;
 use mr_core::report::Warning;
 use mr_core::scan::{FileFormat, ScanFilter};
 use mr_core::text::delimited::{ColumnParser, FieldsBuilder, Span, Syntax, property};
-use mr_core::{Batch, Column, DataType, Error, Field, Result, settings};
+use mr_core::{Batch, Column, DataType, Error, Field, Result, Settings, settings};
 use mr_storage::WriteFile;
 use reader::TextReader;
 use untidy::Cause;
@@ -61,6 +66,19 @@ trait Dialect {
     fn parse(&self, parser: &mut ColumnParser, spans: &[Span], data_type: &DataType) -> Column {
         parser.parse(spans, data_type)
     }
+
+    /// An empty line is an empty value, which only a table of one column can take for a row.
+    fn is_row(&self, line: &[u8], width: usize) -> bool {
+        width < 2 || line.iter().any(|byte| !matches!(byte, b'\r' | b'\n'))
+    }
+
+    /// The quotes within which a line break ends no row.
+    fn quoting(&self) -> Option<&csv::Quoting> {
+        None
+    }
+
+    /// See [`mr_core::scan::FileScan::aliases`].
+    fn set_aliases(&mut self, _aliases: &BTreeMap<usize, Vec<String>>) {}
 
     /// The property that sets the separator, where the dialect has one.
     fn separator_property(&self) -> Option<&'static str> {
@@ -96,7 +114,7 @@ const fn text_format(name: &'static str, serde_class: &'static str, code: &'stat
 }
 
 /// The properties that mean the same in all dialects.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct FileOptions {
     header_lines: usize,
     footer_lines: usize,
@@ -123,14 +141,27 @@ impl FileOptions {
     }
 }
 
+/// `format`, with the settings that bear on text.
+pub fn with_settings(mut format: FileFormat, settings: &Settings) -> FileFormat {
+    if settings.get(&settings::SHORT_BOOLEANS) {
+        format = format.with(property::SHORT_BOOLEANS, "true");
+    }
+    match settings.get(&settings::RECORD_DELIMITER).as_str() {
+        "" => format,
+        delimiter => format.with(records::SESSION_DELIMITER, delimiter),
+    }
+}
+
 impl TextCode {
     fn reader<'a>(&self, split: Split<'a>) -> Result<TextReader<'a>> {
-        let mut format = Cow::Borrowed(&split.scan.format);
-        if split.task.as_ref().is_some_and(|task| task.settings().get(&settings::SHORT_BOOLEANS)) {
-            format = Cow::Owned(format.into_owned().with(property::SHORT_BOOLEANS, "true"));
+        let mut format = split.scan.format.clone();
+        if let Some(task) = &split.task {
+            format = with_settings(format, task.settings());
         }
-        let dialect = (self.dialect)(&format, &split.scan.stored_columns)?;
-        TextReader::new(split, dialect)
+        let format = records::with_delimiter(&format, records::delimiter_of_file(&split, &format)?);
+        let mut dialect = (self.dialect)(&format, &split.scan.stored_columns)?;
+        dialect.set_aliases(&split.scan.aliases);
+        TextReader::new(split, &format, dialect)
     }
 }
 
@@ -138,6 +169,7 @@ impl FormatCode for TextCode {
     fn validate(&self, format: &FileFormat, columns: &[Field]) -> Result<()> {
         FileOptions::new(format)?;
         Codec::of_output(format)?;
+        unsupported::refuse(format)?;
         (self.dialect)(format, columns).map(drop)
     }
 

@@ -5,12 +5,15 @@ use std::ops::Range;
 
 use mr_core::column::{Buffer, NullBuffer};
 use mr_core::report::Warning;
-use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Span};
+use mr_core::scan::FileFormat;
+use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Span, Syntax, property};
 use mr_core::{BATCH_ROWS, Column, Result};
 
 use super::blocks::{Block, Blocks};
+use super::records::{Records, count_lines};
 use super::untidy::{Cause, Notes, SAMPLE_BYTES};
 use super::{Dialect, FileOptions, stream};
+use crate::KEEPS_EMPTY_LINES;
 use crate::source::{Source, Split};
 
 /// How much of a file LOAD DATA looks at.
@@ -25,14 +28,15 @@ const MAX_COUNTED_BYTES: u64 = 128 << 20;
 pub struct Rows {
     text: Buffer,
     offset: u64,
-    /// The split's rows in earlier blocks.
-    before: u64,
+    /// The split's lines in earlier blocks, and in this one.
+    lines_before: u64,
+    line_count: u64,
     /// Only for a file's first block: the last line that was skipped before it, or nothing.
     pub skipped_header: Option<Vec<u8>>,
     pub fields: Fields,
-    /// The block that `fields` points into, if that is not `text`. Then `lines` does.
+    /// The block that `fields` points into, if that is not `text`. Then `lines` has the rows in `text`.
     copies: Option<Buffer>,
-    lines: Fields,
+    lines: Vec<Range<usize>>,
 }
 
 impl Rows {
@@ -58,23 +62,36 @@ impl Rows {
     }
 
     pub fn line_start(&self, row: usize) -> usize {
-        if self.copies.is_some() { &self.lines } else { &self.fields }.row_start(row)
+        if self.copies.is_some() { self.lines[row].start } else { self.fields.row_start(row) }
     }
 
     pub fn line(&self, row: usize) -> &[u8] {
+        if self.copies.is_some() {
+            return &self.text[self.lines[row].clone()];
+        }
         let rest = &self.text[self.line_start(row)..];
         &rest[..memchr::memchr2(b'\r', b'\n', rest).unwrap_or(rest.len())]
     }
 
+    /// How many of the block's lines come before the row, and how many from it on.
+    pub fn lines_around(&self, row: usize) -> (u64, u64) {
+        let before = count_lines(&self.text[..self.line_start(row)]);
+        (before, self.line_count - before)
+    }
+
+    fn row_offset(&self, row: usize) -> u64 {
+        self.offset + self.line_start(row) as u64
+    }
+
     pub fn place(&self, row: usize) -> Place {
-        Place { row: self.before + row as u64, offset: self.offset + self.line_start(row) as u64 }
+        Place { line: self.lines_before + self.lines_around(row).0, offset: self.row_offset(row) }
     }
 }
 
-/// A row by its number in the split, and the offset of its line.
+/// A row by the number of the split's lines before it, and by its offset.
 #[derive(Clone, Copy)]
 pub struct Place {
-    pub row: u64,
+    pub line: u64,
     pub offset: u64,
 }
 
@@ -82,9 +99,12 @@ pub struct TextReader<'a> {
     split: Split<'a>,
     options: FileOptions,
     dialect: Box<dyn Dialect>,
+    /// The dialect's, with what holds for all dialects.
+    syntax: Syntax,
     blocks: Blocks,
-    /// The offset of the split's first row.
-    first_offset: u64,
+    /// The offset of the split's first block.
+    first_offset: Option<u64>,
+    has_had_rows: bool,
     rows: Rows,
     chunk: Range<usize>,
     notes: Notes<'a>,
@@ -93,8 +113,15 @@ pub struct TextReader<'a> {
 }
 
 impl<'a> TextReader<'a> {
-    pub fn new(split: Split<'a>, dialect: Box<dyn Dialect>) -> Result<Self> {
-        let options = FileOptions::new(&split.scan.format)?;
+    pub fn new(split: Split<'a>, format: &FileFormat, dialect: Box<dyn Dialect>) -> Result<Self> {
+        let options = FileOptions::new(format)?;
+        let has_empty_rows =
+            property::is_on(format, KEEPS_EMPTY_LINES) || dialect.is_row(b"", split.scan.stored_columns.len());
+        let syntax = Syntax {
+            skips_empty_lines: !has_empty_rows,
+            has_short_booleans: property::is_on(format, property::SHORT_BOOLEANS),
+            ..dialect.syntax().clone()
+        };
         let mut notes = Notes::new(split.scan, &*dialect, options);
         if options.charset.is_some() {
             let (mut head, raw) = (vec![], stream::open(&split.uncounted(), 0..split.file.bytes(), None)?);
@@ -102,12 +129,14 @@ impl<'a> TextReader<'a> {
             notes.check_declared_encoding(&head);
         }
         Ok(Self {
-            blocks: Blocks::open(&split, options)?,
+            blocks: Blocks::open(&split, options, &Records::new(format, &*dialect))?,
             notes,
             split,
             options,
             dialect,
-            first_offset: 0,
+            syntax,
+            first_offset: None,
+            has_had_rows: false,
             rows: Rows::default(),
             chunk: 0..0,
             spans: vec![],
@@ -117,7 +146,7 @@ impl<'a> TextReader<'a> {
 
     pub fn inspect(mut self) -> Result<Vec<Warning>> {
         while self.advance()?.is_some() && self.rows.offset < INSPECTED_BYTES {
-            if self.rows.before == 0 && self.chunk.start == 0 {
+            if self.rows.lines_before == 0 && self.chunk.start == 0 {
                 self.notes.check_for_absent_columns(&self.rows);
             }
             for stored in 0..self.split.scan.stored_columns.len() {
@@ -127,39 +156,51 @@ impl<'a> TextReader<'a> {
         Ok(self.warnings())
     }
 
+    /// The next block may have nothing but empty lines.
     fn next_block(&mut self) -> Result<bool> {
         let rows = &mut self.rows;
         (rows.text, rows.copies) = Default::default();
-        let Some(Block { text, offset }) = self.blocks.next(&self.split)? else { return Ok(false) };
-        (rows.text, rows.offset, rows.before) = (text, offset, rows.before + rows.len() as u64);
-        let is_first = rows.before == 0;
-        if is_first {
-            self.first_offset = offset;
-        }
-
-        rows.skipped_header = (is_first && self.split.range.start == 0).then(|| self.blocks.header.clone());
+        let Some(Block { text, offset, rows: lines }) = self.blocks.next(&self.split)? else { return Ok(false) };
+        (rows.text, rows.offset, rows.lines_before) = (text, offset, rows.lines_before + rows.line_count);
+        let starts_file = self.first_offset.is_none() && self.split.range.start == 0;
+        rows.skipped_header = starts_file.then(|| self.blocks.header.clone());
+        self.first_offset.get_or_insert(offset);
 
         let mut flaws = vec![];
-        if self.dialect.is_delimited(&rows.text) {
-            rows.fields.split(&rows.text, self.dialect.syntax(), self.split.scan.stored_columns.len());
+        if lines.is_none() && self.dialect.is_delimited(&rows.text) {
+            rows.fields.split(&rows.text, &self.syntax, self.split.scan.stored_columns.len());
+            rows.line_count = rows.fields.lines() as u64;
         } else {
-            flaws = self.copy_fields()?;
+            flaws = self.copy_fields(lines)?;
         }
-        let ends_file = self.blocks.is_done() && self.split.range.end >= self.split.listed_bytes;
-        self.notes.check_block(&self.rows, &flaws, is_first, ends_file);
+        if self.rows.len() > 0 {
+            let starts_split = !std::mem::replace(&mut self.has_had_rows, true);
+            self.notes.check_block(&self.rows, &flaws, starts_split, self.blocks.has_ended_file());
+        }
         Ok(true)
     }
 
-    fn copy_fields(&mut self) -> Result<Vec<(usize, Cause)>> {
-        let Rows { text, fields, lines, .. } = &mut self.rows;
-        lines.split_lines(text);
-        let mut builder = FieldsBuilder::new(fields, self.split.scan.stored_columns.len(), text.len());
-        let mut flaws = vec![];
-        for row in 0..lines.rows() {
-            match self.dialect.split(&text[lines.span(row, 0).range()], &mut builder) {
+    fn copy_fields(&mut self, listed: Option<Vec<Range<usize>>>) -> Result<Vec<(usize, Cause)>> {
+        let Rows { text, fields, lines, line_count, .. } = &mut self.rows;
+        if let Some(listed) = listed {
+            (*lines, *line_count) = (listed, count_lines(text));
+        } else {
+            fields.split_lines(text);
+            lines.clear();
+            lines.extend((0..fields.rows()).map(|row| fields.span(row, 0).range()));
+            *line_count = lines.len() as u64;
+        }
+        let width = self.split.scan.stored_columns.len();
+        if self.syntax.skips_empty_lines {
+            lines.retain(|line| self.dialect.is_row(&text[line.clone()], width));
+        }
+        let (mut builder, mut flaws) = (FieldsBuilder::new(fields, width, text.len()), vec![]);
+        for (row, line) in lines.iter().enumerate() {
+            match self.dialect.split(&text[line.clone()], &mut builder) {
                 Ok(flaw) => flaws.extend(flaw.map(|cause| (row, cause))),
                 Err(error) => {
-                    let line = self.rows.before + row as u64 + self.lines_before_split()? + 1;
+                    let line =
+                        count_lines(&text[..line.start]) + self.rows.lines_before + self.lines_before_split()? + 1;
                     return Err(error.context(format!("{}, line {line}", self.split.path)));
                 }
             }
@@ -173,19 +214,17 @@ impl<'a> TextReader<'a> {
         if self.split.range.start == 0 {
             return Ok(self.options.header_lines as u64);
         }
-        let mut blocks = Blocks::of_range(&self.split.uncounted(), 0..self.first_offset, self.options)?;
-        let (mut lines, mut count) = (Fields::default(), self.options.header_lines);
+        let (mut blocks, mut count) = (Blocks::of_lines(&self.split, 0..self.first_offset.unwrap_or(0))?, 0);
         while let Some(block) = blocks.next(&self.split)? {
-            lines.split_lines(&block.text);
-            count += lines.rows();
+            count += count_lines(&block.text);
         }
-        Ok(count as u64)
+        Ok(count)
     }
 }
 
 impl Source for TextReader<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
-        if self.chunk.end == self.rows.len() {
+        while self.chunk.end == self.rows.len() {
             if !self.next_block()? {
                 return Ok(None);
             }
@@ -199,7 +238,7 @@ impl Source for TextReader<'_> {
 
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column> {
         self.rows.fields.spans(stored, self.chunk.clone(), picked, &mut self.spans);
-        let mut parser = ColumnParser::new(self.rows.data(), self.dialect.syntax(), &mut self.rejects);
+        let mut parser = ColumnParser::new(self.rows.data(), &self.syntax, &mut self.rejects);
         let column = self.dialect.parse(&mut parser, &self.spans, &self.split.scan.stored_columns[stored].data_type);
         self.rejects.drain(..).for_each(|span| self.notes.reject(&self.rows, stored, span));
         Ok(column)
@@ -211,20 +250,20 @@ impl Source for TextReader<'_> {
             return Ok(self.column(stored, picked)?.nulls().cloned());
         }
         self.rows.fields.spans(stored, self.chunk.clone(), picked, &mut self.spans);
-        Ok(ColumnParser::new(self.rows.data(), self.dialect.syntax(), &mut self.rejects).nulls(&self.spans))
+        Ok(ColumnParser::new(self.rows.data(), &self.syntax, &mut self.rejects).nulls(&self.spans))
     }
 
     fn offset(&self, row: usize) -> u64 {
-        self.rows.place(self.chunk.start + row).offset
+        self.rows.row_offset(self.chunk.start + row)
     }
 
     fn warnings(&mut self) -> Vec<Warning> {
-        let can_count = !self.notes.is_empty() && self.first_offset <= MAX_COUNTED_BYTES;
+        let can_count = !self.notes.is_empty() && self.first_offset <= Some(MAX_COUNTED_BYTES);
         let before = can_count.then(|| self.lines_before_split().ok()).flatten();
         let path = self.split.path;
         self.notes.warnings(|place| match (place, before) {
             (None, _) => format!("{path}, line {}", self.options.header_lines),
-            (Some(place), Some(before)) => format!("{path}, line {}", before + place.row + 1),
+            (Some(place), Some(before)) => format!("{path}, line {}", before + place.line + 1),
             (Some(place), None) => format!("{path}, the line at byte {}", place.offset),
         })
     }

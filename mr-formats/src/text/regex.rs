@@ -52,7 +52,7 @@ impl Pattern {
             )));
         }
         Ok(Self {
-            syntax: Syntax { has_java_values: true, ..Syntax::plain(b'\n') },
+            syntax: Syntax { has_raw_binary: true, ..Syntax::plain(b'\n') },
             regex,
             groups: Groups::default(),
             is_integer: columns.iter().map(|column| column.data_type.is_integer()).collect(),

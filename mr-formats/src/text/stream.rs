@@ -1,7 +1,4 @@
-//! The bytes of a split, as UTF-8 text that starts and ends with a line.
-//!
-//! As in Hadoop, a split owns the lines that start in it. Both its ends move forward to the next start of a line, so
-//! neighbours agree without knowing of each other.
+//! The bytes of a split, as UTF-8 text.
 
 use std::io::{self, Cursor, Read};
 use std::ops::Range;
@@ -76,37 +73,6 @@ pub fn line_start(file: &dyn ReadFile, offset: u64, limit: u64) -> Result<u64> {
 /// Where the next line starts, after the CR or LF at `end`.
 pub fn after_line_end(text: &[u8], end: usize) -> usize {
     end + 1 + usize::from(text[end..].starts_with(b"\r\n"))
-}
-
-/// Fails if `head`, with which a file's text starts, shows it to be something else.
-pub fn refuse_binary(split: &Split, head: &[u8]) -> Result<()> {
-    // Text may well start with ORC or PAR1, but will not also end so.
-    let ends_with = |magic: &[u8], trailing: u64| -> Result<bool> {
-        let Some(at) = split.file.bytes().checked_sub(magic.len() as u64 + trailing) else { return Ok(false) };
-        let mut tail = vec![0; magic.len()];
-        split.file.read_at(at, &mut tail)?;
-        Ok(tail == magic && head.contains(&0))
-    };
-    let unread = "skep cannot read that format, so convert it to text, ORC or Parquet";
-    let (kind, fix) = match head {
-        [b'O', b'R', b'C', ..] if ends_with(b"ORC", 1)? => ("an ORC file", "declare the table STORED AS ORC"),
-        [b'P', b'A', b'R', b'1', ..] if ends_with(b"PAR1", 0)? => {
-            ("a Parquet file", "declare the table STORED AS PARQUET")
-        }
-        [b'S', b'E', b'Q', 6, ..] => ("a SequenceFile", unread),
-        [b'R', b'C', b'F', 1, 0 | 1, ..] if head.contains(&0) => ("an RCFile", unread),
-        [b'O', b'b', b'j', 1, ..] if memchr::memmem::find(head, b"avro.").is_some() => ("an Avro file", unread),
-        [0x1f, 0x8b, 8, ..] => ("compressed with gzip", "its name must end in .gz"),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => ("compressed with zstd", "its name must end in .zst"),
-        [b'B', b'Z', b'h', _, rest @ ..] if rest.starts_with(b"1AY&SY") => {
-            ("compressed with bzip2", "its name must end in .bz2")
-        }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("compressed with xz", "unpack it, or use gzip or zstd"),
-        [b'P', b'K', 3, 4, ..] => ("a ZIP archive or a spreadsheet", "unpack it, or save the sheet as CSV"),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => ("a spreadsheet", "save the sheet as CSV"),
-        _ => return Ok(()),
-    };
-    Err(Error::data(format!("{} is {kind}, but the table is stored as text", split.path)).with_help(fix))
 }
 
 struct FileRange {

@@ -2,6 +2,7 @@ use mr_core::DataType::{self, BigInt, Binary, Boolean, Date, Double, Int, Timest
 use mr_core::column::{self, BooleanBuffer};
 use mr_core::report::counter::{BYTES_READ, MAP_INPUT_RECORDS};
 use mr_core::scan::{FileFormat, ScanColumn, ScanFilter};
+use mr_core::text::delimited::property::ROW_SEPARATOR;
 use mr_core::{Batch, ColumnExt, ErrorKind, Field, Result, Value};
 
 use super::{CODEC_PROPERTY, FOOTER_LINES, HEADER_LINES, encoding};
@@ -14,7 +15,7 @@ pub fn commas() -> FileFormat {
     FileFormat::new("text").with("field.delim", ",")
 }
 
-fn strings(values: &[&[u8]]) -> Batch {
+pub fn strings(values: &[&[u8]]) -> Batch {
     let values: Vec<_> = values.iter().map(|value| Value::Bytes(value.to_vec())).collect();
     Batch::new(vec![column::from_values(&values, &TEXT)], values.len())
 }
@@ -38,6 +39,125 @@ fn splits_share_out_the_lines_wherever_they_are_cut() {
             assert_eq!(Batch::concat(&parts.concat()).unwrap(), whole, "cut at {first} and {second}");
         }
     }
+}
+
+/// The printed rows, which must be the same wherever the file is cut into three splits.
+#[track_caller]
+pub fn printed_in_any_splits(table: &Table) -> String {
+    let (whole, bytes) = (table.rows().unwrap(), table.scan.files[0].bytes);
+    for first in (1..=bytes).step_by(7) {
+        for second in (first..=bytes).step_by(13) {
+            let parts = [0..first, first..second, second..bytes].map(|range| table.read(range, &mut []).unwrap());
+            assert_eq!(Batch::concat(&parts.concat()).unwrap(), whole, "cut at {first} and {second}");
+        }
+    }
+    table.printed()
+}
+
+#[test]
+fn empty_lines_are_rows_only_of_one_column_or_on_request() {
+    let regex = FileFormat::new("regex").with("input.regex", "(.*),(.*)");
+    for format in [commas(), FileFormat::new("csv"), FileFormat::new("multidelimit").with("field.delim", ","), regex] {
+        let content = "\n1,a\r\n\r\n\r2,b\n\n";
+        assert_eq!(printed_in_any_splits(&Table::new(&format, &[TEXT, TEXT], content)), "1|a\n2|b\n");
+        let kept = Table::new(&format.clone().with(crate::KEEPS_EMPTY_LINES, "true"), &[TEXT, TEXT], content);
+        assert_eq!(kept.rows().unwrap().rows(), 6);
+        let mostly_empty = format!("{}1,a", "\n".repeat(600_000));
+        assert_eq!(Table::new(&format, &[TEXT, TEXT], mostly_empty).printed(), "1|a\n");
+    }
+    assert_eq!(Table::new(&commas(), &[Int, Int], "1\n\n2\n").printed(), "1|NULL\n2|NULL\n");
+    assert_eq!(Table::new(&FileFormat::new("json"), &[Int], "\n{\"c0\":1}\n \t\r\n").printed(), "1\n");
+}
+
+#[test]
+fn a_delimiter_ends_rows_wherever_the_splits_are_cut() {
+    for delimiter in ["~", "~~", "\n\n", "终", "\r\n"] {
+        let format = commas().with(ROW_SEPARATOR, delimiter).with(HEADER_LINES, "1");
+        let rows =
+            "id,text;1,a\nb;;2,c\\,d;;;;;;;;;;;;;;;;;;;;;;;;3,a value longer than a cell;4,e".replace(';', delimiter);
+        let table = Table::new(&format.clone().with("escape.delim", "\\"), &[Int, TEXT], rows);
+        let expected = "1|a\nb\n2|c,d\n3|a value longer than a cell\n4|e\n";
+        assert_eq!(printed_in_any_splits(&table), expected, "{delimiter}");
+    }
+    let odd_run = format!("{}{}b~~c", "a".repeat(10), "~".repeat(41));
+    let table = Table::new(&commas().with(ROW_SEPARATOR, "~~"), &[TEXT], odd_run);
+    assert!(printed_in_any_splits(&table).ends_with("\n\n~b\nc\n"));
+}
+
+#[test]
+fn a_table_is_written_with_its_own_delimiter() {
+    for format in [commas(), FileFormat::new("csv"), FileFormat::new("json")] {
+        let format = format.with(ROW_SEPARATOR, "~~").with(HEADER_LINES, "2").with(FOOTER_LINES, "1");
+        let batch = strings(&[b"a\r\nb", b"", b"~c"]);
+        assert_eq!(Table::written(&format, &[TEXT], &batch).unwrap().rows().unwrap(), batch);
+        assert!(Table::written(&format, &[TEXT], &strings(&[b"a~~b"])).is_err());
+    }
+}
+
+#[test]
+fn the_first_value_may_look_like_the_start_of_a_file() {
+    let named = |name| commas().with(encoding::PROPERTY, name);
+    for format in
+        [commas(), named("UTF-16"), named("UTF-16LE"), named("GB18030"), commas().with(CODEC_PROPERTY, CODECS[0])]
+    {
+        for first in ["\u{feff}a", "\u{feff}", "PK\u{3}\u{4}"] {
+            let batch = strings(&[first.as_bytes(), "\u{feff}b".as_bytes()]);
+            assert_eq!(Table::written(&format, &[TEXT], &batch).unwrap().rows().unwrap(), batch, "{format:?}");
+        }
+    }
+    assert!(Table::written(&named("windows-1252"), &[TEXT], &strings(&["ï»¿a".as_bytes()])).is_err());
+}
+
+#[test]
+fn a_separator_outside_ascii_is_the_character_or_its_low_byte() {
+    for (separator, byte) in [("，", 0x0c), ("§", 0xa7), ("þ", 0xfe)] {
+        let format = commas().with("field.delim", separator);
+        let content = [format!("1{separator}ça\n2").as_bytes(), &[byte], "甲，乙\n".as_bytes()].concat();
+        assert_eq!(Table::new(&format, &[Int, TEXT], content).printed(), "1|ça\n2|甲，乙\n");
+        let batch = strings(&[b"a"]).extended(strings(&["ç".as_bytes()]).into_columns());
+        assert_eq!(
+            Table::written(&format, &[TEXT, TEXT], &batch).unwrap().content(),
+            format!("a{separator}ç\n").as_bytes()
+        );
+        assert!(Table::written(&format, &[TEXT], &strings(&[&[byte]])).is_err());
+    }
+}
+
+#[test]
+fn a_string_is_escaped_so_as_not_to_spell_null() {
+    let format = commas().with("escape.delim", "\\").with("serialization.null.format", "null");
+    let table = Table::written(&format, &[TEXT], &strings(&[b"null"])).unwrap();
+    assert_eq!(table.rows().unwrap(), strings(&[b"null"]));
+}
+
+#[test]
+fn json_may_be_untidy() {
+    let json = FileFormat::new("json");
+    let mut table = Table::new(&json, &[TEXT, DataType::Struct([Field::new("Ünit", TEXT)].into())], "");
+    table.scan.stored_columns[0].name = "имя".into();
+    table.replace(r#"{"Имя": "cut \ud83d", "c1": {"ÜNIT": "\ude00\ud83d\ude00"}}, // more"#.as_bytes());
+    assert_eq!(table.printed(), "cut ?|{\"Ünit\":\"?😀\"}\n");
+    table.replace(b"{} {}");
+    assert!(table.rows().unwrap_err().message().contains("a second JSON object"));
+
+    let bytes = strings(&[b"\xff\0\n\"\\\xfe"]);
+    assert_eq!(Table::written(&json, &[Binary], &bytes).unwrap().rows().unwrap(), bytes);
+}
+
+#[test]
+fn a_json_member_may_have_an_older_name() {
+    let text = "{\"old\":1,\"c0\":2}\n{\"oldest\":3,\"OLD\":4}\n{\"oldest\":5}\n{\"c0\":null,\"old\":6}\n";
+    let mut table = Table::new(&FileFormat::new("json"), &[Int], text);
+    table.scan.aliases.insert(0, vec!["old".into(), "oldest".into()]);
+    assert_eq!(table.printed(), "2\n4\n5\nNULL\n");
+}
+
+#[test]
+fn a_timestamp_is_written_only_if_the_patterns_read_it_back() {
+    let batch = Table::new(&commas(), &[Timestamp], "2020-01-02 03:04:05.123456\n").rows().unwrap();
+    let written = |pattern| Table::written(&commas().with("timestamp.formats", pattern), &[Timestamp], &batch);
+    assert_eq!(written("yyyy-MM-dd HH:mm:ss.SSSSSS").unwrap().rows().unwrap(), batch);
+    assert!(written("yyyy-dd-MM HH:mm:ss.SSSSSS").is_err());
 }
 
 #[test]
@@ -143,28 +263,15 @@ fn a_table_that_skips_lines_gets_them_written() {
 #[test]
 fn binary_files_are_refused_by_name() {
     let read = |content: &[u8]| Table::new(&commas(), &[TEXT], content).rows();
-    for (content, name) in [(&b"ORC\0\n..ORC\x19"[..], "ORC"), (b"PAR1\0PAR1", "Parquet"), (b"\x1f\x8b\x08\0", "gzip")]
-    {
+    for (content, name) in [
+        (&b"ORC\0\n..ORC\x19"[..], "ORC"),
+        (b"PAR1\0PAR1", "Parquet"),
+        (b"\x1f\x8b\x08\0", "gzip"),
+        (b"\x89LZO\0\r\n\x1a\n", "LZO"),
+    ] {
         assert!(read(content).unwrap_err().message().contains(name));
     }
     assert_eq!(read(b"ORCHID\nORC\n").unwrap().rows(), 2);
-}
-
-#[test]
-fn csv_has_quotes_and_no_nulls_but_missing_fields() {
-    let csv = FileFormat::new("csv");
-    let text = "\"a,\"\"b\"\"\",\\N\nplain,  \"c\\\"\"\n\n\"\",\nd,\"open\nalone\n";
-    assert_eq!(
-        Table::new(&csv, &[TEXT, TEXT], text).printed(),
-        "a,\"b\"|N\nplain|c\"\nNULL|NULL\n|\nd|NULL\nalone|NULL\n"
-    );
-    assert_eq!(Table::new(&csv, &[TEXT, TEXT], "a,\n\nb").printed(), "a|\nNULL|NULL\nb|NULL\n");
-
-    let batch = strings(&[b"say \"hi\"", b"C:\\dir\\", b"\"", b""]);
-    for format in [csv.clone(), csv.clone().with("escapeChar", "\\"), csv.clone().with("quoteChar", "'")] {
-        assert_eq!(Table::written(&format, &[TEXT], &batch).unwrap().rows().unwrap(), batch);
-    }
-    assert!(Table::written(&csv, &[TEXT], &strings(&[b"two\nlines"])).is_err());
 }
 
 #[test]
@@ -187,7 +294,7 @@ fn json_fills_columns_by_name() {
 fn a_pattern_gives_one_column_for_each_group() {
     let format = FileFormat::new("regex").with("input.regex", r"(\S+) (?:(\w+)|-) (.*)");
     let table = Table::new(&format, &[Int, Boolean, TEXT], "1 TRUE a b\n1.5 - \\N\nno\n2 yes \n");
-    assert_eq!(table.printed(), "1|true|a b\nNULL|NULL|\\N\nNULL|NULL|NULL\n2|false|\n");
+    assert_eq!(table.printed(), "1|true|a b\nNULL|NULL|\\N\nNULL|NULL|NULL\n2|NULL|\n");
     assert!(crate::validate(&format, &[Field::new("a", Int)]).is_err());
 }
 
@@ -230,7 +337,10 @@ fn read_damaged_files(seed: u64) {
     let flat = [Int, Timestamp, Binary];
     let regex = FileFormat::new("regex").with("input.regex", "(.*),(.*)?,(.*)");
     let flat_text = "1,2020-01-02 03:04:05,\"aGk=\"\n".repeat(4);
-    tables.extend([commas(), FileFormat::new("csv"), regex].map(|format| Table::new(&format, &flat, &flat_text)));
+    tables.extend(
+        [commas(), commas().with(ROW_SEPARATOR, "\n\n"), FileFormat::new("csv"), regex]
+            .map(|format| Table::new(&format, &flat, &flat_text)),
+    );
 
     for mut table in tables {
         let original = table.content();

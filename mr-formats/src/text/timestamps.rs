@@ -1,74 +1,103 @@
 //! The `timestamp.formats` property: further forms in which a TIMESTAMP column may be written.
-//!
-//! Hive reads these with Joda-Time, which is stricter than the `SimpleDateFormat` that [`DatePattern`] follows: all of
-//! the text must fit, nothing rolls over, and `.SSS` is a fraction and not a count.
 
 use std::sync::Arc;
 
 use mr_core::scan::FileFormat;
 use mr_core::text::delimited::Syntax;
-use mr_core::text::{parse_decimal, parse_integer};
-use mr_core::{Error, Result};
-use mr_java::Zone;
-use mr_java::date_pattern::DatePattern;
+use mr_core::text::delimited::property::{IS_EXPORT, is_on};
+use mr_core::text::{item_range, parse_integer, parse_timestamp, quote_for_message, write_timestamp};
+use mr_core::{Column, ColumnExt, DataType, Error, Field, Result};
+use mr_java::joda::JodaPattern;
+
+use super::EncodeRows;
 
 pub const PROPERTY: &str = "timestamp.formats";
 
-const NANOS_PER_MILLI: i64 = 1_000_000;
+const NANOS_PER_MILLI: i128 = 1_000_000;
+
+/// Where the form that INSERT writes has the space before its time.
+const SPACE_AFTER_DATE: usize = "2020-01-02".len();
 
 enum Form {
     Millis,
-    /// The pattern is without its fraction.
-    Pattern {
-        pattern: DatePattern,
-        has_fraction: bool,
-        has_zone: bool,
-    },
+    Pattern(JodaPattern),
+}
+
+struct Forms(Vec<Form>);
+
+impl Forms {
+    fn of(format: &FileFormat) -> Result<Option<Self>> {
+        let Some(list) = format.property(PROPERTY) else { return Ok(None) };
+        let form = |form: &str| match form.replace('\0', ",") {
+            form if form.eq_ignore_ascii_case("millis") => Ok(Form::Millis),
+            form => JodaPattern::new(&form)
+                .map(Form::Pattern)
+                .map_err(|error| Error::invalid(format!("{PROPERTY}: {error}"))),
+        };
+        Ok(Some(Self(list.replace("\\,", "\0").split(',').map(form).collect::<Result<_>>()?)))
+    }
+
+    fn parse(&self, text: &[u8]) -> Option<i128> {
+        let millis = self.0.iter().find_map(|form| match form {
+            Form::Millis => parse_integer(text),
+            Form::Pattern(pattern) => pattern.parse(text),
+        })?;
+        // Joda-Time stops at milliseconds, but what INSERT wrote must read back whole.
+        let may_be_finer = text.get(SPACE_AFTER_DATE) == Some(&b' ') && text.len() > "2020-01-02 03:04:05.678".len();
+        let finer = may_be_finer.then(|| parse_timestamp(text)).flatten();
+        Some(
+            finer
+                .filter(|nanos| nanos.div_euclid(NANOS_PER_MILLI) == millis.into())
+                .unwrap_or(i128::from(millis) * NANOS_PER_MILLI),
+        )
+    }
+
+    /// Fails if a timestamp in one of these `rows` would be read as another.
+    fn check(&self, column: &Column, rows: std::ops::Range<usize>, data_type: &DataType) -> Result<()> {
+        for row in rows.filter(|&row| column.is_valid(row)) {
+            match data_type {
+                DataType::Timestamp => {
+                    let (value, mut text) = (column.wides().value(row), vec![]);
+                    write_timestamp(value, &mut text);
+                    if self.parse(&text).is_some_and(|read| read != value) {
+                        let text = quote_for_message(&text);
+                        return Err(Error::data(format!(
+                            "by the table's {PROPERTY}, {text} would read back as another time"
+                        )));
+                    }
+                }
+                DataType::Array(item) => self.check(column.lists().values(), item_range(column, row), item)?,
+                DataType::Map(key, value) => {
+                    for (part, data_type) in column.lists().values().structs().columns().iter().zip([key, value]) {
+                        self.check(part, item_range(column, row), data_type)?;
+                    }
+                }
+                DataType::Struct(fields) => {
+                    for (part, field) in column.structs().columns().iter().zip(&fields[..]) {
+                        self.check(part, row..row + 1, &field.data_type)?;
+                    }
+                }
+                _ => break,
+            }
+        }
+        Ok(())
+    }
 }
 
 pub fn with_timestamp_formats(syntax: Syntax, format: &FileFormat) -> Result<Syntax> {
-    let Some(list) = format.property(PROPERTY) else { return Ok(syntax) };
-    let list = list.replace("\\,", "\0");
-    let forms = list.split(',').map(|form| Form::new(&form.replace('\0', ","))).collect::<Result<Vec<_>>>()?;
-    let utc = Zone::utc();
-    let parser = move |text: &[u8]| {
-        let millis = forms.iter().find_map(|form| form.parse(text, &utc))?;
-        Some(i128::from(millis) * i128::from(NANOS_PER_MILLI))
-    };
-    Ok(Syntax { timestamp_parser: Some(Arc::new(parser)), ..syntax })
+    let Some(forms) = Forms::of(format)? else { return Ok(syntax) };
+    Ok(Syntax { timestamp_parser: Some(Arc::new(move |text| forms.parse(text))), ..syntax })
 }
 
-impl Form {
-    fn new(form: &str) -> Result<Self> {
-        if form.eq_ignore_ascii_case("millis") {
-            return Ok(Self::Millis);
+/// Timestamps are always written in the usual form, which a pattern such as `yyyy-dd-MM HH:mm:ss` would misread.
+pub fn checking(encode: EncodeRows, format: &FileFormat, columns: &[Field]) -> Result<EncodeRows> {
+    let Some(forms) = Forms::of(format)?.filter(|_| !is_on(format, IS_EXPORT)) else { return Ok(encode) };
+    let columns = columns.to_vec();
+    Ok(Box::new(move |batch, out| {
+        for (column, field) in batch.columns().iter().zip(&columns) {
+            let checked = forms.check(column, 0..batch.rows(), &field.data_type);
+            checked.map_err(|error| error.context(format!("column {}", field.name)))?;
         }
-        let whole = form.split_once(".S").map(|(before, after)| [before, after.trim_start_matches('S')].concat());
-        let pattern = DatePattern::new(whole.as_deref().unwrap_or(form))
-            .map_err(|error| Error::invalid(format!("{PROPERTY}: {error}")))?;
-        let has_zone = form.split('\'').step_by(2).any(|unquoted| unquoted.contains(['z', 'Z', 'X']));
-        Ok(Self::Pattern { pattern, has_fraction: whole.is_some(), has_zone })
-    }
-
-    fn parse(&self, text: &[u8], utc: &Zone) -> Option<i64> {
-        let Self::Pattern { pattern, has_fraction, has_zone } = self else { return parse_integer(text) };
-        let (mut text, mut fraction) = (text.to_vec(), 0);
-        if *has_fraction {
-            let point = memchr::memrchr(b'.', &text)?;
-            let end = point + 1 + text[point + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count();
-            fraction = parse_decimal(&text[point..end.min(point + 4)], 3, 3)? as i64;
-            text.drain(point..end);
-        }
-        let millis = pattern.parse(&text, utc)?;
-
-        // What rolled over or was left unread shows when the time is written again.
-        let mut again = vec![];
-        pattern.format(millis.div_euclid(1000), (millis.rem_euclid(1000) * NANOS_PER_MILLI) as u32, utc, &mut again);
-        let outline = |text: &[u8]| {
-            let pieces = text.chunk_by(|a, b| a.is_ascii_alphabetic() && b.is_ascii_alphabetic());
-            let pieces = pieces.map(|piece| piece[0].to_ascii_lowercase());
-            pieces.filter(|&byte| byte != b'0').collect::<Vec<_>>()
-        };
-        (*has_zone || outline(&again) == outline(&text)).then(|| millis.checked_add(fraction))?
-    }
+        encode(batch, out)
+    }))
 }

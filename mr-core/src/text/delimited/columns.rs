@@ -53,11 +53,10 @@ impl<'a> ColumnParser<'a> {
         match *data_type {
             Void => column::nulls(data_type, spans.len()),
             Boolean => {
-                let otherwise = syntax.has_java_values.then_some(false);
                 let (values, nulls) = self.slowly(spans, &|text| match text {
                     [b'1' | b't' | b'T'] if syntax.has_short_booleans => Some(true),
                     [b'0' | b'f' | b'F'] if syntax.has_short_booleans => Some(false),
-                    _ => parse_boolean(text).or(otherwise),
+                    _ => parse_boolean(text),
                 });
                 column::bools(BooleanBuffer::collect_bool(values.len(), |row| values[row]), nulls)
             }
@@ -76,7 +75,7 @@ impl<'a> ColumnParser<'a> {
             }),
             IntervalYearMonth => ints(self.slowly(spans, &parse_interval_year_month)),
             IntervalDayTime => wides(self.slowly(spans, &parse_interval_day_time)),
-            Binary if !syntax.has_java_values => self.copied(spans, &decode_binary),
+            Binary if !syntax.has_raw_binary => self.copied(spans, &decode_binary),
             String | Binary => self.strings(spans, None),
             Char(length) => self.strings(spans, Some(&|text| fit_char(text, length).len())),
             Varchar(length) => self.strings(spans, Some(&|text| fit_varchar(text, length).len())),

@@ -6,8 +6,8 @@
 
 use arrow_array::Array;
 
-use super::Syntax;
 use super::flat::{self, write_primitive};
+use super::{Syntax, property};
 use crate::scan::FileFormat;
 use crate::text::{item_range, quote_for_message, write_nested};
 use crate::vector::widest;
@@ -18,8 +18,20 @@ pub struct Encoder {
     columns: Vec<Field>,
     /// Between fields: one byte, but for `MultiDelimitSerDe`.
     separator: Vec<u8>,
-    is_checked: bool,
+    /// The bytes that end a row. A table with a delimiter of its own has none, and its writer checks for that.
+    line_breaks: &'static [u8],
+    reader: Reader,
     writes_nested_as_json: bool,
+}
+
+/// Who is to read the lines, which decides what a value may hold.
+#[derive(PartialEq)]
+enum Reader {
+    Table,
+    /// With the columns in which a separator is meant.
+    Script(Vec<usize>),
+    /// Values are written as they are.
+    Unknown,
 }
 
 /// The bytes of a value that would not read back.
@@ -29,12 +41,26 @@ impl Encoder {
     pub fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
         let syntax = Syntax::new(format, columns)?;
         let separator = vec![syntax.separators[0]];
-        Ok(Self { syntax, columns: columns.to_vec(), separator, is_checked: true, writes_nested_as_json: false })
+        let line_breaks = if format.property(property::ROW_SEPARATOR).is_some() { &b""[..] } else { b"\r\n" };
+        let reader = if property::is_on(format, property::IS_EXPORT) { Reader::Unknown } else { Reader::Table };
+        if reader == Reader::Table && columns.len() > 1 && line_breaks.contains(&separator[0]) {
+            return Err(Error::invalid("fields that a line break separates would read back as rows"));
+        }
+        Ok(Self { syntax, columns: columns.to_vec(), separator, line_breaks, reader, writes_nested_as_json: false })
     }
 
     /// Writes values that would not read back as they are, instead of failing.
     pub fn unchecked(self) -> Self {
-        Self { is_checked: false, ..self }
+        Self { reader: Reader::Unknown, ..self }
+    }
+
+    /// Lets the values of the columns `with_fields` hold separators, and words errors for TRANSFORM.
+    pub fn for_script(self, with_fields: &[usize]) -> Self {
+        Self { reader: Reader::Script(with_fields.into()), ..self }
+    }
+
+    fn is_checked(&self) -> bool {
+        self.reader != Reader::Unknown
     }
 
     /// Writes arrays, maps and structs as the CLI prints them, which is how Hive hands them to a script.
@@ -52,13 +78,23 @@ impl Encoder {
         let is_flat = !self.columns.iter().any(|column| column.data_type.is_nested());
         if let ([separator], true, None) = (&self.separator[..], is_flat && batch.width() > 0, self.syntax.escape) {
             let start = out.len();
-            flat::write_rows(batch, self.columns.iter().map(|column| &column.data_type), *separator, self.null(), out);
-            if !self.is_checked || widest(|| count_marks(&out[start..], *separator)) == batch.rows() * batch.width() {
+            flat::write_rows(
+                batch,
+                self.columns.iter().map(|column| self.written_type(&column.data_type)),
+                *separator,
+                self.null(),
+                out,
+            );
+            if !self.is_checked() || widest(|| count_marks(&out[start..], *separator)) == batch.rows() * batch.width() {
                 return Ok(());
             }
             out.truncate(start);
         }
         self.encode_with_care(batch, out)
+    }
+
+    fn written_type<'t>(&self, data_type: &'t DataType) -> &'t DataType {
+        if self.syntax.has_raw_binary && *data_type == DataType::Binary { &DataType::String } else { data_type }
     }
 
     fn null(&self) -> &[u8] {
@@ -71,8 +107,9 @@ impl Encoder {
             for (position, (column, field)) in batch.columns().iter().zip(&self.columns).enumerate() {
                 let is_last = position + 1 == batch.width();
                 enclosing.clear();
-                enclosing.extend(b"\r\n");
-                if self.separator.len() == 1 && !(is_last && self.syntax.last_column_takes_rest) {
+                enclosing.extend(self.line_breaks);
+                let has_fields = matches!(&self.reader, Reader::Script(columns) if columns.contains(&position));
+                if self.separator.len() == 1 && !has_fields && !(is_last && self.syntax.last_column_takes_rest) {
                     enclosing.push(self.separator[0]);
                 }
                 let start = out.len();
@@ -83,7 +120,7 @@ impl Encoder {
                     && memchr::memmem::find(&out[start..], &self.separator).is_some_and(|at| start + at < end);
                 match written {
                     Err(Unwritable(value)) => return Err(self.refuse(field, &value)),
-                    Ok(()) if ends_early && self.is_checked => return Err(self.refuse(field, &out[start..end])),
+                    Ok(()) if ends_early && self.is_checked() => return Err(self.refuse(field, &out[start..end])),
                     Ok(()) => {}
                 }
             }
@@ -102,14 +139,14 @@ impl Encoder {
         enclosing: &mut Vec<u8>,
         out: &mut Vec<u8>,
     ) -> Result<(), Unwritable> {
+        let start = out.len();
         if column.is_null(row) {
             out.extend_from_slice(self.null());
-            return Ok(());
+            return self.protect(start, false, enclosing, out);
         }
-        let start = out.len();
         if !data_type.is_nested() {
-            write_primitive(column, row, data_type, out);
-            return self.protect(start, data_type.is_text(), enclosing, out);
+            write_primitive(column, row, self.written_type(data_type), out);
+            return self.protect(start, self.written_type(data_type).is_text(), enclosing, out);
         }
         if self.writes_nested_as_json {
             write_nested(column, row, data_type, out);
@@ -156,7 +193,14 @@ impl Encoder {
                     }
                 }
             }
-        } else if self.is_checked && enclosing.iter().any(|byte| out[start..].contains(byte)) {
+            // An escape before any of its bytes tells a string from the text for NULL.
+            if out[start..] == *self.null()
+                && let Some(at) = out[start..].iter().position(|&byte| !matches!(byte, b'n' | b'r'))
+                && !self.null().contains(&escape)
+            {
+                out.insert(start + at, escape);
+            }
+        } else if self.is_checked() && enclosing.iter().any(|byte| out[start..].contains(byte)) {
             return Err(Unwritable(out[start..].to_vec()));
         }
         Ok(())
@@ -164,8 +208,14 @@ impl Encoder {
 
     #[cold]
     fn refuse(&self, field: &Field, value: &[u8]) -> Error {
-        let what = if memchr::memchr2(b'\r', b'\n', value).is_some() { "a line break" } else { "a separator" };
+        let breaks_line = self.line_breaks.iter().any(|byte| value.contains(byte));
+        let what = if breaks_line { "a line break" } else { "a separator" };
         let (name, value) = (&field.name, quote_for_message(value));
+        if let Reader::Script(_) = self.reader {
+            let harm = if breaks_line { "split the row" } else { "shift the columns after it" };
+            return Error::data(format!("TRANSFORM's {name}: {value} holds {what}, which would {harm}"))
+                .with_help("set hive.transform.escape.input=true, or remove it with regexp_replace");
+        }
         Error::data(format!("column {name}: {value} holds {what}, so it would not read back from delimited text"))
             .with_help(match self.syntax.escape {
                 None if self.separator.len() == 1 => {

@@ -65,6 +65,7 @@ pub struct Fields {
     /// Columns from here on are missing in every row.
     width: usize,
     rows: usize,
+    skipped_lines: usize,
     odd_rows: Vec<OddRow>,
     /// The second list that laying out needs.
     spare: Vec<u32>,
@@ -79,6 +80,7 @@ impl Fields {
     /// Finds the first `width` fields of each line. LF, CRLF, a lone CR and the end of `data` each end a line.
     pub fn split(&mut self, data: &[u8], syntax: &Syntax, width: usize) {
         let separator = syntax.separators[0];
+        self.skipped_lines = 0;
         self.odd_rows.clear();
         self.marks.clear();
         self.marks.push(BEFORE_BLOCK);
@@ -86,6 +88,8 @@ impl Fields {
 
         let may_escape = syntax.escape.is_some_and(|escape| memchr::memchr(escape, data).is_some());
         match regular_shape(data, &self.marks[1..], separator, separators) {
+            // Only lines without a separator can be empty.
+            Some((1, _)) if syntax.skips_empty_lines => self.lay_out(data, syntax, width),
             Some((fields, stride)) if !may_escape && (fields <= width || !syntax.last_column_takes_rest) => {
                 (self.width, self.stride, self.rows) = (fields, stride, (self.marks.len() - 1) / stride);
                 self.list_odd_regular_rows(width);
@@ -118,6 +122,10 @@ impl Fields {
             let at = mark as usize;
             match data.get(at) {
                 Some(b'\n') if at > 0 && data[at - 1] == b'\r' => _ = self.marks.pop(),
+                Some(b'\n' | b'\r') if mark == before_line.wrapping_add(1) && syntax.skips_empty_lines => {
+                    self.marks.pop();
+                    self.skipped_lines += 1;
+                }
                 Some(b'\n' | b'\r') | None => {
                     self.marks.push(mark);
                     self.end_row(syntax.last_column_takes_rest);
@@ -153,6 +161,11 @@ impl Fields {
 
     pub fn rows(&self) -> usize {
         self.rows
+    }
+
+    /// The rows, and the empty lines that [`Self::split`] has skipped.
+    pub fn lines(&self) -> usize {
+        self.rows + self.skipped_lines
     }
 
     /// Leaves out rows that merely end in separators, and a block whose rows all lack the same last columns.

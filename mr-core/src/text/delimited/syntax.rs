@@ -7,20 +7,32 @@ use crate::{DataType, Error, Field, Result};
 
 /// Hive's names for the properties.
 pub mod property {
+    use crate::scan::FileFormat;
+
     pub const FIELD_SEPARATOR: &str = "field.delim";
     pub const ITEM_SEPARATOR: &str = "collection.delim";
     pub const KEY_SEPARATOR: &str = "mapkey.delim";
     pub const LINE_SEPARATOR: &str = "line.delim";
+    /// Unlike [`LINE_SEPARATOR`], it may be any text.
+    pub const ROW_SEPARATOR: &str = "textinputformat.record.delimiter";
     pub const ESCAPE: &str = "escape.delim";
     pub const NULL: &str = "serialization.null.format";
     pub const LAST_COLUMN_TAKES_REST: &str = "serialization.last.column.takes.rest";
     /// In Hive only a setting.
     pub const SHORT_BOOLEANS: &str = "hive.lazysimple.extended_boolean_literal";
-    pub(super) const OLD_FIELD_SEPARATOR: &str = "serialization.format";
+    /// Hive 4's. `false` makes a BINARY its own bytes.
+    pub const HAS_BASE64: &str = "hive.serialization.decode.binary.as.base64";
+    /// skep's own: the rows go to a directory, as they are, whether or not they would read back.
+    pub const IS_EXPORT: &str = "skep.export";
+    pub const OLD_FIELD_SEPARATOR: &str = "serialization.format";
     /// So spelt until Hive 3.
-    pub(super) const OLD_ITEM_SEPARATOR: &str = "colelction.delim";
+    pub const OLD_ITEM_SEPARATOR: &str = "colelction.delim";
     pub(super) const MORE_LEVELS: &str = "hive.serialization.extend.nesting.levels";
     pub(super) const ALL_LEVELS: &str = "hive.serialization.extend.additional.nesting.levels";
+
+    pub fn is_on(format: &FileFormat, name: &str) -> bool {
+        format.property(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
 }
 
 pub type TimestampParser = Arc<dyn Fn(&[u8]) -> Option<i128> + Send + Sync>;
@@ -35,8 +47,9 @@ pub struct Syntax {
     pub last_column_takes_rest: bool,
     /// Whether `1`, `t`, `0` and `f` are BOOLEANs.
     pub has_short_booleans: bool,
-    /// Whether values are read as by Java's `valueOf`: any BOOLEAN but `true` is false, and a BINARY is not Base64.
-    pub has_java_values: bool,
+    /// Whether a BINARY is its own bytes, and not Base64.
+    pub has_raw_binary: bool,
+    pub skips_empty_lines: bool,
     /// Tried before Hive's own forms.
     pub timestamp_parser: Option<TimestampParser>,
 }
@@ -45,7 +58,7 @@ impl Syntax {
     /// Fails if `columns` nest deeper than there are separators.
     pub fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
         use property::*;
-        let is_set = |name| format.property(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let is_set = |name| is_on(format, name);
         let byte = |names: &[&str], default| {
             names.iter().find_map(|name| format.property(name)).and_then(to_byte).unwrap_or(default)
         };
@@ -67,17 +80,26 @@ impl Syntax {
             return Err(Error::invalid(format!("column {name} nests deeper than delimited text's {levels} levels"))
                 .with_help(format!("set the SerDe property '{ALL_LEVELS}'='true', or use ORC")));
         }
-        if format.property(LINE_SEPARATOR).is_some_and(|value| to_byte(value) != Some(b'\n')) {
-            return Err(Error::invalid("LINES TERMINATED BY takes only '\\n'").with_help("CRLF is read as well"));
-        }
+        Self::check_line_separator(format)?;
         Ok(Self {
             separators,
             escape: format.property(ESCAPE).map(|value| to_byte(value).unwrap_or(b'\\')),
             null: Some(format.property(NULL).unwrap_or("\\N").into()),
             last_column_takes_rest: is_set(LAST_COLUMN_TAKES_REST),
             has_short_booleans: is_set(SHORT_BOOLEANS),
+            has_raw_binary: format.property(HAS_BASE64).is_some_and(|value| value.eq_ignore_ascii_case("false")),
             ..Self::plain(1)
         })
+    }
+
+    pub fn check_line_separator(format: &FileFormat) -> Result<()> {
+        if format.property(property::LINE_SEPARATOR).is_some_and(|value| to_byte(value) != Some(b'\n')) {
+            return Err(Error::invalid("LINES TERMINATED BY takes only '\\n'").with_help(format!(
+                "CRLF is read as well; for another end of rows, set the property '{}'",
+                property::ROW_SEPARATOR
+            )));
+        }
+        Ok(())
     }
 
     /// For primitive fields that are taken just as they are.
@@ -88,14 +110,15 @@ impl Syntax {
             null: None,
             last_column_takes_rest: false,
             has_short_booleans: false,
-            has_java_values: false,
+            has_raw_binary: false,
+            skips_empty_lines: false,
             timestamp_parser: None,
         }
     }
 
     /// Whether an odd number of escape characters ends `text`, so that the next byte is no separator.
     #[inline]
-    pub(super) fn escapes_next(&self, text: &[u8]) -> bool {
+    pub fn escapes_next(&self, text: &[u8]) -> bool {
         self.escape.is_some_and(|escape| text.iter().rev().take_while(|&&byte| byte == escape).count() % 2 == 1)
     }
 }

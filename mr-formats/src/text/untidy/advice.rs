@@ -32,9 +32,12 @@ impl Notes<'_> {
                 "the header has the columns in another order, but they are read by position".into(),
                 "declare the columns in the order of the file".into(),
             ),
-            Cause::Total => (
+            Cause::Total(lines) => (
                 "a line of totals is read as a row".into(),
-                format!("ALTER TABLE {table} SET TBLPROPERTIES ('{FOOTER_LINES}'='{}')", self.options.footer_lines + 1),
+                format!(
+                    "ALTER TABLE {table} SET TBLPROPERTIES ('{FOOTER_LINES}'='{}')",
+                    self.options.footer_lines + lines
+                ),
             ),
             Cause::Padding => (
                 "a space follows each separator, and is read as part of the value".into(),
@@ -60,13 +63,16 @@ impl Notes<'_> {
                 "fields are in quotes, which delimited text takes for part of the value".into(),
                 "declare the table with ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.OpenCSVSerde'".into(),
             ),
-            Cause::OpenQuote => (
-                "a quote is still open at the end of the line, so the rest of the row is NULL".into(),
-                "OpenCSVSerde cannot read line breaks inside a value: remove them, and double any lone quote".into(),
+            Cause::StrayQuote => (
+                "a quote opens a field and is not closed, so it is read as part of the value".into(),
+                format!(
+                    "double each quote inside a value; if the file has no quoting, {}",
+                    set("quoteChar", "'\\000'")
+                ),
             ),
-            Cause::DroppedEscape => (
-                "an escape character, by default the backslash, escapes nothing and is dropped".into(),
-                format!("to keep backslashes, {}", set("escapeChar", "'\\000'")),
+            Cause::QuotedRows => (
+                "lines that look like whole rows lie between two quotes, so they are read as one value".into(),
+                format!("if the quotes are stray, remove them, or {}", set("quoteChar", "'\\000'")),
             ),
             Cause::NoMatch => (
                 "lines do not match input.regex, so they are read as rows of NULLs".into(),

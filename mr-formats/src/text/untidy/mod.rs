@@ -1,6 +1,6 @@
 //! Why a file's rows are not what its owner expects.
 //!
-//! Hive turns whatever it cannot read into NULLs without a word. skep gives the same rows, and keeps for each cause its
+//! Hive turns whatever it cannot read into NULLs without a word. skep gives those NULLs too, and keeps for each cause its
 //! first place and a count. Clean files pay nothing per row: the scanner and the parsers report what they stumble on
 //! anyway, and the rest is looked for only at the edges of a split.
 
@@ -9,6 +9,7 @@ mod edges;
 #[cfg(test)]
 mod tests;
 
+use mr_core::DataType;
 use mr_core::report::Warning;
 use mr_core::scan::FileScan;
 use mr_core::text::delimited::Span;
@@ -28,16 +29,18 @@ pub enum Cause {
     Header(usize),
     /// The skipped header names the columns in another order than the table.
     OtherOrder,
-    Total,
-    /// Also one of nothing but separators, as spreadsheets save an empty row.
+    /// So many lines from a line of totals to the end.
+    Total(usize),
+    /// One of nothing but spaces, or separators as spreadsheets save an empty row.
     BlankLine,
     Padding,
     OtherSeparator(u8),
     TooFewFields,
     TooManyFields,
     Quotes,
-    OpenQuote,
-    DroppedEscape,
+    StrayQuote,
+    /// A quoted value holds what look like whole rows.
+    QuotedRows,
     NoMatch,
     NotUtf8,
     AlreadyUtf8,
@@ -141,14 +144,14 @@ impl<'a> Notes<'a> {
             }
             self.header_rows = edges::count_header_rows(rows, columns);
             if self.header_rows > 0 {
-                self.note_line(Cause::Header(self.header_rows), rows, 0);
+                self.note_line(Cause::Header(rows.lines_around(self.header_rows - 1).0 as usize + 1), rows, 0);
             }
         }
         if starts_split && edges::is_padded(rows, columns.len()) {
             self.note_line(Cause::Padding, rows, 0);
         }
         if ends_file && edges::is_total(rows, last) {
-            self.note_line(Cause::Total, rows, last);
+            self.note_line(Cause::Total(rows.lines_around(last).1 as usize), rows, last);
         }
         if starts_split || ends_file {
             // With two columns, a lone separator is too likely to be data.
@@ -172,7 +175,7 @@ impl<'a> Notes<'a> {
             && !head.starts_with("\u{feff}".as_bytes())
             && let Some((row, line)) = lines.find(|(_, line)| !line.is_ascii() && str::from_utf8(line).is_ok())
         {
-            let place = row.checked_sub(self.options.header_lines).map(|row| Place { row: row as u64, offset: 0 });
+            let place = row.checked_sub(self.options.header_lines).map(|row| Place { line: row as u64, offset: 0 });
             self.findings.push(Finding { cause: Cause::AlreadyUtf8, place, value: line.into(), count: 1 });
         }
     }
@@ -224,7 +227,8 @@ impl<'a> Notes<'a> {
             return self.note_line(Cause::Utf16, rows, 0);
         }
         // The sample may end inside a character, so the lines have the last word.
-        if !sample.is_ascii() && encoding_rs::Encoding::utf8_valid_up_to(sample) < sample.len() {
+        let has_bytes = self.scan.stored_columns.iter().any(|column| column.data_type == DataType::Binary);
+        if !has_bytes && !sample.is_ascii() && encoding_rs::Encoding::utf8_valid_up_to(sample) < sample.len() {
             for row in sampled_rows() {
                 let is_text =
                     |chunk: std::str::Utf8Chunk| chunk.invalid().iter().all(|byte| self.separators.contains(byte));
@@ -267,7 +271,7 @@ impl<'a> Notes<'a> {
         let is_told = |finding: &&Finding| match finding.cause {
             cause if is_utf16 => cause == Cause::Utf16,
             Cause::NotUtf8 => !has(|cause| cause == Cause::AlreadyUtf8),
-            Cause::Unreadable(0) if finding.count == 1 && has(|cause| cause == Cause::Total) => false,
+            Cause::Unreadable(0) if finding.count == 1 && has(|cause| matches!(cause, Cause::Total(_))) => false,
             Cause::Unreadable(0) | Cause::TooFewFields => !has_other_separator,
             _ => true,
         };

@@ -43,10 +43,11 @@ fn each_cause_is_told_once_with_its_place_and_fix() {
             CLEAN.replace(',', "\t"),
             &["line 1: ", "'1\\ta\\t2020-01-02' (2)", "t SET SERDEPROPERTIES ('field.delim'='\\t')"],
         ),
-        (format!("{CLEAN}\n{CLEAN}\n"), &["line 3: lines without values", "'' (2)"]),
+        (format!("{CLEAN}\n \n{CLEAN} \n"), &["line 4: lines without values", "' ' (2)"]),
         (format!("{CLEAN}\"3\",\"b\",\n"), &["line 3", "OpenCSVSerde"]),
         (format!("{CLEAN},,\n"), &["line 3: lines without values"]),
         (format!("{CLEAN}Total,,\n"), &["line 3", "('skip.footer.line.count'='1')"]),
+        (format!("{CLEAN}\nTotal,,\n\n"), &["line 4", "('skip.footer.line.count'='2')"]),
         ("1, a, 2020-01-02\n".into(), &["a space follows"]),
         (format!("{CLEAN}3,b\n"), &["fewer fields", "line 3"]),
         (format!("{CLEAN}3,b,,more\n"), &["more fields", "line 3"]),
@@ -68,11 +69,11 @@ fn each_cause_is_told_once_with_its_place_and_fix() {
     assert_one(warnings(&skipping, format!("c1,c0,c2\n{CLEAN}")), &["line 1: the header has the columns in another"]);
 
     let csv = FileFormat::new("csv");
-    assert_one(warnings(&csv, "1,\"open,\n"), &["still open", "line 1"]);
+    assert_one(warnings(&csv, "1,\"a\nb\",\n\n2,\"open,\n"), &["is not closed", "line 4"]);
+    assert_one(warnings(&csv, "1,\"open,\n2,b,\n3,5\",\n"), &["look like whole rows", "line 1"]);
     let padded = Table::new(&csv, &[const { DataType::String }; 4], "1, \"a, b\", c, d\n");
     padded.rows().unwrap();
     assert_one(told(&padded), &["a space follows"]);
-    assert_one(warnings(&csv, "1,C:\\dir,\n"), &["backslash", "escapeChar"]);
     assert_one(warnings(&csv, "\"1\";\"a\";\"b\"\n"), &["separated by ';'", "separatorChar"]);
 }
 
