@@ -85,12 +85,40 @@ pub type LoadCode = fn(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: 
 
 pub type Task = Arc<dyn TaskContext>;
 
+/// Which attempt of which job a task is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TaskIdentity {
+    /// Tells the runs of jobs apart, whose numbers start afresh in each statement.
+    pub run: u64,
+    pub job: usize,
+    pub is_map: bool,
+    pub earlier_attempts: u32,
+    /// The job's tasks of this kind, where they are known.
+    pub tasks: Option<u64>,
+}
+
+/// The part of a file that a map task is reading.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskInput {
+    pub url: String,
+    pub bytes: std::ops::Range<u64>,
+}
+
 /// What the runtime offers one attempt of one task.
 pub trait TaskContext: Send + Sync {
     fn settings(&self) -> &Settings;
 
     /// The task's number among its job's map tasks, or among its reduce tasks.
     fn number(&self) -> usize;
+
+    fn identity(&self) -> TaskIdentity {
+        TaskIdentity::default()
+    }
+
+    /// It changes as a task goes from one small file to the next.
+    fn input(&self) -> Option<TaskInput> {
+        None
+    }
 
     /// Differs between tasks and between statements, but not between attempts: a rerun draws the same `rand()`.
     fn seed(&self) -> u64;

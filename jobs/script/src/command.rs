@@ -8,10 +8,10 @@ use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use mr_core::task::Task;
-use mr_core::{Error, Result, Settings};
+use mr_core::{Error, Result};
 use tempfile::TempDir;
 
-use crate::Script;
+use crate::{Script, environment};
 
 /// The system's error for a program that has no `#!` line. Java then gives the file to `sh`.
 const NOT_A_PROGRAM: i32 = 8;
@@ -47,7 +47,8 @@ pub fn start(script: &Script, task: &Task) -> Result<(Child, TempDir)> {
     let program = locate(program, folder.path());
     let spawn = |program: &Path, first: Option<&Path>| {
         let mut command = Command::new(program);
-        command.args(first).args(args).current_dir(&folder).envs(variables(task, folder.path()));
+        command.args(first).args(args).current_dir(&folder);
+        environment::prepare(&mut command, task, folder.path());
         command.envs(script.variables.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
     };
@@ -104,18 +105,6 @@ fn locate(program: &str, folder: &Path) -> PathBuf {
         _ if program.contains('/') => std::path::absolute(program).unwrap_or_else(|_| program.into()),
         _ => program.into(),
     }
-}
-
-/// The session's settings, with `_` for each sign in their names, the task's number, and PATH.
-fn variables(task: &Task, folder: &Path) -> Vec<(String, std::ffi::OsString)> {
-    let shown = task.settings().changed().filter(|(name, value)| !value.contains('\0') && !Settings::is_secret(name));
-    let variable = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-    let mut variables: Vec<_> = shown.map(|(name, value)| (variable(name), value.into())).collect();
-    variables.push(("mapreduce_task_partition".into(), task.number().to_string().into()));
-    let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
-    let path = std::env::join_paths([folder.into()].into_iter().chain(std::env::split_paths(&inherited)));
-    variables.push(("PATH".into(), path.unwrap_or(inherited)));
-    variables
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
 //! A user's program inside a task, which reads and writes lines. TRANSFORM and streaming jobs both run theirs here.
 //!
-//! `command` starts it, `process` moves the lines, and `stderr` hears its counters and its last words.
+//! `command` starts it in its `environment`, `process` moves the lines, and `stderr` hears its counters and its last words.
 
 mod command;
+mod environment;
 mod process;
 mod stderr;
 mod unpacked;

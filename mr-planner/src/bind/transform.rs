@@ -2,7 +2,10 @@
 
 use itertools::Itertools;
 use mr_core::scan::FileFormat;
-use mr_core::{DataType, Field, Result};
+use mr_core::settings::TRANSFORM_ESCAPES;
+use mr_core::text::delimited::{Syntax, property};
+use mr_core::{DataType, Field, Result, Value};
+use mr_expr::Expr;
 use mr_relational::script::ScriptSpec;
 use mr_syntax::ast;
 
@@ -29,7 +32,7 @@ impl Binder<'_> {
         let output_columns = output_columns(transform)?;
         let mut output_format = text_format(transform.output_format.as_ref());
         if transform.columns.is_empty() && transform.output_format.is_none() {
-            output_format = output_format.with("serialization.last.column.takes.rest", "true");
+            output_format = output_format.with(property::LAST_COLUMN_TAKES_REST, "true");
         }
         let output = |field: &Field| Output {
             name: field.name.clone(),
@@ -38,18 +41,37 @@ impl Binder<'_> {
         };
         let outputs: Vec<_> = output_columns.iter().map(output).collect();
         let args: Vec<_> = items.into_iter().map(|item| item.value).collect();
+        let mut input_format = text_format(transform.input_format.as_ref());
+        if transform.input_format.is_none() && args.iter().any(|arg| arg.data_type == DataType::Binary) {
+            // Hive sends the bytes themselves. What comes back is then not taken for Base64 either.
+            input_format = input_format.with(property::HAS_BASE64, "false");
+            if transform.output_format.is_none() {
+                output_format = output_format.with(property::HAS_BASE64, "false");
+            }
+        }
         let spec = ScriptSpec {
             command: transform.command.value.clone(),
             files: self.context.added_files.to_vec(),
             input_types: args.iter().map(|arg| arg.data_type.clone()).collect(),
-            input_format: text_format(transform.input_format.as_ref()),
+            inputs_with_fields: args_with_fields(&args, &input_format)?,
+            input_format,
             nested_as_json: transform.input_format.is_none(),
+            escapes: self.context.settings.get(&TRANSFORM_ESCAPES),
             output_format,
             output_columns,
         };
         let columns = outputs.iter().map(|output| output.id).collect();
         Ok(Relation { plan: plan.then(Node::Script { args, spec, columns }), outputs })
     }
+}
+
+/// The arguments in which a separator shifts nothing by accident: the last, and those that spell one out, as
+/// `concat_ws('\t', a, b)` does.
+fn args_with_fields(args: &[Expr], format: &FileFormat) -> Result<Vec<usize>> {
+    let separator = Syntax::new(format, &[])?.separators[0];
+    let mut spells_it =
+        |expr: &Expr| matches!(expr.as_literal(), Some(Value::Bytes(text)) if text.contains(&separator));
+    Ok((0..args.len()).filter(|&at| at + 1 == args.len() || args[at].any(&mut spells_it)).collect())
 }
 
 fn output_columns(transform: &ast::Transform) -> Result<Vec<Field>> {

@@ -9,7 +9,7 @@ use mr_core::progress::PhaseProgress;
 use mr_core::report::counter::{BYTES_READ, MAP_INPUT_RECORDS};
 use mr_core::report::{Counters, Warning};
 use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
-use mr_core::task::{BatchStore, Task, TaskContext};
+use mr_core::task::{BatchStore, Task, TaskContext, TaskIdentity, TaskInput};
 use mr_core::{Batch, MemoryPool, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 use serde::{Deserialize, Serialize};
@@ -95,6 +95,7 @@ pub struct Attempt {
     pub bypasses_cache: bool,
     settings: Settings,
     stop: Stop,
+    input: Arc<Mutex<Option<TaskInput>>>,
     tally: Arc<Mutex<Tally>>,
     created_files: Arc<Mutex<Vec<String>>>,
 }
@@ -111,6 +112,7 @@ impl Attempt {
             bypasses_cache: false,
             settings: settings.clone(),
             stop: stop.clone(),
+            input: Arc::default(),
             tally: Arc::default(),
             created_files: Arc::default(),
         }
@@ -136,6 +138,10 @@ impl Attempt {
             file.bypass_cache();
         }
         Ok(file)
+    }
+
+    pub fn set_input(&self, input: TaskInput) {
+        *lock(&self.input) = Some(input);
     }
 
     /// Starts an output file, which [`Self::discard`] removes.
@@ -175,6 +181,20 @@ impl TaskContext for Attempt {
 
     fn number(&self) -> usize {
         self.id.task
+    }
+
+    fn identity(&self) -> TaskIdentity {
+        TaskIdentity {
+            run: self.resources.seed,
+            job: self.id.job,
+            is_map: self.id.phase != Phase::Reduce,
+            earlier_attempts: self.id.attempt.saturating_sub(1),
+            tasks: self.progress.as_ref().map(|phase| phase.tasks),
+        }
+    }
+
+    fn input(&self) -> Option<TaskInput> {
+        lock(&self.input).clone()
     }
 
     fn seed(&self) -> u64 {

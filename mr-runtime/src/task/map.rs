@@ -2,7 +2,7 @@
 
 use mr_core::job::{Input, Job};
 use mr_core::report::counter::MAP_INPUT_RECORDS;
-use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, TaskContext};
+use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, TaskContext, TaskInput};
 use mr_core::{Batch, Error, Result};
 
 use super::Attempt;
@@ -23,6 +23,7 @@ pub fn map_split(
             let mut filters = code.scan_filters(input, &task)?;
             for range in ranges {
                 let file = &scan.files[range.file];
+                attempt.set_input(TaskInput { url: file.url(), bytes: range.bytes.clone() });
                 let batches = mr_formats::read(
                     attempt.open_input(&file.path)?,
                     scan,

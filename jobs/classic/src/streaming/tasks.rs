@@ -88,18 +88,18 @@ fn with_lines(block: &[u8], take: impl FnOnce(&[&[u8]]) -> Result<()>) -> Result
 struct Code(Arc<Loaded>);
 
 impl Code {
-    fn runner(&self, task: &Task, is_map: bool) -> Runner {
-        Runner { loaded: self.0.clone(), task: task.clone(), is_map }
+    fn runner(&self, task: &Task) -> Runner {
+        Runner { loaded: self.0.clone(), task: task.clone() }
     }
 }
 
 impl JobCode for Code {
     fn mapper(&self, _input: usize, task: &Task) -> Result<Box<dyn Mapper>> {
-        Ok(Box::new(MapLines { runner: self.runner(task, true), running: None }))
+        Ok(Box::new(MapLines { runner: self.runner(task), running: None }))
     }
 
     fn combiner(&self, _channel: usize, task: &Task) -> Result<Option<Box<dyn Combiner>>> {
-        Ok(self.0.job.combiner.is_some().then(|| Box::new(self.runner(task, true)) as _))
+        Ok(self.0.job.combiner.is_some().then(|| Box::new(self.runner(task)) as _))
     }
 
     fn partitioner(&self, _channel: usize, _task: &Task) -> Result<Option<Box<dyn Partitioner>>> {
@@ -107,7 +107,7 @@ impl JobCode for Code {
     }
 
     fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>> {
-        Ok(Box::new(self.runner(task, false)))
+        Ok(Box::new(self.runner(task)))
     }
 }
 
@@ -115,21 +115,14 @@ impl JobCode for Code {
 struct Runner {
     loaded: Arc<Loaded>,
     task: Task,
-    is_map: bool,
 }
 
 impl Runner {
-    fn start(&self, command: &str, input_file: Option<&[u8]>) -> Result<Process> {
-        let mut variables = vec![("mapreduce_task_ismap".into(), self.is_map.to_string())];
-        if let Some(file) = input_file.map(String::from_utf8_lossy) {
-            variables
-                .extend(["mapreduce_map_input_file", "map_input_file"].map(|name| (name.into(), file.to_string())));
-        }
-        variables.extend_from_slice(&self.loaded.job.variables);
+    fn start(&self, command: &str) -> Result<Process> {
         let script = Script {
             command,
             files: self.loaded.files.paths(),
-            variables: &variables,
+            variables: &self.loaded.job.variables,
             adding_files: "-file",
             checks_status: self.task.settings().get(&STREAM_CHECKS_STATUS),
         };
@@ -142,7 +135,7 @@ impl Runner {
         if sorted.peek().is_none() {
             return Ok(());
         }
-        let mut process = self.start(command, None)?;
+        let mut process = self.start(command)?;
         let mut take = |block: Vec<u8>| with_lines(&block, &mut take);
         while process.is_reading()
             && let Some(rows) = sorted.next()
@@ -176,7 +169,7 @@ impl Mapper for MapLines {
         }
         let (process, _) = match &mut self.running {
             Some(running) => running,
-            none => none.insert((self.runner.start(command, Some(file))?, file.into())),
+            none => none.insert((self.runner.start(command)?, file.into())),
         };
         let mut block = vec![];
         for line in lines {

@@ -1,7 +1,8 @@
 //! TRANSFORM: rows through a user's program, as lines of text.
 //!
-//! Each task runs the program once, starting it at the first row. The program may write any number of rows at any
-//! time, and may stop reading early. It fails the task by exiting with a status other than 0.
+//! Each task starts the program at its first row, and a map task afresh for each file, which the program may ask for by
+//! name. It may write any number of rows at any time, and may stop reading early. It fails the task by exiting with a
+//! status other than 0.
 
 mod escape;
 #[cfg(test)]
@@ -9,14 +10,13 @@ mod tests;
 
 use mr_core::column::Buffer;
 use mr_core::scan::FileFormat;
-use mr_core::settings::TRANSFORM_ESCAPES;
-use mr_core::task::{Flow, Task};
+use mr_core::task::{Flow, Task, TaskInput};
 use mr_core::text::delimited::{Decoder, Encoder};
 use mr_core::{Batch, DataType, Field, Result};
 use mr_script::Process;
 use serde::{Deserialize, Serialize};
 
-use crate::operator::{Next, Operator};
+use crate::operator::{Next, Operator, more};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScriptSpec {
@@ -24,23 +24,27 @@ pub struct ScriptSpec {
     /// The files from ADD FILE, which the program finds in its working folder.
     pub files: Vec<String>,
     pub input_types: Vec<DataType>,
+    /// The inputs that may hold separators, and so reach the program as several fields.
+    pub inputs_with_fields: Vec<usize>,
     /// How rows are written to the program and read back: delimited text, by default with tabs.
     pub input_format: FileFormat,
     /// Whether arrays, maps and structs are written as JSON, as they are when the input has no ROW FORMAT.
     pub nested_as_json: bool,
+    /// `hive.transform.escape.input`.
+    pub escapes: bool,
     pub output_format: FileFormat,
     pub output_columns: Vec<Field>,
 }
 
 pub fn operator(spec: &ScriptSpec, task: &Task) -> Result<Box<dyn Operator>> {
-    let inputs: Vec<_> = spec.input_types.iter().map(|data_type| Field::new("", data_type.clone())).collect();
-    // Scripts count on a tab inside a string reaching them as a separator.
-    let encoder = Encoder::new(&spec.input_format, &inputs)?.unchecked();
-    let escapes = task.settings().get(&TRANSFORM_ESCAPES);
+    let input = |(at, data_type): (usize, &DataType)| Field::new(format!("argument {}", at + 1), data_type.clone());
+    let inputs: Vec<_> = spec.input_types.iter().enumerate().map(input).collect();
+    let encoder = Encoder::new(&spec.input_format, &inputs)?.for_script(&spec.inputs_with_fields);
     Ok(Box::new(Script {
         encoder: if spec.nested_as_json { encoder.with_nested_as_json() } else { encoder },
-        output: Output { decoder: Decoder::new(&spec.output_format, &spec.output_columns)?, escapes },
+        output: Output { decoder: Decoder::new(&spec.output_format, &spec.output_columns)?, escapes: spec.escapes },
         process: None,
+        input: None,
         spec: spec.clone(),
         task: task.clone(),
     }))
@@ -50,6 +54,8 @@ struct Script {
     encoder: Encoder,
     output: Output,
     process: Option<Process>,
+    /// What the task was reading when `process` started.
+    input: Option<TaskInput>,
     spec: ScriptSpec,
     task: Task,
 }
@@ -66,8 +72,23 @@ impl Output {
     }
 }
 
+impl Script {
+    fn end_process(&mut self, next: Next) -> Result<Flow> {
+        let mut flow = Flow::More;
+        if let Some(process) = self.process.take() {
+            process.finish(&mut |lines| self.output.pass_on(lines, next).inspect(|&latest| flow = latest))?;
+        }
+        Ok(flow)
+    }
+}
+
 impl Operator for Script {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
+        let input = self.task.input();
+        if input != self.input {
+            self.input = input;
+            more!(self.end_process(next));
+        }
         let process = match &mut self.process {
             Some(process) => process,
             none => {
@@ -86,6 +107,6 @@ impl Operator for Script {
     }
 
     fn finish(&mut self, next: Next) -> Result<()> {
-        self.process.take().map_or(Ok(()), |process| process.finish(&mut |lines| self.output.pass_on(lines, next)))
+        self.end_process(next).map(drop)
     }
 }

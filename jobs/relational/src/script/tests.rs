@@ -11,8 +11,10 @@ fn spec(command: &str) -> ScriptSpec {
         command: command.into(),
         files: vec![],
         input_types: vec![DataType::String],
+        inputs_with_fields: vec![],
         input_format: format.clone(),
         nested_as_json: true,
+        escapes: false,
         output_format: format,
         output_columns: vec![Field::new("line", DataType::String)],
     }
@@ -87,8 +89,6 @@ fn settings_become_variables_unless_secret() {
 
 #[test]
 fn escapes_carry_line_ends_through() {
-    let mut settings = Settings::default();
-    settings.set("hive.transform.escape.input", "true").unwrap();
     let lines = ["a\tb\nc\\n\r".into(), Value::Null];
-    assert_eq!(run(&spec("cat"), settings, &lines).unwrap(), lines);
+    assert_eq!(run(&ScriptSpec { escapes: true, ..spec("cat") }, Settings::default(), &lines).unwrap(), lines);
 }
