@@ -30,7 +30,11 @@ pub struct Startup {
 impl Startup {
     pub fn new(cli: &Cli, output: &mut dyn Output) -> Result<Self> {
         let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
-        let warehouse = cli.common.hiveconf.iter().rfind(|(name, _)| name == WAREHOUSE_FOLDER.declaration.name);
+        let warehouse = cli
+            .common
+            .hiveconf
+            .iter()
+            .rfind(|(name, _)| Settings::present_name(name) == WAREHOUSE_FOLDER.declaration.name);
         let is_local = |folder: &str| !folder.starts_with("hdfs:") && resolve(folder).is_ok_and(|path| !is_url(&path));
         let is_isolated = is_demo || warehouse.is_some_and(|(_, folder)| is_local(folder));
 

@@ -4,7 +4,9 @@ mod cluster;
 mod flags;
 mod formats;
 mod jobs;
+mod settings;
 mod signals;
+mod site;
 mod statuses;
 mod terminal;
 mod tuning;
@@ -54,6 +56,7 @@ impl Home {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("HOME", self.0.path()).env("TMPDIR", self.path("tmp"));
         command.env_remove("XDG_DATA_HOME").env_remove("NO_COLOR").env_remove("SKEP_LOG");
+        command.env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

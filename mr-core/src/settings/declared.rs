@@ -60,7 +60,7 @@ settings! {
     /// The memory of each task on Spark, where it takes the place of `skep.memory`.
     SPARK_TASK_MEMORY: ByteSize = "skep.spark.task.memory", "1g";
     /// The folder that holds the catalog and managed tables. Empty is `skep/warehouse` in the user's data folder.
-    WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir", "";
+    WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir" | "metastore.warehouse.dir", "";
     /// The folder for external tables that are created without a LOCATION. Empty is their database's.
     EXTERNAL_WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.external.dir" | "metastore.warehouse.external.dir", "";
 
@@ -157,7 +157,7 @@ settings! {
     /// Allows INSERT to take partition values from the rows.
     DYNAMIC_PARTITION: bool = "hive.exec.dynamic.partition", "true";
     /// `strict` asks for at least one static partition column.
-    DYNAMIC_PARTITION_MODE: String as Mode = "hive.exec.dynamic.partition.mode", "strict";
+    DYNAMIC_PARTITION_MODE: Mode = "hive.exec.dynamic.partition.mode", "strict";
     /// The most partitions that one INSERT may write.
     MAX_DYNAMIC_PARTITIONS: u64 = "hive.exec.max.dynamic.partitions", "1000";
     /// Fails an INSERT into dynamic partitions that has no rows.

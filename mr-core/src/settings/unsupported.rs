@@ -53,9 +53,13 @@ const fn unsupported(
 const HARMLESS_HOOKS: &str = "ATSHook HiveProtoLoggingHook PreExecutePrinter DefaultMetaStoreFilterHookImpl \
     AuthorizationPreEventListener";
 
-#[rustfmt::skip]
 const UNSUPPORTED: &[Unsupported] = &[
-    unsupported(Scope::Catalog, "client for Hive's metastore", &["hive.metastore.uris", "metastore.thrift.uris"], never),
+    unsupported(
+        Scope::Catalog,
+        "client for Hive's metastore",
+        &["hive.metastore.uris", "metastore.thrift.uris"],
+        never,
+    ),
     unsupported(Scope::Catalog, "client for Glue or the like", &["hive.metastore.client.factory.class"], |class| {
         without_package(class) == "SessionHiveMetaStoreClientFactory"
     }),
@@ -67,10 +71,20 @@ const UNSUPPORTED: &[Unsupported] = &[
     unsupported(
         Scope::Catalog,
         "Java hooks, which might forbid a statement",
-        &["hive.exec.pre.hooks", "hive.semantic.analyzer.hook", "hive.metastore.filter.hook", "hive.metastore.pre.event.listeners"],
+        &[
+            "hive.exec.pre.hooks",
+            "hive.semantic.analyzer.hook",
+            "hive.metastore.filter.hook",
+            "hive.metastore.pre.event.listeners",
+        ],
         |classes| items(classes).all(|class| is_among(HARMLESS_HOOKS, without_package(class))),
     ),
-    unsupported(Scope::Catalog, "pattern for partition values", &["hive.metastore.partition.name.whitelist.pattern"], never),
+    unsupported(
+        Scope::Catalog,
+        "pattern for partition values",
+        &["hive.metastore.partition.name.whitelist.pattern"],
+        never,
+    ),
     unsupported(Scope::Paths, "default file system but the local one", &["fs.defaultFS", "fs.default.name"], |url| {
         url == "local" || url.starts_with("file:")
     }),

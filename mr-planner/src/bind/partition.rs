@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use mr_core::settings::{DEFAULT_PARTITION_NAME, DYNAMIC_PARTITION, DYNAMIC_PARTITION_MODE};
+use mr_core::settings::{DEFAULT_PARTITION_NAME, DYNAMIC_PARTITION, DYNAMIC_PARTITION_MODE, Mode};
 use mr_core::{Error, Field, Result, Settings, Value};
 use mr_expr::{Expr, Target};
 use mr_syntax::ast::{self, Comparison, Ident, PartitionValue};
@@ -73,11 +73,7 @@ pub(super) fn static_values(table: &Table, spec: &[ast::PartitionColumn], settin
                 .with_help("give it one, or set hive.exec.dynamic.partition=true"))
         }
         // Hive makes this check only if there is a PARTITION clause.
-        Some(_)
-            if values.is_empty()
-                && !spec.is_empty()
-                && settings.get(&DYNAMIC_PARTITION_MODE).eq_ignore_ascii_case("strict") =>
-        {
+        Some(_) if values.is_empty() && !spec.is_empty() && settings.get(&DYNAMIC_PARTITION_MODE) == Mode::Strict => {
             Err(Error::invalid("in strict mode, at least one partition column needs a value")
                 .with_help("set hive.exec.dynamic.partition.mode=nonstrict"))
         }

@@ -28,7 +28,7 @@ use itertools::Itertools;
 pub use merge_files::{merge_small_files, number_merged_files};
 use mr_core::job::{DatasetId, Input};
 use mr_core::key::Order;
-use mr_core::settings::{MAPRED_MODE, Mode, SHARED_WORK};
+use mr_core::settings::SHARED_WORK;
 use mr_core::{Result, Settings};
 use mr_expr::{Environment, Expr};
 use mr_relational::Step;
@@ -229,10 +229,6 @@ impl Compiler<'_> {
             union.absorb(self.before_shuffle(branch)?, 0);
         }
         Ok(union)
-    }
-
-    fn is_strict(&self) -> bool {
-        self.settings.get(&MAPRED_MODE) == Mode::Strict
     }
 
     fn show(&self, expr: &Expr) -> String {

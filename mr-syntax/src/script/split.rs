@@ -6,6 +6,9 @@
 use super::command::Language;
 use crate::lexer::{comment_len, is_space, quoted_len};
 
+/// The one flag of `dfs` that looks like a comment.
+const LONG_DFS_FLAG: &str = "--ignore-fail-on-non-empty";
+
 /// One statement of a script, without its `;` and the comments before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Piece<'a> {
@@ -102,7 +105,8 @@ fn visit_command(text: &str, language: Language, mut visit: impl FnMut(usize, &s
     let mut at = 0;
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
-        if language != Language::Shell && rest.starts_with("--") && text[..at].ends_with(is_space) {
+        let starts_comment = rest.starts_with("--") && !rest.starts_with(LONG_DFS_FLAG);
+        if language != Language::Shell && starts_comment && text[..at].ends_with(is_space) {
             at += rest.find(['\n', ';']).unwrap_or(rest.len());
             continue;
         }

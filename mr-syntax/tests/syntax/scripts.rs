@@ -57,6 +57,7 @@ fn commands_bypass_the_sql_parser() {
         ("delete file", Command::DeleteFiles(Vec::new())),
         ("! ls --all ${day}", Command::Shell("ls --all 2013-10-11".into())),
         ("dfs -ls /a/*", Command::Dfs(vec!["-ls".into(), "/a/*".into()])),
+        ("dfs --ignore-fail-on-non-empty --why", Command::Dfs(vec!["--ignore-fail-on-non-empty".into()])),
         ("EXIT", Command::Quit),
     ] {
         assert_eq!(parse_command(text, &lookup), Ok(command), "{text}");

@@ -1,0 +1,116 @@
+//! `HIVE_CONF_DIR`, `HIVE_OPTS`, and keeping away from the cluster that they describe.
+
+use crate::{Home, Ran};
+
+const LOCAL: &str = "-Dhive.metastore.warehouse.dir=local";
+
+fn configuration(properties: &[(&str, &str)]) -> String {
+    let property =
+        |(name, value): &(&str, &str)| format!("<property><name>{name}</name><value>{value}</value></property>");
+    format!("<configuration>{}</configuration>", properties.iter().map(property).collect::<String>())
+}
+
+fn run(home: &Home, options: &str, arguments: &[&str]) -> Ran {
+    let mut command = home.command(&[&["-S"], arguments].concat());
+    command.env("HIVE_CONF_DIR", home.path("conf")).env("HIVE_OPTS", options).output().unwrap().into()
+}
+
+#[test]
+fn each_source_of_settings_overrides_the_one_before() {
+    let home = Home::new();
+    home.write("conf/core-site.xml", &configuration(&[("a", "core"), ("b", "core"), ("early", "${b}-${d}")]));
+    home.write("conf/hive-site.xml", &configuration(&[("b", "site"), ("c", "site"), ("d", "site")]));
+    home.write("conf/.hiverc", "set e=site; set f=site;");
+    home.write(".hiverc", "set f=user;");
+    let script = "set a; set b; set c; set d; set e; set f; set early; select '${v}'";
+    let ran = run(&home, " -hiveconf c=opts\t-Dd=opts --hivevar v=1 ", &["-Dd=flag", "-e", script]);
+    assert_eq!(ran.stdout, "a=core\nb=site\nc=opts\nd=flag\ne=site\nf=user\nearly=site-flag\n1\n", "{ran:?}");
+
+    home.write("other/.hiverc", "set f=other; set a=other;");
+    assert_eq!(run(&home, "", &["--config", "other", "-e", "set a; set b"]).stdout, "a=other\nb is undefined\n");
+    assert_eq!(run(&home, "-i /dev/null", &["-e", "set e"]).stdout, "e is undefined\n");
+    let ran = run(&home, "--nonsense", &["-e", "select 1"]);
+    assert!(ran.status == 1 && ran.stderr.contains("HIVE_OPTS"), "{ran:?}");
+}
+
+#[test]
+fn another_catalog_or_file_system_fails_the_statements_that_would_use_it() {
+    for (name, value) in [
+        ("hive.metastore.uris", "thrift://metastore.invalid:9083"),
+        ("javax.jdo.option.ConnectionURL", "jdbc:mysql://metastore.invalid/hive"),
+        ("fs.defaultFS", "hdfs://cluster.invalid"),
+        ("hive.security.authorization.enabled", "true"),
+    ] {
+        let home = Home::new();
+        home.write("conf/more.xml", &configuration(&[(name, value)]));
+        let include = r#"<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="more.xml"/>"#;
+        home.write("conf/hive-site.xml", &format!("<configuration>{include}</configuration>"));
+        let is_refused = |ran: Ran| ran.status != 0 && ran.stderr.contains(&format!("`{name}` cannot be obeyed"));
+
+        assert_eq!(run(&home, "", &["-e", "select 1"]).stdout, "1\n");
+        for statement in ["create table t (x int)", "select * from t", "show tables"] {
+            assert!(is_refused(run(&home, "", &["-e", statement])), "{name}: {statement}");
+        }
+        assert!(!home.path(".local").exists());
+        assert!(is_refused(home.run(&["-e", &format!("set {name}={value}")])));
+        assert!(is_refused(home.run(&[LOCAL, &format!("-D{name}={value}"), "-e", "show tables"])));
+        assert_eq!(run(&home, "", &["-e", &format!("set {name}=; show databases")]).stdout, "default\n");
+    }
+}
+
+#[test]
+fn a_local_warehouse_on_the_command_line_isolates_the_run() {
+    let home = Home::new();
+    let site = [
+        ("hive.metastore.uris", "thrift://metastore.invalid:9083"),
+        ("hive.metastore.warehouse.dir", "production"),
+        ("hive.metastore.warehouse.external.dir", "production"),
+        ("hive.create.as.insert.only", "true"),
+        ("hive.cli.print.header", "true"),
+    ];
+    home.write("conf/hive-site.xml", &configuration(&site));
+    home.write("conf/.hiverc", "use sales; source conf/more.hql;");
+    home.write(
+        "conf/more.hql",
+        "set hive.metastore.warehouse.dir=production; set fs.defaultFS=hdfs://cluster.invalid;",
+    );
+    home.write(".hiverc", "set hiveconf:hive.metastore.warehouse.dir=production;");
+    let options = "-Dhive.metastore.warehouse.dir=production -Dhive.metastore.uris=thrift://other.invalid";
+
+    let script = "create table m as select 1 x; create external table e (x int); select x from m";
+    let ran = run(&home, options, &[LOCAL, "-e", script]);
+    assert_eq!(ran.stdout, "x\n1\n", "{ran:?}");
+    assert!(home.path("local/m").exists() && home.path("local/e").exists());
+    assert_eq!(run(&home, options, &["demo", "--clicks", "100"]).status, 0);
+    assert!(!home.path("production").exists());
+
+    // The environment cannot isolate itself.
+    home.write("conf/.hiverc", "");
+    assert!(run(&home, LOCAL, &["-e", "show tables"]).stderr.contains("`hive.metastore.uris` cannot be obeyed"));
+}
+
+#[test]
+fn what_a_site_has_for_java_does_not_stop_other_statements() {
+    let home = Home::new();
+    let site = [
+        ("hive.execution.engine", "mr3"),
+        ("hive.exec.pre.hooks", "org.apache.hadoop.hive.ql.hooks.ATSHook"),
+        ("javax.jdo.option.ConnectionURL", "jdbc:derby:;databaseName=metastore_db;create=true"),
+        ("hive.script.serde", "com.example.Rows"),
+        ("mapred.output.compression.codec", "com.hadoop.compression.lzo.LzopCodec"),
+    ];
+    home.write("conf/hive-site.xml", &configuration(&site));
+    home.write("conf/.hiverc", "add jar /opt/udfs.jar;\ncreate temporary function f as 'com.example.F';\nset a=1;");
+    let ran = run(&home, "", &["-e", "create table t as select ${hiveconf:a} x; select x from t"]);
+    assert!(ran.stdout == "1\n" && ran.stderr.contains(".hiverc:2 is left out"), "{ran:?}");
+    assert!(run(&home, "", &["-e", "select transform(1) using 'cat'"]).stderr.contains("`hive.script.serde` cannot"));
+}
+
+#[test]
+fn a_bad_value_in_a_site_names_its_file_and_can_be_overridden() {
+    let home = Home::new();
+    home.write("conf/hive-site.xml", &configuration(&[("hive.mapred.mode", "strcit")]));
+    let ran = run(&home, "", &["-e", "select 1"]);
+    assert!(ran.status == 1 && ran.stderr.contains("hive-site.xml: `hive.mapred.mode` takes"), "{ran:?}");
+    assert_eq!(run(&home, "", &["-Dhive.mapred.mode=strict", "-e", "select 1"]).stdout, "1\n");
+}
