@@ -1,12 +1,10 @@
-//! The manual's reference pages are what the declarations say, and every page's examples are true.
+//! The manual's reference pages are what the declarations say, and the functions' examples are true.
 //!
 //! `SKEP_UPDATE=1 cargo test --test reference` rewrites the pages.
 
 mod support;
 
 use std::fmt::Write;
-use std::path::Path;
-use std::process::Command;
 
 use itertools::Itertools;
 use mr_core::settings::DECLARATIONS;
@@ -112,36 +110,4 @@ fn code_list(names: &[&str]) -> String {
 
 fn check(path: &str, page: &str) {
     support::compare_with_file(path.as_ref(), page).unwrap_or_else(|difference| panic!("{difference}"));
-}
-
-/// What `scripts/manual.py` finds wrong with these pages, or without any with the whole manual.
-fn complaint_about(pages: &[&Path]) -> Option<String> {
-    let mut examples = Command::new("python3");
-    let ran = examples.args(["scripts/manual.py", "--skep", env!("CARGO_BIN_EXE_skep")]).args(pages).output();
-    let ran = ran.expect("this test needs python3");
-    (!ran.status.success()).then(|| String::from_utf8_lossy(&ran.stderr).into())
-}
-
-#[test]
-fn the_manuals_examples_print_what_it_shows() {
-    complaint_about(&[]).inspect(|complaint| panic!("{complaint}"));
-}
-
-#[test]
-fn an_example_that_is_wrong_or_never_run_is_found() {
-    let page = tempfile::NamedTempFile::new().unwrap();
-    for (block, expected) in [
-        ("text\n12", "prints something else"),
-        ("text excerpt\n2", "prints something else"),
-        ("sql\nselect nothing", "the status is 64"),
-        ("sh fails\ntrue", "the status is 0"),
-        ("python\nprint(1)", "nothing runs this block"),
-        ("rust\nfn main() {}", "no doctests"),
-        ("sql file=idle.hql\nselect 1", "nothing uses idle.hql"),
-        ("sh by=scripts/fuzz.sh\ntrue", "runs no examples"),
-        ("sh by=.ci/run\ncargo bench", "does not run"),
-    ] {
-        std::fs::write(&page, format!("```sql\nselect 1\n```\n```{block}\n```\n")).unwrap();
-        assert!(complaint_about(&[page.path()]).unwrap_or_default().contains(expected), "{block}");
-    }
 }

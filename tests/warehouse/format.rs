@@ -5,11 +5,15 @@ use std::path::Path;
 
 use crate::{Site, copy_folder};
 
-/// A copy of the stored sample, whose own script is `testdata/warehouse-format-1.hql`.
-fn sample() -> Site {
+/// A copy of a stored sample, whose script is beside it in `testdata`.
+fn copy_of(name: &str) -> Site {
     let site = Site::new("");
-    copy_folder(Path::new("testdata/warehouse-format-1"), &site.path("warehouse"));
+    copy_folder(&Path::new("testdata").join(name), &site.path("warehouse"));
     site
+}
+
+fn sample() -> Site {
+    copy_of("warehouse-format-1")
 }
 
 #[test]
@@ -25,6 +29,37 @@ fn the_stored_sample_opens_wherever_it_is() {
         site.run("insert into users (id) values (3); select * from users order by id"),
         "1\tAda\n2\tBo\n3\tnobody\n"
     );
+}
+
+#[test]
+fn format_1_reads_the_same_in_any_zone_before_and_after_its_upgrade() {
+    const TIMES: &str = "0001-01-01\t0001-01-01 00:00:00\n1500-06-01\t1500-06-01 12:00:00\n\
+        1899-12-31\t1899-12-31 23:59:59.5\n1988-04-17\t1988-04-17 02:30:00\n2020-07-01\t2020-07-01 12:00:00\n";
+    let site = copy_of("warehouse-format-1-shanghai");
+    for zone in ["Asia/Shanghai", "America/Los_Angeles", "UTC"] {
+        for (query, rows) in [
+            ("select * from times", TIMES),
+            ("select * from times_orc", TIMES),
+            ("select * from times_parquet", TIMES),
+            ("select count(*) from times_orc where d = '1500-06-01' and t = '1500-06-01 12:00:00'", "1\n"),
+            ("select length(s) from lz4", "500000\n"),
+            ("select count(*) from by_time where t = timestamp '2020-07-01 12:00:00'", "1\n"),
+            ("select count(*) from by_code a join by_code b on a.code = b.code", "2\n"),
+            ("select * from widened", "\tNULL\nx\tNULL\ny\t1\n"),
+            ("select * from piped", "1\t2\t1\n"),
+            ("select * from labelled", "1\tKim\tweb\n"),
+        ] {
+            let settings = format!("set hive.local.time.zone={zone}; set hive.optimize.bucketmapjoin.sortedmerge=true");
+            assert_eq!(site.run(&format!("{settings}; {query}")), rows, "{query} in {zone}");
+        }
+        site.run("drop table if exists kept; create table if not exists new (n int)");
+    }
+    assert_eq!(site.files("warehouse/kept"), ["000000_0"]);
+
+    site.run("alter table staff change name name string first; alter table staff add columns (n int)");
+    site.run("alter table widened change n n int first; insert into widened values (2, 'z')");
+    assert_eq!(site.run("select * from labelled"), "1\tKim\tweb\n");
+    assert_eq!(site.run("select s, n from widened"), "\tNULL\nx\tNULL\ny\t1\nz\t2\n");
 }
 
 #[test]
