@@ -2,7 +2,7 @@
 
 use mr_core::scan::FileFormat;
 use mr_core::text::delimited::Syntax;
-use mr_core::text::delimited::property::{ITEM_SEPARATOR, KEY_SEPARATOR, OLD_ITEM_SEPARATOR};
+use mr_core::text::delimited::property::{ESCAPE, ITEM_SEPARATOR, KEY_SEPARATOR, OLD_ITEM_SEPARATOR};
 use mr_core::{Error, Result};
 
 use super::json::JSON;
@@ -16,6 +16,7 @@ pub fn refuse(format: &FileFormat) -> Result<()> {
             ITEM_SEPARATOR | OLD_ITEM_SEPARATOR | KEY_SEPARATOR if wide_character(value).is_some() => {
                 "items and keys take an ASCII character or a byte's number; or declare a STRING and use split or str_to_map"
             }
+            ESCAPE if wide_character(value).is_some() => "escape with an ASCII character",
             "json.binary.format" if is_json && !value.eq_ignore_ascii_case("rawstring") => {
                 "declare the column STRING and use unbase64"
             }

@@ -128,6 +128,7 @@ impl Csv {
             false if breaks_line => "a line break, and the table has no quoteChar".into(),
             false if holds(self.quoting.separator) => "a separator, and the table has no quoteChar".into(),
             false if holds(self.quoting.quote) => "a NUL, and the table has no quoteChar".into(),
+            false if value.is_empty() && self.width == 1 => "nothing, and an empty line without quotes is NULL".into(),
             _ => return Ok(()),
         };
         let (name, value) = (&field.name, quote_for_message(value));
@@ -162,18 +163,21 @@ impl Dialect for Csv {
         if line.is_empty() {
             return Ok(None);
         }
-        let (mut start, mut has_stray_quote) = (Some(0), false);
-        while let Some(field) = start.and_then(|start| self.quoting.field(line, start, true)) {
-            self.quoting.unescape(&line[field.value], field.pairs, |piece| fields.append(piece));
+        let (mut next, mut cause, mut is_plain) = (Some(0), None, true);
+        while let Some(start) = next {
+            let end = if let Some((value, end)) = self.quoting.plain_field(line, start) {
+                fields.append(&line[value]);
+                end
+            } else {
+                let field = self.quoting.field(line, start, true).expect("the row is final");
+                self.quoting.unescape(&line[field.value], field.pairs, |piece| fields.append(piece));
+                (cause, is_plain) = (cause.or(field.has_stray_quote.then_some(Cause::StrayQuote)), false);
+                field.end
+            };
             fields.end_field();
-            has_stray_quote |= field.has_stray_quote;
-            start = self.quoting.separator.end(line, field.end);
+            next = self.quoting.separator.end(line, end);
         }
-        Ok(if has_stray_quote {
-            Some(Cause::StrayQuote)
-        } else {
-            self.may_be_several_rows(line).then_some(Cause::QuotedRows)
-        })
+        Ok(cause.or_else(|| (!is_plain && self.may_be_several_rows(line)).then_some(Cause::QuotedRows)))
     }
 
     fn quoting(&self) -> Option<&Quoting> {

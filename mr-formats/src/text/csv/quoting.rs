@@ -32,8 +32,8 @@ impl Mark {
     }
 
     /// Its end, if it stands at `at`.
-    #[inline]
-    pub fn end(self, text: &[u8], at: usize) -> Option<usize> {
+    #[inline(always)]
+    pub fn end(&self, text: &[u8], at: usize) -> Option<usize> {
         let is_there = *text.get(at)? == self.first() && (self.length == 1 || text[at..].starts_with(self.bytes()));
         is_there.then_some(at + self.length)
     }
@@ -129,8 +129,20 @@ impl Quoting {
         }
     }
 
+    /// The value and the end of the field at `start`, if it is as plain as most are: in one line, without escapes, and
+    /// with no quotes but those around it. For such short runs a loop is twice as fast as [`Self::field`]'s searches.
+    #[inline(always)]
+    pub fn plain_field(&self, row: &[u8], start: usize) -> Option<(Range<usize>, usize)> {
+        let (quote, escape) = (self.quote.first(), self.escape.unwrap_or(self.quote).first());
+        let inside = self.quote.end(row, start);
+        let (start, stop) = inside.map_or((start, self.separator.first()), |inside| (inside, b'\n'));
+        let length = row[start..].iter().position(|&byte| byte == quote || byte == escape || byte == stop);
+        let value = start..length.map_or(row.len(), |length| start + length);
+        let end = if inside.is_some() { self.quote.end(row, value.end)? } else { value.end };
+        (end == row.len() || self.separator.end(row, end).is_some()).then_some((value, end))
+    }
+
     /// `None` only if `text` is not final.
-    #[inline]
     pub fn field(&self, text: &[u8], start: usize, is_final: bool) -> Option<Field> {
         let opening = self.after_blanks(text, start);
         let Some(inside) = self.quote.end(text, opening) else {

@@ -126,6 +126,8 @@ impl<'a> Notes<'a> {
             let (row, fields) = (odd.row as usize, odd.fields as usize);
             let is_told = row < header_rows || flaws.binary_search_by_key(&row, |flaw| flaw.0).is_ok();
             match (!is_told).then(|| self.explain_odd_row(rows.line(row), fields)) {
+                // That is how CSV writes a NULL in a table of one column.
+                Some(Cause::BlankLine) if self.width() == 1 => {}
                 Some(Cause::TooFewFields) if is_old && fields > 1 => {}
                 Some(cause) => self.note_line(cause, rows, row),
                 None => {}
