@@ -1,6 +1,7 @@
 //! A `${name}` that substitution has left as it was. Hive says nothing, and overwrites a table with the rows of the
 //! day `${day}`. Here it is an error in whatever changes something, and otherwise a warning.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -37,15 +38,15 @@ impl Session {
         }
         let undefined = if expanded.contains("${") { self.undefined_in_sql(expanded) } else { vec![] };
         if matches!(statement, None | Some(Query(_) | Explain(_) | Show(_) | Describe(_))) {
-            warn(&undefined, output);
+            self.warn_of(&undefined, output);
             return Ok(());
         }
         if let Some(first) = undefined.first() {
-            let literal = format!("if it is meant as text, write `$\\{{{}}}`", first.name);
-            return Err(first.error(&literal).at(first.span.clone()));
+            let as_text = format!("write `$\\{{{}}}`", first.name);
+            return Err(self.error_for(first.name, &as_text).at(first.span.clone()));
         }
         let warehouse = self.settings().get(&WAREHOUSE_FOLDER);
-        refuse(references(&warehouse).next()).map_err(|error| error.context(WAREHOUSE_FOLDER.declaration.name))
+        self.refuse(references(&warehouse).next()).map_err(|error| error.context(WAREHOUSE_FOLDER.declaration.name))
     }
 
     /// SET may keep a `${name}` for later, and the statement that uses its value is checked.
@@ -59,17 +60,17 @@ impl Session {
                     .map(|word| word.text.as_str())
                     .find(|word| word.starts_with('-') && !word.starts_with("-D"));
                 if verb.is_some_and(|verb| READING_FORMS.split(' ').contains(&verb)) {
-                    warn(&undefined, output);
+                    self.warn_of(&undefined, output);
                     return Ok(());
                 }
-                refuse(undefined.into_iter().next())
+                self.refuse(undefined.into_iter().next())
             }
             // The program may hand its words to a shell, so only a prefix shows that a name is skep's to replace.
             Command::Shell(line) => {
                 let undefined = references(line).filter(|reference| !self.is_of_shell(reference.name, line));
                 let (prefixed, bare): (Vec<_>, _) = undefined.partition(|reference| has_prefix(reference.name));
-                warn(&bare, output);
-                refuse(prefixed.into_iter().next())
+                self.warn_of(&bare, output);
+                self.refuse(prefixed.into_iter().next())
             }
             _ => Ok(()),
         }
@@ -84,6 +85,8 @@ impl Session {
                 scripts.push(token.span);
             }
         }
+        // In `regexp_replace`, `${name}` may stand for a group of the pattern.
+        let groups: HashSet<_> = expanded.split("(?<").skip(1).filter_map(|rest| rest.split('>').next()).collect();
         let is_variable = |Reference { name, span }: &Reference| {
             let around = |spans: &[Range<usize>]| {
                 let first_not_before = spans.get(spans.partition_point(|other| other.end <= span.start));
@@ -91,8 +94,7 @@ impl Session {
             };
             around(&comments).is_none()
                 && !around(&scripts).is_some_and(|script| self.is_of_shell(name, script))
-                // In `regexp_replace`, `${name}` may stand for a group of the pattern.
-                && !expanded.contains(&format!("(?<{name}>"))
+                && !groups.contains(name)
         };
         references(expanded).filter(is_variable).collect()
     }
@@ -133,32 +135,32 @@ fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
     })
 }
 
-fn warn(undefined: &[Reference], output: &mut dyn Output) {
-    for reference in undefined.iter().unique_by(|reference| reference.name) {
-        let Reference { name, .. } = reference;
-        output.warning(&format!("`${{{name}}}` is not defined, so it stays as it is; {}", reference.fix()));
-    }
-}
-
-fn refuse(undefined: Option<Reference>) -> Result<()> {
-    let literal = "if it is meant as text, first `set hive.variable.substitute=false`";
-    undefined.map_or(Ok(()), |reference| Err(reference.error(literal)))
-}
-
-impl Reference<'_> {
-    fn error(&self, literal: &str) -> Error {
-        Error::invalid(format!("the variable `{}` is not defined", self.name))
-            .with_help(format!("{}; {literal}", self.fix()))
+impl Session {
+    fn warn_of(&self, undefined: &[Reference], output: &mut dyn Output) {
+        for name in undefined.iter().map(|reference| reference.name).unique() {
+            output.warning(&format!("`${{{name}}}` is not defined, so it stays as it is; {}", self.fix_for(name)));
+        }
     }
 
-    fn fix(&self) -> String {
-        let definition = match self.name.split_once(':') {
-            _ if self.name.contains(' ') => return "write its name without blanks".into(),
+    /// Outside SQL's strings there is no escape for a `${`.
+    fn refuse(&self, undefined: Option<Reference>) -> Result<()> {
+        undefined.map_or(Ok(()), |first| Err(self.error_for(first.name, "first `set hive.variable.substitute=false`")))
+    }
+
+    fn error_for(&self, name: &str, as_text: &str) -> Error {
+        Error::invalid(format!("the variable `{name}` is not defined"))
+            .with_help(format!("{}; if it is meant as text, {as_text}", self.fix_for(name)))
+    }
+
+    fn fix_for(&self, name: &str) -> String {
+        let definition = match name.split_once(':') {
+            _ if name.contains(' ') => return "write its name without blanks".into(),
+            None if self.settings().text(name).is_some() => return format!("the setting is `${{hiveconf:{name}}}`"),
             Some(("hiveconf", name)) => format!("--hiveconf {name}=…"),
             Some(("hivevar", name)) => format!("--hivevar {name}=…"),
             Some(("env", name)) => format!("export {name}=…"),
-            Some(("system", _)) => format!("set {}=…", self.name),
-            _ => format!("--hivevar {}=…", self.name),
+            Some(("system", _)) => format!("set {name}=…"),
+            _ => format!("--hivevar {name}=…"),
         };
         format!("define it with `{definition}`")
     }

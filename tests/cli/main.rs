@@ -4,6 +4,8 @@ mod cluster;
 mod flags;
 mod formats;
 mod jobs;
+mod report;
+mod secrets;
 mod settings;
 mod signals;
 mod site;

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use mr_core::Settings;
-use mr_core::settings::{MASK, SCRIPT_BLACKLIST, Secrets, environment};
+use mr_core::settings::{MASK, SCRIPT_ALLOWED_NAMES, SCRIPT_BLACKLIST, Secrets, environment, items};
 use mr_syntax::highlight::Class;
 use mr_syntax::substitute;
 
@@ -51,6 +51,10 @@ impl Keeper {
         if self.copied_into(name, &shown).next().is_some() { MASK.into() } else { shown }
     }
 
+    fn within(&self, name: &str, value: &str) -> Vec<String> {
+        self.known.within(name, value).into_iter().chain(self.copied_into(name, value).cloned()).collect()
+    }
+
     fn copied_into(&self, name: &str, value: &str) -> impl Iterator<Item = &String> {
         self.copies.get(bare(name)).into_iter().flatten().filter(move |secret| value.contains(*secret))
     }
@@ -81,12 +85,21 @@ impl Session {
 
         let mut used = keeper.in_macros_of(&expanded);
         for (name, value) in substituted.into_inner() {
-            let secrets = keeper.known.within(&name, &value).into_iter();
+            let secrets = keeper.within(&name, &value).into_iter();
             used.extend(secrets.map(|secret| expand(&secret, &|name| self.variable(name))));
-            used.extend(keeper.copied_into(&name, &value).cloned());
         }
-        used.extend(spelt_out::places(&keeper.known, &expanded).into_iter().map(|place| expanded[place].to_owned()));
-        Redactor::new(keeper.known.clone(), used.into_iter().filter(|secret| !secret.is_empty()).unique(), &expanded)
+        used.retain(|secret| !secret.is_empty());
+        Redactor::new(keeper.known.clone(), &expanded, used, self.secrets_for_scripts())
+    }
+
+    /// Those that the user allows to scripts, which may quote them in their errors.
+    fn secrets_for_scripts(&self) -> Vec<String> {
+        let (keeper, allowed) = (&self.configuration.secrets, self.settings().get(&SCRIPT_ALLOWED_NAMES));
+        let secrets = |name: &str| {
+            let value = self.settings().text(name).map(String::from).or_else(|| std::env::var(name).ok());
+            keeper.within(name, &value.unwrap_or_default())
+        };
+        items(&allowed).flat_map(secrets).collect()
     }
 
     /// Whether `input`, which may be several statements, has a secret in its own text.

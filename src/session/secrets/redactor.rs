@@ -29,7 +29,9 @@ pub struct Redactor {
     known: Secrets,
     /// The secrets that the statement holds once its variables and macros are replaced.
     pub(super) used: Vec<String>,
-    /// These and the next two are in lower case.
+    /// Those that nothing labels, as they came from variables or go to a script. This and the next three are in lower
+    /// case.
+    unlabelled: Vec<String>,
     fragments: HashSet<Vec<u8>>,
     secret_words: HashSet<String>,
     /// The words of the rest of the statement.
@@ -39,29 +41,37 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    pub(super) fn new(known: Secrets, used: impl Iterator<Item = String>, expanded: &str) -> Self {
-        let used = used.collect_vec();
-        if used.is_empty() {
+    /// `substituted` are the secrets that variables and macros brought to the statement, and `exported` those that its
+    /// scripts find in their environment.
+    pub(super) fn new(known: Secrets, expanded: &str, substituted: Vec<String>, exported: Vec<String>) -> Self {
+        let mut places = spelt_out::places(&known, expanded);
+        let spelt = places.iter().map(|place| expanded[place.clone()].to_owned());
+        let used = spelt.chain(substituted.clone()).filter(|secret| !secret.is_empty()).unique().collect_vec();
+        if used.is_empty() && exported.is_empty() {
             return Self { known, ..Self::default() };
         }
-        let public = mask_places(expanded, used.iter().flat_map(|secret| places_of(secret, expanded)).collect());
-        let public = public.to_lowercase();
-        let forms = used.iter().flat_map(|secret| [secret.clone(), secret.to_lowercase(), secret.to_uppercase()]);
-        let forms = forms.map(|form| form.to_ascii_lowercase()).unique().collect_vec();
+        places.extend(substituted.iter().flat_map(|secret| places_of(secret, expanded)));
+        let scripts = tokens(expanded).filter(|token| token.is_script()).map(|script| script.span).collect_vec();
+        let is_in_script = |place: &Range<usize>| scripts.iter().any(|script| script.contains(&place.start));
+        // A macro's secret has no place here.
+        let is_in_expression = spelt_out::is_sql(expanded)
+            && (!places.iter().all(is_in_script) || substituted.iter().any(|secret| !expanded.contains(secret)));
+
+        let public = mask_places(expanded, places).to_lowercase();
+        let forms = used.iter().chain(&exported).flat_map(|secret| forms(secret)).unique().collect_vec();
         let fragments = forms.iter().flat_map(|form| form.as_bytes().windows(FRAGMENT_BYTES));
-        let is_public = |fragment: &[u8]| str::from_utf8(fragment).is_ok_and(|fragment| public.contains(fragment));
-        let is_only_in_scripts = |secret: &String| {
-            let in_scripts = tokens(expanded).filter(|token| token.is_script());
-            let count: usize = in_scripts.map(|script| script.text.matches(secret).count()).sum();
-            count > 0 && count == expanded.matches(secret).count()
-        };
+        let mut fragments: HashSet<_> = fragments.map(Vec::from).collect();
+        for shown in public.as_bytes().windows(FRAGMENT_BYTES) {
+            fragments.remove(shown);
+        }
         Self {
             known,
-            fragments: fragments.filter(|fragment| !is_public(fragment)).map(Vec::from).collect(),
+            used,
+            unlabelled: substituted.iter().chain(&exported).map(|secret| secret.to_ascii_lowercase()).collect(),
+            fragments,
             secret_words: forms.iter().flat_map(|form| words(form).map(|word| form[word].into())).collect(),
             public_words: words(&public).map(|word| public[word].into()).collect(),
-            is_in_expression: spelt_out::is_sql(expanded) && !used.iter().all(is_only_in_scripts),
-            used,
+            is_in_expression,
         }
     }
 
@@ -126,12 +136,12 @@ impl Redactor {
 
     fn places(&self, text: &str) -> Vec<Range<usize>> {
         let mut places = [self.known.in_urls(text), self.known.known_in(text)].concat();
-        if self.used.is_empty() {
+        if self.used.is_empty() && self.unlabelled.is_empty() {
             return places;
         }
         let lower = text.to_ascii_lowercase();
-        let whole = self.used.iter().filter(|secret| secret.len() > SHORTEST_WORD);
-        places.extend(whole.flat_map(|secret| places_of(&secret.to_ascii_lowercase(), &lower)));
+        let whole = self.unlabelled.iter().filter(|secret| secret.len() > SHORTEST_WORD);
+        places.extend(whole.flat_map(|secret| places_of(secret, &lower)));
         let fragments = lower.as_bytes().windows(FRAGMENT_BYTES).positions(|bytes| self.fragments.contains(bytes));
         places.extend(fragments.map(|at| text.floor_char_boundary(at)..text.ceil_char_boundary(at + FRAGMENT_BYTES)));
         let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
@@ -148,6 +158,15 @@ impl Redactor {
     }
 }
 
+/// What may become of a secret in a name or in a string, where a backslash is dropped and may take a letter with it.
+fn forms(secret: &str) -> [String; 5] {
+    let mut parts = secret.split('\\');
+    let first = parts.next().unwrap_or_default();
+    let without_escapes = [first].into_iter().chain(parts.map(|part| part.get(1..).unwrap_or(part))).join(" ");
+    [secret.into(), secret.to_lowercase(), secret.to_uppercase(), secret.replace('\\', ""), without_escapes]
+        .map(|form| form.to_ascii_lowercase())
+}
+
 pub(super) fn places_of(part: &str, text: &str) -> Vec<Range<usize>> {
     text.match_indices(part).map(|(at, _)| at..at + part.len()).collect()
 }
@@ -158,7 +177,7 @@ fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     letters.coalesce(|word, next| if word.end == next.start { Ok(word.start..next.end) } else { Err((word, next)) })
 }
 
-/// What stands in quotes. One that was cut short ends with its line, and an apostrophe starts none.
+/// What stands in quotes. It may be cut short, and an apostrophe is no quote.
 fn quotations(text: &str) -> Vec<Range<usize>> {
     let (mut found, mut open, mut previous) = (vec![], None, ' ');
     let mut letters = text.char_indices();
@@ -166,7 +185,7 @@ fn quotations(text: &str) -> Vec<Range<usize>> {
         match open {
             None if "'\"".contains(letter) && !previous.is_alphanumeric() => open = Some((letter, at + 1)),
             Some(_) if letter == '\\' => drop(letters.next()),
-            Some((quote, start)) if letter == quote || letter == '\n' => {
+            Some((quote, start)) if [quote, '…', '\n'].contains(&letter) => {
                 found.push(start..at);
                 open = None;
             }

@@ -25,6 +25,11 @@ pub(super) fn labelled(known: &Secrets, statement: &str) -> Vec<Range<usize>> {
         return known.in_command(statement).into_iter().chain(value).collect();
     }
     let mut found = known.in_urls(statement);
+    // A long list of values has neither, and is spared the walk.
+    let has_property = statement.split('=').any(|before| before.trim_end().ends_with(['\'', '"']));
+    if !has_property && !statement.to_ascii_lowercase().contains("using") {
+        return found;
+    }
     for token in tokens(statement).filter(|token| token.class == Class::Literal) {
         let Some(text) = unquoted(token.text) else { continue };
         let start = token.span.start + 1;
