@@ -17,12 +17,12 @@ mod text;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use columnar::with_settings;
 pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
-use mr_core::settings::{ORC_CODEC, PARQUET_CODEC};
 use mr_core::task::{Batches, Task};
-use mr_core::{Batch, Field, Result, Settings};
+use mr_core::{Batch, Field, Result};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
@@ -109,15 +109,6 @@ pub fn read<'a>(
     let bytes_read = split.bytes_read.clone();
     let source = by_name(&scan.format.name)?.code.open(split, filters)?;
     Ok(Box::new(Scan::new(source, scan, file, filters, task.clone(), bytes_read)))
-}
-
-/// `format`, with the codecs of the settings where its own properties name none.
-pub fn with_default_codecs(format: &FileFormat, settings: &Settings) -> FileFormat {
-    let mut format = format.clone();
-    for setting in [&ORC_CODEC, &PARQUET_CODEC] {
-        format.properties.entry(setting.declaration.name.into()).or_insert_with(|| settings.get(setting));
-    }
-    format
 }
 
 pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Box<dyn FormatWriter>> {

@@ -5,6 +5,9 @@
 
 pub const SECONDS_PER_DAY: i64 = 86_400;
 
+/// Before this day, `GregorianCalendar` is Julian.
+pub const GREGORIAN_START: i64 = days_from_civil(1582, 10, 15);
+
 /// The calendar repeats every 400 years.
 const DAYS_PER_ERA: i64 = 146_097;
 /// Days from 0000-03-01 to 1970-01-01.
@@ -36,6 +39,18 @@ pub const fn civil_from_days(days: i64) -> (i64, u32, u32) {
 #[inline]
 pub const fn days_from_lenient(year: i64, month: i64, day: i64) -> i64 {
     days_from_civil(year + (month - 1).div_euclid(12), (month - 1).rem_euclid(12) as u32 + 1, 1) + day - 1
+}
+
+/// The day with the date that `GregorianCalendar` gives to `days`. A leap day that only the Julian calendar has
+/// becomes the first of March.
+#[inline]
+pub const fn days_from_hybrid(days: i64) -> i64 {
+    if days >= GREGORIAN_START {
+        return days;
+    }
+    // The Julian 0000-03-01 was two days before the Gregorian.
+    let quarter_days = 4 * (days + EPOCH + 2) + 3;
+    days_from_civil(quarter_days.div_euclid(1461), 3, 1) + quarter_days.rem_euclid(1461) / 4
 }
 
 #[inline]
@@ -92,6 +107,13 @@ mod tests {
             }
         }
         assert_eq!(days_from_civil(1970, 1, 1), 0);
+    }
+
+    #[test]
+    fn julian_days_keep_their_dates() {
+        let dates = [-719_164, -171_597, -171_596, -171_595, -141_428, -141_427]
+            .map(|days| civil_from_days(days_from_hybrid(days)));
+        assert_eq!(dates, [(1, 1, 1), (1500, 2, 28), (1500, 3, 1), (1500, 3, 1), (1582, 10, 4), (1582, 10, 15)]);
     }
 
     #[test]

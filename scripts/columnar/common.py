@@ -18,7 +18,7 @@ class Cli:
     command: list[str]
 
     def run(self, script: str, zone: str = "UTC") -> str:
-        environment = os.environ | {"TZ": zone, "LC_ALL": "C.UTF-8"}
+        environment = os.environ | {"TZ": zone, "LC_ALL": "C.UTF-8", "_JAVA_OPTIONS": f"-Duser.timezone={zone}"}
         done = subprocess.run([*self.command, "-S", "-e", script], env=environment, capture_output=True, check=False)
         if done.returncode != 0:
             raise Refused(done.stderr.decode(errors="replace").strip())

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
+use arrow_buffer::NullBuffer;
 use mr_core::column::{self, lists::with_distinct_keys};
 use mr_core::scan::ColumnBounds;
 use mr_core::text::integer_range;
 use mr_core::{Column, DataType, Error, Field, Result};
-use mr_java::Zone;
 
 use super::decode::{Encoding, decode};
-use super::evolve::{can_evolve, evolve};
+use super::evolve::can_evolve;
+use super::losses::{Misfit, TypeChange, list_names};
+use super::time::Timekeeping;
 
 /// A type as a file has it.
 #[derive(Clone, Debug)]
@@ -28,17 +30,26 @@ pub enum Stored {
 /// Where Hive's two readers differ.
 #[derive(Clone, Copy)]
 pub struct Rules {
-    pub columns_by_position: bool,
-    pub fields_by_position: bool,
+    /// How many levels of the types are matched by position and not by name, counting the columns as the first.
+    pub positional_levels: usize,
     /// The property that sets the above.
     pub by_position_property: &'static str,
     /// ORC's reader has conversions of its own; see `evolve`.
     pub is_orc: bool,
 }
 
+impl Rules {
+    /// Those for the next level of the types.
+    pub fn below(self) -> Self {
+        Self { positional_levels: self.positional_levels.saturating_sub(1), ..self }
+    }
+}
+
 /// How the arrays of one stored type become columns of a table's type.
 pub enum Conversion {
-    Primitive { encoding: Encoding, from: DataType, to: DataType, is_orc: bool },
+    Primitive(Encoding, TypeChange),
+    /// A timestamp as the number that is stored for it.
+    Ticks,
     Array(Box<Conversion>),
     Map(Box<Conversion>),
     Struct(Vec<FieldSource>),
@@ -46,7 +57,7 @@ pub enum Conversion {
 
 pub enum FieldSource {
     Stored(usize, Conversion),
-    Missing(DataType),
+    Missing { data_type: DataType, path: String, stored_names: String },
 }
 
 /// Finds a file's column or field from the table's position and name for it.
@@ -65,7 +76,8 @@ pub fn field_finder(stored: &[(String, Stored)], by_position: bool) -> impl Fn(u
 }
 
 impl Conversion {
-    pub fn new(stored: &Stored, wanted: &DataType, rules: Rules) -> Result<Self> {
+    /// `path` is what warnings call the column or field.
+    pub fn new(stored: &Stored, wanted: &DataType, path: &str, rules: Rules) -> Result<Self> {
         let mismatch = |found: &dyn std::fmt::Display| {
             Err(Error::data(format!("the file has {found} where the table has {wanted}"))
                 .with_help("declare the column with the file's type"))
@@ -73,19 +85,21 @@ impl Conversion {
         Ok(match (stored, wanted) {
             (Stored::Unsupported(name), _) => return Err(Error::data(format!("skep does not have the type {name}"))),
             // Hive 3 does not know Parquet's own timestamps, so tables declare them as the numbers they are.
-            (Stored::Primitive(Encoding::Ticks { .. }, _), DataType::BigInt) => {
-                Self::new(&Stored::Primitive(Encoding::Plain, DataType::BigInt), wanted, rules)?
-            }
+            (Stored::Primitive(Encoding::Ticks { .. }, _), DataType::BigInt) => Self::Ticks,
             (Stored::Primitive(encoding, from), to) if can_evolve(from, to, rules.is_orc) => {
-                Self::Primitive { encoding: *encoding, from: from.clone(), to: to.clone(), is_orc: rules.is_orc }
+                let change = TypeChange { path: path.into(), from: from.clone(), to: to.clone(), is_orc: rules.is_orc };
+                Self::Primitive(*encoding, change)
             }
-            (Stored::List(item), DataType::Array(wanted)) => Self::Array(Self::new(item, wanted, rules)?.into()),
+            (Stored::List(item), DataType::Array(wanted)) => {
+                Self::Array(Self::new(item, wanted, path, rules.below())?.into())
+            }
             (Stored::List(item), DataType::Map(key, value)) if let Stored::Struct(pair) = item.as_ref() => {
-                let wanted = [key, value].map(|part| Field::new("", DataType::clone(part)));
-                Self::Map(Self::of_struct(pair, &wanted, true, rules)?.into())
+                let wanted =
+                    [("key", key), ("value", value)].map(|(name, part)| Field::new(name, DataType::clone(part)));
+                Self::Map(Self::of_struct(pair, &wanted, true, path, rules)?.into())
             }
             (Stored::Struct(fields), DataType::Struct(wanted)) => {
-                Self::of_struct(fields, wanted, rules.fields_by_position, rules)?
+                Self::of_struct(fields, wanted, rules.positional_levels > 0, path, rules)?
             }
             (Stored::Primitive(_, from), _) => return mismatch(from),
             (Stored::List(_), _) => return mismatch(&"an array or a map"),
@@ -93,19 +107,42 @@ impl Conversion {
         })
     }
 
-    fn of_struct(stored: &[(String, Stored)], wanted: &[Field], by_position: bool, rules: Rules) -> Result<Self> {
+    fn of_struct(
+        stored: &[(String, Stored)],
+        wanted: &[Field],
+        by_position: bool,
+        path: &str,
+        rules: Rules,
+    ) -> Result<Self> {
         let find = field_finder(stored, by_position);
-        let source = |(at, field): (usize, &Field)| match find(at, &field.name) {
-            Some(found) => Ok(FieldSource::Stored(found, Self::new(&stored[found].1, &field.data_type, rules)?)),
-            None => Ok(FieldSource::Missing(field.data_type.clone())),
+        let source = |(at, Field { name, data_type }): (usize, &Field)| {
+            let path = format!("{path}.{name}");
+            Ok(match find(at, name) {
+                Some(found) => {
+                    FieldSource::Stored(found, Self::new(&stored[found].1, data_type, &path, rules.below())?)
+                }
+                None => FieldSource::Missing { data_type: data_type.clone(), path, stored_names: list_names(stored) },
+            })
         };
         Ok(Self::Struct(wanted.iter().enumerate().map(source).collect::<Result<_>>()?))
+    }
+
+    /// Calls `visit` with the path of each field that the file lacks, and the names that it has in its place.
+    pub fn each_missing_field(&self, visit: &mut impl FnMut(&str, &str)) {
+        match self {
+            Self::Primitive(..) | Self::Ticks => {}
+            Self::Array(item) | Self::Map(item) => item.each_missing_field(visit),
+            Self::Struct(sources) => sources.iter().for_each(|source| match source {
+                FieldSource::Stored(_, field) => field.each_missing_field(visit),
+                FieldSource::Missing { path, stored_names, .. } => visit(path, stored_names),
+            }),
+        }
     }
 
     /// Whether every value within `bounds` comes through unchanged, so that they bound the results too.
     pub fn keeps(&self, bounds: &ColumnBounds) -> bool {
         use DataType::*;
-        let Self::Primitive { from, to, .. } = self else { return false };
+        let Self::Primitive(_, TypeChange { from, to, .. }) = self else { return false };
         match (from, to) {
             _ if !bounds.may_hold_values || from == to => true,
             _ if from.is_integer() && to.is_integer() => [&bounds.min, &bounds.max]
@@ -119,26 +156,35 @@ impl Conversion {
         }
     }
 
-    pub fn apply(&self, array: &Column, writer_zone: &Zone, local_zone: &Zone) -> Column {
+    /// Rows that are NULL in `parents`, the structs around `array`, hold anything and come out NULL.
+    pub fn apply(
+        &self,
+        array: &Column,
+        parents: Option<&NullBuffer>,
+        timekeeping: &Timekeeping,
+        misfits: &mut Vec<Misfit>,
+    ) -> Column {
+        let nulls = || NullBuffer::union(array.nulls(), parents);
         match self {
-            Self::Primitive { encoding, from, to, is_orc } => {
-                evolve(&decode(array, *encoding, writer_zone, local_zone), from, to, *is_orc)
+            Self::Primitive(encoding, change) => {
+                change.apply(&column::with_nulls(&decode(array, *encoding, timekeeping), parents), misfits)
             }
+            Self::Ticks => column::with_nulls(array, parents),
             Self::Array(item) | Self::Map(item) => {
                 let lists = array.as_list::<i32>();
-                let items = item.apply(lists.values(), writer_zone, local_zone);
-                let lists = column::list(lists.offsets().clone(), items, lists.nulls().cloned());
+                let items = item.apply(lists.values(), None, timekeeping, misfits);
+                let lists = column::list(lists.offsets().clone(), items, nulls());
                 if matches!(self, Self::Map(_)) { with_distinct_keys(&lists) } else { lists }
             }
             Self::Struct(sources) => {
+                let nulls = nulls();
                 let fields = sources.iter().map(|source| match source {
-                    FieldSource::Stored(at, field) => column::with_nulls(
-                        &field.apply(array.as_struct().column(*at), writer_zone, local_zone),
-                        array.nulls(),
-                    ),
-                    FieldSource::Missing(data_type) => column::nulls(data_type, array.len()),
+                    FieldSource::Stored(at, field) => {
+                        field.apply(array.as_struct().column(*at), nulls.as_ref(), timekeeping, misfits)
+                    }
+                    FieldSource::Missing { data_type, .. } => column::nulls(data_type, array.len()),
                 });
-                column::structure(fields.collect(), array.nulls().cloned())
+                column::structure(fields.collect(), nulls)
             }
         }
     }

@@ -8,11 +8,11 @@ use arrow_array::types::{
 use arrow_buffer::Buffer;
 use arrow_schema::DataType as ArrowType;
 use mr_core::column::{self, ViewBuilder};
-use mr_core::text::{NANOS_PER_DAY, NANOS_PER_SECOND};
+use mr_core::text::NANOS_PER_SECOND;
 use mr_core::{Column, ColumnExt};
-use mr_java::Zone;
 
-pub const JULIAN_DAY_OF_1970: i64 = 2_440_588;
+use super::int96;
+use super::time::{Calendar, Timekeeping};
 
 /// ORC counts seconds from the start of 2015 on the writer's clock.
 pub const ORC_EPOCH: i64 = 1_420_070_400;
@@ -26,7 +26,9 @@ pub enum Encoding {
     Plain,
     /// An `i32` or `i64` whose top bit is no sign.
     Unsigned,
-    /// Twelve bytes: the nanoseconds of the day and the Julian day, in UTC.
+    /// Since 1970, in the writer's calendar.
+    Days,
+    /// See [`int96`].
     Int96,
     /// Steps of so many nanoseconds since 1970, in UTC if `is_instant` and otherwise on a clock in no zone.
     Ticks {
@@ -40,31 +42,31 @@ pub enum Encoding {
 }
 
 /// A timestamp comes out as the writer's clock showed it, or if it is an instant, as the local clock does.
-pub fn decode(array: &Column, encoding: Encoding, writer_zone: &Zone, local_zone: &Zone) -> Column {
+pub fn decode(array: &Column, encoding: Encoding, timekeeping: &Timekeeping) -> Column {
     let nulls = array.nulls().cloned();
     match encoding {
-        Encoding::Plain => plain(array),
+        Encoding::Days if timekeeping.dates == Calendar::Hybrid => {
+            column::ints(plain(array).ints().values().iter().map(|&day| Calendar::Hybrid.day(day)).collect(), nulls)
+        }
+        Encoding::Plain | Encoding::Days => plain(array),
         Encoding::Unsigned if array.data_type() == &ArrowType::Int32 => {
             column::ints(mapped::<Int32Type, _>(array, |value| value.cast_unsigned().into()), nulls)
         }
         Encoding::Unsigned => column::wides(mapped::<Int64Type, _>(array, |value| value.cast_unsigned().into()), nulls),
         Encoding::Int96 => {
             let values = array.as_fixed_size_binary().value_data().as_chunks::<12>().0;
-            let instants = values.iter().take(array.len()).map(|&[nanos @ .., a, b, c, d]| {
-                let days = i64::from(i32::from_le_bytes([a, b, c, d])) - JULIAN_DAY_OF_1970;
-                i128::from(days) * NANOS_PER_DAY + i128::from(i64::from_le_bytes(nanos))
-            });
-            column::wides(on_clock(instants.collect(), writer_zone), nulls)
+            column::wides(int96::decode(&values[..array.len()], timekeeping), nulls)
         }
         Encoding::Ticks { nanos, is_instant } => {
             let times = mapped::<Int64Type, _>(array, |ticks| i128::from(ticks) * i128::from(nanos));
-            column::wides(if is_instant { on_clock(times, local_zone) } else { times }, nulls)
+            column::wides(if is_instant { timekeeping.instants.show_all(times) } else { times }, nulls)
         }
         Encoding::OrcTime { is_instant } => {
-            let epoch = if is_instant { ORC_EPOCH } else { writer_zone.to_utc(ORC_EPOCH) };
+            let clock = if is_instant { &timekeeping.instants } else { &timekeeping.timestamps };
+            let epoch = if is_instant { ORC_EPOCH } else { clock.zone.to_utc(ORC_EPOCH) };
             let (seconds, times) = (array.structs().column(0).ints(), array.structs().column(1).wides());
             let instants = seconds.values().iter().zip(times.values()).map(|(&s, &time)| orc_instant(s, time, epoch));
-            column::wides(on_clock(instants.collect(), if is_instant { local_zone } else { writer_zone }), nulls)
+            column::wides(clock.show_all(instants.collect()), nulls)
         }
     }
 }
@@ -99,17 +101,6 @@ fn views(array: &Column, block: &Buffer, offsets: &[i32]) -> Column {
     builder.finish(array.nulls().cloned())
 }
 
-/// What the clocks of `zone` show at these instants.
-fn on_clock(mut instants: Vec<i128>, zone: &Zone) -> Vec<i128> {
-    if zone.fixed_offset() != Some(0) {
-        for time in &mut instants {
-            let second = time.div_euclid(NANOS_PER_SECOND).clamp(-1 << 50, 1 << 50) as i64;
-            *time += i128::from(zone.offset_at(second)) * NANOS_PER_SECOND;
-        }
-    }
-    instants
-}
-
 /// Recovers the nanoseconds from the library's `time`, and puts the instant together again. The library has its own
 /// idea of the epoch, and takes the negative nanoseconds that Arrow's writer stores before 1970 for huge ones.
 fn orc_instant(seconds: i64, time: i128, epoch: i64) -> i128 {
@@ -131,13 +122,5 @@ mod tests {
         // What the library makes of 10 seconds and 7 nanoseconds before 1970, as Arrow stores them.
         let misread = -11 * NANOS_PER_SECOND + (1 << 61) - 7;
         assert_eq!(orc_instant(-10 - ORC_EPOCH, misread, ORC_EPOCH), -10 * NANOS_PER_SECOND - 7);
-    }
-
-    #[test]
-    fn int96_is_shown_on_the_writers_clock() {
-        let noon = [&(12 * 3600 * 1_000_000_000u64).to_le_bytes()[..], &2_440_589u32.to_le_bytes()].concat();
-        let array: Column = std::sync::Arc::new(arrow_array::FixedSizeBinaryArray::new(12, noon.into(), None));
-        let shown = decode(&array, Encoding::Int96, &Zone::new("America/Los_Angeles").unwrap(), &Zone::utc());
-        assert_eq!(shown.wides().value(0), NANOS_PER_DAY + 4 * 3600 * NANOS_PER_SECOND);
     }
 }

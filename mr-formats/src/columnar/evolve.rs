@@ -17,8 +17,10 @@ pub fn can_evolve(from: &DataType, to: &DataType, is_orc: bool) -> bool {
     use DataType::*;
     let is_number = |data_type: &DataType| data_type.is_numeric() || *data_type == Boolean;
     match (from, to) {
+        // A column that never had a value has no type either.
+        (Void, _) => true,
         _ if to.is_nested() => false,
-        _ if from == to || *from == Void || from.is_text() || to.is_text() => true,
+        _ if from == to || from.is_text() || to.is_text() => true,
         (Date, Timestamp) | (Timestamp, Date) => true,
         (Timestamp, other) | (other, Timestamp) => is_orc && is_number(other),
         _ => is_number(from) && is_number(to),

@@ -3,32 +3,41 @@
 //! Both cut a file into groups of rows (stripes, row groups) and store each column of a group apart, with its smallest
 //! and largest value. A library decodes a column to Arrow arrays, and the rest is the same for both:
 //!
-//! - `reader` picks the groups and decodes a column only when a row of it is asked for;
+//! - `reader` picks the groups, and `column_reader` decodes a column only when a row of it is asked for;
 //! - `conversion` matches the file's types to the table's, `decode` turns arrays into skep's layouts, and `evolve`
 //!   changes values whose type was altered after they were written;
+//! - `time` follows the writer's calendar and zone, and `losses` warns of what is missing or does not fit;
 //! - `input` reads bytes, and turns whatever goes wrong in a library into an error that names the file.
 
+mod column_reader;
 mod conversion;
 mod decode;
 mod evolve;
 mod input;
+pub mod int96;
+mod losses;
+mod properties;
 mod reader;
 mod spare;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use std::ops::Range;
 
 use arrow_array::{Array, RecordBatchReader};
 pub use conversion::{Rules, Stored};
-pub use decode::{Encoding, JULIAN_DAY_OF_1970, ORC_EPOCH, ORC_LATE_NANOS, decode};
+#[cfg(test)]
+pub use decode::decode;
+pub use decode::{Encoding, ORC_EPOCH, ORC_LATE_NANOS};
 pub use input::{Input, corrupt};
-use mr_core::scan::{ColumnBounds, FileFormat};
-use mr_core::settings::TIME_ZONE;
-use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, Settings, column};
+use mr_core::scan::ColumnBounds;
+use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, column};
 use mr_java::Zone;
+pub use properties::{choose, group_bytes, is_set, is_true, option, refuse_encryption, with_settings};
 pub use reader::open;
 pub use spare::Spare;
+pub use time::{Calendar, Clock, OldTimes, Timekeeping};
 
 use crate::filters::Coded;
 
@@ -46,6 +55,8 @@ pub trait ColumnarFile {
     /// What the statistics say, in the column's stored type. Those that cannot be trusted say nothing.
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds>;
 
+    fn timekeeping(&mut self, group: usize) -> Result<Timekeeping>;
+
     /// Starts decoding at `first_row`, a multiple of [`mr_core::BATCH_ROWS`], or before it.
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder>;
 
@@ -55,8 +66,8 @@ pub trait ColumnarFile {
     }
 }
 
-/// Turns an array of stored values, from a writer in that time zone, into a column of the table's type.
-pub type Convert<'a> = &'a dyn Fn(&Column, &Zone) -> Column;
+/// Turns an array of stored values into a column of the table's type.
+pub type Convert<'a> = &'a dyn Fn(&Column) -> Column;
 
 /// One column of one group, of which only the rows that are asked for get decoded.
 pub trait Picker {
@@ -83,13 +94,11 @@ pub struct Decoder {
     pub next_row: usize,
     /// Whether starting a new decoder further on is cheaper than reading up to there.
     pub can_seek: bool,
-    /// The time zone in which the writer's clock ran.
-    pub writer_zone: Zone,
 }
 
-fn local_zone(settings: &Settings) -> Result<Zone> {
-    Zone::local(&settings.get(&TIME_ZONE))
-        .map_err(|error| Error::data(error.to_string()).context("hive.local.time.zone"))
+/// The zone that `hive.local.time.zone` names.
+pub fn local_zone(id: &str) -> Result<Zone> {
+    Zone::local(id).map_err(|error| Error::data(error.to_string()).context("hive.local.time.zone"))
 }
 
 pub fn zone_named(id: &str) -> Result<Zone> {
@@ -112,28 +121,6 @@ pub fn check_columns(format: &str, columns: &[Field]) -> Result<()> {
             .with_help("cast it to another type")),
         None => Ok(()),
     }
-}
-
-/// The entry of `choices` that the property names, or the first if it is not set.
-pub fn choose<T: Copy>(format: &FileFormat, property: &str, choices: &[(&str, T)]) -> Result<T> {
-    let Some(name) = format.property(property) else { return Ok(choices[0].1) };
-    let found = choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim()));
-    found.map(|(_, choice)| *choice).ok_or_else(|| {
-        let known: Vec<_> = choices.iter().map(|(known, _)| *known).collect();
-        Error::invalid(format!("skep cannot write with {property}={name}"))
-            .with_help(format!("it has {}", known.join(", ")))
-    })
-}
-
-/// The bytes that a writer buffers before it ends a group: `most`, or less if the property asks for less.
-pub fn group_bytes(format: &FileFormat, property: &str, most: usize) -> Result<usize> {
-    let Some(text) = format.property(property) else { return Ok(most) };
-    let bytes = text.trim().parse::<usize>();
-    Ok(bytes.map_err(|_| Error::invalid(format!("{property} must be a number of bytes, not `{text}`")))?.min(most))
-}
-
-pub fn is_set(format: &FileFormat, property: &str) -> bool {
-    format.property(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
 }
 
 /// The values that are not NULL, which are all that either format stores.

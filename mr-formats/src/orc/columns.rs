@@ -159,6 +159,16 @@ impl ColumnWriter {
         streams
     }
 
+    /// How many numbers a row index needs for a place in this stream, beyond those that find a byte.
+    pub fn positions_within_run(&self, stream: stream::Kind) -> usize {
+        match (stream, self.kind()) {
+            (stream::Kind::Present, _) | (stream::Kind::Data, Kind::Boolean) => 2,
+            (stream::Kind::Data, Kind::Float | Kind::Double | Kind::Decimal) => 0,
+            (stream::Kind::Data, Kind::String | Kind::Char | Kind::Varchar | Kind::Binary) => 0,
+            _ => 1,
+        }
+    }
+
     pub fn encoding(&self) -> ColumnEncoding {
         let has_integers =
             !matches!(self.kind(), Kind::Struct | Kind::Boolean | Kind::Byte | Kind::Float | Kind::Double);

@@ -12,7 +12,7 @@ use super::MAGIC;
 pub const CHUNK_BYTES: usize = 256 << 10;
 
 /// Readers distrust the statistics of writers with known bugs. This version is the first without any that affect ours.
-const WRITER_VERSION: u32 = 7;
+pub const WRITER_VERSION: u32 = 7;
 
 /// Hive, too, puts speed first. Level 1 has fixed codes and gives much larger files.
 const ZLIB_LEVEL: u32 = 2;

@@ -2,22 +2,25 @@
 //!
 //! ```text
 //! file   = "ORC" stripe* stripe-statistics footer postscript postscript-length
-//! stripe = stream* stripe-footer
+//! stripe = row-index* stream* stripe-footer
 //! ```
 //!
 //! The types of a file form a tree, numbered in pre-order from the struct of all columns. Each has a few streams in
 //! every stripe: which rows are present, the values, the lengths. All but the postscript is compressed in chunks.
 
+mod bounds;
 mod columns;
 mod excerpt;
 mod frame;
+mod origin;
 mod read;
 mod runs;
 mod statistics;
+mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
-use mr_core::{Field, Result};
+use mr_core::{Error, Field, Result};
 use mr_storage::WriteFile;
 
 use crate::source::{Source, Split};
@@ -36,10 +39,18 @@ pub const ORC: Format = Format {
 
 const MAGIC: &str = "ORC";
 
+const CASE_PROPERTY: &str = "orc.schema.evolution.case.sensitive";
+
 struct Orc;
 
 impl FormatCode for Orc {
-    fn validate(&self, _format: &FileFormat, columns: &[Field]) -> Result<()> {
+    fn validate(&self, format: &FileFormat, columns: &[Field]) -> Result<()> {
+        if columnar::is_set(format, CASE_PROPERTY) {
+            return Err(Error::invalid(format!(
+                "skep matches columns in any case, so `{CASE_PROPERTY}` cannot be true"
+            )));
+        }
+        columnar::refuse_encryption(format)?;
         columnar::check_columns("ORC", columns)
     }
 

@@ -13,12 +13,19 @@ use prost::Message;
 
 use super::excerpt::{self, Stripe, decimal_type};
 use super::frame::{CHUNK_BYTES, Framing};
-use super::{MAGIC, statistics};
-use crate::columnar::{ColumnarFile, Decoder, Encoding, Group, Input, MAX_NESTING, Rules, Stored};
-use crate::columnar::{corrupt, is_set, zone_named};
+use super::origin::Origin;
+use super::{MAGIC, bounds, time};
+use crate::columnar::{
+    Calendar, ColumnarFile, Decoder, Encoding, Group, Input, MAX_NESTING, Rules, Stored, Timekeeping,
+};
+use crate::columnar::{corrupt, is_set, is_true, option, zone_named};
 use crate::source::Split;
 
 const BY_POSITION_PROPERTY: &str = "orc.force.positional.evolution";
+const LEVELS_PROPERTY: &str = "orc.force.positional.evolution.level";
+
+/// Spark stores a timestamp without a zone as a BIGINT of microseconds, with this attribute.
+const SPARK_TIMESTAMP: (&str, &str) = ("spark.sql.catalyst.type", "timestamp_ntz");
 
 /// The columns that a transactional table wraps around its own.
 const ACID_COLUMNS: [&str; 6] = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
@@ -27,11 +34,12 @@ struct OrcFile {
     input: Input,
     framing: Framing,
     compression: Option<Compression>,
-    writer_version: u32,
+    origin: Origin,
+    calendar: Calendar,
     footer: Footer,
     statistics: Metadata,
     columns: Vec<(String, Stored)>,
-    by_position: bool,
+    positional_levels: usize,
     has_times: bool,
     local_zone: Zone,
     /// The stripe that was decoded last, by its number.
@@ -74,18 +82,26 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
     let is_numbered = |name: &str| name.strip_prefix("_col").is_some_and(|number| number.parse::<u32>().is_ok());
     let by_position =
         names().all(is_numbered) || is_set(&split.scan.format, BY_POSITION_PROPERTY) || settings.get(&ORC_BY_POSITION);
-    let (writer_version, local_zone) = (postscript.writer_version(), local.clone());
+    let option = |name| option(&split.scan.format, settings, name);
+    let levels = option(LEVELS_PROPERTY).unwrap_or("1");
+    let levels = levels
+        .trim()
+        .parse()
+        .map_err(|_| Error::invalid(format!("{LEVELS_PROPERTY} must be a number, not `{levels}`")))?;
+    let origin = Origin::of(&footer, &postscript);
+    let named_calendar = option(time::DEFAULT_CALENDAR_PROPERTY).map(is_true).map(Calendar::proleptic_if);
     Ok(Box::new(OrcFile {
         input,
         framing,
         compression,
-        writer_version,
+        origin,
+        calendar: time::calendar(&footer, origin, named_calendar),
         has_times: footer.types.iter().any(|each| each.kind() == Kind::Timestamp),
         footer,
         statistics,
         columns,
-        by_position,
-        local_zone,
+        positional_levels: if by_position { levels } else { 0 },
+        local_zone: local.clone(),
         stripe: None,
     }))
 }
@@ -154,6 +170,9 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
         (Kind::Byte, _) => plain(DataType::TinyInt),
         (Kind::Short, _) => plain(DataType::SmallInt),
         (Kind::Int, _) => plain(DataType::Int),
+        (Kind::Long, _) if this.attributes.iter().any(|pair| (pair.key(), pair.value()) == SPARK_TIMESTAMP) => {
+            Stored::Primitive(Encoding::Ticks { nanos: 1_000, is_instant: false }, DataType::Timestamp)
+        }
         (Kind::Long, _) => plain(DataType::BigInt),
         (Kind::Float, _) => plain(DataType::Float),
         (Kind::Double, _) => plain(DataType::Double),
@@ -161,7 +180,7 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
         (Kind::Varchar, _) => plain(DataType::Varchar(this.maximum_length())),
         (Kind::Char, _) => plain(DataType::Char(this.maximum_length())),
         (Kind::Binary, _) => plain(DataType::Binary),
-        (Kind::Date, _) => plain(DataType::Date),
+        (Kind::Date, _) => Stored::Primitive(Encoding::Days, DataType::Date),
         (Kind::Timestamp, _) => Stored::Primitive(Encoding::OrcTime { is_instant: false }, DataType::Timestamp),
         (Kind::TimestampInstant, _) => Stored::Primitive(Encoding::OrcTime { is_instant: true }, DataType::Timestamp),
         (Kind::Decimal, _) => match decimal_type(this) {
@@ -174,6 +193,13 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
 }
 
 impl OrcFile {
+    fn take_stripe(&mut self, group: usize) -> Result<Stripe> {
+        match self.stripe.take() {
+            Some((number, stripe)) if number == group => Ok(stripe),
+            _ => self.read_stripe(&self.footer.stripes[group]),
+        }
+    }
+
     fn read_stripe(&self, about: &StripeInformation) -> Result<Stripe> {
         let start = about.offset().saturating_add(about.index_length()).saturating_add(about.data_length());
         let footer: StripeFooter = unpack(self.input.read(start, about.footer_length())?, self.compression)?;
@@ -186,12 +212,7 @@ impl OrcFile {
 
 impl ColumnarFile for OrcFile {
     fn rules(&self) -> Rules {
-        Rules {
-            columns_by_position: self.by_position,
-            fields_by_position: false,
-            by_position_property: BY_POSITION_PROPERTY,
-            is_orc: true,
-        }
+        Rules { positional_levels: self.positional_levels, by_position_property: BY_POSITION_PROPERTY, is_orc: true }
     }
 
     fn columns(&self) -> &[(String, Stored)] {
@@ -209,21 +230,23 @@ impl ColumnarFile for OrcFile {
         let stripes =
             Some(&self.statistics.stripe_stats).filter(|stripes| stripes.len() == self.footer.stripes.len())?;
         let found = stripes[group].col_stats.get(self.footer.types[0].subtypes[column] as usize)?;
-        statistics::bounds(found, data_type, self.writer_version)
+        bounds::bounds(found, data_type, self.footer.stripes[group].number_of_rows(), self.origin, self.calendar)
     }
 
-    fn decoder(&mut self, group: usize, column: usize, _first_row: usize) -> Result<Decoder> {
-        let stripe = match self.stripe.take() {
-            Some((number, stripe)) if number == group => stripe,
-            _ => self.read_stripe(&self.footer.stripes[group])?,
-        };
-        let (_, stripe) = self.stripe.insert((group, stripe));
-        let types = &self.footer.types;
-        let batches = excerpt::decoder(&self.input, self.framing, types, stripe, types[0].subtypes[column])?;
-        let writer_zone = match stripe.writer_zone() {
+    fn timekeeping(&mut self, group: usize) -> Result<Timekeeping> {
+        let stripe = self.take_stripe(group)?;
+        let writer_zone = match self.stripe.insert((group, stripe)).1.writer_zone() {
             Some(id) if self.has_times => zone_named(id)?,
             _ => self.local_zone.clone(),
         };
-        Ok(Decoder { batches, next_row: 0, can_seek: false, writer_zone })
+        Ok(time::timekeeping(self.calendar, self.origin, writer_zone, &self.local_zone))
+    }
+
+    fn decoder(&mut self, group: usize, column: usize, _first_row: usize) -> Result<Decoder> {
+        let stripe = self.take_stripe(group)?;
+        let (_, stripe) = self.stripe.insert((group, stripe));
+        let types = &self.footer.types;
+        let batches = excerpt::decoder(&self.input, self.framing, types, stripe, types[0].subtypes[column])?;
+        Ok(Decoder { batches, next_row: 0, can_seek: false })
     }
 }

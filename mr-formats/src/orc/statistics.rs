@@ -1,20 +1,17 @@
-//! The statistics of a column in a stripe or a file: gathering ours, and deciding which of others' to trust.
+//! Gathering the statistics of a column in a stripe or a file.
 
-use mr_core::scan::ColumnBounds;
-use mr_core::text::{NANOS_PER_DAY, parse_decimal, value_to_string};
+use mr_core::text::{NANOS_PER_DAY, value_to_string};
 use mr_core::{Column, ColumnExt, DataType, Layout, Value};
+use mr_java::calendar::GREGORIAN_START;
 use orc_rust::proto::{
     BinaryStatistics, BucketStatistics, ColumnStatistics, DateStatistics, DecimalStatistics, DoubleStatistics,
     IntegerStatistics, StringStatistics, TimestampStatistics,
 };
 
-const NANOS_PER_MILLI: i128 = 1_000_000;
+pub const NANOS_PER_MILLI: i128 = 1_000_000;
 
-/// The first version of Java's writer got maximums and the order of strings wrong.
-const FIRST_VERSION: u32 = 0;
-
-/// This one could get the bounds of short decimals wrong.
-const VERSION_WITH_BAD_DECIMALS: u32 = 6;
+/// Longer strings are cut, as in Java's writer. The bounds of every stripe stay in memory until the file ends.
+const BOUND_BYTES: usize = 1024;
 
 #[derive(Clone, Default)]
 pub struct Tally {
@@ -61,10 +58,10 @@ impl Tally {
             }
             Layout::Bytes => {
                 self.count += values.bytes().lengths().map(u64::from).sum::<u64>();
-                widen(
-                    &mut self.strings,
-                    extremes(values.bytes().bytes_iter()).map(|(min, max)| (min.into(), max.into())),
-                );
+                // One more byte shows that there was a cut.
+                let start = |value: &[u8]| value[..value.len().min(BOUND_BYTES + 1)].to_vec();
+                let range = extremes(values.bytes().bytes_iter());
+                widen(&mut self.strings, range.map(|(min, max)| (start(min), start(max))));
             }
             Layout::List | Layout::Struct => {}
         }
@@ -105,8 +102,9 @@ impl Tally {
                 out.date_statistics = Some(DateStatistics { minimum, maximum });
             }
             DataType::Timestamp => {
-                let (minimum, _) = both(&|nanos| nanos.div_euclid(NANOS_PER_MILLI) as i64);
-                let (_, maximum) = both(&|nanos| (nanos + NANOS_PER_MILLI - 1).div_euclid(NANOS_PER_MILLI) as i64);
+                let (minimum, _) = both(&|nanos| (nanos - leeway(nanos)).div_euclid(NANOS_PER_MILLI) as i64);
+                let (_, maximum) =
+                    both(&|nanos| (nanos + leeway(nanos) + NANOS_PER_MILLI - 1).div_euclid(NANOS_PER_MILLI) as i64);
                 let (minimum_utc, maximum_utc) = (minimum, maximum);
                 out.timestamp_statistics = Some(TimestampStatistics { minimum_utc, maximum_utc, ..Default::default() });
             }
@@ -115,10 +113,9 @@ impl Tally {
                 out.int_statistics = Some(IntegerStatistics { minimum, maximum, sum: None });
             }
             _ if data_type.is_text() => {
-                let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-                let (minimum, maximum) = self.strings.as_ref().map(|(min, max)| (text(min), text(max))).unzip();
-                let sum = Some(self.count.cast_signed());
-                out.string_statistics = Some(StringStatistics { minimum, maximum, sum, ..Default::default() });
+                let mut range = self.strings.as_ref().map(|(min, max)| string_range(min, max)).unwrap_or_default();
+                range.sum = Some(self.count.cast_signed());
+                out.string_statistics = Some(range);
             }
             _ => {}
         }
@@ -126,47 +123,54 @@ impl Tally {
     }
 }
 
-pub fn bounds(found: &ColumnStatistics, data_type: &DataType, writer_version: u32) -> Option<ColumnBounds> {
-    let (min, max) = range(found, data_type, writer_version).unwrap_or_default();
-    (writer_version != FIRST_VERSION).then(|| ColumnBounds {
-        min: min.unwrap_or(Value::Null),
-        max: max.unwrap_or(Value::Null),
-        may_hold_nulls: found.has_null != Some(false),
-        may_hold_values: found.number_of_values != Some(0),
-    })
+/// Spark and Hive 2 compare these bounds with times in the Julian calendar, which is up to ten days off.
+fn leeway(time: i128) -> i128 {
+    if time < i128::from(GREGORIAN_START) * NANOS_PER_DAY { 11 * NANOS_PER_DAY } else { 0 }
 }
 
-fn range(found: &ColumnStatistics, data_type: &DataType, version: u32) -> Option<(Option<Value>, Option<Value>)> {
-    Some(match data_type {
-        _ if found.number_of_values() == 0 => return None,
-        DataType::TinyInt | DataType::SmallInt | DataType::Int | DataType::BigInt => {
-            found.int_statistics.as_ref().map(|range| (range.minimum.map(Value::Int), range.maximum.map(Value::Int)))?
+/// A value that is too long, or not UTF-8, gives way to a short text beyond it. That goes in the fields for such bounds,
+/// and in those for exact values too, which are all that old readers know.
+fn string_range(min: &[u8], max: &[u8]) -> StringStatistics {
+    let start = |value: &[u8]| {
+        let first = value[..value.len().min(BOUND_BYTES)].utf8_chunks().next();
+        first.map_or("", |chunk| chunk.valid()).to_owned()
+    };
+    let (lower, upper) = (start(min), start(max));
+    let lower_bound = (lower.len() < min.len()).then(|| lower.clone());
+    let upper_bound = (upper.len() < max.len()).then(|| text_after(upper.clone()));
+    let (minimum, maximum) = (Some(lower), upper_bound.clone().or(Some(upper)));
+    StringStatistics { minimum, maximum, lower_bound, upper_bound, sum: None }
+}
+
+/// A text that sorts after all that begin with `start`. If there is none, the replacement character says so.
+fn text_after(mut start: String) -> String {
+    while let Some(last) = start.pop() {
+        if let Some(next) = (last..=char::MAX).nth(1) {
+            start.push(next);
+            return start;
         }
-        DataType::Date => {
-            let day = |day: Option<i32>| Some(Value::Int(day?.into()));
-            found.date_statistics.as_ref().map(|range| (day(range.minimum), day(range.maximum)))?
+    }
+    [char::MAX, char::REPLACEMENT_CHARACTER].iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_and_broken_strings_get_short_bounds_around_them() {
+        let long = "é".repeat(5000);
+        for value in
+            [long.as_bytes(), &long.as_bytes()[..7], b"ab\xff", "a\u{D7FF}\u{10FFFF}".repeat(128 + 1).as_bytes()]
+        {
+            let range = string_range(value, value);
+            assert!(range.minimum().as_bytes() < value && value < range.maximum().as_bytes());
+            assert!(range.maximum().len() <= BOUND_BYTES + 1 && range.upper_bound == range.maximum);
         }
-        // NaN, the largest value in Hive, upsets the bounds. It shows in the sum.
-        DataType::Float | DataType::Double => {
-            let range = found.double_statistics.as_ref().filter(|range| range.sum.is_some_and(f64::is_finite))?;
-            (range.minimum.map(Value::Float), range.maximum.map(Value::Float))
-        }
-        DataType::Decimal { scale, .. } if version != VERSION_WITH_BAD_DECIMALS => {
-            let parse = |text: &Option<String>| parse_decimal(text.as_ref()?.as_bytes(), 38, *scale).map(Value::Wide);
-            found.decimal_statistics.as_ref().map(|range| (parse(&range.minimum), parse(&range.maximum)))?
-        }
-        // Bytes that are not text were replaced in the bounds. A CHAR's are of the padded values, which sort otherwise.
-        DataType::String | DataType::Varchar(_) => {
-            let exact = |text: Option<&str>| text.filter(|text| !text.contains('\u{FFFD}')).map(Value::from);
-            let range = found.string_statistics.as_ref()?;
-            (exact(range.minimum.as_deref()), exact(range.maximum.as_deref()))
-        }
-        // Writers disagree on the zone of these. A day to spare covers any.
-        DataType::Timestamp => {
-            let time = |millis: Option<i64>, spare| Some(Value::Wide(i128::from(millis?) * NANOS_PER_MILLI + spare));
-            let range = found.timestamp_statistics.as_ref()?;
-            (time(range.minimum_utc, -NANOS_PER_DAY), time(range.maximum_utc, NANOS_PER_DAY))
-        }
-        _ => return None,
-    })
+        let exact = string_range(b"", b"bee");
+        assert_eq!(
+            (exact.minimum(), exact.maximum(), &exact.lower_bound, &exact.upper_bound),
+            ("", "bee", &None, &None)
+        );
+    }
 }

@@ -1,10 +1,13 @@
-//! Writing an ORC file, one stripe at a time. It has statistics for each stripe, but no row index and no dictionaries.
+//! Writing an ORC file, one stripe at a time. It has statistics for each stripe, but no dictionaries.
+//!
+//! Presto refuses a file without a row index, so each stripe has one, with all its rows as a single group.
 
 use mr_core::scan::FileFormat;
 use mr_core::text::NANOS_PER_SECOND;
 use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, DataType, Error, Field, Result, column};
 use mr_storage::WriteFile;
-use orc_rust::proto::{CompressionKind, Footer, Metadata, Stream, StripeFooter, StripeInformation, StripeStatistics};
+use orc_rust::proto::{CalendarKind, CompressionKind, Footer, Metadata, RowIndex, RowIndexEntry, Stream, stream};
+use orc_rust::proto::{StripeFooter, StripeInformation, StripeStatistics};
 use prost::Message;
 
 use super::MAGIC;
@@ -94,9 +97,12 @@ impl Writer {
             None if rows.len() > 1 => return (0..rows.len()).try_for_each(|row| self.write_rows(&rows.slice(row, 1))),
             None => return Err(Error::data("ORC cannot hold a row with the last second of every hour around 1970")),
         }
+        if self.stripe_rows + rows.len() as u64 > STRIPE_ROWS {
+            self.end_stripe()?;
+        }
         write_column(&mut self.columns, 0, rows, self.zone_hours * 3600);
         self.stripe_rows += rows.len() as u64;
-        if self.memory() >= self.stripe_bytes || self.stripe_rows >= STRIPE_ROWS {
+        if self.memory() >= self.stripe_bytes {
             self.end_stripe()?;
         }
         Ok(())
@@ -109,20 +115,32 @@ impl Writer {
         // The names of these zones have the opposite sign.
         let zone = if self.zone_hours == 0 { "UTC".into() } else { format!("Etc/GMT{:+}", -self.zone_hours) };
         let mut footer = StripeFooter { writer_timezone: Some(zone), ..StripeFooter::default() };
-        let (mut statistics, mut packed) = (StripeStatistics::default(), vec![]);
+        let (mut statistics, mut indexes, mut data) = (StripeStatistics::default(), vec![], vec![]);
+        // A byte is found by its offset, or by those of its chunk and within that.
+        let byte_positions = if self.framing.codec == CompressionKind::None { 1 } else { 2 };
         for (number, (writer, file_tally)) in self.columns.iter_mut().zip(&mut self.file_tallies).enumerate() {
-            for (kind, bytes) in writer.take_streams() {
+            let (streams, summary) = (writer.take_streams(), writer.tally.to_message(&writer.data_type));
+            let positions = streams.iter().map(|(kind, _)| byte_positions + writer.positions_within_run(*kind)).sum();
+            let entry = RowIndexEntry { positions: vec![0; positions], statistics: Some(summary.clone()) };
+            indexes.push((number, stream::Kind::RowIndex, RowIndex { entry: vec![entry] }.encode_to_vec()));
+            data.extend(streams.into_iter().map(|(kind, bytes)| (number, kind, bytes)));
+            footer.columns.push(writer.encoding());
+            statistics.col_stats.push(summary);
+            file_tally.merge(std::mem::take(&mut writer.tally));
+        }
+        let mut packed = vec![];
+        let mut append = |streams: Vec<(usize, stream::Kind, Vec<u8>)>| -> Result<u64> {
+            let start = packed.len();
+            for (number, kind, bytes) in streams {
                 let length = Some(self.framing.append(&bytes, &mut packed)?);
                 footer.streams.push(Stream { kind: Some(kind.into()), column: Some(number as u32), length });
             }
-            footer.columns.push(writer.encoding());
-            statistics.col_stats.push(writer.tally.to_message(&writer.data_type));
-            file_tally.merge(std::mem::take(&mut writer.tally));
-        }
+            Ok((packed.len() - start) as u64)
+        };
         self.stripes.push(StripeInformation {
             offset: Some(self.bytes),
-            index_length: Some(0),
-            data_length: Some(packed.len() as u64),
+            index_length: Some(append(indexes)?),
+            data_length: Some(append(data)?),
             footer_length: Some(self.framing.append(&footer.encode_to_vec(), &mut packed)?),
             number_of_rows: Some(std::mem::take(&mut self.stripe_rows)),
             ..StripeInformation::default()
@@ -156,7 +174,8 @@ impl FormatWriter for Writer {
             statistics: tallies.map(|(tally, writer)| tally.to_message(&writer.data_type)).collect(),
             types: self.columns.iter().map(ColumnWriter::description).collect(),
             stripes: self.stripes,
-            row_index_stride: Some(0),
+            row_index_stride: Some(STRIPE_ROWS as u32),
+            calendar: Some(CalendarKind::ProlepticGregorian.into()),
             ..Footer::default()
         };
         let mut tail = vec![];

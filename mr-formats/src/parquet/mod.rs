@@ -1,11 +1,15 @@
 //! Parquet files, through the `parquet` crate.
 
 mod flat;
+mod lz4;
+mod origin;
+mod pages;
 mod read;
 mod schema;
 mod shred;
 mod snappy;
 mod statistics;
+mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
@@ -26,13 +30,11 @@ pub const PARQUET: Format = Format {
     code: &Parquet,
 };
 
-/// The entry of a footer in which Hive names the zone that its INT96 timestamps were converted from.
-const WRITER_ZONE_KEY: &str = "writer.time.zone";
-
 struct Parquet;
 
 impl FormatCode for Parquet {
-    fn validate(&self, _format: &FileFormat, columns: &[Field]) -> Result<()> {
+    fn validate(&self, format: &FileFormat, columns: &[Field]) -> Result<()> {
+        columnar::refuse_encryption(format)?;
         columnar::check_columns("Parquet", columns)
     }
 

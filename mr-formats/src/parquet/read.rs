@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_schema::Fields;
 use bytes::Bytes;
 use mr_core::scan::ColumnBounds;
-use mr_core::settings::{PARQUET_BY_POSITION, PARQUET_SKIP_CONVERSION};
+use mr_core::settings::PARQUET_BY_POSITION;
 use mr_core::{BATCH_ROWS, Error, Result, Settings};
 use mr_java::Zone;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelector};
@@ -17,12 +17,12 @@ use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
+use super::origin::Origin;
 use super::schema::{Shape, shape_of};
-use super::{WRITER_ZONE_KEY, flat, statistics};
-use crate::columnar::{ColumnarFile, Decoder, Group, Input, Picker, Rules, Stored, corrupt, is_set, zone_named};
+use super::{flat, pages, statistics, time};
+use crate::columnar::{ColumnarFile, Decoder, Group, Input, Picker, Rules, Stored, Timekeeping, corrupt, is_set};
 use crate::source::Split;
 
 const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
@@ -40,8 +40,7 @@ struct ParquetFile {
     /// For each column, its shape and the position of its first leaf among all the file's.
     shapes: Vec<(Shape, usize)>,
     by_position: bool,
-    writer_zone: Zone,
-    local_zone: Zone,
+    timekeeping: Timekeeping,
 }
 
 pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zone) -> Result<Box<dyn ColumnarFile>> {
@@ -58,18 +57,9 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
     if metadata.row_groups().iter().any(|group| group.num_rows() < 0 || group.num_columns() != leaves) {
         return Err(corrupt("a row group does not fit the schema"));
     }
-    // Hive's writer converts timestamps to UTC. Others, such as Impala's, store what the clock showed.
-    let is_converted = about.created_by().is_some_and(|writer| writer.starts_with("parquet-mr"))
-        || !settings.get(&PARQUET_SKIP_CONVERSION);
-    let named = about.key_value_metadata().into_iter().flatten().find(|entry| entry.key == WRITER_ZONE_KEY);
-    let writer_zone = match named.and_then(|entry| entry.value.as_deref()) {
-        Some(id) => zone_named(id)?,
-        None if is_converted => local.clone(),
-        None => Zone::utc(),
-    };
+    let timekeeping = time::timekeeping(about, settings, local)?;
     let by_position = is_set(&split.scan.format, BY_POSITION_PROPERTY) || settings.get(&PARQUET_BY_POSITION);
-    let (input, local_zone) = (Arc::new(input), local.clone());
-    Ok(Box::new(ParquetFile { input, metadata, columns, shapes, by_position, writer_zone, local_zone }))
+    Ok(Box::new(ParquetFile { input: Arc::new(input), metadata, columns, shapes, by_position, timekeeping }))
 }
 
 /// A file ends with its footer, the footer's length and four magic bytes.
@@ -107,11 +97,16 @@ fn encrypted() -> Error {
     Error::data("skep does not read encrypted files")
 }
 
+impl ParquetFile {
+    fn origin(&self) -> Origin<'_> {
+        Origin::new(self.metadata.file_metadata().created_by())
+    }
+}
+
 impl ColumnarFile for ParquetFile {
     fn rules(&self) -> Rules {
         Rules {
-            columns_by_position: self.by_position,
-            fields_by_position: self.by_position,
+            positional_levels: if self.by_position { usize::MAX } else { 0 },
             by_position_property: BY_POSITION_PROPERTY,
             is_orc: false,
         }
@@ -131,7 +126,11 @@ impl ColumnarFile for ParquetFile {
 
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds> {
         let (shape, leaf) = &self.shapes[column];
-        statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.local_zone)
+        statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.timekeeping)
+    }
+
+    fn timekeeping(&mut self, _group: usize) -> Result<Timekeeping> {
+        Ok(self.timekeeping.clone())
     }
 
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder> {
@@ -155,14 +154,13 @@ impl ColumnarFile for ParquetFile {
             next_row: first_row,
             // The pages of a nested column do not say how many rows they hold.
             can_seek: matches!(shape.stored, Stored::Primitive(..)),
-            writer_zone: self.writer_zone.clone(),
         })
     }
 
     fn picker(&self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
         let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.shapes[column]);
         check_readable(group.column(*leaf))?;
-        flat::picker(&self.input, group.column(*leaf), group.num_rows() as usize, &shape.stored, &self.writer_zone)
+        flat::picker(&self.input, group.column(*leaf), group.num_rows() as usize, &shape.stored, self.origin())
     }
 }
 
@@ -189,8 +187,8 @@ impl RowGroups for Chunks<'_> {
 
     fn column_chunks(&self, leaf: usize) -> ParquetResult<Box<dyn PageIterator>> {
         let chunk = self.group.column(self.first_leaf + leaf);
-        let pages = SerializedPageReader::new(self.file.input.clone(), chunk, self.num_rows(), None)?;
-        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
+        let pages = pages::open(&self.file.input, chunk, self.num_rows(), self.file.origin())?;
+        Ok(Box::new(OneChunk(Some(pages))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {

@@ -135,7 +135,7 @@ fn meaning(field: &Type) -> Stored {
             }
             (precision, scale) => Stored::Unsupported(format!("decimal({precision},{scale})")),
         },
-        (Physical::INT32, _, C::DATE) => plain(DataType::Date),
+        (Physical::INT32, _, C::DATE) => Stored::Primitive(Encoding::Days, DataType::Date),
         (Physical::INT32, _, C::UINT_32) => Stored::Primitive(Encoding::Unsigned, DataType::BigInt),
         (Physical::INT64, _, C::UINT_64) => {
             Stored::Primitive(Encoding::Unsigned, DataType::Decimal { precision: 20, scale: 0 })

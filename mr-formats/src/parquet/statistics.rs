@@ -1,41 +1,48 @@
 //! What the statistics of a column chunk can be trusted to say.
 
 use mr_core::scan::ColumnBounds;
-use mr_core::{ColumnExt, DataType, Value, column};
-use mr_java::Zone;
-use parquet::basic::{ColumnOrder, Type as Physical};
+use mr_core::{DataType, Value};
+use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::statistics::Statistics;
 
-use crate::columnar::{Encoding, Stored, decode};
+use super::origin::{Origin, Statistic};
+use crate::columnar::{Clock, Encoding, Stored, Timekeeping};
 
 pub fn bounds(
     file: &ParquetMetaData,
     group: usize,
     leaf: usize,
     stored: &Stored,
-    local: &Zone,
+    timekeeping: &Timekeeping,
 ) -> Option<ColumnBounds> {
     let Stored::Primitive(encoding, data_type) = stored else { return None };
-    let group = file.row_group(group);
-    let statistics = group.column(leaf).statistics()?;
-    // Bytes were once compared as signed, in a field that is now deprecated or with no order declared.
-    let has_order = !statistics.is_min_max_deprecated()
-        && matches!(file.file_metadata().column_order(leaf), ColumnOrder::TYPE_DEFINED_ORDER(_));
-    let bound = |bytes: Option<&[u8]>| match (encoding, statistics.physical_type()) {
-        (Encoding::Unsigned | Encoding::Int96, _) => None,
-        (_, Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY) if !has_order => None,
-        // Only where the clock is never put back does it keep the order of instants.
-        (Encoding::Ticks { is_instant: true, .. }, _) if local.fixed_offset().is_none() => None,
-        (Encoding::Ticks { .. }, _) => {
-            let ticks = column::ints(vec![i64::from_le_bytes(bytes?.try_into().ok()?)], None);
-            Some(decode(&ticks, *encoding, local, local).value_at(0))
-        }
-        _ => value(bytes?, statistics, data_type),
+    let (group, origin) = (file.row_group(group), Origin::new(file.file_metadata().created_by()));
+    let statistics = group.column(leaf).statistics().filter(|_| origin.is_right_about(Statistic::Numbers))?;
+    let is_ordered_right = match (statistics.physical_type(), file.file_metadata().column_order(leaf)) {
+        (Physical::BOOLEAN | Physical::INT32 | Physical::INT64 | Physical::FLOAT | Physical::DOUBLE, _) => true,
+        // Bytes were once compared as signed, in a field that is now deprecated or with no order declared.
+        _ if statistics.is_min_max_deprecated() => false,
+        (_, ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::UNSIGNED)) => origin.is_right_about(Statistic::Strings),
+        (_, ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::SIGNED)) => origin.is_right_about(Statistic::Decimals),
+        _ => false,
     };
-    let min = bound(statistics.min_bytes_opt()).unwrap_or(Value::Null);
+    let bound = |bytes: Option<&[u8]>, show: fn(&Clock, i128) -> i128| {
+        let value = value(bytes.filter(|_| is_ordered_right)?, statistics, data_type)?;
+        match *encoding {
+            Encoding::Plain => Some(value),
+            Encoding::Days => Some(Value::Int(timekeeping.dates.day(value.as_int()?))),
+            Encoding::Ticks { nanos, is_instant } => {
+                let time = i128::from(value.as_int()?) * i128::from(nanos);
+                Some(Value::Wide(if is_instant { show(&timekeeping.instants, time) } else { time }))
+            }
+            Encoding::Unsigned | Encoding::Int96 | Encoding::OrcTime { .. } => None,
+        }
+    };
+    let min = bound(statistics.min_bytes_opt(), Clock::earliest).unwrap_or(Value::Null);
     // Writers leave NaN out, which in Hive is the largest value.
-    let max = bound(statistics.max_bytes_opt()).filter(|max| max.as_float().is_none()).unwrap_or(Value::Null);
+    let max =
+        bound(statistics.max_bytes_opt(), Clock::latest).filter(|max| max.as_float().is_none()).unwrap_or(Value::Null);
     let nulls = statistics.null_count_opt();
     Some(ColumnBounds {
         min,

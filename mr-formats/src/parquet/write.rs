@@ -5,23 +5,24 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use mr_core::scan::FileFormat;
-use mr_core::text::split_timestamp;
+use mr_core::settings::TIME_ZONE;
 use mr_core::{Batch, ColumnExt, DataType, Error, Field, Result};
+use mr_java::Zone;
 use mr_storage::WriteFile;
 use parquet::basic::{Compression, Repetition};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use super::WRITER_ZONE_KEY;
+use super::origin::CREATED_BY;
 use super::schema::{decimal_bytes, written_type};
 use super::shred::{Leaf, shred};
+use super::{lz4, time};
 use crate::FormatWriter;
-use crate::columnar::{JULIAN_DAY_OF_1970, choose, group_bytes};
+use crate::columnar::{choose, group_bytes, int96, local_zone};
 
 /// A row group is held in memory until it ends, and one task reads it. Both favour less than Hive's 128 MB.
 const ROW_GROUP_BYTES: usize = 48 << 20;
@@ -33,6 +34,9 @@ pub struct Writer {
     batches: Vec<Vec<Leaf>>,
     memory: usize,
     row_group_bytes: usize,
+    /// The zone from which timestamps are converted to UTC.
+    zone: Zone,
+    is_lz4: bool,
 }
 
 /// Passes bytes on to a file, and keeps its error from the library, which would make text of it.
@@ -52,36 +56,51 @@ impl Writer {
             ("LZ4", Compression::LZ4),
             ("LZ4_RAW", Compression::LZ4_RAW),
         ];
+        let codec = choose(format, "parquet.compression", &codecs)?;
+        let is_lz4 = codec == Compression::LZ4;
+        let zone = local_zone(format.property(TIME_ZONE.declaration.name).unwrap_or("UTC"))?.portable();
         let properties = WriterProperties::builder()
-            .set_compression(choose(format, "parquet.compression", &codecs)?)
             .set_dictionary_enabled(choose(format, "parquet.enable.dictionary", &[("true", true), ("false", false)])?)
-            .set_created_by(concat!("skep version ", env!("CARGO_PKG_VERSION"), " (build none)").into())
-            // So no reader converts our timestamps, and they show the same in any zone.
-            .set_key_value_metadata(Some(vec![KeyValue::new(WRITER_ZONE_KEY.into(), "UTC".to_owned())]))
-            .build();
+            .set_created_by(CREATED_BY.into())
+            .set_key_value_metadata(Some(time::declarations(&zone)));
+        let properties = match is_lz4 {
+            true => {
+                properties.set_data_page_size_limit(lz4::PAGE_BYTES).set_dictionary_page_size_limit(lz4::PAGE_BYTES)
+            }
+            false => properties.set_compression(codec),
+        };
         let start = || {
             let fields =
                 columns.iter().map(|column| written_type(&column.name, &column.data_type, Repetition::OPTIONAL));
             let schema = Type::group_type_builder("hive_schema").with_fields(fields.collect::<ParquetResult<_>>()?);
             let output = Output { file: Some(file), failure: None };
-            SerializedFileWriter::new(output, Arc::new(schema.build()?), Arc::new(properties))
+            SerializedFileWriter::new(output, Arc::new(schema.build()?), Arc::new(properties.build()))
         };
         let row_group_bytes = group_bytes(format, "parquet.block.size", ROW_GROUP_BYTES)?;
         let file = start().map_err(Error::internal)?;
-        Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes })
+        Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes, zone, is_lz4 })
     }
 
     fn end_row_group(&mut self) -> ParquetResult<()> {
         let batches = std::mem::take(&mut self.batches);
         self.memory = 0;
-        let Some(first) = batches.first() else { return Ok(()) };
+        if batches.is_empty() {
+            return Ok(());
+        }
+        let (leaves, properties) = (self.file.schema_descr().columns().to_vec(), self.file.properties().clone());
         let mut group = self.file.next_row_group()?;
-        for leaf in 0..first.len() {
-            let mut chunk = group.next_column()?.ok_or(ParquetError::General("a leaf has no column".into()))?;
-            for batch in &batches {
-                write_leaf(&batch[leaf], chunk.untyped())?;
+        for (at, leaf) in leaves.into_iter().enumerate() {
+            let fill = |chunk: &mut ColumnWriter| {
+                batches.iter().try_for_each(|batch| write_leaf(&batch[at], &self.zone, chunk).map(drop))
+            };
+            if self.is_lz4 {
+                let (bytes, chunk) = lz4::write_chunk(leaf, properties.clone(), fill)?;
+                group.append_column(&bytes, chunk)?;
+            } else {
+                let mut chunk = group.next_column()?.ok_or(ParquetError::General("a leaf has no column".into()))?;
+                fill(chunk.untyped())?;
+                chunk.close()?;
             }
-            chunk.close()?;
         }
         group.close().map(drop)
     }
@@ -123,7 +142,7 @@ impl FormatWriter for Writer {
     }
 }
 
-fn write_leaf(leaf: &Leaf, chunk: &mut ColumnWriter) -> ParquetResult<usize> {
+fn write_leaf(leaf: &Leaf, zone: &Zone, chunk: &mut ColumnWriter) -> ParquetResult<usize> {
     let Leaf { data_type, values, .. } = leaf;
     let (definitions, repetitions) =
         (Some(&leaf.definitions[..]), Some(&leaf.repetitions[..]).filter(|levels| !levels.is_empty()));
@@ -144,7 +163,7 @@ fn write_leaf(leaf: &Leaf, chunk: &mut ColumnWriter) -> ParquetResult<usize> {
             chunk.write_batch(values.floats().values(), definitions, repetitions)
         }
         ColumnWriter::Int96ColumnWriter(chunk) => {
-            let times: Vec<_> = values.wides().values().iter().map(|&nanos| int96(nanos)).collect();
+            let times: Vec<_> = values.wides().values().iter().map(|&time| as_int96(time, zone)).collect();
             chunk.write_batch(&times, definitions, repetitions)
         }
         ColumnWriter::ByteArrayColumnWriter(chunk) => {
@@ -169,11 +188,10 @@ fn pieces(block: Vec<u8>, lengths: impl Iterator<Item = usize>) -> impl Iterator
     lengths.map(move |length| rest.split_to(length).into())
 }
 
-fn int96(time: i128) -> Int96 {
-    let (day, second, nanos) = split_timestamp(time);
-    let nanos = u64::from(second) * 1_000_000_000 + u64::from(nanos);
+fn as_int96(time: i128, zone: &Zone) -> Int96 {
+    let (nanos, day) = int96::encode(time, zone);
     let mut value = Int96::new();
-    value.set_data(nanos as u32, (nanos >> 32) as u32, (day + JULIAN_DAY_OF_1970) as u32);
+    value.set_data(nanos as u32, (nanos >> 32) as u32, day);
     value
 }
 

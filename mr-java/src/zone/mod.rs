@@ -4,6 +4,7 @@
 //! periods, so a conversion is a search in a small array, with no lock and no limit on the year.
 
 pub(crate) mod names;
+mod portable;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,6 +19,9 @@ use crate::{Error, Result};
 /// From here on every zone follows yearly rules, which repeat with the calendar.
 const CYCLE_START: i64 = days_from_civil(2100, 1, 1) * SECONDS_PER_DAY;
 const CYCLE_END: i64 = days_from_civil(2500, 1, 1) * SECONDS_PER_DAY;
+
+/// The id of a system's zone that is not known by a name.
+const UNNAMED: &str = "LOCAL";
 
 /// Java's three-letter ids that the database does not have, or defines otherwise.
 #[rustfmt::skip]
@@ -66,7 +70,7 @@ impl Zone {
     fn system() -> Self {
         let Ok(rules) = TimeZone::try_system() else { return Self::utc() };
         let from_database = rules.iana_name().and_then(Self::named);
-        from_database.unwrap_or_else(|| Self { id: "LOCAL".into(), periods: unroll(&rules) })
+        from_database.unwrap_or_else(|| Self { id: UNNAMED.into(), periods: unroll(&rules) })
     }
 
     /// `TimeZone.getTimeZone`: a region, a short id such as `PST`, or `GMT+8`. Anything else means GMT.
@@ -117,6 +121,13 @@ impl Zone {
     #[inline]
     pub fn fixed_offset(&self) -> Option<i32> {
         if let [only] = &*self.periods { Some(only.offset) } else { None }
+    }
+
+    /// The present offset outside summer time. `java.util.TimeZone` gives it to all instants before 1900.
+    pub fn standard_offset(&self) -> i32 {
+        // The last two periods are a winter and a summer, if the zone still has those.
+        let yearly = self.periods.iter().rev().take(2).filter(|period| period.start >= CYCLE_START);
+        yearly.map(|period| period.offset).min().unwrap_or_else(|| self.offset_at(CYCLE_START))
     }
 
     /// Seconds that the wall clock is ahead of UTC at the instant `utc`.

@@ -42,7 +42,7 @@ impl<'a> Staging<'a> {
         let path =
             mr_storage::join(folder, &format!("{}_{}_{}{extension}", self.attempt.id, self.position, self.created));
         self.created += 1;
-        let format = mr_formats::with_default_codecs(format, self.attempt.settings());
+        let format = mr_formats::with_settings(format, self.attempt.settings());
         let mut file = self.attempt.create_file(&path)?;
         if self.output.durable {
             file.expect_sync();

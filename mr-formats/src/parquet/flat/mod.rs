@@ -16,15 +16,14 @@ use std::sync::Arc;
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use mr_core::vector::{bits, widest};
 use mr_core::{BATCH_ROWS, Column, Result, column};
-use mr_java::Zone;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page as StoredPage, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
 
 use self::plain::{Kind, Plain};
 use self::runs::Runs;
-use super::snappy;
+use super::origin::Origin;
+use super::{pages, snappy};
 use crate::columnar::{Convert, Input, Picker, Spare, Stored, corrupt};
 use crate::filters::Coded;
 
@@ -54,14 +53,13 @@ impl Places<'_> {
 }
 
 struct FlatColumn {
-    stored_pages: SerializedPageReader<Input>,
+    stored_pages: Box<dyn PageReader>,
     /// Such pages come as they are in the file.
     is_snappy: bool,
     is_optional: bool,
     is_readable: bool,
     spare: Spare,
     kind: Kind,
-    writer_zone: Zone,
     rows: usize,
     /// The first row of the next of `stored_pages`.
     next_row: usize,
@@ -96,20 +94,19 @@ pub fn picker(
     chunk: &ColumnChunkMetaData,
     rows: usize,
     stored: &Stored,
-    writer_zone: &Zone,
+    origin: Origin,
 ) -> Result<Option<Box<dyn Picker>>> {
     let Some(kind) = Kind::of(chunk.column_descr(), stored) else { return Ok(None) };
     let is_snappy = chunk.compression() == Compression::SNAPPY;
     let codec = if is_snappy { Compression::UNCOMPRESSED } else { chunk.compression() };
     let chunk = chunk.clone().into_builder().set_compression(codec).build().map_err(corrupt)?;
     Ok(Some(Box::new(FlatColumn {
-        stored_pages: SerializedPageReader::new(input.clone(), &chunk, rows, None).map_err(corrupt)?,
+        stored_pages: pages::open(input, &chunk, rows, origin).map_err(corrupt)?,
         is_snappy,
         is_optional: chunk.column_descr().max_def_level() > 0,
         is_readable: true,
         spare: input.spare.clone(),
         kind,
-        writer_zone: writer_zone.clone(),
         rows,
         next_row: 0,
         pages: VecDeque::new(),
@@ -148,7 +145,7 @@ impl FlatColumn {
         let is_short = (1..=CONVERTED_ENTRIES).contains(&self.dictionary.count);
         if self.is_readable && is_short && self.converted_dictionary.is_none() {
             let entries = self.dictionary.read(&Places::Span(0..self.dictionary.count));
-            self.converted_dictionary = Some(convert(&entries, &self.writer_zone));
+            self.converted_dictionary = Some(convert(&entries));
         }
         Ok(self.is_readable)
     }
@@ -260,12 +257,12 @@ impl FlatColumn {
 
     fn read_values(&self, values: &Values, places: &Places, convert: Convert) -> Result<Column> {
         let indexes = match values {
-            Values::Plain(plain) => return Ok(convert(&plain.read(places), &self.writer_zone)),
+            Values::Plain(plain) => return Ok(convert(&plain.read(places))),
             Values::Indexes(runs) => self.read_indexes(runs, places)?,
         };
         Ok(match &self.converted_dictionary {
             Some(entries) => column::take(entries, &indexes),
-            None => convert(&self.dictionary.read(&Places::Listed(&indexes)), &self.writer_zone),
+            None => convert(&self.dictionary.read(&Places::Listed(&indexes))),
         })
     }
 

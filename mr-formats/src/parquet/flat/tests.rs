@@ -99,7 +99,7 @@ fn picked_rows_equal_the_librarys() {
             let found = Batch::concat(&table.read(0..u64::MAX, &mut [Box::new(Below(limit))]).unwrap()).unwrap();
             let kept = expected.column(0).ints().values().iter().map(|&number| number < limit).collect();
             for (found, stored) in found.columns().iter().zip(expected.columns().iter().chain([expected.column(4)])) {
-                let expected = decode(stored, columnar::Encoding::Plain, &Zone::utc(), &Zone::utc());
+                let expected = decode(stored, columnar::Encoding::Plain, &columnar::Timekeeping::modern(&Zone::utc()));
                 assert!(found == &column::filter(&expected, &kept), "case {case}, {}", stored.data_type());
             }
         }
