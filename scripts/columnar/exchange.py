@@ -135,20 +135,19 @@ def run(skep: Cli, hive: Cli | None, work: Path) -> int:
         else:
             parquet.write_table(source, work / name / "rows", compression=codec.replace("uncompressed", "none"))
 
-    skep.run(script(work, names("skep", CODECS), []), ZONE)
+    # pyarrow shows INT96 timestamps in UTC.
+    skep.run(script(work, names("skep", CODECS), []), "UTC")
     results: dict[str, dict[str, bool]] = {"pyarrow": {}}
     for name in names("skep", CODECS):
         found = pa.concat_tables(read_file(path, name.split("_")[1]) for path in sorted((work / name).glob("0*")))
         results["pyarrow"][name] = differing_column(source, found) is None
-    zone = ZONE
     if hive:
         ours = names("skep", HIVE_CODECS)
-        printed = hive.run("set system:user.timezone;" + script(work, names("hive", HIVE_CODECS), ours), ZONE)
+        skep.run(script(work, ours, []), ZONE)
+        printed = hive.run(script(work, names("hive", HIVE_CODECS), ours), ZONE)
         results["Hive"] = agreement(printed, ours)
-        # Hive 2's Parquet files do not name their zone, so they must be read in the one that Hive really ran in.
-        zone = printed.splitlines()[0].partition("=")[2] or ZONE
         theirs += names("hive", HIVE_CODECS)
-    results["skep"] = agreement(skep.run(script(work, [], theirs), zone), theirs)
+    results["skep"] = agreement(skep.run(script(work, [], theirs), ZONE), theirs)
 
     for reader, tables in results.items():
         for name, is_equal in tables.items():

@@ -100,12 +100,20 @@ fn match_columns(split: &Split, file: &dyn ColumnarFile) -> Result<(Vec<Option<C
             warnings.push(missing(split, name, &list_names(stored)));
             continue;
         };
-        let conversion = Conversion::new(&stored[position].1, data_type, name, rules.below())
-            .map_err(|error| in_column(name, error))?;
+        let conversion = match Conversion::new(&stored[position].1, data_type, name, rules.below()) {
+            Ok(conversion) => conversion,
+            // Writers guess the type of a column that has no values.
+            Err(_) if has_only_nulls(file, position) => continue,
+            Err(error) => return Err(in_column(name, error)),
+        };
         conversion.each_missing_field(&mut |path, names| warnings.push(missing(split, path, names)));
         readers[at] = Some(ColumnReader::new(position, conversion));
     }
     Ok((readers, warnings))
+}
+
+fn has_only_nulls(file: &dyn ColumnarFile, column: usize) -> bool {
+    (0..file.groups().len()).all(|group| file.bounds(group, column).is_some_and(|bounds| !bounds.may_hold_values))
 }
 
 fn in_column(name: &str, error: Error) -> Error {

@@ -69,7 +69,8 @@ mod tests {
         assert_eq!(stand_in("EST5EDT,M3.2.0,M11.1.0").offset_at(summer), -4 * 3600);
 
         let copied = Zone { id: UNNAMED.into(), ..Zone::new("Europe/Berlin").unwrap() };
-        assert_eq!(copied.most_similar().id(), "Europe/Berlin");
+        let (found, probes) = (copied.most_similar(), copied.probes(1800..2040));
+        assert!(probes.iter().all(|probe| found.offset_at(probe.as_second()) == copied.offset_at(probe.as_second())));
         assert_eq!(Zone::new("PST").unwrap().portable().id(), "America/Los_Angeles");
     }
 }

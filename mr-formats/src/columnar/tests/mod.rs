@@ -1,11 +1,15 @@
 //! Both formats, written and read back.
 
+mod footers;
+mod losses;
+mod times;
+
 use mr_core::DataType::{self, *};
 use mr_core::column::{self, BooleanBuffer};
 use mr_core::report::counter;
 use mr_core::scan::{ColumnBounds, FileFormat, ScanColumn, ScanFilter};
 use mr_core::text::NANOS_PER_SECOND;
-use mr_core::{Batch, ColumnExt, ErrorKind, Field, Result, Value};
+use mr_core::{Batch, Column, ColumnExt, ErrorKind, Field, Result, Value};
 
 use crate::testing::Table;
 
@@ -31,6 +35,46 @@ fn parsed(types: &[DataType], text: &str) -> Batch {
     let format =
         FileFormat::new("text").with("field.delim", "|").with("collection.delim", ",").with("mapkey.delim", ":");
     Table::new(&format, types, text).rows().unwrap()
+}
+
+/// A table over a file of `testdata`, whose name ends with its format.
+fn test_file(name: &str, columns: &[(&str, DataType)]) -> Table {
+    let content = std::fs::read(format!("{}/../testdata/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let types: Vec<_> = columns.iter().map(|(_, data_type)| data_type.clone()).collect();
+    let mut table = Table::new(&FileFormat::new(name.rsplit('.').next().unwrap()), &types, content);
+    table.scan.stored_columns = columns.iter().map(|(name, data_type)| Field::new(*name, data_type.clone())).collect();
+    table
+}
+
+/// Passes all rows, and skips a group whose bounds leave out this value of the first column.
+struct Around(Value);
+
+impl ScanFilter for Around {
+    fn columns(&self) -> &[usize] {
+        &[0]
+    }
+
+    fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        Ok(BooleanBuffer::new_set(batch.rows()))
+    }
+
+    fn may_match(&self, bounds: &[ColumnBounds]) -> bool {
+        let in_order = |low: &Value, high: &Value| match (low, high) {
+            (Value::Int(low), Value::Int(high)) => low <= high,
+            (Value::Wide(low), Value::Wide(high)) => low <= high,
+            (Value::Bytes(low), Value::Bytes(high)) => low <= high,
+            _ => low.is_null() || high.is_null(),
+        };
+        in_order(&bounds[0].min, &self.0) && in_order(&self.0, &bounds[0].max)
+    }
+}
+
+/// For the first column of a file with one group.
+fn assert_bounds_hold(table: &Table) {
+    let values = table.rows().unwrap().column(0).clone();
+    for value in (0..values.len()).map(|row| values.value_at(row)) {
+        assert!(!table.read(0..u64::MAX, &mut [Box::new(Around(value.clone()))]).unwrap().is_empty(), "{value:?}");
+    }
 }
 
 fn random_value(data_type: &DataType, random: &mut fastrand::Rng) -> Value {
@@ -91,7 +135,8 @@ fn assert_same(found: &Batch, expected: &Batch, format: &FileFormat) {
 #[test]
 fn every_type_reads_back_equal() {
     let (types, rows) = (every_type(), random_rows(&every_type(), 5000).slice(3..5000));
-    for format in formats().into_iter().chain(with_groups_of("1")) {
+    let lz4 = FileFormat::new("parquet").with("parquet.compression", "LZ4").with("hive.local.time.zone", "CET");
+    for format in formats().into_iter().chain(with_groups_of("1")).chain([lz4]) {
         assert_same(&Table::written(&format, &types, &rows).unwrap().rows().unwrap(), &rows, &format);
     }
 }
@@ -133,7 +178,7 @@ fn columns_and_fields_match_by_name_or_by_position() {
         table.scan.stored_columns = vec![Field::new("renamed", Int)];
         table.scan.projection.truncate(1);
         assert_eq!(table.printed(), "NULL\n");
-        assert!(table.listener.warnings.lock().unwrap()[0].message.contains("has the columns c0, c1"));
+        assert!(table.listener.warnings.lock().unwrap().last().unwrap().message.contains("has the columns c0, c1"));
         table.scan.format = format.with(property, "true");
         assert_eq!(table.printed(), "1\n");
     }
@@ -266,7 +311,7 @@ fn a_changed_byte_gives_an_error_or_all_rows() {
 /// pyarrow wrote the file, with `write_page_checksum`. Its columns go to our decoder and to the library's.
 #[test]
 fn a_changed_value_fails_its_pages_checksum() {
-    let content = include_bytes!("../../../testdata/parquet/checksums.parquet");
+    let content = include_bytes!("../../../../testdata/parquet/checksums.parquet");
     let mut table = Table::new(&FileFormat::new("parquet"), &[String, DataType::array(String)], content);
     assert_eq!(table.printed(), "kept as written|[\"in a list\"]\n");
     for word in [b"kept", b"list"] {
