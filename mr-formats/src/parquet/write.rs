@@ -9,13 +9,13 @@ use mr_core::settings::TIME_ZONE;
 use mr_core::{Batch, ColumnExt, DataType, Error, Field, Result};
 use mr_java::Zone;
 use mr_storage::WriteFile;
-use parquet::basic::{Compression, Repetition};
+use parquet::basic::{Compression, Repetition, Type as Physical};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type;
+use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::origin::CREATED_BY;
 use super::schema::{decimal_bytes, written_type};
@@ -63,21 +63,23 @@ impl Writer {
             .set_dictionary_enabled(choose(format, "parquet.enable.dictionary", &[("true", true), ("false", false)])?)
             .set_created_by(CREATED_BY.into())
             .set_key_value_metadata(Some(time::declarations(&zone)));
-        let properties = match is_lz4 {
+        let mut properties = match is_lz4 {
             true => {
                 properties.set_data_page_size_limit(lz4::PAGE_BYTES).set_dictionary_page_size_limit(lz4::PAGE_BYTES)
             }
             false => properties.set_compression(codec),
         };
-        let start = || {
-            let fields =
-                columns.iter().map(|column| written_type(&column.name, &column.data_type, Repetition::OPTIONAL));
-            let schema = Type::group_type_builder("hive_schema").with_fields(fields.collect::<ParquetResult<_>>()?);
-            let output = Output { file: Some(file), failure: None };
-            SerializedFileWriter::new(output, Arc::new(schema.build()?), Arc::new(properties.build()))
-        };
+        let schema = Arc::new(schema_of(columns).map_err(Error::internal)?);
+        // The library orders INT96 by its day first, which is wrong for a skipped time.
+        if zone.fixed_offset().is_none() {
+            let leaves = SchemaDescriptor::new(schema.clone());
+            for leaf in leaves.columns().iter().filter(|leaf| leaf.physical_type() == Physical::INT96) {
+                properties = properties.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None);
+            }
+        }
         let row_group_bytes = group_bytes(format, "parquet.block.size", ROW_GROUP_BYTES)?;
-        let file = start().map_err(Error::internal)?;
+        let output = Output { file: Some(file), failure: None };
+        let file = SerializedFileWriter::new(output, schema, Arc::new(properties.build())).map_err(Error::internal)?;
         Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes, zone, is_lz4 })
     }
 
@@ -140,6 +142,11 @@ impl FormatWriter for Writer {
         self.file.inner_mut().file.take().map_or(Ok(()), |file| file.finish(durable))?;
         Ok(self.file.bytes_written() as u64)
     }
+}
+
+fn schema_of(columns: &[Field]) -> ParquetResult<Type> {
+    let fields = columns.iter().map(|column| written_type(&column.name, &column.data_type, Repetition::OPTIONAL));
+    Type::group_type_builder("hive_schema").with_fields(fields.collect::<ParquetResult<_>>()?).build()
 }
 
 fn write_leaf(leaf: &Leaf, zone: &Zone, chunk: &mut ColumnWriter) -> ParquetResult<usize> {

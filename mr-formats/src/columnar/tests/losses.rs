@@ -40,12 +40,12 @@ fn aliases_are_tried_in_order_after_the_name() {
 fn rows_that_do_not_fit_are_counted() {
     let nested = |of| DataType::array(structure(&[("n", of)]));
     let cases = [
-        (BigInt, "5000000000", Int, "c0 do not fit the type int, so they are read as NULL: \"5000000000\""),
-        (String, "x", Double, "c0 do not fit the type double, so they are read as NULL: \"x\""),
-        (String, "abc", Varchar(2), "c0 do not fit the type varchar(2), so they are cut short: \"abc\""),
-        (Double, "1.5", Int, "c0 do not fit the type int, so they lose their fraction: \"1.5\""),
-        (Double, "1e300", Float, "c0 do not fit the type float, so they are read as infinite: \"1.0E300\""),
-        (nested(Int), "300", nested(TinyInt), "c0.n do not fit the type tinyint, so they are read as NULL: \"300\""),
+        (BigInt, "5000000000", Int, "c0 do not fit the type int, so they are read as NULL: '5000000000'"),
+        (String, "x", Double, "c0 do not fit the type double, so they are read as NULL: 'x'"),
+        (String, "abc", Varchar(2), "c0 do not fit the type varchar(2), so they are cut short: 'abc'"),
+        (Double, "1.5", Int, "c0 do not fit the type int, so they lose their fraction: '1.5'"),
+        (Double, "1e300", Float, "c0 do not fit the type float, so they are read as infinite: '1.0E300'"),
+        (nested(Int), "300", nested(TinyInt), "c0.n do not fit the type tinyint, so they are read as NULL: '300'"),
     ];
     for format in formats() {
         for (from, misfit, to, expected) in cases.clone() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use mr_core::Settings;
 use parquet::arrow::ArrowWriter;
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{KeyValue, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 
 use super::*;
@@ -59,9 +59,8 @@ fn old_times_read_as_their_writers_showed_them() {
 #[test]
 fn sparks_instants_are_shown_in_another_zone_as_spark_shows_them() {
     for name in ["spark-4-legacy-int96.parquet", "spark-4-legacy-micros.parquet", "spark-4-micros.parquet"] {
-        let mut table = sample(name, "America/Los_Angeles");
-        table.scan.projection = vec![ScanColumn::Stored(2)];
-        table.scan.stored_columns[0].data_type = Timestamp;
+        let mut table = test_file(&format!("times/{name}"), &[("t", Timestamp)]);
+        set_zone(&mut table, "America/Los_Angeles");
         assert!(table.printed().starts_with("0001-01-02 20:01:19\n0999-12-31 08:01:18\n"), "{name}");
     }
     let mut table = test_file("times/spark-4-ntz.orc", &[("t", Timestamp)]);
@@ -116,4 +115,14 @@ fn our_times_read_back_in_any_zone() {
             assert_bounds_hold(&table);
         }
     }
+}
+
+/// DuckDB skips row groups by the bounds of INT96.
+#[test]
+fn a_skipped_time_leaves_no_wrong_bounds() {
+    let format = FileFormat::new("parquet").with("hive.local.time.zone", "America/New_York");
+    let rows = parsed(&[Timestamp], "2021-03-14 01:00:00\n2021-03-14 02:30:00\n");
+    let content = bytes::Bytes::from(Table::written(&format, &[Timestamp], &rows).unwrap().content());
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&content).unwrap();
+    assert!(footer.row_group(0).column(0).statistics().is_none());
 }
