@@ -141,6 +141,9 @@ impl Transaction {
             self.audience.within(&replaced)
         } else {
             self.check_appendable(table, partition, &old)?;
+            if old.generations.iter().flatten().next().is_some() && paths::nearest_existing(&real) != real {
+                self.warn(format!("{real} was missing, so the earlier rows of {} there are gone", table.key));
+            }
             folder.names.taken.extend(self.storage().list(&real)?.iter().map(|entry| entry.name().to_owned()));
             let (columns, trusts_buckets) =
                 (table.columns_of(&table.store), table.trusts_buckets(&old, &self.settings));

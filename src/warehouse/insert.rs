@@ -126,9 +126,7 @@ impl Transaction {
 
     /// Empties one partition of a claimed table.
     pub fn truncate(&mut self, table: &TableRecord, partition: &str, mut store: Store) -> Result<()> {
-        if !self.empty(table, partition, &store)?.is_empty() {
-            self.check_writable(&store.location)?;
-        }
+        self.empty(table, partition, &store)?;
         self.lock_readers_of(&store.location)?;
         self.make_folder_at_commit(&store.location);
         store.bucket_files.clear();

@@ -70,15 +70,19 @@ impl TableRecord {
     }
 }
 
-/// A partition's values are read as it declares them and then cast to the table's type. But a cast would wrap a number
-/// that does not fit, and pairs a struct's fields by position, where a reader does neither.
+/// A partition's values are read as it declares them and then converted to the table's type. But a reader is better
+/// at two things: it reports a number that does not fit and goes on, and it pairs a struct's fields by name.
 fn type_to_read<'a>(in_partition: &'a DataType, in_table: &'a DataType) -> &'a DataType {
-    let may_wrap = in_table.is_integer()
-        && match in_partition.is_integer() {
-            true => text::integer_range(in_partition).end() > text::integer_range(in_table).end(),
-            false => in_partition.is_numeric(),
-        };
-    if may_wrap || in_partition.is_nested() || in_table.is_nested() { in_table } else { in_partition }
+    let is_narrower = match (in_partition, in_table) {
+        (old, new) if old.is_integer() && new.is_integer() => {
+            text::integer_range(new).end() < text::integer_range(old).end()
+        }
+        (DataType::Decimal { precision: p, scale: s }, DataType::Decimal { precision, scale }) => {
+            precision - scale < p - s
+        }
+        _ => false,
+    };
+    if is_narrower || in_partition.is_nested() || in_table.is_nested() { in_table } else { in_partition }
 }
 
 /// `wanted`, with the fields that were renamed under their names in `stored`.

@@ -1,7 +1,5 @@
 //! The files that LOAD DATA brings into a table. Each leaves its old place only with the commit.
 
-use std::collections::BTreeSet;
-
 use mr_core::{Result, Value};
 use mr_storage::{Entry, join};
 
@@ -78,11 +76,6 @@ impl Transaction {
 
     /// Removes the files from where they were.
     fn take(&mut self, table: &TableRecord, files: &[Entry]) -> Result<()> {
-        for folder in files.iter().map(|file| parent(&file.path)).collect::<BTreeSet<_>>() {
-            self.check_writable(folder).map_err(|error| {
-                error.context("cannot take files away").with_help("LOAD DATA LOCAL copies them instead")
-            })?;
-        }
         for Entry { path, bytes, modified, .. } in files {
             match table.key.temporary {
                 // The table's own copy ends with the session.

@@ -4,7 +4,7 @@
 //!
 //! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
 //! - `reading`, `files` and `layout`: tables, their files and those files' columns, as the planner sees them;
-//! - `transaction`, `steps` and `ledger`: how a statement takes effect whole or not at all;
+//! - `transaction`, `steps`, `preflight` and `ledger`: how a statement takes effect whole or not at all;
 //! - `insert`, `load`, `delivery`, `directory` and `permissions`: which files a write adds;
 //! - `ownership`, `protected`, `removal` and `trash`: which it may take away, and where they go;
 //! - `locks`: who waits for whom, and why never in a circle.
@@ -25,6 +25,7 @@ mod ownership;
 pub mod partition_name;
 pub mod paths;
 mod permissions;
+mod preflight;
 mod protected;
 mod reading;
 pub mod records;

@@ -177,7 +177,7 @@ impl Transaction {
 
     /// Describes the outermost link at or above `folder` that lies below `top` or inside the warehouse. Behind one of
     /// the latter may be the original that this warehouse is a copy of.
-    fn link_on_the_way(&self, top: Option<&str>, folder: &str) -> Result<Option<String>> {
+    pub(super) fn link_on_the_way(&self, top: Option<&str>, folder: &str) -> Result<Option<String>> {
         let root = self.warehouse.root()?;
         let is_below = |top: &str, level: &str| level != top && paths::holds(top, level);
         let levels = std::iter::successors(Some(folder), |level| Some(parent(level)).filter(|above| above != level));

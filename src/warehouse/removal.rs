@@ -54,13 +54,11 @@ impl Transaction {
             && let Some(reason) = self.warehouse.protection(folder)?
         {
             for file in self.warehouse.data_files(folder).unwrap_or_default().iter().filter(|file| written.has(file)) {
-                self.check_writable(parent(&file.path))?;
                 self.steps.push(Step::Remove { path: file.path.clone() });
             }
             self.warn(format!("{folder} and the files in it that skep did not write are kept, because {reason}"));
             return Ok(());
         }
-        self.check_writable(parent(folder))?;
         self.lock_readers_of(folder)?;
         let entry = self.storage().stat(folder)?.filter(|_| !paths::is_link(folder));
         if let Some(entry) = entry.filter(|_| !purge && !table.skips_trash()) {
@@ -96,8 +94,6 @@ impl Transaction {
             return Err(super::files::vanished(table, from));
         }
         self.make_folder(parent(to))?;
-        self.check_writable(parent(from))?;
-        self.check_writable(parent(to))?;
         self.steps.push(Step::RemoveIfEmpty { path: to.into() });
         self.steps.push(Step::Move { from: from.into(), to: to.into() });
         self.steps.push(Step::MakeFolder { path: to.into() });

@@ -22,7 +22,7 @@ use super::permissions::{self, Audience};
 use super::records::{Database, Store, TableKey, TableRecord};
 use super::steps::Step;
 use super::trash::Trash;
-use super::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths};
+use super::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths, preflight};
 
 pub(super) const STAGING_PREFIX: &str = ".skep-staging-";
 
@@ -37,8 +37,6 @@ pub struct Transaction {
     pub(super) locked: BTreeSet<String>,
     /// The temporary tables that change, which no other process can see.
     unlocked: BTreeSet<String>,
-    /// The folders that [`Self::check_writable`] has tried.
-    writable: BTreeSet<String>,
     /// The tables that read a folder, by its real path, as far as that has been asked.
     pub(super) readers: HashMap<String, Vec<Resident>>,
     pub(super) trash: Trash,
@@ -65,7 +63,6 @@ impl Transaction {
             steps: vec![],
             locked: BTreeSet::new(),
             unlocked: BTreeSet::new(),
-            writable: BTreeSet::new(),
             readers: HashMap::new(),
             trash: Trash::default(),
             audience: Audience::default(),
@@ -203,6 +200,9 @@ impl Transaction {
         if self.storage().stat(folder)?.is_some() {
             return Ok(());
         }
+        if let Some(reason) = self.link_on_the_way(None, folder)? {
+            return Err(Error::invalid(format!("will not create {folder}: {reason}")));
+        }
         self.storage().create_folder(folder)
     }
 
@@ -229,6 +229,7 @@ impl Transaction {
         }
         self.plan_inserts(tables)?;
         self.plan_directories(directories)?;
+        preflight::check(&self.steps)?;
 
         if let ([], [swap @ Step::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
             // A lone directory needs no catalog and no sync: the ledger's note is its commit.
@@ -282,15 +283,6 @@ impl Transaction {
         self.ledger()?.make_folder(warehouse.storage(), &staging)?;
         permissions::close_staging(&staging, paths::parent(&staging));
         Ok(staging)
-    }
-
-    /// Tries a folder that a step will change. After the commit it would be too late to find that it is read-only.
-    pub(super) fn check_writable(&mut self, folder: &str) -> Result<()> {
-        if !paths::is_url(folder) && self.writable.insert(folder.into()) {
-            let probe = self.make_staging(folder)?;
-            self.storage().remove(&probe)?;
-        }
-        Ok(())
     }
 
     pub(super) fn touch(&mut self, key: &TableKey) {

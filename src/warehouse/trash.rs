@@ -59,7 +59,8 @@ impl Trash {
                 let noted = fs::create_dir_all(&home).and_then(|()| fs::write(join(&home, file_name(&batch)), &batch));
                 noted.map_err(|cause| Error::io(format_args!("cannot write in {home}"), cause))?;
             }
-            warehouse.storage().create_folder(&batch)?;
+            // In an object store this also proves, before the commit, that the place may be written.
+            warehouse.storage().create_empty_folder(&batch)?;
             make_private(&batch);
             self.batches.insert(folder.clone(), Batch { path: batch, last_day, first: path.into(), count: 0 });
         }

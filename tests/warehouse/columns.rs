@@ -77,6 +77,10 @@ fn a_narrower_type_reports_what_does_not_fit_instead_of_wrapping_it() {
     );
     assert_eq!(site.run("select n from t"), "NULL\n");
     assert!(site.warnings("select n from t").contains("5000000000"));
+
+    site.run("create table s (n string) partitioned by (p int); insert into s partition (p=1) values ('x'), ('1')");
+    assert_eq!(site.run("alter table s change n n int; select n from s"), "NULL\n1\n");
+    assert!(site.warnings("select n from s").contains("'x'"));
 }
 
 #[test]

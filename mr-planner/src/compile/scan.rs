@@ -6,8 +6,8 @@ use itertools::Itertools;
 use mr_core::job::Input;
 use mr_core::scan::{DataFile, FileScan, ScanColumn};
 use mr_core::settings::STRICT_PARTITION_FILTER;
-use mr_core::{Error, Result, Value};
-use mr_expr::Expr;
+use mr_core::{Result, Value};
+use mr_expr::{Expr, Target};
 use mr_relational::{Step, text_work};
 
 use super::Compiler;
@@ -108,9 +108,13 @@ impl Compiler<'_> {
                 exprs.push(Expr::null(wanted.clone()));
                 continue;
             };
-            let in_old_partition =
-                |error: Error| error.context(format_args!("an older partition of {}", scan.table.name));
-            exprs.push(mr_expr::cast(Expr::column(ids.len(), stored.clone()), wanted).map_err(in_old_partition)?);
+            let mut value = Expr::column(ids.len(), stored.clone());
+            if stored != wanted {
+                let name =
+                    format!("the column `{}` in an older partition of {}", self.columns[id].name, scan.table.name);
+                value = mr_expr::assign(value, wanted, &Target { name, is_partition: false })?;
+            }
+            exprs.push(value);
             projection.push(column);
             ids.push(id);
         }

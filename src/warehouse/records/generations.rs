@@ -120,7 +120,8 @@ impl Store {
 impl TableRecord {
     /// The columns of one of its stores, with their ids. No ids are stored until the table's columns first change.
     pub fn columns_of(&self, store: &Store) -> Vec<(ColumnId, Column)> {
-        let unknown = self.store.columns.len()..;
+        // Far from the ids that will be given out.
+        let unknown = (ColumnId::from(u16::MAX) << 15)..;
         let ids = match store.column_ids.is_empty() {
             true => Vec::from_iter(
                 predecessors(&self.store.columns, &store.columns)

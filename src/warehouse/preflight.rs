@@ -1,0 +1,78 @@
+//! Asks, before a commit, whether the system will allow its steps. Afterwards it would be too late to say no.
+
+use std::collections::HashSet;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use mr_core::{Error, Result};
+use rustix::fs::{Access, access};
+
+use super::paths::{self, parent};
+use super::steps::Step;
+
+/// In a folder with this bit, such as `/tmp`, only a file's owner or the folder's may take the file away.
+const STICKY: u32 = 0o1000;
+
+/// The folders that have been found writable.
+#[derive(Default)]
+struct Preflight(HashSet<String>);
+
+pub(super) fn check(steps: &[Step]) -> Result<()> {
+    let mut preflight = Preflight::default();
+    steps.iter().try_for_each(|step| match step {
+        Step::MakeFolder { path } => preflight.may_put(path),
+        Step::Move { from, to } | Step::Trash { path: from, to, .. } => preflight.may_move(from, to),
+        Step::Swap { path, old, .. } => preflight.may_move(path, old),
+        Step::Remove { path } => preflight.may_remove(path),
+        Step::RemoveLoaded { path, .. } => {
+            preflight.may_remove(path).map_err(|error| error.with_help("LOAD DATA LOCAL copies the files instead"))
+        }
+        Step::RemoveIfEmpty { .. } => Ok(()),
+    })
+}
+
+impl Preflight {
+    fn may_change(&mut self, folder: &str) -> Result<()> {
+        if paths::is_url(folder) || self.0.contains(folder) {
+            return Ok(());
+        }
+        let nearest = paths::nearest_existing(folder);
+        access(nearest, Access::WRITE_OK | Access::EXEC_OK)
+            .map_err(|cause| Error::io(format_args!("cannot change the folder {nearest}"), cause))?;
+        self.0.insert(folder.into());
+        Ok(())
+    }
+
+    fn may_put(&mut self, path: &str) -> Result<()> {
+        self.may_change(parent(path))
+    }
+
+    /// Also tells whether `path` is a folder.
+    fn may_take(&mut self, path: &str) -> Result<bool> {
+        let Some(entry) = fs::symlink_metadata(path).ok().filter(|_| !paths::is_url(path)) else { return Ok(false) };
+        self.may_change(parent(path))?;
+        let user = rustix::process::geteuid().as_raw();
+        let is_sticky = || fs::metadata(parent(path)).is_ok_and(|it| it.mode() & STICKY != 0 && it.uid() != user);
+        if user != 0 && entry.uid() != user && is_sticky() {
+            return Err(Error::io(format_args!("cannot take {path} away"), "it is another user's"));
+        }
+        Ok(entry.is_dir())
+    }
+
+    fn may_move(&mut self, from: &str, to: &str) -> Result<()> {
+        // A folder that moves has its `..` changed.
+        if self.may_take(from)? && parent(from) != parent(to) {
+            self.may_change(from)?;
+        }
+        self.may_take(to)?;
+        self.may_put(to)
+    }
+
+    fn may_remove(&mut self, path: &str) -> Result<()> {
+        if self.may_take(path)? {
+            let entries = fs::read_dir(path).map_err(|cause| Error::io(format_args!("cannot list {path}"), cause))?;
+            entries.flatten().try_for_each(|entry| self.may_remove(&entry.path().to_string_lossy()))?;
+        }
+        Ok(())
+    }
+}
