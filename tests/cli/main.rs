@@ -4,6 +4,7 @@ mod cluster;
 mod flags;
 mod formats;
 mod jobs;
+mod permissions;
 mod report;
 mod secrets;
 mod settings;
