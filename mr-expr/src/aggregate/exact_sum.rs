@@ -1,4 +1,4 @@
-//! Sums of integers and decimals, and means of decimals.
+//! Sums of integers and decimals, and means of BIGINTs and decimals.
 //!
 //! A running sum may outgrow its number and come back, so it counts its laps round that number's range. Only the total
 //! has to fit its type, and whether it does depends neither on the order of the rows nor on the plan.
@@ -142,31 +142,45 @@ impl<T: Exact> Fixed for Sum<T> {
 }
 
 /// A mean lies among its values, so it fits its type whatever their sum comes to.
-pub struct Average {
+pub struct Average<T> {
     /// Which argument is averaged. The others only rule rows out.
     pub argument: usize,
-    pub sum: Sum<i128>,
-    /// The fraction digits that the mean has beyond those of the sum.
-    pub more_digits: u8,
+    pub sum: Sum<T>,
+    pub data_type: DataType,
 }
 
-/// The two parts of a [`Total`], and the number of values in it. A flat tuple takes no more room than a total alone.
-type Mean = (i128, i64, i64);
+/// The two parts of a [`Total`], and the number of values in it. A flat tuple has no padding between them.
+type Mean<T> = (T, i64, i64);
 
-fn totals(means: &[Mean]) -> Vec<Total<i128>> {
+fn totals<T: Exact>(means: &[Mean<T>]) -> Vec<Total<T>> {
     means.iter().map(|&(sum, mark, _)| (sum, mark)).collect()
 }
 
-impl Fixed for Average {
-    type State = Mean;
+fn mean_of_integers<T: Exact>(&(sum, mark, count): &Mean<T>) -> f64 {
+    (sum.into() + (i128::from(laps(&(sum, mark))) << i64::BITS)) as f64 / count as f64
+}
 
-    fn update(&self, slots: &mut Slots<Mean>, groups: &[u32], args: &[Column]) {
+/// `factor` brings the sum to the mean's scale.
+fn mean_of_decimals<T: Exact>(&(sum, mark, count): &Mean<T>, factor: i128) -> i128 {
+    match decimal::checked_multiply(sum.into(), factor) {
+        Some(dividend) if laps(&(sum, mark)) == 0 => decimal::divide_rounding(dividend, count.max(1).into()),
+        _ => {
+            let dividend = whole((sum, mark)) * i256::from_i128(factor);
+            decimal::divide_rounding_wide(dividend, count.into()).unwrap_or_default()
+        }
+    }
+}
+
+impl<T: Exact> Fixed for Average<T> {
+    type State = Mean<T>;
+
+    fn update(&self, slots: &mut Slots<Mean<T>>, groups: &[u32], args: &[Column]) {
         let values = column::with_nulls(&args[self.argument], column::any_null(args).as_ref());
         add_values(slots, groups, &values, |mean, sum, rows| Self::merge(mean, (sum, (rows > 0).into(), rows)));
     }
 
     #[inline(always)]
-    fn merge(mean: &mut Mean, (sum, mark, rows): Mean) {
+    fn merge(mean: &mut Mean<T>, (sum, mark, rows): Mean<T>) {
         let mut total = (mean.0, mean.1);
         add(&mut total, (sum, mark));
         *mean = (total.0, total.1, mean.2 + rows);
@@ -176,13 +190,13 @@ impl Fixed for Average {
         [self.sum.state_types(), vec![DataType::BigInt]].concat()
     }
 
-    fn write_states(&self, means: &[Mean]) -> Vec<Column> {
+    fn write_states(&self, means: &[Mean<T>]) -> Vec<Column> {
         let mut states = self.sum.write_states(&totals(means));
         states.push(column::ints(means.iter().map(|mean| mean.2).collect(), None));
         states
     }
 
-    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Mean {
+    fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Mean<T> {
         let (total, counts) = (self.sum.read_states(columns), i64::values(&columns[columns.len() - 1]));
         move |row| {
             let (sum, mark) = total(row);
@@ -190,19 +204,18 @@ impl Fixed for Average {
         }
     }
 
-    fn results(&self, means: &[Mean]) -> Column {
-        let factor = decimal::power(self.more_digits);
-        let divide = |&(sum, mark, count): &Mean| match decimal::checked_multiply(sum, factor) {
-            Some(dividend) if laps(&(sum, mark)) == 0 => decimal::divide_rounding(dividend, count.max(1).into()),
-            _ => {
-                let dividend = whole((sum, mark)) * i256::from_i128(factor);
-                decimal::divide_rounding_wide(dividend, count.into()).unwrap_or_default()
+    fn results(&self, means: &[Mean<T>]) -> Column {
+        let nulls = nulls_unless(means, |mean| mean.2 > 0);
+        match (&self.sum.data_type, &self.data_type) {
+            (DataType::Decimal { scale: from, .. }, DataType::Decimal { scale: to, .. }) => {
+                let factor = decimal::power(to - from);
+                column::wides(means.iter().map(|mean| mean_of_decimals(mean, factor)).collect(), nulls)
             }
-        };
-        column::wides(means.iter().map(divide).collect(), nulls_unless(means, |mean| mean.2 > 0))
+            _ => column::floats(means.iter().map(mean_of_integers).collect(), nulls),
+        }
     }
 
-    fn check_states(&self, means: &[Mean]) -> Result<()> {
+    fn check_states(&self, means: &[Mean<T>]) -> Result<()> {
         self.sum.check_states(&totals(means))
     }
 }

@@ -8,7 +8,7 @@ use mr_core::{Column, ColumnExt, DataType, Layout, Result, column};
 use super::number::{Number, add_values, doubles, expect_doubles};
 use super::slots::{Fixed, Slots, in_slots, nulls_unless};
 use super::{Accumulator, Aggregate, exact_sum};
-use crate::{AggregateCall, Arguments, FunctionDoc};
+use crate::{AggregateCall, Arguments, FunctionDoc, decimal};
 
 pub(super) const FUNCTIONS: &[Aggregate] = &[
     Aggregate {
@@ -22,15 +22,14 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
         resolve: |args| {
             args.arity(1..=1)?;
             match args.data_type(0) {
-                integer if integer.is_integer() => Ok(DataType::BigInt),
-                decimal @ DataType::Decimal { .. } => Ok(sum_type(decimal)),
+                exact if decimal::shape(exact).is_some() => Ok(sum_type(exact)),
                 _ => expect_doubles(args, 0).map(|()| DataType::Double),
             }
         },
         accumulator: |call| match call.data_type.layout() {
-            Layout::Int => in_slots(exact_sum::Sum::<i64>::new(&call.args[0].data_type, DataType::BigInt)),
+            Layout::Int => in_slots(exact::<i64>(&call.args[0].data_type)),
             Layout::Float => in_slots(Sum),
-            _ => in_slots(decimal_sum(&call.args[0].data_type)),
+            _ => in_slots(exact::<i128>(&call.args[0].data_type)),
         },
     },
     Aggregate {
@@ -66,12 +65,13 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
     },
 ];
 
+/// Of integers or decimals.
 fn sum_type(argument: &DataType) -> DataType {
     match *argument {
         DataType::Decimal { precision, scale } => {
             DataType::Decimal { precision: (precision + 10).min(DataType::MAX_PRECISION), scale }
         }
-        _ => DataType::Double,
+        _ => DataType::BigInt,
     }
 }
 
@@ -83,17 +83,18 @@ fn resolve_average(args: &mut Arguments, position: usize) -> Result<DataType> {
     Ok(DataType::Decimal { precision: precision + more_digits, scale: scale + more_digits })
 }
 
-fn decimal_sum(argument: &DataType) -> exact_sum::Sum<i128> {
-    exact_sum::Sum::new(argument, sum_type(argument))
-}
-
 fn average(call: &AggregateCall, argument: usize) -> Box<dyn Accumulator> {
-    match (&call.args[argument].data_type, &call.data_type) {
-        (values @ DataType::Decimal { scale: from, .. }, DataType::Decimal { scale: to, .. }) => {
-            in_slots(exact_sum::Average { argument, sum: decimal_sum(values), more_digits: to - from })
-        }
+    let (values, data_type) = (&call.args[argument].data_type, call.data_type.clone());
+    match values {
+        // A double would lose the digits of long numbers that cancel each other.
+        DataType::BigInt => in_slots(exact_sum::Average { argument, sum: exact::<i64>(values), data_type }),
+        DataType::Decimal { .. } => in_slots(exact_sum::Average { argument, sum: exact::<i128>(values), data_type }),
         _ => in_slots(Average { argument }),
     }
+}
+
+fn exact<T: exact_sum::Exact>(argument: &DataType) -> exact_sum::Sum<T> {
+    exact_sum::Sum::new(argument, sum_type(argument))
 }
 
 /// A sum, and the number of values in it.

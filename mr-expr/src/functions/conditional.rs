@@ -57,11 +57,15 @@ pub fn declare(registry: &mut Registry) {
         .columns(elt);
     registry
         .add(&["field"], "field(value, a, b, …)", "The place of `value` among the others, from 1, or 0 if it has none.")
-        .examples(&[("field('b', 'a', 'b')", "2"), ("field(NULL, 'a', NULL)", "0"), ("field(1, '1', 1)", "2")])
+        .examples(&[("field('b', 'a', 'b')", "2"), ("field(NULL, 'a', NULL)", "0"), ("field(1L, '1', 1)", "2")])
         .sees_nulls()
         .resolve(|mut call| {
             call.arity(2..)?;
-            // As in Hive, a value of another type never matches.
+            // Numbers of any type can be equal. Otherwise, as in Hive, a value of another type never matches.
+            if call.data_type(0).is_numeric() {
+                let numbers: Vec<_> = (0..call.args.len()).filter(|&at| call.data_type(at).is_numeric()).collect();
+                call.unify(numbers.into_iter())?;
+            }
             let wanted = call.data_type(0).clone();
             let is_alike = |other: &DataType| *other == wanted || (other.is_text() && wanted.is_text());
             call.args

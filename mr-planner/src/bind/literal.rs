@@ -18,7 +18,7 @@ pub(super) fn literal(literal: &Literal, span: Span) -> Result<Expr> {
         &Literal::Int(value) => int(value.into()),
         &Literal::BigInt(value) => bigint(value),
         &Literal::Double(value) => Expr::literal(Value::Float(value), DataType::Double),
-        Literal::Decimal(text) => decimal(text),
+        Literal::Decimal(text) => decimal(text)?,
         Literal::String(bytes) => Expr::literal(Value::Bytes(bytes.clone()), DataType::String),
         Literal::Date(text) => parsed(text, DataType::Date, "2013-10-11")?,
         Literal::Timestamp(text) => parsed(text, DataType::Timestamp, "2013-10-11 23:59:59.5")?,
@@ -46,8 +46,8 @@ fn parsed(text: &str, data_type: DataType, example: &str) -> Result<Expr> {
     }
 }
 
-/// A decimal literal has just the digits that it needs: `01.50` is a DECIMAL(2,1). One that no DECIMAL holds is NULL.
-fn decimal(text: &str) -> Expr {
+/// A decimal literal has just the digits that it needs: `01.50` is a DECIMAL(2,1).
+fn decimal(text: &str) -> Result<Expr> {
     let (number, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let digits = format!("{whole}{fraction}");
@@ -62,7 +62,12 @@ fn decimal(text: &str) -> Expr {
         _ => (1, 0),
     };
     let data_type = DataType::Decimal { precision, scale };
-    Expr::literal(parse_value(text.as_bytes(), &data_type), data_type)
+    match parse_value(text.as_bytes(), &data_type) {
+        Value::Null => {
+            Err(Error::invalid(format!("{text} does not fit any DECIMAL")).with_help("end it with D for a DOUBLE"))
+        }
+        value => Ok(Expr::literal(value, data_type)),
+    }
 }
 
 pub(super) fn interval(value: Expr, unit: IntervalUnit) -> Result<Expr> {
@@ -92,8 +97,11 @@ mod tests {
         let cases =
             [("01.50", 15, 2, 1), ("0.05", 5, 2, 2), ("0.0", 0, 1, 0), ("100.", 100, 3, 0), ("1.5e3", 1500, 4, 0)];
         for (text, unscaled, precision, scale) in cases {
-            assert_eq!(decimal(text), Expr::literal(Value::Wide(unscaled), DataType::Decimal { precision, scale }));
+            assert_eq!(
+                decimal(text).unwrap(),
+                Expr::literal(Value::Wide(unscaled), DataType::Decimal { precision, scale })
+            );
         }
-        assert_eq!(decimal("1e99").as_literal(), Some(&Value::Null));
+        assert!(decimal("1e99").is_err());
     }
 }

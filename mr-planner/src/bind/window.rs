@@ -105,6 +105,14 @@ impl Binder<'_> {
             Ok(Keys { partition_by, order_by: order_by.collect::<Result<_>>()? })
         })?;
         let frame = window.frame.map(|written| frame(written).at(written.span)).transpose()?;
+        if frame.is_some_and(|frame| frame.measures_distance())
+            && keys.order_by.iter().any(|(key, _)| key.data_type.is_text())
+        {
+            self.warn(
+                "strings have no distance, so an offset in RANGE reaches only equal ones; CAST the ORDER BY value"
+                    .into(),
+            );
+        }
         self.block().windows.calls_seen += 1;
         self.add_window_call(call, keys, frame)
     }

@@ -2,8 +2,11 @@
 
 use itertools::Itertools;
 use mr_core::job::{Code, DatasetId, Exchange, Input, Job, Output};
+use mr_core::settings::{ENGINE, Engine};
 use mr_core::task::Target;
 use mr_core::{Result, wire};
+use mr_expr::Environment;
+use mr_java::Zone;
 use mr_relational::{CODE_NAME, End, Pipeline, QueryJob, Step};
 
 use super::Compiler;
@@ -171,7 +174,7 @@ impl Compiler<'_> {
 
         let small_tables = fragment.small_tables.into_iter().map(|(table, _)| table).collect_vec();
         let side_inputs = small_tables.iter().map(|table| table.dataset).collect();
-        let environment = self.options.environment.clone();
+        let environment = self.environment_of_tasks();
         let parameters = wire::encode(&QueryJob { map_sides, reduce_side, combiner, small_tables, environment })?;
         let job = Job {
             id,
@@ -191,6 +194,17 @@ impl Compiler<'_> {
         };
         let releases = job.datasets_read().filter(|dataset| !self.lasting.contains(dataset)).collect();
         Ok(PlannedJob { job, releases, sections, findings: fragment.findings })
+    }
+
+    /// A cluster's workers may be in another zone, and must hash timestamps in the one that buckets are recorded under.
+    fn environment_of_tasks(&self) -> Environment {
+        let mut environment = self.options.environment.clone();
+        if self.settings.get(&ENGINE) == Engine::Spark
+            && let Ok(zone) = Zone::local(&environment.time_zone)
+        {
+            environment.time_zone = zone.id().into();
+        }
+        environment
     }
 
     pub(super) fn names_or_count(&self, ids: &[ColumnId]) -> String {

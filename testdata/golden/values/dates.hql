@@ -22,3 +22,6 @@ select timestamp('2024-01-02 03:04'), timestamp('2024-01-02 03:04:05 PM'), times
 create table far (day date);
 insert into far values (date_sub('0001-01-01', 1)), (date_sub('0001-01-01', 400)), (date_add('9999-12-31', 1));
 select * from far order by day;
+
+-- A misspelt zone is not taken for UTC.
+select from_utc_timestamp('2024-01-01 00:00:00', 'America/NewYork');

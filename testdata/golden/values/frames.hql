@@ -15,3 +15,5 @@ from t where x is not null order by x;
 
 select x, count(*) over (order by x range between 1 preceding and 1 preceding)
 from (select explode(array(double('-Infinity'), 1D, 2D, double('Infinity'), double('NaN'))) x) t order by x;
+
+select count(*) over (order by string(x) range 7 preceding) from t where x = 6;

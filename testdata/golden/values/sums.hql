@@ -19,5 +19,6 @@ select sum(-x - 1) from n where g = 2;
 
 -- A mean always fits, and a wider type holds the sum.
 select avg(d), sum(cast(x as decimal(38,0))) from n where g = 2;
+select avg(x) from n where g = 1;
 -- A string that is no number is no part of a mean.
 select avg(s), sum(s) from (select explode(array('10', 'n/a', '20')) s) t;

@@ -19,7 +19,7 @@ use super::segment::{Block, Segment, Span};
 use super::{Bound, Frame, FrameUnit};
 
 impl Frame {
-    pub(super) fn measures_distance(&self) -> bool {
+    pub fn measures_distance(&self) -> bool {
         let has_offset = |bound| matches!(bound, Bound::Offset(offset) if offset != 0);
         self.unit == FrameUnit::Range && (has_offset(self.start) || has_offset(self.end))
     }

@@ -113,7 +113,8 @@ pub fn declare(registry: &mut Registry) {
         .add(
             &["from_utc_timestamp"],
             "from_utc_timestamp(time, zone)",
-            "What clocks in `zone` show when it is `time` in UTC. As in Java, an unknown zone means UTC.",
+            "What clocks in `zone` show when it is `time` in UTC. A zone is a name such as 'Europe/Paris' or an \
+             offset such as '+05:30'. An unknown one is an error.",
         )
         .examples(&[("from_utc_timestamp('2024-07-01 00:00:00', 'America/New_York')", "2024-06-30 20:00:00")])
         .shifts(Zone::to_local);
@@ -136,13 +137,23 @@ impl Function {
     }
 
     fn shifts(&mut self, shift: fn(&Zone, i64) -> i64) {
-        self.takes(&[DataType::Timestamp, STRING]).returns(DataType::Timestamp).prepare(move |call| {
-            let mut zone = Compiled::new(&call.args[1], |id| Ok(Zone::new_or_gmt(&String::from_utf8_lossy(id))))?;
-            Ok(kernel!(|time: Timestamp, id: &[u8]| -> Result<Timestamp> {
-                let (seconds, nanos) = seconds_and_nanos(time.0);
-                Ok(timestamp(shift(zone.get(id)?, seconds), nanos))
-            }))
-        });
+        self.takes(&[DataType::Timestamp, STRING]).returns(DataType::Timestamp).can_fail_unless_literal().prepare(
+            move |call| {
+                let mut zone = Compiled::new(&call.args[1], named_zone)?;
+                Ok(kernel!(|time: Timestamp, id: &[u8]| -> Result<Timestamp> {
+                    let (seconds, nanos) = seconds_and_nanos(time.0);
+                    Ok(timestamp(shift(zone.get(id)?, seconds), nanos))
+                }))
+            },
+        );
+    }
+}
+
+/// Java takes any zone that it does not know for UTC, as is right only for no zone at all.
+fn named_zone(id: &[u8]) -> Result<Zone> {
+    match String::from_utf8_lossy(id).trim() {
+        "" => Ok(Zone::utc()),
+        id => Zone::new(id).map_err(bad_pattern),
     }
 }
 

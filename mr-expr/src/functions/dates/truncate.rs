@@ -112,8 +112,8 @@ fn trunc_kernel(data_type: &DataType) -> Kernel {
             write_date(first_day(date.0, months), out);
             Some(())
         }),
-        Float => kernel!(|value: f64, places: i32| -> f64 { (cut_double(value, places) as f32).into() }),
-        Double => kernel!(|value: f64, places: i32| -> f64 { cut_double(value, places) }),
+        Float => kernel!(|value: f64, places: i32| -> f64 { (cut_float(value, places, true) as f32).into() }),
+        Double => kernel!(|value: f64, places: i32| -> f64 { cut_float(value, places, false) }),
         Decimal { scale, .. } => {
             kernel!(|value: i128, places: i32| -> i128 { zero_digits(value, i64::from(scale) - i64::from(places)) })
         }
@@ -126,9 +126,9 @@ fn zero_digits(value: i128, digits: i64) -> i128 {
     value - decimal::divide(value, power(digits.clamp(0, DataType::MAX_PRECISION.into()) as u8)).1
 }
 
-/// As in Hive, the exact binary value is cut, so a double just below 0.3 becomes 0.2.
+/// Cuts the digits that a number prints as. Hive cuts its exact binary value, which makes 0.2 of 0.3.
 #[inline]
-fn cut_double(value: f64, places: i32) -> f64 {
+fn cut_float(value: f64, places: i32, is_single: bool) -> f64 {
     let unit = 10f64.powi(places.unsigned_abs().min(f64::MAX_10_EXP as u32) as i32);
     let scaled = if places < 0 { value / unit } else { value.abs() * unit };
     if scaled.is_nan() || scaled.abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64 {
@@ -138,6 +138,7 @@ fn cut_double(value: f64, places: i32) -> f64 {
     if places < 0 {
         return scaled.trunc() * unit + 0.0;
     }
-    let was_rounded_up = scaled == scaled.trunc() && value.abs().mul_add(unit, -scaled) < 0.0;
-    ((scaled.trunc() - f64::from(was_rounded_up)) / unit).copysign(value) + 0.0
+    let nearest = scaled.round() / unit;
+    let is_above = if is_single { f64::from(nearest as f32) } else { nearest } > value.abs();
+    ((scaled.round() - f64::from(is_above)) / unit).copysign(value) + 0.0
 }
