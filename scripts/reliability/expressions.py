@@ -155,6 +155,7 @@ class Expressions(Chooser):
         if form == 3:
             return Term(f"{self.pick(['first_value', 'last_value'])}({column.sql}) over ({rows})", column.kind)
         function = self.pick(["count", "min", "max"] + ["sum", "sum"] * (column.kind in NUMERIC))
-        ranges = [f"{tied} range between {start} and {end}"] * (key.kind is Kind.INT)
+        edges = self.pick([f"{start} and {end}", "3 preceding and 1 preceding", "1 following and 2 following"])
+        ranges = [f"{tied} range between {edges}"] * (key.kind is Kind.INT)
         over = self.pick([partition.strip(), tied, rows, *ranges])
         return Term(f"{function}({column.sql}) over ({over})", Kind.INT if function == "count" else column.kind)

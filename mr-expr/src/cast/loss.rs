@@ -132,9 +132,13 @@ fn check_round_trip(loss: Loss, from: &DataType, to: &DataType) -> Check {
     // A FLOAT stands for the digits that it prints as.
     let printed = if (from, to) == (&Double, &Float) { through(to, &String, from) } else { None };
     let back = find(to, from).expect("numbers and truth values cast to each other");
+    let most = *text::integer_range(from).end();
     check(loss, move |before, after| {
         let differs = |back: Column| match before.layout() {
-            Layout::Int => differ(i64::values(before), i64::values(&back)),
+            // The largest integer is rounded up, and then saturates to itself.
+            Layout::Int => {
+                test_zip(i64::values(before), i64::values(&back), before.len(), |a, b| (a != b) | (a == most))
+            }
             Layout::Wide => &differ(i128::values(before), i128::values(&back)) | &nulls(before, &back),
             _ => test_zip(f64::values(before), f64::values(&back), before.len(), |a, b| (a != b) & !a.is_nan()),
         };
@@ -207,6 +211,9 @@ fn split_exponent(number: &[u8]) -> (&[u8], i64) {
 /// Whether a number has any digit but 0 more than `scale` places after the point.
 #[inline]
 fn has_digits_past(number: &[u8], scale: u8) -> bool {
+    if number.iter().all(u8::is_ascii_digit) {
+        return false;
+    }
     let (digits, exponent) = split_exponent(trim(number));
     let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
     let Some(last) = digits.iter().rposition(|byte| matches!(byte, b'1'..=b'9')) else { return false };

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use mr_core::key::{Order, SortKey};
-use mr_core::settings::{BucketingVersion, TIME_ZONE};
+use mr_core::settings::{BucketingVersion, RECORD_DELIMITER, TIME_ZONE};
 use mr_core::{DataType, Settings};
 use mr_expr::holds_timestamps;
 use mr_java::Zone;
@@ -95,7 +95,8 @@ impl TableRecord {
 
     /// Whether the `bucket_files` of `store` are still buckets.
     pub fn trusts_buckets(&self, store: &Store, settings: &Settings) -> bool {
-        self.bucket_terms(store, settings).is_some_and(|terms| terms == store.bucket_terms)
+        let has_other_lines = !store.format.is_columnar() && !settings.get(&RECORD_DELIMITER).is_empty();
+        !has_other_lines && self.bucket_terms(store, settings).is_some_and(|terms| terms == store.bucket_terms)
     }
 }
 

@@ -57,6 +57,7 @@ insert into lossy values
 select * from lossy order by i;
 insert into i select x / 2 from (select explode(array(1, 2, 3, 5, null)) x) t;
 insert into v select 'a constant' from (select explode(array(1, 2, 3)) x) t;
+insert into f values (2147483647);
 -- These lose nothing.
 insert overwrite table lossy values
   (' 01 ', '1.500', '0.1', '0.30000000000000004', 'abc', 'a', '2024-1-2 00:00:00', '2024-01-02T03:04', 'TRUE'),
