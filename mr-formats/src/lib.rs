@@ -17,16 +17,15 @@ mod text;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use columnar::with_settings;
 pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
 use mr_core::task::{Batches, Task};
-use mr_core::{Batch, Field, Result};
+use mr_core::{Batch, Field, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
-pub use text::CODEC_PROPERTY;
+pub use text::{CODEC_PROPERTY, decompressed};
 
 /// The format property under which an empty line is a row, however many columns there are.
 pub const KEEPS_EMPTY_LINES: &str = "skep.keep.empty.lines";
@@ -109,6 +108,11 @@ pub fn read<'a>(
     let bytes_read = split.bytes_read.clone();
     let source = by_name(&scan.format.name)?.code.open(split, filters)?;
     Ok(Box::new(Scan::new(source, scan, file, filters, task.clone(), bytes_read)))
+}
+
+/// `format`, with what the session's settings say about writing or inspecting its files.
+pub fn with_settings(format: &FileFormat, settings: &Settings) -> FileFormat {
+    text::with_settings(columnar::with_settings(format, settings), settings)
 }
 
 pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Box<dyn FormatWriter>> {

@@ -28,6 +28,7 @@ fn vertical_has_a_line_for_each_value() {
 #[test]
 fn separated_values_are_quoted_when_they_must_be() {
     assert_eq!(print("csv2", AWKWARD), "id,title\n7,首页\n1234,\"a,\"\"b\"\"\tc\"\nNULL,NULL\n");
+    assert_eq!(print("csv2", "select explode(array('NULL', null, '')) x"), "x\n\"NULL\"\nNULL\n\"\"\n");
     assert_eq!(print("tsv2", "select 'a,b' x, 'c\\td' y"), "x\ty\na,b\t\"c\td\"\n");
 }
 

@@ -39,6 +39,7 @@ use mr_core::text::delimited::{ColumnParser, FieldsBuilder, Span, Syntax, proper
 use mr_core::{Batch, Column, DataType, Error, Field, Result, Settings, settings};
 use mr_storage::WriteFile;
 use reader::TextReader;
+pub use stream::decompressed;
 use untidy::Cause;
 use writer::TextWriter;
 

@@ -42,6 +42,16 @@ pub fn open(split: &Split, range: Range<u64>, charset: Option<Charset>) -> Resul
     })
 }
 
+/// All of a file, unpacked if its name has a codec's extension.
+pub fn decompressed(file: Arc<dyn ReadFile>, path: &str) -> Result<Box<dyn Read>> {
+    let codec = Codec::of_path(path).filter(|_| file.bytes() > 0);
+    let stored = Box::new(FileRange { range: 0..file.bytes(), file, count: Arc::default() });
+    match codec {
+        Some(codec) => codec.decompress(stored).map_err(|error| failure(path, error)),
+        None => Ok(stored),
+    }
+}
+
 /// The storage's errors stay as they are, to be retried. Any other comes from a decoder.
 pub fn failure(path: &str, error: io::Error) -> Error {
     match error.downcast::<Error>() {

@@ -23,6 +23,7 @@ create external table records (id int, body string) row format delimited fields 
 set textinputformat.record.delimiter=~;
 create table tidy as select id, replace(body, '\n', '/') body from records;
 select * from tidy order by id;
+insert into tidy values (3, 'a~b');
 set textinputformat.record.delimiter=;
 select * from tidy order by id;
 
