@@ -203,3 +203,41 @@ fn an_object_that_is_replaced_after_its_listing_is_not_read() {
         assert!(listed.open(&*storage).err().unwrap().message().ends_with("was replaced while it was being read"));
     }
 }
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn files_of_others_go_to_the_trash_in_their_bucket() {
+    let (warehouse, root, storage) = (tempfile::tempdir().unwrap(), new_folder("s3a"), storage());
+    ["t", "t/p=1", "t/p=2"].iter().for_each(|path| storage.create_empty_folder(&format!("{root}/{path}")).unwrap());
+    for path in ["t/p=1/a", "t/p=1/∅/b", "t/p=2/c", "loose/d"] {
+        put(&*storage, &format!("{root}/{path}"), b"1\n");
+    }
+    let script = "CREATE TABLE t (n INT) PARTITIONED BY (p INT) LOCATION '${root}/t'; MSCK REPAIR TABLE t";
+    let mut session = session(&warehouse, &root);
+    session.print(script).unwrap();
+    let script = "SELECT sum(n) FROM t; INSERT OVERWRITE TABLE t PARTITION (p=1) VALUES (10); SELECT sum(n) FROM t";
+    assert!(session.print(script).unwrap().ends_with("11\n"));
+    session.print("DROP TABLE t; dfs -rm -r ${root}/loose").unwrap();
+
+    let left = objects(&*storage, &root);
+    let mut names = Vec::from_iter(left.iter().map(|path| mr_storage::file_name(path)));
+    names.retain(|name| name.len() == 1);
+    names.sort_unstable();
+    assert_eq!(names, ["a", "b", "c", "d"], "{left:?}");
+    assert!(left.iter().all(|path| path.contains(".skep-trash/")), "{left:?}");
+}
+
+#[test]
+#[ignore = "needs the server of scripts/test_s3.py"]
+fn dfs_makes_fills_moves_and_removes_folders() {
+    let (warehouse, root, storage) = (tempfile::tempdir().unwrap(), new_folder("s3a"), storage());
+    let local = tempfile::tempdir().unwrap();
+    std::fs::write(local.path().join("a"), "1\n").unwrap();
+    let script = "dfs -mkdir ${root}/in; dfs -put @/a ${root}/in; dfs -appendToFile @/a ${root}/in/a;
+                  dfs -cp ${root}/in/a ${root}/in/b; dfs -mv ${root}/in ${root}/out; dfs -get ${root}/out @/back;
+                  dfs -getmerge ${root}/out @/all; dfs -cat @/all @/back/b;
+                  dfs -rm -skipTrash ${root}/out/*; dfs -test -d ${root}/out; dfs -rmdir ${root}/out";
+    let printed = session(&warehouse, &root).print(&script.replace('@', &local.path().display().to_string()));
+    assert_eq!(printed.unwrap(), "1\n".repeat(6));
+    assert_eq!(objects(&*storage, &root), [""; 0]);
+}

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use mr_core::job::Input;
 use mr_core::settings::{MEMORY, SCRATCH_FOLDER, SPARK_TASK_MEMORY, THREADS};
 use mr_core::task::LoadCode;
 use mr_core::{Error, ErrorKind, Result, wire};
-use mr_storage::{Storage, Version, file_name, join};
+use mr_storage::{Storage, file_name, join};
 
 use super::added::AddedFile;
 use super::spark::read_frame;
@@ -94,10 +93,6 @@ fn run_attempt(
     folder: &str,
     stop: &Stop,
 ) -> Result<TaskResult> {
-    for input in &mut job.inputs {
-        let Input::Files(scan) = input else { continue };
-        scan.files.iter_mut().for_each(|file| file.version = Version::from(file.version).for_another_machine().into());
-    }
     let settings = &mut job.settings;
     settings.set(MEMORY.declaration.name, &settings.get(&SPARK_TASK_MEMORY).0.max(1).to_string())?;
     settings.set(THREADS.declaration.name, "1")?;

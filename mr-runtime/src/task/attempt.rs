@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex};
 use mr_core::progress::PhaseProgress;
 use mr_core::report::counter::{BYTES_READ, MAP_INPUT_RECORDS};
 use mr_core::report::{Counters, Warning};
+use mr_core::scan::DataFile;
 use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
 use mr_core::task::{BatchStore, Task, TaskContext, TaskIdentity, TaskInput};
 use mr_core::{Batch, MemoryPool, Result, Settings};
-use mr_storage::{ReadFile, Storage, WriteFile};
+use mr_storage::{ReadFile, Storage, Version, WriteFile};
 use serde::{Deserialize, Serialize};
 
 use crate::Resources;
@@ -132,8 +133,10 @@ impl Attempt {
         self.resources.worker.is_some()
     }
 
-    pub fn open_input(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
-        let file = self.storage().open(path)?;
+    /// Fails, now or in a later read, if the file is no longer the one that was listed.
+    pub fn open_input(&self, listed: &DataFile) -> Result<Arc<dyn ReadFile>> {
+        let (file, version) = (self.storage().open(&listed.path)?, Version::from(listed.version));
+        file.expect(listed.bytes, if self.is_remote() { version.for_another_machine() } else { version })?;
         if self.bypasses_cache {
             file.bypass_cache();
         }

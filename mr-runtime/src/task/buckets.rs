@@ -109,7 +109,7 @@ impl BucketFile<'_> {
         out: Emit<'a>,
     ) -> Result<Batches<'a>> {
         let rows = mr_formats::read(
-            attempt.open_input(&self.file.path)?,
+            attempt.open_input(self.file)?,
             self.scan,
             self.file,
             0..self.file.bytes,

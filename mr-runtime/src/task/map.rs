@@ -24,14 +24,8 @@ pub fn map_split(
             for range in ranges {
                 let file = &scan.files[range.file];
                 attempt.set_input(TaskInput { url: file.url(), bytes: range.bytes.clone() });
-                let batches = mr_formats::read(
-                    attempt.open_input(&file.path)?,
-                    scan,
-                    file,
-                    range.bytes.clone(),
-                    &mut filters,
-                    &task,
-                )?;
+                let batches =
+                    mr_formats::read(attempt.open_input(file)?, scan, file, range.bytes.clone(), &mut filters, &task)?;
                 if feed(&mut *mapper, batches, attempt, out)? == Flow::Enough {
                     break;
                 }

@@ -12,8 +12,8 @@ use mr_storage::Entry;
 use super::Shell;
 use super::arguments::Arguments;
 use super::inspect::own_bytes;
-use super::operands::{is_link, local_metadata};
-use crate::warehouse::paths;
+use super::operands::local_metadata;
+use crate::warehouse::paths::{self, is_link};
 
 /// What Hadoop reports for local files and for S3.
 const BLOCK_BYTES: u64 = 32 << 20;
@@ -92,7 +92,7 @@ pub fn change(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     // The programs follow the links that they are given, but not those that they find.
     entries.retain(|entry| !paths::is_url(&entry.path) && (named.contains(&entry.path) || !is_link(&entry.path)));
     for entry in &entries {
-        shell.check_writable(&entry.path)?;
+        shell.warehouse.check_outside_catalog(&entry.path)?;
         if arguments.has("-R") && entry.is_folder {
             shell.check_recursion(&entry.path)?;
             check_is_not_system_wide(&entry.path)?;

@@ -11,8 +11,8 @@ use mr_syntax::DfsWord;
 use super::Shell;
 use super::arguments::Arguments;
 use super::guard::behind_link;
-use super::operands::{is_link, local_metadata, no_such};
-use crate::warehouse::paths::{self, parent};
+use super::operands::{local_metadata, no_such};
+use crate::warehouse::paths::{self, is_link, parent};
 
 pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let working_folder = DfsWord::from(".");
@@ -33,7 +33,7 @@ pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
                 continue;
             }
             check_free(&source, &target, there, arguments, &mut taken)?;
-            shell.check_writable(&target)?;
+            shell.warehouse.check_outside_catalog(&target)?;
             copies.push((source, target));
         }
     }
@@ -54,7 +54,7 @@ pub fn rename(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let (moves, mut taken) = (shell.with_targets(shell.to_take_away(sources, false)?, target)?, HashSet::new());
     for (source, target) in &moves {
         check_free(source, target, shell.storage.stat(target)?, arguments, &mut taken)?;
-        shell.check_writable(target)?;
+        shell.warehouse.check_outside_catalog(target)?;
     }
     for (source, target) in &moves {
         shell.check_cancelled()?;

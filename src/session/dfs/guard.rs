@@ -9,8 +9,8 @@ use mr_storage::{Entry, glob};
 use mr_syntax::DfsWord;
 
 use super::Shell;
-use super::operands::{is_link, no_such};
-use crate::warehouse::paths::{self, parent};
+use super::operands::no_such;
+use crate::warehouse::paths::{self, is_link, parent};
 
 /// The folders that `path` lies in, from the nearest outwards.
 fn ancestors(path: &str) -> impl Iterator<Item = &str> {
@@ -98,14 +98,6 @@ impl Shell<'_> {
 
     fn is_in_warehouse(&self, link: &str) -> Result<bool> {
         Ok(paths::holds(self.warehouse.root()?, &paths::real(parent(link))))
-    }
-
-    /// Refuses to make, replace or alter something in the catalog.
-    pub(super) fn check_writable(&self, path: &str) -> Result<()> {
-        match paths::holds(&paths::real(&mr_storage::join(self.warehouse.root()?, ".skep")), &paths::real(path)) {
-            true => Err(Error::invalid(format!("{path} belongs to the warehouse's catalog"))),
-            false => Ok(()),
-        }
     }
 }
 

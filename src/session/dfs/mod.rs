@@ -62,6 +62,7 @@ const REFUSED: &[(&[&str], &str)] = &[
     (&["-createSnapshot", "-deleteSnapshot", "-renameSnapshot"], "only HDFS has snapshots; copy the folder with -cp"),
     (&["-checksum"], "only HDFS has its checksums; run `!md5sum`"),
     (&["-concat"], "use -getmerge"),
+    (&["-expunge"], "the trash empties itself after skep.trash.days"),
     (&["-df", "-getfacl", "-setfacl", "-getfattr", "-setfattr", "-truncate"], "run the program of that name with `!`"),
     (
         &["-fs", "-conf", "-jt", "-files", "-libjars", "-archives"],

@@ -7,7 +7,7 @@ use mr_storage::{Entry, glob};
 use mr_syntax::DfsWord;
 
 use super::Shell;
-use crate::warehouse::paths;
+use crate::warehouse::paths::{self, is_link};
 
 /// Whether it is a trash or a staging folder, which a command sees only if it names it.
 pub fn is_skeps_own(entry: &Entry) -> bool {
@@ -17,10 +17,6 @@ pub fn is_skeps_own(entry: &Entry) -> bool {
 /// Whether it is the checksum that Hadoop keeps beside a local file, and does not show.
 pub fn is_checksum(entry: &Entry) -> bool {
     entry.name().starts_with('.') && entry.name().ends_with(".crc")
-}
-
-pub fn is_link(path: &str) -> bool {
-    !paths::is_url(path) && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_symlink())
 }
 
 /// `None` for a path in S3, or one that is not there.

@@ -4,7 +4,8 @@ use mr_core::{Error, Result};
 
 use super::Shell;
 use super::arguments::Arguments;
-use super::operands::{check_is_file, is_link};
+use super::operands::check_is_file;
+use crate::warehouse::paths::is_link;
 
 pub fn remove(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let entries = shell.to_take_away(arguments.at_least(1)?, arguments.has("-f"))?;
@@ -42,7 +43,9 @@ pub fn remove_empty(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 
 impl Shell<'_> {
     fn move_to_trash<'a>(&mut self, paths: impl IntoIterator<Item = &'a str>) -> Result<()> {
-        paths.into_iter().try_for_each(|path| self.storage.remove(path))?;
+        if let Some(notice) = self.warehouse.move_to_trash(paths)? {
+            self.output.warning(&notice);
+        }
         Ok(())
     }
 }

@@ -110,7 +110,7 @@ impl Shell<'_> {
     /// A path that is to be written, and what is there now.
     fn target(&self, word: &DfsWord) -> Result<(String, Option<Entry>)> {
         let path = paths::resolve(&word.text)?;
-        self.check_writable(&path)?;
+        self.warehouse.check_outside_catalog(&path)?;
         let there = self.storage.stat(&path)?;
         Ok((path, there))
     }
