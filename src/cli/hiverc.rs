@@ -42,7 +42,10 @@ impl Inherited<'_> {
         for piece in split_script(&script.text) {
             line += script.text[counted..piece.offset].matches('\n').count();
             counted = piece.offset;
-            outcome = self.run_statement(&Script { first_line: line, ..Script::new(&script.name, piece.text) }, depth);
+            outcome = self.run_statement(
+                &Script { first_line: line, is_lossy: script.is_lossy, ..Script::new(&script.name, piece.text) },
+                depth,
+            );
             if self.session.stops_after(&outcome) {
                 break;
             }

@@ -218,7 +218,8 @@ impl Session {
         output: &mut dyn Output,
     ) -> Result<(), Failure> {
         let redactor = written.redactor;
-        let outcome = self.dispatch(piece.text, written, &mut Redacting { output, redactor });
+        let intact = script.check_intact(piece.text).map_err(Failure::of_sql);
+        let outcome = intact.and_then(|()| self.dispatch(piece.text, written, &mut Redacting { output, redactor }));
         self.tell_retries(redactor, output);
         let sourced = outcome.map_err(|failure| failure.in_script(script, piece, written));
         let sourced = sourced.inspect_err(|failure| output.failed(failure))?;

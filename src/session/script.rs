@@ -1,12 +1,15 @@
 //! HiveQL text, with where it came from.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 
 use itertools::Itertools;
 use mr_core::{Error, Result};
+use mr_syntax::highlight::Class;
 
 use super::Output;
+use super::tokens::{Token, tokens};
 use crate::conf;
 
 #[derive(Clone, Debug)]
@@ -16,11 +19,13 @@ pub struct Script {
     pub text: String,
     /// The number of the text's first line, for a script that arrives in parts.
     pub first_line: usize,
+    /// Whether each U+FFFD in the text may stand for bytes that were not UTF-8.
+    pub is_lossy: bool,
 }
 
 impl Script {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { name: name.into(), text: text.into(), first_line: 1 }
+        Self { name: name.into(), text: text.into(), first_line: 1, is_lossy: false }
     }
 
     /// A path such as `jobs/conf/tuned.hql` that names no file here stands for the built-in copy.
@@ -40,12 +45,23 @@ impl Script {
     }
 
     /// Like Hive, it replaces bytes that are not UTF-8, which in old scripts are mostly in comments. Unlike Hive, it
-    /// says so.
+    /// says so, and a statement that has them anywhere else fails.
     pub fn decode(name: &str, bytes: &[u8], output: &mut dyn Output) -> Self {
-        if str::from_utf8(bytes).is_err() {
+        let text = String::from_utf8_lossy(bytes);
+        let is_lossy = matches!(text, Cow::Owned(_));
+        if is_lossy {
             output.warning(&format!("{name} is not UTF-8, so some characters were replaced; convert it with iconv"));
         }
-        let text = String::from_utf8_lossy(bytes);
-        Self::new(name, text.strip_prefix('\u{feff}').unwrap_or(&text))
+        Self { is_lossy, ..Self::new(name, text.strip_prefix('\u{feff}').unwrap_or(&text)) }
+    }
+
+    /// Refuses one of its statements if decoding has changed what that means.
+    pub(super) fn check_intact(&self, statement: &str) -> Result<()> {
+        let is_remark = |token: &Token| token.class == Class::Comment || token.after[1].eq_ignore_ascii_case("comment");
+        let is_damaged = |token: &Token| token.text.contains(char::REPLACEMENT_CHARACTER) && !is_remark(token);
+        let damaged = if self.is_lossy { tokens(statement).find(is_damaged) } else { None };
+        damaged.map_or(Ok(()), |token| {
+            Err(Error::invalid("this text is not UTF-8").at(token.span).with_help("convert the script with iconv"))
+        })
     }
 }

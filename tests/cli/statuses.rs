@@ -84,6 +84,13 @@ fn a_script_that_is_not_utf8_runs_with_a_warning() {
     fs::write(home.path("gbk.hql"), b"-- \xd2\xb3\xc3\xe6\nselect 1").unwrap();
     let ran = home.run(&["-S", "-f", "gbk.hql"]);
     assert!(ran.stdout == "1\n" && ran.stderr.starts_with("WARNING: gbk.hql is not UTF-8"), "{ran:?}");
+
+    // In a value, the lost characters would change the rows.
+    let script = b"create table t (city string comment '\xb3\xc7'); select 1 from t where city = '\xb1\xb1'";
+    std::fs::write(home.path("gbk.hql"), script).unwrap();
+    let ran = home.run(&["-S", "-f", "gbk.hql"]);
+    assert!(ran.status == 64 && ran.stderr.contains("FAILED: this text is not UTF-8"), "{ran:?}");
+    assert_eq!(home.print(&["-e", "show tables"]), "t\n");
 }
 
 #[test]
