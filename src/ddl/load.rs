@@ -35,7 +35,8 @@ impl Ddl<'_> {
             format.name =
                 format::resolve(None, Some(&serde.value), Some(&input.value)).at(input.span.to(serde.span))?.name;
         }
-        self.inspect(&load.table, &files, &format, &columns).at(load.path.span)?;
+        self.inspect(&load.table, &files, &mr_formats::with_settings(&format, &self.settings), &columns)
+            .at(load.path.span)?;
 
         if dynamic.is_empty() && table.store.buckets.is_none() && load.input_format.is_none() {
             return self

@@ -12,7 +12,7 @@ use mr_syntax::ast::{PartitionCondition, PartitionSpec, Span, TableName, Text};
 
 use super::partition_spec::{self, in_several_folders, no_such_partition};
 use super::{At, Ddl, invalid};
-use crate::warehouse::records::{Store, TableRecord, fields};
+use crate::warehouse::records::{Store, TableRecord, fields, shapes_rows};
 use crate::warehouse::{Written, partition_name};
 
 impl Ddl<'_> {
@@ -137,7 +137,18 @@ impl Ddl<'_> {
         self.start_column_ids(&mut target)?;
         for ((old_name, mut store), name) in stores.into_iter().zip(names) {
             // The files must go on being read as they were under the other table's properties.
-            store.format.properties = store.essentials(source.file_format(&store)).properties;
+            let mut properties = source.file_format(&store).properties;
+            let matters =
+                |name: &String| shapes_rows(name) || name.ends_with(".line.count") || name == "timestamp.formats";
+            properties.retain(|name, _| matters(name) || store.format.properties.contains_key(name));
+            if let Some(name) = table.properties.keys().find(|name| matters(name) && !properties.contains_key(*name)) {
+                let message = format!(
+                    "`{}` has the property `{name}`, under which the files of `{from}` would read differently",
+                    table.key.name
+                );
+                return Err(invalid(message, from.span).with_help("copy the rows with INSERT"));
+            }
+            store.format.properties = properties;
             store.own_properties.clone_from(&store.format.properties);
             self.warehouse.take_stock(&mut store, false)?;
             target.adopt(&mut store, &source);

@@ -56,6 +56,10 @@ impl Preflight {
         if user != 0 && entry.uid() != user && is_sticky() {
             return Err(Error::io(format_args!("cannot take {path} away"), "it is another user's"));
         }
+        // A mounted folder can at least be emptied.
+        if entry.is_file() && is_mounted(path) {
+            return Err(Error::io(format_args!("cannot take {path} away"), "it is mounted there"));
+        }
         Ok(entry.is_dir())
     }
 
@@ -75,4 +79,17 @@ impl Preflight {
         }
         Ok(())
     }
+}
+
+/// As `docker run -v data.csv:/data.csv` mounts a single file.
+#[cfg(target_os = "linux")]
+fn is_mounted(path: &str) -> bool {
+    use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags, statx};
+    let found = statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
+    found.is_ok_and(|file| file.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_mounted(_path: &str) -> bool {
+    false
 }

@@ -122,6 +122,12 @@ fn an_exchanged_partition_keeps_its_values() {
          alter table b exchange partition (p=1) with table a; alter table c exchange partition (p=1) with table b",
     );
     assert_eq!(site.run("select x, y from c"), "1\t2\n");
+
+    site.run(
+        "alter table b set tblproperties ('skip.header.line.count'='1'); insert into b partition (p=2) values (4, 3)",
+    );
+    site.assert_refused("alter table b exchange partition (p=1) with table c", "would read differently");
+    assert_eq!(site.run("alter table c exchange partition (p=2) with table b; select x, y from c"), "1\t2\n3\t4\n");
 }
 
 #[test]

@@ -172,7 +172,8 @@ pub fn now() -> u64 {
 
 /// Whether a table property is one of the SerDe's, and so changes what a file's bytes mean.
 pub fn shapes_rows(property: &str) -> bool {
-    property.starts_with("serialization.") || property.ends_with(".delim")
+    const OTHERS: [&str; 4] = ["separatorChar", "quoteChar", "escapeChar", "textinputformat.record.delimiter"];
+    property.starts_with("serialization.") || property.ends_with(".delim") || OTHERS.contains(&property)
 }
 
 pub fn fields(columns: &[Column]) -> Vec<Field> {
