@@ -14,14 +14,15 @@ mod source;
 mod testing;
 mod text;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
-use mr_core::scan::{DataFile, FileFormat, FileScan, ScanFilter};
+use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn, ScanFilter};
 use mr_core::task::{Batches, Task};
-use mr_core::{Batch, Field, Result, Settings};
+use mr_core::{Batch, Error, Field, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
@@ -76,6 +77,11 @@ trait FormatCode: Sync {
     fn inspect(&self, split: Split<'_>) -> Result<Vec<Warning>> {
         self.open(split, &[]).map(|_| vec![])
     }
+
+    /// See [`check_lossless`].
+    fn check_lossless(&self, split: &Split, _settings: &Settings) -> Result<()> {
+        Err(Error::invalid(format!("{} may hold text that is no value of its column", split.path)))
+    }
 }
 
 /// Whether [`read`] takes any range of the file, and not just all of it.
@@ -121,10 +127,27 @@ pub fn writer(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) 
 
 /// Looks at the start of a file before it is loaded. Fails if it is of another format, and warns if it is untidy.
 pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: &[Field]) -> Result<Vec<Warning>> {
-    let opened = storage.open(path)?;
-    let bytes = opened.bytes();
-    let file = DataFile { path: path.into(), bytes, version: 0, partition_values: [].into(), bucket: None };
-    let scan = FileScan {
+    with_whole_file(storage, path, &scan_of(format, columns), |code, split| code.inspect(split))
+}
+
+/// Fails, naming the file and the column, unless reading `path` as `columns` keeps every value that it holds.
+/// `aliases` are as in [`FileScan`].
+pub fn check_lossless(
+    storage: &dyn Storage,
+    path: &str,
+    format: &FileFormat,
+    columns: &[Field],
+    aliases: &BTreeMap<usize, Vec<String>>,
+    settings: &Settings,
+) -> Result<()> {
+    let projection = (0..columns.len()).map(ScanColumn::Stored).collect();
+    let scan = FileScan { aliases: aliases.clone(), projection, ..scan_of(format, columns) };
+    with_whole_file(storage, path, &scan, |code, split| code.check_lossless(&split, settings))
+}
+
+/// For a look at one file outside any job.
+fn scan_of(format: &FileFormat, columns: &[Field]) -> FileScan {
+    FileScan {
         name: String::new(),
         format: format.clone(),
         stored_columns: columns.to_vec(),
@@ -132,6 +155,17 @@ pub fn inspect(storage: &dyn Storage, path: &str, format: &FileFormat, columns: 
         partition_columns: vec![],
         projection: vec![],
         files: vec![],
-    };
-    by_name(&format.name)?.code.inspect(Split::new(opened, &scan, &file, 0..bytes))
+    }
+}
+
+fn with_whole_file<T>(
+    storage: &dyn Storage,
+    path: &str,
+    scan: &FileScan,
+    look: impl FnOnce(&dyn FormatCode, Split) -> Result<T>,
+) -> Result<T> {
+    let opened = storage.open(path)?;
+    let bytes = opened.bytes();
+    let file = DataFile { path: path.into(), bytes, version: 0, partition_values: [].into(), bucket: None };
+    look(by_name(&scan.format.name)?.code, Split::new(opened, scan, &file, 0..bytes))
 }

@@ -19,7 +19,7 @@ use crate::source::{Source, Split};
 const UNKNOWN: ColumnBounds =
     ColumnBounds { min: Value::Null, max: Value::Null, may_hold_nulls: true, may_hold_values: true };
 
-type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
+pub type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
 
 struct Reader<'a> {
     split: Split<'a>,
@@ -78,7 +78,7 @@ pub fn open<'a>(
 }
 
 /// A reader for each of the table's columns that is needed and in the file, and warnings of what is not there.
-fn match_columns(split: &Split, file: &dyn ColumnarFile) -> Result<(Vec<Option<ColumnReader>>, Vec<Warning>)> {
+pub fn match_columns(split: &Split, file: &dyn ColumnarFile) -> Result<(Vec<Option<ColumnReader>>, Vec<Warning>)> {
     let (scan, stored, rules) = (split.scan, file.columns(), file.rules());
     let find_name = field_finder(stored, rules.positional_levels > 0);
     let find = |at: usize| {
@@ -112,7 +112,7 @@ fn match_columns(split: &Split, file: &dyn ColumnarFile) -> Result<(Vec<Option<C
     Ok((readers, warnings))
 }
 
-fn has_only_nulls(file: &dyn ColumnarFile, column: usize) -> bool {
+pub fn has_only_nulls(file: &dyn ColumnarFile, column: usize) -> bool {
     (0..file.groups().len()).all(|group| file.bounds(group, column).is_some_and(|bounds| !bounds.may_hold_values))
 }
 

@@ -20,7 +20,7 @@ mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
-use mr_core::{Error, Field, Result};
+use mr_core::{Error, Field, Result, Settings};
 use mr_storage::WriteFile;
 
 use crate::source::{Source, Split};
@@ -56,6 +56,10 @@ impl FormatCode for Orc {
 
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("ORC", split, filters, read::read_footer)
+    }
+
+    fn check_lossless(&self, split: &Split, settings: &Settings) -> Result<()> {
+        columnar::check_lossless("ORC", split, settings, read::read_footer)
     }
 
     fn create(

@@ -13,7 +13,7 @@ mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
-use mr_core::{Field, Result};
+use mr_core::{Field, Result, Settings};
 use mr_storage::WriteFile;
 
 use crate::source::{Source, Split};
@@ -40,6 +40,10 @@ impl FormatCode for Parquet {
 
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("Parquet", split, filters, read::read_footer)
+    }
+
+    fn check_lossless(&self, split: &Split, settings: &Settings) -> Result<()> {
+        columnar::check_lossless("Parquet", split, settings, read::read_footer)
     }
 
     fn create(

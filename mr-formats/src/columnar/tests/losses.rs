@@ -3,6 +3,9 @@
 use std::string::String as Text;
 use std::sync::Arc;
 
+use mr_core::scan::FileScan;
+use mr_storage::LocalDisk;
+
 use super::*;
 
 /// Without the file's name, which each must start with.
@@ -74,5 +77,43 @@ fn a_column_without_values_is_null_under_any_type() {
         let types = [declared.clone(), structure(&[("a", declared.clone())]), declared];
         let table = Table::new(&FileFormat::new("parquet"), &types, &content);
         assert_eq!((table.printed(), warnings(&table)), ("NULL|{\"a\":null}|NULL\n".into(), vec![]));
+    }
+}
+
+#[test]
+fn a_rewrite_is_lossless_only_if_every_value_comes_through() {
+    let pair = structure(&[("a", Int), ("b", Int)]);
+    let cases = [
+        (TinyInt, "7", TinyInt, ""),
+        (Char(3), "ab", Char(3), ""),
+        (Binary, "aGk=", Binary, ""),
+        (Int, "7", decimal(12, 2), ""),
+        (BigInt, "7", SmallInt, ""),
+        (pair.clone(), "1,2", structure(&[("b", BigInt), ("new", Int), ("a", Int)]), ""),
+        (BigInt, "70000", SmallInt, "do not fit the type smallint"),
+        (String, "abc", Varchar(2), "cut short"),
+        (String, "007", Int, "which int does not hold exactly"),
+        (decimal(4, 2), "1.25", decimal(9, 1), "does not hold exactly"),
+        (pair, "1,2", structure(&[("a", Int)]), "does not have its column `c0.b`"),
+    ];
+    let refusal = |table: &Table| {
+        let FileScan { format, stored_columns, aliases, .. } = &table.scan;
+        let checked =
+            crate::check_lossless(&LocalDisk, table.path(), format, stored_columns, aliases, &Default::default());
+        checked.err().map_or(Text::new(), |error| error.message().into())
+    };
+    for format in formats() {
+        for (from, text, to, expected) in cases.clone() {
+            let types = [from];
+            let mut table = Table::written(&format, &types, &parsed(&types, text)).unwrap();
+            table.scan.stored_columns[0].data_type = to;
+            let found = refusal(&table);
+            assert!(found.contains(expected) && found.contains(table.path()) != expected.is_empty(), "{text}: {found}");
+        }
+        let mut table = Table::written(&format, &[Int], &parsed(&[Int], "1")).unwrap();
+        table.scan.stored_columns[0].name = "renamed".into();
+        assert!(refusal(&table).ends_with("does not have its column `c0`"));
+        table.scan.aliases = [(0, vec!["c0".into()])].into();
+        assert_eq!(refusal(&table), "");
     }
 }
