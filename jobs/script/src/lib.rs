@@ -4,10 +4,12 @@
 
 mod command;
 mod environment;
+mod input;
 mod process;
 mod stderr;
 mod unpacked;
 
+pub use input::asks_for_input;
 pub use process::Process;
 pub use unpacked::Unpacked;
 

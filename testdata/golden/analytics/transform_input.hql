@@ -26,3 +26,7 @@ from (
   as n, file, old_name, is_map, attempt row format delimited fields terminated by ' '
   from hits
 ) t order by n;
+
+-- A script that does not ask runs once for a task, however many files that reads.
+-- varies
+select transform(n) using 'awk "END { print NR }"' as lines from hits;

@@ -1,7 +1,7 @@
 //! TRANSFORM: rows through a user's program, as lines of text.
 //!
-//! Each task starts the program at its first row, and a map task afresh for each file, which the program may ask for by
-//! name. It may write any number of rows at any time, and may stop reading early. It fails the task by exiting with a
+//! Each task runs the program once, starting it at the first row; one that asks for its input's name runs once for each
+//! file. It may write any number of rows at any time, and may stop reading early. It fails the task by exiting with a
 //! status other than 0.
 
 mod escape;
@@ -45,6 +45,7 @@ pub fn operator(spec: &ScriptSpec, task: &Task) -> Result<Box<dyn Operator>> {
         output: Output { decoder: Decoder::new(&spec.output_format, &spec.output_columns)?, escapes: spec.escapes },
         process: None,
         input: None,
+        runs_for_each_file: None,
         spec: spec.clone(),
         task: task.clone(),
     }))
@@ -54,8 +55,10 @@ struct Script {
     encoder: Encoder,
     output: Output,
     process: Option<Process>,
-    /// What the task was reading when `process` started.
+    /// What the task was reading at the latest batch.
     input: Option<TaskInput>,
+    /// Found out when a second file comes.
+    runs_for_each_file: Option<bool>,
     spec: ScriptSpec,
     task: Task,
 }
@@ -73,6 +76,14 @@ impl Output {
 }
 
 impl Script {
+    fn runs_for_each_file(&mut self) -> Result<bool> {
+        if self.runs_for_each_file.is_none() {
+            self.runs_for_each_file =
+                Some(mr_script::asks_for_input(&self.spec.command, &self.spec.files, &self.task)?);
+        }
+        Ok(self.runs_for_each_file == Some(true))
+    }
+
     fn end_process(&mut self, next: Next) -> Result<Flow> {
         let mut flow = Flow::More;
         if let Some(process) = self.process.take() {
@@ -84,9 +95,8 @@ impl Script {
 
 impl Operator for Script {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
-        let input = self.task.input();
-        if input != self.input {
-            self.input = input;
+        let earlier = std::mem::replace(&mut self.input, self.task.input());
+        if earlier.is_some() && earlier != self.input && self.runs_for_each_file()? {
             more!(self.end_process(next));
         }
         let process = match &mut self.process {

@@ -88,6 +88,18 @@ fn settings_become_variables_unless_secret() {
 }
 
 #[test]
+fn a_script_asks_for_its_input_in_its_command_or_its_files() {
+    let (folder, task) = (tempfile::tempdir().unwrap(), test_task::task(Settings::default()));
+    let script = folder.path().join("tag.py").display().to_string();
+    std::fs::write(&script, "print(os.environ['map_input_file'])").unwrap();
+    let asks = |command: &str, files: &[String]| mr_script::asks_for_input(command, files, &task).unwrap();
+    assert!(asks("printenv mapreduce_map_input_start", &[]));
+    assert!(asks(&format!("sh -c 'python3 {script}|cat'"), &[]));
+    assert!(asks("python3 main.py", &[folder.path().display().to_string()]));
+    assert!(!asks("sort -u", &[]));
+}
+
+#[test]
 fn escapes_carry_line_ends_through() {
     let lines = ["a\tb\nc\\n\r".into(), Value::Null];
     assert_eq!(run(&ScriptSpec { escapes: true, ..spec("cat") }, Settings::default(), &lines).unwrap(), lines);
