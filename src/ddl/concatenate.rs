@@ -53,8 +53,15 @@ impl Ddl<'_> {
             )));
         }
         let storage = self.warehouse.storage();
-        files
-            .iter()
-            .try_for_each(|file| mr_formats::inspect(storage, &file.path, &layout.format, &layout.columns).map(drop))
+        files.iter().try_for_each(|file| {
+            mr_formats::check_lossless(
+                storage,
+                &file.path,
+                &layout.format,
+                &layout.columns,
+                &layout.aliases,
+                &self.settings,
+            )
+        })
     }
 }
