@@ -110,7 +110,7 @@ fn concatenate_refuses_to_drop_what_the_table_does_not_show() {
              insert into wide values (1, 5000000000, 'x'); insert into wide values (2, 7, 'y')"
         ));
         for columns in
-            ["id int, amount bigint", "id int, amount int, note string", "id int, amount bigint, note char(1)"]
+            ["id int, amount bigint", "id int, amount int, note string", "id int, amount bigint, note int"]
         {
             site.run(&format!(
                 "drop table part; create external table part ({columns}) stored as {format} location '${{top}}/d'"
