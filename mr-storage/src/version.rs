@@ -45,6 +45,6 @@ impl From<u64> for Version {
 
 impl From<Version> for u64 {
     fn from(Version { identity, change, sample }: Version) -> Self {
-        [identity, change, sample].into_iter().fold(0, |packed, hash| packed << HASH_BITS | u64::from(hash))
+        [identity, change, sample].into_iter().fold(0, |packed, hash| (packed << HASH_BITS) | u64::from(hash))
     }
 }

@@ -1,6 +1,7 @@
 //! Tests of the real binary.
 
 mod cluster;
+mod dfs;
 mod flags;
 mod formats;
 mod jobs;

@@ -117,7 +117,7 @@ fn keep_attributes(copy: &File, source: &Metadata) -> io::Result<()> {
     let has_owner = fchown(copy, Some(source.uid()), None).is_ok();
     let mut mode = source.mode();
     if !has_group {
-        mode &= !0o2070 | (mode & 0o007) << 3;
+        mode &= !0o2070 | ((mode & 0o007) << 3);
     }
     if !has_owner {
         mode &= !0o4000;

@@ -58,7 +58,7 @@ fn create_folders(folder: &Path, mode: u32) -> io::Result<()> {
         made => made?,
     }
     let made = File::open(folder)?;
-    set_mode(&made, mode | made.metadata()?.mode() & SET_GROUP);
+    set_mode(&made, mode | (made.metadata()?.mode() & SET_GROUP));
     Ok(())
 }
 

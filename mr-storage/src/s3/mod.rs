@@ -11,6 +11,7 @@ mod key;
 mod listing;
 mod moving;
 mod options;
+mod policy;
 mod upload;
 
 use std::collections::HashMap;

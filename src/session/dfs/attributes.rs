@@ -42,7 +42,7 @@ fn describe(entry: &Entry, format: &str) -> Result<String> {
             Some('a') => format!("{:o}", mode & 0o1777),
             Some('A') => "rwxrwxrwx"
                 .char_indices()
-                .map(|(at, right)| if mode & 0o400 >> at == 0 { '-' } else { right })
+                .map(|(at, right)| if mode & (0o400 >> at) == 0 { '-' } else { right })
                 .collect(),
             Some('b') => own_bytes(entry).to_string(),
             Some('F') => if entry.is_folder { "directory" } else { "regular file" }.into(),

@@ -134,7 +134,7 @@ impl Shell<'_> {
         self.storage.create_empty_folder(target)?;
         if let (Some(source), Some(copy)) = (local_metadata(&source.path), local_metadata(target)) {
             let group = if source.gid() == copy.gid() { source.mode() } else { source.mode() << 3 };
-            let mode = copy.mode() & (0o7700 | group & 0o070 | source.mode() & 0o007);
+            let mode = copy.mode() & (0o7700 | (group & 0o070) | (source.mode() & 0o007));
             // A file system without modes has none to keep.
             fs::set_permissions(target, PermissionsExt::from_mode(mode)).ok();
         }

@@ -37,6 +37,7 @@ const COMMANDS: &[(&[&str], &str, Run)] = &[
     (&["-test"], "[-d] [-e] [-f] [-s] [-z] PATH", inspect::test),
     (&["-stat"], "[FORMAT] PATH…", attributes::stat),
     (&["-cat"], "[-ignoreCrc] FILE…", print::cat),
+    (&["-text"], "[-ignoreCrc] FILE…", print::text),
     (&["-head"], "FILE", print::head),
     (&["-tail"], "FILE", print::tail),
     (&["-mkdir"], "[-p] FOLDER…", write::make_folders),

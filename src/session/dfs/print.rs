@@ -1,8 +1,9 @@
 //! The commands that print what files hold.
 
+use std::io::Read;
 use std::ops::Range;
 
-use mr_core::Result;
+use mr_core::{Error, Result};
 use mr_storage::{Entry, read_blocks};
 
 use super::Shell;
@@ -11,6 +12,11 @@ use super::operands::{check_is_file, is_checksum};
 
 /// What `-head` and `-tail` print, as in Hadoop.
 const END_BYTES: u64 = 1024;
+
+const BLOCK_BYTES: u64 = 1 << 20;
+
+/// How the files start that Hadoop's `-text` decodes and skep does not.
+const CONTAINERS: [(&[u8], &str); 2] = [(b"SEQ\x06", "a SequenceFile"), (b"Obj\x01", "an Avro file")];
 
 pub fn cat(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     print_ranges(shell, arguments, |bytes| 0..bytes)
@@ -22,6 +28,24 @@ pub fn head(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 
 pub fn tail(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     print_ranges(shell, arguments, |bytes| bytes.saturating_sub(END_BYTES)..bytes)
+}
+
+pub fn text(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
+    for file in files(shell, arguments)? {
+        let failed = |cause| Error::io(format_args!("cannot read {}", file.path), cause);
+        let (mut stream, mut block) = (mr_formats::decompressed(file.open(shell.storage)?, &file.path)?, vec![]);
+        let mut is_first = true;
+        while stream.by_ref().take(BLOCK_BYTES).read_to_end(&mut block).map_err(failed)? > 0 {
+            if is_first && let Some((_, what)) = CONTAINERS.iter().find(|(magic, _)| block.starts_with(magic)) {
+                return Err(Error::invalid(format!("{} is {what}, which skep cannot decode", file.path)));
+            }
+            shell.check_cancelled()?;
+            shell.output.text(&block)?;
+            block.clear();
+            is_first = false;
+        }
+    }
+    Ok(())
 }
 
 fn files(shell: &Shell, arguments: &Arguments) -> Result<Vec<Entry>> {

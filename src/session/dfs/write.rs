@@ -63,6 +63,9 @@ pub fn append(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let (sources, target) = arguments.sources_and_target()?;
     let (mut sources, (target, there)) = (shell.existing(sources)?, shell.target(target)?);
     sources.iter().chain(&there).try_for_each(check_is_file)?;
+    if sources.iter().any(|source| paths::real(&source.path) == paths::real(&target)) {
+        return Err(Error::invalid(format!("cannot append {target} to itself")));
+    }
     if there.is_none() || paths::is_url(&target) {
         // An object cannot grow, so it is written again.
         sources.splice(..0, there);
@@ -102,7 +105,7 @@ fn common_access<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Access> {
     let each = paths.filter_map(local_metadata).map(|file| Access { mode: file.mode() | 0o600, group: file.gid() });
     each.reduce(|all, next| {
         let mode = all.mode & next.mode;
-        Access { mode: if all.group == next.group { mode } else { mode & (0o707 | mode << 3 & 0o070) }, ..all }
+        Access { mode: if all.group == next.group { mode } else { mode & (0o707 | ((mode << 3) & 0o070)) }, ..all }
     })
 }
 

@@ -52,3 +52,8 @@ dfs -ls ${d}/out/moved;
 dfs -createSnapshot ${d};
 dfs -getmerg ${d}/words ${d}/x;
 dfs -tail -f ${d}/out/all;
+
+set hive.exec.compress.output=true;
+set mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.GzipCodec;
+insert overwrite directory '${d}/packed' select min(w) from words;
+dfs -text ${d}/packed/*.gz;
