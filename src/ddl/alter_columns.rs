@@ -12,6 +12,8 @@ use super::{At, Ddl, columns, format, invalid};
 use crate::warehouse::keeps_values;
 use crate::warehouse::records::{Column, ColumnId, Origin, Store, TableRecord, predecessors};
 
+type Columns = [(ColumnId, Column)];
+
 impl Ddl<'_> {
     pub(super) fn alter_columns(
         &mut self,
@@ -21,11 +23,12 @@ impl Ddl<'_> {
         span: Span,
     ) -> Result<()> {
         let mut partitions = self.start_column_ids(&mut table)?;
+        let before = table.columns_of(&table.store);
         if !spec.is_empty() {
             for (name, store) in self.stores(&table, spec)? {
                 let mut store = partitions.remove(&name).unwrap_or(store);
                 let columns = changed_columns(&mut table, &mut store, change, span)?;
-                self.set_columns(&table, &mut store, columns, span)?;
+                self.set_columns(&table, &mut store, (&before, columns), span)?;
                 self.transaction.put_store(&table, &name, store)?;
             }
             return self.transaction.put_table(table);
@@ -34,7 +37,7 @@ impl Ddl<'_> {
         let columns = changed_columns(&mut table, &mut store, change, span)?;
         match table.is_partitioned() {
             true => store.set_columns(&table, columns),
-            false => self.set_columns(&table, &mut store, columns, span)?,
+            false => self.set_columns(&table, &mut store, (&before, columns), span)?,
         }
         let is_retyped = store.columns.iter().zip(&store.column_ids).any(|(column, id)| {
             let old = table.store.column_ids.iter().position(|old| old == id).map(|at| &table.store.columns[at]);
@@ -69,10 +72,10 @@ impl Ddl<'_> {
             for (name, store) in self.stores(&table, &[])? {
                 let mut store = partitions.remove(&name).unwrap_or(store);
                 if !cascade {
-                    check_types(&table, &store, &columns, span)?;
+                    check_types(&table, &store, (&before, &columns), span)?;
                     continue;
                 }
-                self.set_columns(&table, &mut store, columns.clone(), span)?;
+                self.set_columns(&table, &mut store, (&before, columns.clone()), span)?;
                 store.buckets.clone_from(&table.store.buckets);
                 self.transaction.put_store(&table, &name, store)?;
             }
@@ -87,9 +90,14 @@ impl Ddl<'_> {
         if !table.column_names.is_empty() {
             return Ok(changed);
         }
+        let mut partitions = if table.is_partitioned() { self.stores(table, &[])? } else { vec![] };
+        for (_, store) in &mut partitions {
+            if table.columns_written_in_format_1(store).is_some() {
+                self.warehouse.take_stock(table, store, false)?;
+            }
+        }
         table.column_names = table.store.columns.iter().map(|column| vec![column.name.clone()]).collect();
         table.store.column_ids = (0..table.store.columns.len()).collect();
-        let partitions = if table.is_partitioned() { self.stores(table, &[])? } else { vec![] };
         for (name, mut store) in partitions {
             let declared = predecessors(&table.store.columns, &store.columns);
             store.column_ids = complete_ids(table, declared, &store.columns);
@@ -103,14 +111,14 @@ impl Ddl<'_> {
         &self,
         table: &TableRecord,
         store: &mut Store,
-        columns: Vec<(ColumnId, Column)>,
+        (before, columns): (&Columns, Vec<(ColumnId, Column)>),
         span: Span,
     ) -> Result<()> {
         let is_reshaped = !table.is_extension(store, &columns);
         if is_reshaped || store.generations.is_none() {
-            self.warehouse.take_stock(store, is_reshaped)?;
+            self.warehouse.take_stock(table, store, is_reshaped)?;
         }
-        check_types(table, store, &columns, span)?;
+        check_types(table, store, (before, &columns), span)?;
         store.set_columns(table, columns);
         store.statistics.iter_mut().for_each(|statistics| statistics.columns.clear());
         Ok(())
@@ -150,19 +158,21 @@ fn complete_ids(table: &mut TableRecord, known: Vec<Option<ColumnId>>, columns: 
 }
 
 /// Refuses types under which the values that skep wrote in `store` would be lost, or show in another field.
-fn check_types(table: &TableRecord, store: &Store, columns: &[(ColumnId, Column)], span: Span) -> Result<()> {
+/// `before` are the table's columns until now.
+fn check_types(table: &TableRecord, store: &Store, (before, columns): (&Columns, &Columns), span: Span) -> Result<()> {
+    let shown: HashMap<_, _> = before.iter().map(|(id, column)| (id, &column.data_type)).collect();
     let (present, new): (_, HashMap<_, _>) = (table.columns_of(store), columns.iter().cloned().collect());
     for generation in store.generations.iter().flatten().filter(|generation| generation.origin != Origin::Foreign) {
         for (id, old) in generation.columns.as_ref().unwrap_or(&present) {
             let Some(Column { name, data_type, .. }) = new.get(id) else { continue };
-            if !keeps_values(&old.data_type, data_type, store.format.has_column_names()) {
+            let shown = shown.get(id).copied().unwrap_or(&old.data_type);
+            if !keeps_values(&old.data_type, shown, data_type, &store.format) {
                 let message = format!(
                     "`{name}` was written as {} in {}, and cannot be read as {data_type}",
                     old.data_type, store.location
                 );
-                return Err(
-                    invalid(message, span).with_help("add a column of the new type, or copy the rows to a new table")
-                );
+                return Err(invalid(message, span)
+                    .with_help("add a column of the new type, copy the rows to a new table, or empty this one first"));
             }
         }
     }

@@ -12,11 +12,11 @@ use mr_core::{Error, Field, Result, Value};
 use mr_planner::catalog::{FileGroup, FileLayout, Partition, Table};
 use mr_planner::{bind, plan};
 use mr_storage::{Entry, file_name, glob};
-use mr_syntax::ast::{Load, TableName, Text};
+use mr_syntax::ast::{Load, TableName};
 
 use super::{At, Ddl, format, invalid, partition_spec, quote};
 use crate::warehouse::records::{TableRecord, fields};
-use crate::warehouse::{Mode, data_file, paths};
+use crate::warehouse::{Mode, check_not_transactional, data_file, paths, without_links_to_others};
 
 impl Ddl<'_> {
     pub(super) fn load(&mut self, load: &Load) -> Result<()> {
@@ -28,7 +28,7 @@ impl Ddl<'_> {
             let span = partition_spec::span(&load.partition).unwrap_or(load.table.span);
             return Err(invalid(format!("the partition column `{}` needs a value", dynamic[0].name), span));
         }
-        let files = self.files_to_load(&load.path, !load.local).at(load.path.span)?;
+        let files = self.files_to_load(load).at(load.path.span)?;
         let columns = [fields(&table.store.columns), fields(dynamic)].concat();
         let mut format = table.file_format(&table.store);
         if let Some((input, serde)) = &load.input_format {
@@ -59,8 +59,8 @@ impl Ddl<'_> {
         if load.local { Ok(()) } else { self.transaction.keep_originals(&table, &static_values, &files) }
     }
 
-    fn files_to_load(&mut self, text: &Text, are_moved: bool) -> Result<Vec<Entry>> {
-        let path = paths::resolve(&text.value)?;
+    fn files_to_load(&mut self, load: &Load) -> Result<Vec<Entry>> {
+        let path = paths::resolve(&load.path.value)?;
         self.warehouse.check_outside_catalog(&path)?;
         let matched = glob::expand(self.warehouse.storage(), &path)?;
         if matched.is_empty() {
@@ -68,15 +68,21 @@ impl Ddl<'_> {
             return Err(Error::invalid(format!("no file matches {path}"))
                 .suggest(file_name(&path), neighbours.iter().map(Entry::name)));
         }
-        let files: Vec<_> =
-            matched.iter().map(|entry| self.warehouse.data_files(&entry.path)).flatten_ok().try_collect()?;
-        if are_moved {
+        matched.iter().try_for_each(check_not_transactional)?;
+        let files = matched.iter().map(|entry| self.warehouse.data_files(&entry.path)).flatten_ok().try_collect()?;
+        let files = without_links_to_others(files);
+        // As when a script runs again, after its first run has moved the files.
+        if files.is_empty() && load.overwrite && !self.transaction.holds_empty_result(&matched[0].path)? {
+            return Err(Error::invalid(format!("there is no file in {path}"))
+                .with_help("to empty the table, use TRUNCATE TABLE"));
+        }
+        if !load.local {
+            matched.iter().try_for_each(|entry| self.warehouse.check_removable(&entry.path))?;
             // `dir/*` names no more than `dir` does, and an empty variable easily makes that the wrong folder.
-            let wholes = matched.iter().map(|entry| match file_name(&path).trim_matches('*') {
-                "" => paths::parent(&entry.path),
-                _ => &entry.path,
-            });
-            wholes.dedup().try_for_each(|whole| self.warehouse.check_removable(whole))?;
+            for emptied in glob::emptied_folders(&path) {
+                let folders = glob::expand(self.warehouse.storage(), &emptied)?;
+                folders.iter().try_for_each(|folder| self.warehouse.check_removable(&folder.path))?;
+            }
             let mut named = path.as_str();
             while self.warehouse.storage().stat(named)?.is_none() && paths::parent(named) != named {
                 named = paths::parent(named);

@@ -150,7 +150,7 @@ impl Ddl<'_> {
             }
             store.format.properties = properties;
             store.own_properties.clone_from(&store.format.properties);
-            self.warehouse.take_stock(&mut store, false)?;
+            self.warehouse.take_stock(&source, &mut store, false)?;
             target.adopt(&mut store, &source);
             self.move_partition((&source, &old_name), (&target, &name), store, true, from.span)?;
         }

@@ -10,7 +10,7 @@ use mr_syntax::ast::Msck;
 
 use super::Ddl;
 use crate::warehouse::records::{Column, TableRecord};
-use crate::warehouse::{Mode, partition_name, paths, vanished};
+use crate::warehouse::{Mode, check_not_transactional, partition_name, paths, vanished};
 
 /// The partitions that a table's folder holds.
 #[derive(Default)]
@@ -102,6 +102,7 @@ impl Ddl<'_> {
             return Ok(());
         };
         for entry in self.warehouse.storage().list(folder)? {
+            check_not_transactional(&entry)?;
             let is_named =
                 |name: &str| String::from_utf8_lossy(&partition_name::unescape(name)).to_lowercase() == column.name;
             let text = entry.name().split_once('=').filter(|(name, _)| entry.is_folder && is_named(name));

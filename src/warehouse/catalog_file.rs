@@ -48,6 +48,11 @@ pub(super) fn prepare(root: &Root) -> Result<String> {
     Ok(path)
 }
 
+/// Whether a folder is a warehouse.
+pub(super) fn is_in(folder: &str) -> bool {
+    Path::new(&join(folder, &format!(".skep/{NAME}"))).exists()
+}
+
 /// Comes before any change. A copy of a warehouse that is made of links shares the original's catalog.
 pub(super) fn claim(root: &Root) -> Result<()> {
     let path = root.own_path(NAME);

@@ -11,6 +11,7 @@ use mr_core::{Error, Result, Value};
 use mr_storage::{file_name, join};
 
 use super::insert::{Names, NewFile, TableOutput};
+use super::metastore::Resident;
 use super::paths::{self, parent};
 use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
 use super::steps::Step;
@@ -35,13 +36,15 @@ struct Folder {
 }
 
 impl Transaction {
-    pub(super) fn plan_inserts(&mut self, outputs: Vec<TableOutput>) -> Result<()> {
+    /// Returns the real folders that get files.
+    pub(super) fn plan_inserts(&mut self, outputs: Vec<TableOutput>) -> Result<Vec<String>> {
         let mut tables: BTreeMap<TableKey, (TableRecord, BTreeMap<String, Delivery>)> = BTreeMap::new();
         for output in outputs {
             let table = self.current(&output.table)?.ok_or_else(|| changed_meanwhile(&output.table.to_string()))?;
             let (table, deliveries) = tables.entry(output.table.clone()).or_insert((table, BTreeMap::new()));
             self.sort_into_partitions(table, output, deliveries)?;
         }
+        self.targets = tables.keys().cloned().collect();
         let first_step = self.steps.len();
         let mut folders = HashMap::new();
         for (table, deliveries) in tables.into_values() {
@@ -56,7 +59,13 @@ impl Transaction {
                 let (partition, old) = match stores.next() {
                     Some(_) if delivery.if_not_exists => continue,
                     Some(first) => first,
-                    None => (name.clone(), table.store.empty_copy(join(&table.store.location, &name))),
+                    None => {
+                        let folder = join(&table.store.location, &name);
+                        if !delivery.overwrite && table.drops_files() {
+                            self.check_adopts_nothing(&table, &folder)?;
+                        }
+                        (name.clone(), table.store.empty_copy(folder))
+                    }
                 };
                 for (name, store) in stores.filter(|_| delivery.overwrite) {
                     self.empty(&table, &name, &store)?;
@@ -80,7 +89,7 @@ impl Transaction {
         };
         let steps = std::mem::take(&mut self.steps).into_iter();
         self.steps = steps.filter_map(|step| step.making_way(&mut successor_of)).collect();
-        Ok(())
+        Ok(folders.into_keys().collect())
     }
 
     fn sort_into_partitions(
@@ -138,7 +147,8 @@ impl Transaction {
         let mut counts = Some((0, 0));
         let audience = if delivery.overwrite {
             let replaced = self.empty(table, partition, &old)?;
-            self.audience.within(&replaced)
+            self.forget_replaced_files(&real)?;
+            self.audience_replacing(&replaced)?
         } else {
             self.check_appendable(table, partition, &old)?;
             if old.generations.iter().flatten().next().is_some() && paths::nearest_existing(&real) != real {
@@ -148,7 +158,7 @@ impl Transaction {
             let (columns, trusts_buckets) =
                 (table.columns_of(&table.store), table.trusts_buckets(&old, &self.settings));
             let is_reshaped = !table.is_extension(&old, &columns);
-            let present = self.warehouse.take_stock(&mut old, is_reshaped)?;
+            let present = self.warehouse.take_stock(table, &mut old, is_reshaped)?;
             old.set_columns(table, columns);
             store.generations = old.generations;
             if !present.is_empty() {
@@ -180,6 +190,21 @@ impl Transaction {
         }
         store.statistics = counts.map(|(rows, bytes)| Statistics { rows: Some(rows), bytes, ..Statistics::default() });
         self.put_store(table, partition, store)
+    }
+
+    /// A new file may have the name and size of the one that it replaces. The tables that read the folder must not take
+    /// it for that one, if that had other columns.
+    pub(super) fn forget_replaced_files(&mut self, real_folder: &str) -> Result<()> {
+        for Resident { table, partition, .. } in self.warehouse.residents(real_folder, false)? {
+            let is_ours = self.targets.contains(&table) || !self.warehouse.is_writable()?;
+            let Some(table) = (if is_ours { None } else { self.warehouse.record_of(&table)? }) else { continue };
+            let Some(store) = self.warehouse.store(&table, &partition)? else { continue };
+            if !table.column_names.is_empty() && store.generations.iter().flatten().next().is_some() {
+                let store = Store { generations: Some(vec![]), statistics: None, ..store };
+                self.put_store(&table, &partition, store)?;
+            }
+        }
+        Ok(())
     }
 
     /// Hive finds a bucket by its file's position, so it needs a file for each.

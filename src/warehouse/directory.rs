@@ -35,7 +35,7 @@ impl Transaction {
         let path = paths::real(path);
         let overlaps = |output: &Output| matches!(output, Output::Directory(other) if paths::holds(&other.path, &path) || paths::holds(&path, &other.path));
         if self.outputs.iter().any(overlaps) {
-            return Err(Error::invalid(format!("two targets of the statement overlap at {path}")));
+            return Err(overlap(&path));
         }
         self.lock_readers_of(&path)?;
         self.locked.insert(path.clone());
@@ -53,10 +53,15 @@ impl Transaction {
         Ok(staging)
     }
 
-    pub(super) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>) -> Result<()> {
+    /// `filled` are the real folders of the statement's inserts.
+    pub(super) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>, filled: &[String]) -> Result<()> {
         for DirectoryOutput { path, staging, is_swapped, files } in outputs {
             let earlier = self.earlier_output(&path)?;
-            let (audience, written) = (self.audience.within(&earlier), self.exported_to(&path)?);
+            let (audience, written) = (self.audience.within(&earlier), self.exported_to(&path)?.unwrap_or_default());
+            if filled.iter().any(|folder| paths::holds(&path, folder) || paths::is_read_with(folder, &path)) {
+                return Err(overlap(&path));
+            }
+            self.forget_replaced_files(&path)?;
             let (mut names, mut moves, mut stamps) = (Names::default(), BTreeMap::new(), BTreeMap::new());
             for file in files {
                 let name = names.choose(&file)?;
@@ -119,10 +124,11 @@ impl Transaction {
         Ok(self.warehouse.opened()?.root.own_path(&format!("exports/{}", paths::hashed(real_folder))))
     }
 
-    fn exported_to(&self, real_folder: &str) -> Result<Written> {
+    /// The files of the last export to a folder, if there was one.
+    pub(super) fn exported_to(&self, real_folder: &str) -> Result<Option<Written>> {
         let note = fs::read(self.export_note(real_folder)?).unwrap_or_default();
-        let stamps: BTreeMap<String, Stamp> = serde_json::from_slice(&note).unwrap_or_default();
-        Ok(Written(stamps.into_iter().map(|(name, stamp)| (join(real_folder, &name), stamp)).collect()))
+        let Ok(stamps) = serde_json::from_slice::<BTreeMap<String, Stamp>>(&note) else { return Ok(None) };
+        Ok(Some(Written(stamps.into_iter().map(|(name, stamp)| (join(real_folder, &name), stamp)).collect())))
     }
 
     /// What the folder holds, if all of it may be replaced.
@@ -146,6 +152,10 @@ impl Transaction {
             None => Ok(entries),
         }
     }
+}
+
+fn overlap(path: &str) -> Error {
+    Error::invalid(format!("two targets of the statement overlap at {path}"))
 }
 
 /// The first of a folder's entries that no job put there.

@@ -10,7 +10,7 @@ use mr_core::{Error, Result, Value};
 use mr_planner::catalog::{FileGroup, Partition};
 use mr_storage::Entry;
 
-use super::records::{Store, TableRecord};
+use super::records::{Origin, Store, TableRecord};
 use super::{Warehouse, paths};
 
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -69,10 +69,15 @@ impl Warehouse {
     }
 
     /// Brings a store's list of files up to date. See [`Store::take_stock`].
-    pub fn take_stock(&self, store: &mut Store, notes_foreign: bool) -> Result<Vec<Entry>> {
+    pub fn take_stock(&self, table: &TableRecord, store: &mut Store, notes_foreign: bool) -> Result<Vec<Entry>> {
+        let unlisted = table.columns_written_in_format_1(store);
         let files = self.data_files(&store.location)?;
         let named: Vec<_> = files.iter().map(|file| (store.name_of(file), file)).collect();
         store.take_stock(&named, notes_foreign && store.format.has_column_names());
+        if let Some(columns) = unlisted {
+            let own = store.generations.iter_mut().flatten().filter(|known| known.origin == Origin::Unrecorded);
+            own.for_each(|generation| generation.columns = Some(columns.clone()));
+        }
         Ok(files)
     }
 }
@@ -100,11 +105,12 @@ impl Walk<'_> {
     fn enter(&mut self, folder: &str, depth: usize) -> Result<()> {
         let too_deep = || Error::data(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table"));
         let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
-        for entry in self.warehouse.storage().list(folder)?.into_iter().filter(|entry| !entry.is_hidden()) {
+        let entries = self.warehouse.storage().list(folder)?;
+        entries.iter().try_for_each(check_not_transactional)?;
+        for entry in entries.into_iter().filter(|entry| !entry.is_hidden()) {
             if !entry.is_folder {
                 self.files.push(entry);
             } else if !paths::is_link(&entry.path) || self.leads_to_new_files(&entry.path)? {
-                check_not_transactional(&entry)?;
                 self.enter(&entry.path, depth)?;
             }
         }
@@ -121,7 +127,7 @@ impl Walk<'_> {
 }
 
 /// Keeps one name of each file, and if possible the one that is no link.
-fn without_links_to_others(mut files: Vec<Entry>) -> Vec<Entry> {
+pub fn without_links_to_others(mut files: Vec<Entry>) -> Vec<Entry> {
     // Only files that look alike are worth asking the system about.
     let mut repeats = HashSet::new();
     for alike in files.iter().into_group_map_by(|file| (file.bytes, file.modified)).into_values() {
@@ -140,7 +146,11 @@ fn without_links_to_others(mut files: Vec<Entry>) -> Vec<Entry> {
 }
 
 /// Hive's transactional tables keep replaced and deleted rows in `base_0000002` and `delta_0000003_0000003_0000`.
-pub(super) fn check_not_transactional(folder: &Entry) -> Result<()> {
+/// Those of Delta Lake and Hudi keep them among the others, and only a log tells which files count.
+pub fn check_not_transactional(folder: &Entry) -> Result<()> {
+    if !folder.is_folder {
+        return Ok(());
+    }
     // Ids are padded to seven digits. A date such as 20240101 is none.
     let is_id = |text: &str| {
         let is_date = text.len() == 8 && (text.starts_with("19") || text.starts_with("20"));
@@ -150,11 +160,11 @@ pub(super) fn check_not_transactional(folder: &Entry) -> Result<()> {
     let is_transactional = match name.strip_prefix("delete_").unwrap_or(name).split('_').collect_vec()[..] {
         ["base", id, ..] => is_id(id),
         ["delta", first, last, ..] => is_id(first) && is_id(last),
-        _ => false,
+        _ => ["_delta_log", ".hoodie"].contains(&name),
     };
-    if folder.is_folder && is_transactional {
+    if is_transactional {
         return Err(Error::data(format!("{} belongs to a transactional table, which skep cannot use", folder.path))
-            .with_help("have Hive copy the rows into a table that is not transactional"));
+            .with_help("have the program that wrote it copy the rows into a table that is not transactional"));
     }
     Ok(())
 }

@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use mr_core::report::WrittenFile;
 use mr_core::{Error, Result, Value};
+use mr_storage::Entry;
 
 use super::ownership::Access;
 use super::partition_name;
 use super::paths::{self, MAX_NAME_BYTES, parent};
+use super::permissions::Audience;
 use super::records::{Statistics, Store, TableKey, TableRecord};
 use super::steps::Step;
 use super::transaction::{Output, Transaction};
@@ -85,14 +87,14 @@ impl Names {
 }
 
 impl Transaction {
-    /// Adds an output that fills a claimed table, and returns its staging folder.
+    /// Adds an output that fills a claimed table, and returns its staging folder and who may read its files.
     pub(super) fn stage_table(
         &mut self,
         table: &TableRecord,
         static_values: &[Value],
         overwrite: bool,
         if_not_exists: bool,
-    ) -> Result<String> {
+    ) -> Result<(String, Audience)> {
         let (mut folder, mut replaced) = (table.store.location.clone(), vec![]);
         if static_values.len() == table.partition_columns.len() {
             let name = partition_name::from_values(&table.partition_columns, static_values, &self.settings)?;
@@ -112,7 +114,8 @@ impl Transaction {
         self.touch(&table.key);
         self.lock_readers_of(&folder)?;
         let staging = self.make_staging(&folder)?;
-        self.audience.within(&replaced).restrict(&staging);
+        let audience = self.audience_replacing(&replaced)?;
+        audience.restrict(&staging);
         self.outputs.push(Output::Table(Box::new(TableOutput {
             table: table.key.clone(),
             static_values: static_values.into(),
@@ -121,7 +124,15 @@ impl Transaction {
             staging: staging.clone(),
             files: vec![],
         })));
-        Ok(staging)
+        Ok((staging, audience))
+    }
+
+    /// Who may read the files that replace these files and folders.
+    pub(super) fn audience_replacing(&self, replaced: &[Entry]) -> Result<Audience> {
+        let mut folders = replaced.iter().filter(|entry| !entry.is_hidden() && paths::is_local_folder(&entry.path));
+        folders.try_fold(self.audience.within(replaced), |audience, folder| {
+            Ok(audience.within(&self.warehouse.data_files(&folder.path)?))
+        })
     }
 
     /// Empties one partition of a claimed table.
@@ -158,9 +169,13 @@ impl Transaction {
         self.check_owns(table, partition, &store.location, Access::Add)?;
         // A folder's files share one format, so files in the table's cannot join older ones in another.
         let is_alike = table.file_format(store) == table.file_format(&table.store);
-        if (is_alike && !table.is_immutable())
-            || self.warehouse.data_files(&store.location)?.iter().all(|file| file.bytes == 0)
-        {
+        if is_alike && !table.is_immutable() {
+            return Ok(());
+        }
+        let bytes: u64 = self.warehouse.data_files(&store.location)?.iter().map(|file| file.bytes).sum();
+        // An empty bucket of ORC or Parquet still has a footer.
+        let has_no_rows = store.statistics.as_ref().is_some_and(|known| known.rows == Some(0) && known.bytes == bytes);
+        if bytes == 0 || (is_alike && has_no_rows) {
             return Ok(());
         }
         let name = if partition.is_empty() {

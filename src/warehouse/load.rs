@@ -4,6 +4,7 @@ use mr_core::{Result, Value};
 use mr_storage::{Entry, join};
 
 use super::insert::NewFile;
+use super::metastore::Resident;
 use super::partition_name;
 use super::paths::{self, parent};
 use super::records::TableRecord;
@@ -23,17 +24,30 @@ impl Transaction {
         files: &[Entry],
         keep: bool,
     ) -> Result<()> {
-        let staging = self.stage_table(table, values, overwrite, false)?;
+        let (staging, audience) = self.stage_table(table, values, overwrite, false)?;
         let mut staged = vec![];
         for (number, file) in files.iter().enumerate() {
             let path = join(&staging, &number.to_string());
-            self.stage_file(file, &path, keep)?;
+            self.stage_file(file, &path, keep || !audience.suits(&file.path))?;
             staged.push(NewFile::loaded(path, file.name()));
         }
         if let Some(Output::Table(output)) = self.outputs.last_mut() {
             output.files = staged;
         }
         if keep { Ok(()) } else { self.take(table, files) }
+    }
+
+    /// Whether a folder has no files because the query that filled it had no rows. Hive leaves an empty file there.
+    pub fn holds_empty_result(&self, folder: &str) -> Result<bool> {
+        let real = paths::real(folder);
+        for Resident { table, partition, .. } in self.warehouse.residents(&real, false)? {
+            let table = self.warehouse.record_of(&table)?;
+            let store = table.map(|table| self.warehouse.store(&table, &partition)).transpose()?.flatten();
+            if store.and_then(|store| store.statistics?.rows) == Some(0) {
+                return Ok(true);
+            }
+        }
+        Ok(self.exported_to(&real)?.is_some_and(|written| written.0.is_empty()))
     }
 
     /// Keeps what this statement writes from those who cannot read `files`.
@@ -65,9 +79,9 @@ impl Transaction {
         self.take(table, files)
     }
 
-    fn stage_file(&self, file: &Entry, path: &str, keep: bool) -> Result<()> {
+    fn stage_file(&self, file: &Entry, path: &str, must_copy: bool) -> Result<()> {
         // A second name for the file moves it without a copy, yet leaves it in place until the commit.
-        let may_link = !keep && !paths::is_link(&file.path) && !paths::is_url(&file.path) && !paths::is_url(path);
+        let may_link = !must_copy && !paths::is_link(&file.path) && !paths::is_url(&file.path) && !paths::is_url(path);
         if may_link && std::fs::hard_link(&file.path, path).is_ok() {
             return Ok(());
         }

@@ -199,6 +199,34 @@ impl Metastore {
         Ok(residents)
     }
 
+    /// Looks up the real locations again, for each table outside the warehouse whose own has changed: its link leads
+    /// elsewhere, or its folder has moved and left a link behind.
+    pub fn follow_links(&self) -> Result<()> {
+        let real = |location: &str| self.root.shorten(&paths::real(location));
+        let sql =
+            "SELECT db, name, location, real_location FROM tables WHERE real_location >= '/' AND real_location < '0'";
+        let texts = |row: &Row| Ok([row.get::<_, String>(0)?, row.get(1)?, row.get(2)?, row.get(3)?]);
+        for [database, table, location, known] in self.rows(sql, [], texts)? {
+            if real(&self.root.expand(&location)) == known {
+                continue;
+            }
+            let sql = "SELECT db, tbl, name, location FROM partitions WHERE db = ? AND tbl = ?";
+            let partitions = self.rows(sql, [&database, &table], texts)?;
+            // Another process may have given one a new location meanwhile.
+            self.write(|connection| {
+                for [_, _, name, location] in &partitions {
+                    connection.execute(
+                        "UPDATE partitions SET real_location = ? WHERE db = ? AND tbl = ? AND name = ? AND location = ?",
+                        [&real(&self.root.expand(location)), &database, &table, name, location],
+                    )?;
+                }
+                let sql = "UPDATE tables SET real_location = ? WHERE db = ? AND name = ? AND location = ?";
+                connection.execute(sql, [&real(&self.root.expand(&location)), &database, &table, &location]).map(drop)
+            })?;
+        }
+        Ok(())
+    }
+
     /// The id and names of each [`Pending`].
     pub fn pending_names(&self) -> Result<Vec<(String, Vec<String>)>> {
         let rows = self.rows("SELECT id, names FROM pending", [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;

@@ -3,7 +3,7 @@
 //! `docs/warehouse.md` specifies what is stored. Read the code in this order:
 //!
 //! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
-//! - `reading`, `files` and `layout`: tables, their files and those files' columns, as the planner sees them;
+//! - `reading`, `files`, `layout` and `retyping`: tables, their files and those files' columns, as the planner sees them;
 //! - `transaction`, `steps`, `preflight` and `ledger`: how a statement takes effect whole or not at all;
 //! - `insert`, `load`, `delivery`, `directory` and `permissions`: which files a write adds;
 //! - `ownership`, `protected`, `removal` and `trash`: which it may take away, and where they go;
@@ -30,12 +30,13 @@ mod protected;
 mod reading;
 pub mod records;
 mod removal;
+mod retyping;
 mod steps;
 mod transaction;
 mod trash;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use itertools::Itertools;
@@ -43,8 +44,7 @@ use mr_core::settings::{Scope, WAREHOUSE_FOLDER};
 use mr_core::{Error, Result, Settings};
 use mr_storage::{Storage, join};
 
-pub use files::{data_file, vanished};
-pub use layout::keeps_values;
+pub use files::{check_not_transactional, data_file, vanished, without_links_to_others};
 use ledger::Ledger;
 use locks::Locks;
 pub use locks::Mode;
@@ -53,6 +53,7 @@ use paths::Root;
 use reading::Reading;
 use records::{Database, Store, TableKey, TableRecord};
 pub use removal::Written;
+pub use retyping::keeps_values;
 pub use transaction::Transaction;
 
 pub const DEFAULT_DATABASE: &str = "default";
@@ -80,6 +81,7 @@ struct Opened {
     /// The temporary tables, in memory.
     temporary: OnceLock<Metastore>,
     locks: Mutex<Locks>,
+    has_followed_links: AtomicBool,
 }
 
 impl Warehouse {
@@ -194,17 +196,25 @@ impl Warehouse {
     /// A new folder's path for a temporary table, inside one that only this user can read.
     pub fn temporary_location(&self) -> Result<String> {
         let root = &self.opened()?.root;
-        let mut session = lock(&self.0.session);
+        let (is_writable, mut session) = (self.is_writable()?, lock(&self.0.session));
         let ledger = match &mut *session {
             Some(ledger) => ledger,
-            None => session.insert(Ledger::start(root)?),
+            None => session.insert(self.start_ledger()?),
         };
-        let folder = root.own_path(&format!("temporary/{}", ledger.id()));
+        let folder = match is_writable {
+            true => root.own_path(&format!("temporary/{}", ledger.id())),
+            false => paths::resolve(&join(&std::env::temp_dir().to_string_lossy(), &format!(".skep-{}", ledger.id())))?,
+        };
         if ledger.is_blank() {
             ledger.make_folder(self.storage(), &folder)?;
             permissions::make_private(&folder);
         }
         Ok(join(&folder, &paths::unique_name()))
+    }
+
+    fn start_ledger(&self) -> Result<Ledger> {
+        let root = &self.opened()?.root;
+        if self.is_writable()? { Ledger::start(root) } else { Ok(Ledger::in_memory(root)) }
     }
 
     fn opened(&self) -> Result<&Opened> {
@@ -215,7 +225,13 @@ impl Warehouse {
         let root = Root::new(&self.0.folder)?;
         let lasting = Metastore::open(&root)?;
         let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.cancel.clone()));
-        let opened = self.0.opened.get_or_init(|| Opened { root, lasting, temporary: OnceLock::new(), locks });
+        let opened = self.0.opened.get_or_init(|| Opened {
+            root,
+            lasting,
+            temporary: OnceLock::new(),
+            locks,
+            has_followed_links: false.into(),
+        });
         self.recover(&[])?;
         Ok(opened)
     }
@@ -236,7 +252,18 @@ impl Warehouse {
     }
 
     fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
+        self.follow_links()?;
         self.metastores()?.map(|metastore| metastore.residents(real_folder, with_below)).flatten_ok().collect()
+    }
+
+    /// Once in a session, as it looks at every table.
+    fn follow_links(&self) -> Result<()> {
+        let Opened { root, lasting, has_followed_links, .. } = self.opened()?;
+        if !has_followed_links.load(Relaxed) && lasting.is_writable() && catalog_file::claim(root).is_ok() {
+            lasting.follow_links()?;
+        }
+        has_followed_links.store(true, Relaxed);
+        Ok(())
     }
 
     /// One who may only read the warehouse can still export from it.

@@ -10,6 +10,7 @@
 use mr_core::{Error, Result};
 use mr_storage::{Entry, file_name};
 
+use super::catalog_file;
 use super::metastore::Resident;
 use super::paths::{self, parent};
 use super::records::{TableKey, TableRecord};
@@ -80,6 +81,17 @@ impl Transaction {
         };
         let verb = if access == Access::Add { "add files to" } else { "delete the files in" };
         Err(refusal(table, verb, folder, &reason))
+    }
+
+    /// DROP PARTITION leaves the files that another table reads. They must not come back with the partition.
+    pub(super) fn check_adopts_nothing(&self, table: &TableRecord, folder: &str) -> Result<()> {
+        match self.warehouse.residents(&paths::real(folder), false)?.first() {
+            Some(other) if !self.warehouse.data_files(folder)?.is_empty() => {
+                Err(refusal(table, "add files to", folder, &describe(other, &other.real_location))
+                    .with_help("replace its files with OVERWRITE, or take them in with ALTER TABLE … ADD PARTITION"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Refuses even to stage files behind a link in the warehouse.
@@ -176,13 +188,17 @@ impl Transaction {
     }
 
     /// Describes the outermost link at or above `folder` that lies below `top` or inside the warehouse. Behind one of
-    /// the latter may be the original that this warehouse is a copy of.
+    /// the latter may be the original that this warehouse is a copy of. So a link into another warehouse counts anywhere.
     pub(super) fn link_on_the_way(&self, top: Option<&str>, folder: &str) -> Result<Option<String>> {
         let root = self.warehouse.root()?;
         let is_below = |top: &str, level: &str| level != top && paths::holds(top, level);
-        let levels = std::iter::successors(Some(folder), |level| Some(parent(level)).filter(|above| above != level));
-        let levels = levels.filter(|level| is_below(root, level) || top.is_some_and(|top| is_below(top, level)));
-        let link = levels.filter(|level| paths::is_link(level)).last();
+        let counts = |link: &&str| {
+            is_below(root, link) || top.is_some_and(|top| is_below(top, link)) || {
+                let real = paths::real(folder);
+                !paths::holds(root, &real) && paths::levels(&real).any(catalog_file::is_in)
+            }
+        };
+        let link = paths::levels(folder).filter(|level| paths::is_link(level)).filter(counts).last();
         Ok(link.map(|link| format!("{link} is a link to {}", paths::real(link))))
     }
 }

@@ -55,6 +55,8 @@ pub fn level(column: &Column, value: &Value, settings: &Settings) -> Result<Stri
     let text = match value {
         Value::Null => vec![],
         Value::Bytes(bytes) => bytes.clone(),
+        // -0.0 equals it.
+        Value::Float(0.0) => b"0.0".into(),
         _ => text::value_to_string(value, &column.data_type).into_bytes(),
     };
     let text = if text.is_empty() { settings.get(&DEFAULT_PARTITION_NAME).into_bytes() } else { text };

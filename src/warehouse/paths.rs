@@ -88,6 +88,11 @@ pub fn holds(folder: &str, path: &str) -> bool {
     relative(folder, path).is_some()
 }
 
+/// `path` and the folders above it, from the nearest outwards.
+pub fn levels(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |level| Some(parent(level)).filter(|above| above != level))
+}
+
 /// One spelling for all the paths of a file: links are followed as far as the path exists.
 pub fn real(path: &str) -> String {
     if is_url(path) {
@@ -110,6 +115,11 @@ pub(super) fn nearest_existing(mut path: &str) -> &str {
 
 pub fn is_link(path: &str) -> bool {
     !is_url(path) && Path::new(path).is_symlink()
+}
+
+/// A link to a folder is none.
+pub(super) fn is_local_folder(path: &str) -> bool {
+    !is_url(path) && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
 }
 
 pub(super) fn is_working_folder(path: &str) -> bool {

@@ -35,6 +35,15 @@ impl Audience {
         self
     }
 
+    /// Whether a file is already closed to everyone else.
+    pub fn suits(self, path: &str) -> bool {
+        self.barred == 0
+            || local_metadata(path).is_none_or(|file| {
+                file.mode() & self.barred == 0
+                    && (file.mode() & GROUP == 0 || self.group.is_none_or(|id| id == file.gid()))
+            })
+    }
+
     /// Closes a staged file or folder to everyone else.
     pub fn restrict(mut self, path: &str) {
         let Some(metadata) = local_metadata(path).filter(|_| self.barred != 0) else { return };

@@ -13,6 +13,7 @@ use super::paths::{self, parent};
 use super::records::{Stamp, Store, TableRecord};
 use super::steps::Step;
 use super::transaction::{STAGING_PREFIX, Transaction};
+use super::trash;
 
 /// The files that skep wrote, by path.
 #[derive(Default)]
@@ -62,6 +63,12 @@ impl Transaction {
         self.lock_readers_of(folder)?;
         let entry = self.storage().stat(folder)?.filter(|_| !paths::is_link(folder));
         if let Some(entry) = entry.filter(|_| !purge && !table.skips_trash()) {
+            if paths::is_local_folder(folder) && !paths::on_one_mount(parent(folder), folder) {
+                // A mount stays, and keeps its own trash: around it may be a container that ends with this process.
+                let mut entries = self.storage().list(folder)?;
+                entries.retain(|entry| entry.name() != trash::NEARBY);
+                return self.discard(&entries, written, folder);
+            }
             let entries = if entry.is_folder { self.storage().list(folder)? } else { vec![entry] };
             self.discard(&entries, written, parent(folder))?;
         }
@@ -116,8 +123,8 @@ impl Transaction {
     pub(super) fn replaceable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
         let folder = &store.location;
         let mut entries = self.storage().list(folder)?;
-        entries.retain(|entry| !entry.is_hidden() || is_checksum(entry) || entry.name().starts_with(ORIGINALS_PREFIX));
         entries.iter().try_for_each(check_not_transactional)?;
+        entries.retain(|entry| !entry.is_hidden() || is_checksum(entry) || entry.name().starts_with(ORIGINALS_PREFIX));
         if let Some(reason) = self.warehouse.protection(folder)? {
             let written = Written::by([store]);
             if !entries.iter().all(|entry| written.has(entry)) {

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use mr_core::Result;
-use mr_storage::Storage;
+use mr_storage::{Storage, join};
 use serde::{Deserialize, Serialize};
 
 use super::directory::stranger;
@@ -34,7 +34,7 @@ pub(super) enum Step {
     Remove {
         path: String,
     },
-    /// Moves `path` to the free place `to`. A `successor` is a file that a later step moves to `path`.
+    /// Moves `path` to `to`, or into it. A `successor` is a file that a later step moves to `path`.
     Trash {
         path: String,
         to: String,
@@ -99,7 +99,7 @@ impl Step {
                 }
                 // After a crash, days may have passed, and the trash been emptied.
                 storage.create_folder(parent(to))?;
-                storage.rename(path, to)
+                merge(storage, path, to)
             }
             Self::Swap { new, path, old } => {
                 if storage.stat(new)?.is_none() {
@@ -137,6 +137,16 @@ impl Step {
             Self::Swap { .. } | Self::RemoveIfEmpty { .. } | Self::RemoveLoaded { .. } => vec![],
         }
     }
+}
+
+/// Where one dropped folder lies inside another, the trash already has the way to it when the outer one comes.
+fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
+    if !paths::is_local_folder(from) || !paths::is_local_folder(to) {
+        return storage.rename(from, to);
+    }
+    storage.list(from)?.iter().try_for_each(|entry| merge(storage, &entry.path, &join(to, entry.name())))?;
+    storage.sync_folder(to)?;
+    storage.remove(from)
 }
 
 /// Applies the steps, and makes their effect survive a power cut.

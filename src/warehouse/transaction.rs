@@ -31,6 +31,8 @@ pub struct Transaction {
     pub(super) settings: Settings,
     ledger: Option<Ledger>,
     pub(super) outputs: Vec<Output>,
+    /// The tables among the outputs, once the commit has begun.
+    pub(super) targets: Vec<TableKey>,
     changes: Vec<Change>,
     pub(super) steps: Vec<Step>,
     /// The tables and databases to lock for the commit.
@@ -59,6 +61,7 @@ impl Transaction {
             settings,
             ledger: None,
             outputs: vec![],
+            targets: vec![],
             changes: vec![],
             steps: vec![],
             locked: BTreeSet::new(),
@@ -99,7 +102,7 @@ impl Transaction {
                         && essentials(record.file_format(&record.store)) == essentials(table.format.clone())
                 };
                 let record = self.current(&key)?.filter(fits).ok_or_else(|| changed_meanwhile(&key.to_string()))?;
-                self.stage_table(&record, static_values, *overwrite, *if_not_exists).map(Some)
+                self.stage_table(&record, static_values, *overwrite, *if_not_exists).map(|(staging, _)| Some(staging))
             }
         };
         statement.sinks.iter().map(|sink| &sink.destination).map(stage).collect()
@@ -145,7 +148,8 @@ impl Transaction {
         if !self.warehouse.is_writable()? {
             return Err(Error::io(format_args!("cannot change the warehouse at {}", root.path()), "it is read-only"));
         }
-        catalog_file::claim(root)
+        catalog_file::claim(root)?;
+        self.warehouse.follow_links()
     }
 
     pub fn put_database(&mut self, database: Database) {
@@ -158,7 +162,9 @@ impl Transaction {
         self.locked.retain(|name| !name.starts_with(&format!("{}.", database.name)));
         self.locked.insert(database.name.clone());
         self.changes.push(Change::DropDatabase(database.name.clone()));
-        if self.warehouse.protection(&database.location)?.is_none() {
+        let residents = self.warehouse.residents(&paths::real(&database.location), false)?;
+        let is_unused = residents.iter().all(|resident| resident.table.database == database.name);
+        if is_unused && self.warehouse.protection(&database.location)?.is_none() {
             self.steps.push(Step::RemoveIfEmpty { path: database.location.clone() });
         }
         Ok(())
@@ -227,8 +233,8 @@ impl Transaction {
                 Output::None => {}
             }
         }
-        self.plan_inserts(tables)?;
-        self.plan_directories(directories)?;
+        let filled = self.plan_inserts(tables)?;
+        self.plan_directories(directories, &filled)?;
         preflight::check(&self.steps)?;
 
         if let ([], [swap @ Step::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
@@ -236,8 +242,9 @@ impl Transaction {
             let swap = swap.clone();
             self.ledger()?.note(swap.clone())?;
             swap.apply(warehouse.storage()).or_else(|_| swap.apply(warehouse.storage())).map_err(unfinished)?;
-        } else if !is_writable && self.changes.is_empty() {
+        } else if !is_writable && self.changes.iter().all(Change::is_temporary) {
             self.steps.iter().try_for_each(|step| step.apply(warehouse.storage()))?;
+            warehouse.metastore(true)?.commit(&self.changes, None)?;
         } else {
             self.record_and_apply()?;
         }
@@ -319,8 +326,7 @@ impl Transaction {
     fn ledger(&mut self) -> Result<&mut Ledger> {
         let ledger = match self.ledger.take() {
             Some(ledger) => ledger,
-            None if self.warehouse.is_writable()? => Ledger::start(&self.warehouse.opened()?.root)?,
-            None => Ledger::in_memory(&self.warehouse.opened()?.root),
+            None => self.warehouse.start_ledger()?,
         };
         Ok(self.ledger.insert(ledger))
     }

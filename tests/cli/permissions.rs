@@ -57,6 +57,9 @@ fn one_who_can_only_read_the_warehouse_can_export_from_it() {
     chmod("a-w");
     let export = "from t insert overwrite directory 'a' select n insert overwrite directory 'b' select n + 1";
     assert_eq!(home.run_unprivileged(&format!("{export}; {export}; dfs -cat a/* b/*")).stdout, "1\n2\n");
+    let staged = "create temporary table s as select n + 2 n from t; insert into s values (4); select sum(n) from s";
+    assert_eq!(home.run_unprivileged(staged).stdout, "7\n");
+    assert_eq!(fs::read_dir(home.path("tmp")).unwrap().count(), 0);
     assert!(home.run_unprivileged("insert into t values (2)").stderr.contains("it is read-only"));
     chmod("u+w");
 }
@@ -72,9 +75,12 @@ fn in_home_and_the_working_folder_a_table_owns_only_what_skep_wrote() {
             run(format!("create table t (s string) location '{location}'; insert into t values ('row')")).status,
             0
         );
-        for statement in
-            ["truncate table t", "insert overwrite table t select 'x'", "load data inpath '*' into table t"]
-        {
+        for statement in [
+            "truncate table t",
+            "insert overwrite table t select 'x'",
+            "load data inpath '*' into table t",
+            "load data inpath '?*' into table t",
+        ] {
             assert!(run(statement.into()).stderr.contains("it holds "), "{statement} at {location}");
         }
         assert_eq!(run("drop table t purge".into()).status, 0);

@@ -153,3 +153,82 @@ fn sorted_buckets_of_several_ages_join_right() {
     let join = "set hive.optimize.bucketmapjoin.sortedmerge=true; select sum(t.a), sum(b) from t join u on t.k = u.k";
     assert_eq!(site.run(join), "10\t7\n");
 }
+
+#[test]
+fn a_structs_fields_are_not_mixed_up_by_a_second_change() {
+    for (site, _, cascade) in tables("s struct<a:int, b:int>", "named_struct('a', 1, 'b', 2)") {
+        let change = |fields: &str| format!("alter table t change s s struct<{fields}> {cascade}");
+        site.run(&change("x:int, b:int"));
+        site.assert_refused(&change("b:int, x:int"), "cannot be read as");
+        site.run(&change("x:int"));
+        site.assert_refused(&change("x:int, c:int"), "cannot be read as");
+        assert_eq!(site.run(&format!("{}; select s.x, s.b from t", change("x:int, b:int"))), "1\t2\n");
+    }
+}
+
+#[test]
+fn a_type_under_which_the_table_could_not_be_read_is_refused() {
+    for (site, _, cascade) in tables("c int", "20200102") {
+        let change = format!("alter table t change c c date {cascade}; select count(c) >= 0 from t");
+        match ["OrcSerde", "ParquetHiveSerDe"].iter().any(|serde| site.run("show create table t").contains(serde)) {
+            true => site.assert_refused(&change, "cannot be read as date"),
+            false => assert_eq!(site.run(&change), "true\n"),
+        }
+    }
+}
+
+#[test]
+fn a_wider_type_repairs_anothers_partitions_without_cascade() {
+    let site = Site::new(
+        "create table t (a int, b int) partitioned by (p int) row format delimited fields terminated by ',';
+         alter table t add partition (p=1); alter table t replace columns (a string, b double)",
+    );
+    site.write("warehouse/t/p=1/f", "A1,2.5\n");
+    assert_eq!(site.run("select a, b from t"), "A1\t2.5\n");
+}
+
+#[test]
+fn anothers_file_gives_its_own_column_of_the_new_name() {
+    for format in ["jsonfile", "orc", "parquet"] {
+        let site = Site::new(&format!(
+            "create table source stored as {format} as select 1 id, 'Kim' name, 'k@x' email;
+             create external table t (id int, name string) stored as {format} location '${{top}}/warehouse/source';
+             alter table t replace columns (id int, email string)"
+        ));
+        assert_eq!(site.run("select email from t"), "k@x\n", "{format}");
+    }
+}
+
+#[test]
+fn a_file_of_the_same_name_and_size_does_not_inherit_the_columns_of_the_one_it_replaces() {
+    for target in ["directory '${top}/d'", "table same"] {
+        let site = Site::new(
+            "create external table t (a int, b int) location '${top}/d'; insert into t values (1, 2);
+             alter table t change b b int first; create external table same like t location '${top}/d'",
+        );
+        assert_eq!(site.run(&format!("insert overwrite {target} select 4, 3; select a, b from t")), "3\t4\n");
+    }
+}
+
+#[test]
+fn cascade_shows_a_column_that_format_1_wrote_to_an_older_partition() {
+    for statement in [
+        "alter table t change b b int cascade",
+        "alter table t add columns (c int); alter table t change b b int first cascade",
+        "insert into t partition (p=1) select 1, 2 where false",
+    ] {
+        let site = Site::new(
+            "create table t (a int) partitioned by (p int); alter table t add partition (p=1);
+             alter table t add columns (b int)",
+        );
+        site.write("warehouse/t/p=1/000000_0", "1\u{1}2\n");
+        let as_format_1 = "
+            UPDATE tables SET record = json_remove(record, '$.column_names', '$.store.column_ids');
+            UPDATE partitions SET record = json_remove(record, '$.column_ids', '$.generations')";
+        rusqlite::Connection::open(site.path("warehouse/.skep/catalog.sqlite"))
+            .unwrap()
+            .execute_batch(as_format_1)
+            .unwrap();
+        assert_eq!(site.run(&format!("{statement}; select a, b from t")), "1\t2\n", "{statement}");
+    }
+}

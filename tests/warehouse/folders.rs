@@ -132,3 +132,57 @@ fn what_replaces_a_private_file_or_is_made_from_one_is_private() {
     let modes = site.files("").into_iter().map(|file| fs::metadata(site.path(&file)).unwrap().mode() & 0o777);
     assert_eq!(modes.collect::<Vec<_>>(), [0o600; 5]);
 }
+
+#[test]
+fn a_folder_with_the_log_of_delta_lake_or_hudi_is_transactional() {
+    for log in ["_delta_log", ".hoodie"] {
+        let site = Site::new(
+            "create external table t (n int) location '${top}/d'; create table u (n int);
+             create external table days (n int) partitioned by (p int) location '${top}/d'",
+        );
+        site.write(&format!("d/{log}/0.json"), "{}");
+        site.write("d/p=1/f", "1\n");
+        for statement in [
+            "select * from t",
+            "insert overwrite table t select 1",
+            "msck repair table days",
+            "load data local inpath '${top}/d' into table u",
+        ] {
+            site.assert_refused(statement, "belongs to a transactional table");
+        }
+    }
+}
+
+#[test]
+fn a_load_takes_a_file_once_though_a_link_to_it_matches_too() {
+    let site = Site::new("create table t (n int)");
+    site.write("in/monday", "1\n");
+    std::os::unix::fs::symlink("monday", site.path("in/latest")).unwrap();
+    assert_eq!(site.run("load data local inpath '${top}/in/*' into table t; select * from t"), "1\n");
+}
+
+#[test]
+fn both_zeros_are_one_partition() {
+    let site =
+        Site::new("create table t (n int) partitioned by (p double); insert into t values (1, '-0.0'), (2, '0')");
+    assert_eq!(site.run("show partitions t"), "p=0.0\n");
+}
+
+#[test]
+fn what_replaces_a_private_file_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+    for statement in
+        ["insert overwrite table t select * from t", "load data inpath '${top}/new' overwrite into table t"]
+    {
+        let site = Site::new("create table t (n int)");
+        for (name, mode) in [("warehouse/t/deep/f", 0o600), ("new", 0o644)] {
+            site.write(name, "1\n");
+            std::fs::set_permissions(site.path(name), PermissionsExt::from_mode(mode)).unwrap();
+        }
+        site.run(statement);
+        let [file] = &site.files("")[..].iter().filter(|name| *name != "new").cloned().collect::<Vec<_>>()[..] else {
+            panic!("{:?}", site.files(""))
+        };
+        assert_eq!(site.path(file).metadata().unwrap().permissions().mode() & 0o777, 0o600, "{statement}");
+    }
+}

@@ -135,3 +135,61 @@ fn the_switches_count_in_any_letter_case() {
     site.run("alter table once set tblproperties ('immutable'='false'); insert into once partition (p=1) values (3)");
     assert_eq!(site.run("select sum(n) from once"), "6\n");
 }
+
+#[test]
+fn a_location_does_not_lead_into_another_warehouse_through_a_link() {
+    let (original, copy) = (Site::new("create table t as select 1 n"), Site::new(""));
+    symlink(original.path("warehouse"), copy.path("way")).unwrap();
+    copy.run("create table t (n int) location '${top}/way/t'");
+    for statement in ["insert into t values (2)", "truncate table t"] {
+        copy.assert_refused(statement, "is a link to");
+    }
+    copy.run("drop table t");
+    assert_eq!(original.run("select * from t"), "1\n");
+}
+
+#[test]
+fn a_table_is_found_where_its_link_leads_now() {
+    let site = Site::new(
+        "create external table e (n int) partitioned by (p int) location '${top}/data/e'; insert into e values (1, 1)",
+    );
+    fs::rename(site.path("data"), site.path("disk")).unwrap();
+    symlink(site.path("disk"), site.path("data")).unwrap();
+    site.run("alter table e set tblproperties ('k'='v'); create table inside (n int) location '${top}/disk/e/p=1/x'");
+    site.assert_refused("insert into inside values (2)", "partition p=1 of default.e");
+    assert_eq!(site.run("create table m (n int) location '${top}/disk'; drop table m; select n from e"), "1\n");
+}
+
+#[test]
+fn a_dropped_partitions_rows_do_not_come_back_with_an_insert() {
+    let site = Site::new(
+        "create table t (n int) partitioned by (p int); create external table e (n int) location '${top}/warehouse/t/p=1';
+         insert into t values (1, 1); alter table t drop partition (p=1)",
+    );
+    site.assert_refused("insert into t values (2, 1)", "it holds the table default.e");
+    assert_eq!(site.run("insert overwrite table t values (2, 1); select n from t"), "2\n");
+}
+
+#[test]
+fn an_export_does_not_replace_what_the_same_statement_inserts() {
+    let site = Site::new("create table s as select 1 n; create table t (n int) partitioned by (p int)");
+    site.assert_refused(
+        "from s insert into t partition (p=1) select n insert overwrite directory '${top}/warehouse/t/p=1' select 2",
+        "overlap",
+    );
+}
+
+#[test]
+fn a_database_leaves_its_folder_to_a_table_that_is_there() {
+    let site = Site::new("create database d location '${top}/d'; create external table e (n int) location '${top}/d'");
+    assert_eq!(site.run("drop database d; select count(*) from e"), "0\n");
+}
+
+#[test]
+fn empty_buckets_are_no_rows_of_an_immutable_table() {
+    let site = Site::new(
+        "create table t (n int) clustered by (n) into 2 buckets stored as orc tblproperties ('immutable'='true');
+         insert overwrite table t select 1 where false; insert into t values (1)",
+    );
+    site.assert_refused("insert into t values (2)", "is immutable");
+}

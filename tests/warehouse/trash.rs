@@ -109,9 +109,7 @@ fn concatenate_refuses_to_drop_what_the_table_does_not_show() {
             "create external table wide (id int, amount bigint, note string) stored as {format} location '${{top}}/d';
              insert into wide values (1, 5000000000, 'x'); insert into wide values (2, 7, 'y')"
         ));
-        for columns in
-            ["id int, amount bigint", "id int, amount int, note string", "id int, amount bigint, note int"]
-        {
+        for columns in ["id int, amount bigint", "id int, amount int, note string", "id int, amount bigint, note int"] {
             site.run(&format!(
                 "drop table part; create external table part ({columns}) stored as {format} location '${{top}}/d'"
             ));
@@ -125,4 +123,33 @@ fn concatenate_refuses_to_drop_what_the_table_does_not_show() {
         assert_eq!(site.run("select * from wide order by id"), "1\tx\t5000000000\n2\ty\t7\n");
         assert_eq!(site.files("d").len(), 1);
     }
+}
+
+#[test]
+fn folders_that_lie_in_each_other_go_to_the_trash_together() {
+    for (first, second) in [("d", "d/a/b"), ("d/a/b", "d")] {
+        for statement in ["drop table z.t", "alter table z.t drop partition (p>0)", "drop database z cascade"] {
+            let site = Site::new(&format!(
+                "create database z; create table z.t (n int) partitioned by (p int);
+                 alter table z.t add partition (p=1) location '${{top}}/{first}' partition (p=2) location '${{top}}/{second}'"
+            ));
+            site.write("d/f", "outer");
+            site.write("d/a/b/g", "inner");
+            site.run(statement);
+            assert_eq!(site.trash(), ["inner", "outer"], "{statement}");
+            assert!(!site.path("d").exists());
+        }
+    }
+}
+
+#[test]
+fn a_load_that_runs_again_does_not_empty_its_table() {
+    let site = Site::new("create table t (n int); create table none as select 1 n where false");
+    let load = |from: &str| format!("load data inpath '${{top}}/{from}' overwrite into table t; select * from t");
+    site.write("in/f", "7\n");
+    assert_eq!(site.run(&load("in")), "7\n");
+    site.assert_refused(&load("in"), "there is no file in");
+
+    site.run("insert overwrite directory '${top}/out' select * from none");
+    assert_eq!(site.run(&load("out")) + &site.run(&load("warehouse/none")), "");
 }

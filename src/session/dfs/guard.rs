@@ -2,7 +2,6 @@
 //! reach more than its author meant: an empty variable, a glob that matches everything, and a link.
 
 use std::collections::HashSet;
-use std::iter::successors;
 
 use mr_core::{Error, Result};
 use mr_storage::{Entry, glob};
@@ -14,7 +13,7 @@ use crate::warehouse::paths::{self, is_link, parent};
 
 /// The folders that `path` lies in, from the nearest outwards.
 fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    successors(Some(path), |path| Some(parent(path)).filter(|above| above != path)).skip(1)
+    paths::levels(path).skip(1)
 }
 
 /// `/data/${day}` would be all of `/data`, and `day=${day}*` every day. `out${suffix}` is still one name.

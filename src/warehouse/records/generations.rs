@@ -134,6 +134,18 @@ impl TableRecord {
         ids.into_iter().zip(store.columns.iter().cloned()).collect()
     }
 
+    /// Format 1 wrote all the table's columns into a partition of text, also those added since without CASCADE. These
+    /// are the columns that such a partition's files may hold, if they are more than it declares.
+    pub fn columns_written_in_format_1(&self, store: &Store) -> Option<Vec<(ColumnId, Column)>> {
+        if store.generations.is_some() || !self.column_names.is_empty() || store.format.is_columnar() {
+            return None;
+        }
+        let (mut columns, declared) = (self.columns_of(store), self.columns_of(&self.store));
+        let is_start = columns.len() < declared.len() && columns.iter().zip(&declared).all(|(a, b)| a.0 == b.0);
+        columns.extend(declared.into_iter().skip(columns.len()));
+        is_start.then_some(columns)
+    }
+
     /// Whether `columns` keep the name and place of each column of `store`, and at most add more.
     pub fn is_extension(&self, store: &Store, columns: &[(ColumnId, Column)]) -> bool {
         let old = self.columns_of(store);
