@@ -11,7 +11,6 @@ use mr_core::{Error, Result, Value};
 use mr_storage::{file_name, join};
 
 use super::insert::{Names, NewFile, TableOutput};
-use super::metastore::Resident;
 use super::paths::{self, parent};
 use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
 use super::steps::Step;
@@ -151,7 +150,8 @@ impl Transaction {
             self.audience_replacing(&replaced)?
         } else {
             self.check_appendable(table, partition, &old)?;
-            if old.generations.iter().flatten().next().is_some() && paths::nearest_existing(&real) != real {
+            let is_missing = paths::nearest_existing(&real) != real;
+            if is_missing && old.generations.replace(vec![]).is_some_and(|known| !known.is_empty()) {
                 self.warn(format!("{real} was missing, so the earlier rows of {} there are gone", table.key));
             }
             folder.names.taken.extend(self.storage().list(&real)?.iter().map(|entry| entry.name().to_owned()));
@@ -195,13 +195,14 @@ impl Transaction {
     /// A new file may have the name and size of the one that it replaces. The tables that read the folder must not take
     /// it for that one, if that had other columns.
     pub(super) fn forget_replaced_files(&mut self, real_folder: &str) -> Result<()> {
-        for Resident { table, partition, .. } in self.warehouse.residents(real_folder, false)? {
-            let is_ours = self.targets.contains(&table) || !self.warehouse.is_writable()?;
-            let Some(table) = (if is_ours { None } else { self.warehouse.record_of(&table)? }) else { continue };
-            let Some(store) = self.warehouse.store(&table, &partition)? else { continue };
+        for reader in self.warehouse.residents(real_folder, false)? {
+            if self.targets.contains(&reader.table) || !self.warehouse.is_writable()? {
+                continue;
+            }
+            let Some((table, store)) = self.store_of(&reader)? else { continue };
             if !table.column_names.is_empty() && store.generations.iter().flatten().next().is_some() {
                 let store = Store { generations: Some(vec![]), statistics: None, ..store };
-                self.put_store(&table, &partition, store)?;
+                self.put_store(&table, &reader.partition, store)?;
             }
         }
         Ok(())

@@ -71,7 +71,8 @@ impl Warehouse {
     /// Brings a store's list of files up to date. See [`Store::take_stock`].
     pub fn take_stock(&self, table: &TableRecord, store: &mut Store, notes_foreign: bool) -> Result<Vec<Entry>> {
         let unlisted = table.columns_written_in_format_1(store);
-        let files = self.data_files(&store.location)?;
+        // A folder that is missing may come back, and its files must then be read as they were written.
+        let Some(files) = self.files_at(&store.location)? else { return Ok(vec![]) };
         let named: Vec<_> = files.iter().map(|file| (store.name_of(file), file)).collect();
         store.take_stock(&named, notes_foreign && store.format.has_column_names());
         if let Some(columns) = unlisted {

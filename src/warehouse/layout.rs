@@ -51,6 +51,11 @@ impl TableRecord {
                 }
             }
         }
+        // See `columns_written_in_format_1`. Most such files end before them, which is no cause for a warning.
+        let is_unshown = |(id, _): &mut (ColumnId, Column)| {
+            origin == Origin::Unrecorded && !shown.contains_key(id) && declared.iter().any(|known| known.0 == *id)
+        };
+        while stored.len() > 1 && stored.pop_if(is_unshown).is_some() {}
         let places: HashMap<_, _> = stored.iter().enumerate().map(|(at, (id, _))| (*id, at)).collect();
         layout.columns = stored.iter().map(|(_, column)| Field::new(&column.name, column.data_type.clone())).collect();
         (layout.positions, layout.aliases) = (vec![None; declared.len()], BTreeMap::new());

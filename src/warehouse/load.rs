@@ -4,7 +4,6 @@ use mr_core::{Result, Value};
 use mr_storage::{Entry, join};
 
 use super::insert::NewFile;
-use super::metastore::Resident;
 use super::partition_name;
 use super::paths::{self, parent};
 use super::records::TableRecord;
@@ -40,10 +39,8 @@ impl Transaction {
     /// Whether a folder has no files because the query that filled it had no rows. Hive leaves an empty file there.
     pub fn holds_empty_result(&self, folder: &str) -> Result<bool> {
         let real = paths::real(folder);
-        for Resident { table, partition, .. } in self.warehouse.residents(&real, false)? {
-            let table = self.warehouse.record_of(&table)?;
-            let store = table.map(|table| self.warehouse.store(&table, &partition)).transpose()?.flatten();
-            if store.and_then(|store| store.statistics?.rows) == Some(0) {
+        for resident in self.warehouse.residents(&real, false)? {
+            if self.store_of(&resident)?.and_then(|(_, store)| store.statistics?.rows) == Some(0) {
                 return Ok(true);
             }
         }

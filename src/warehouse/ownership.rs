@@ -13,7 +13,7 @@ use mr_storage::{Entry, file_name};
 use super::catalog_file;
 use super::metastore::Resident;
 use super::paths::{self, parent};
-use super::records::{TableKey, TableRecord};
+use super::records::{Store, TableKey, TableRecord};
 use super::transaction::Transaction;
 
 /// What a statement wants to do in a folder.
@@ -47,7 +47,7 @@ impl Transaction {
             return Ok(Some(link));
         }
         if is_only_link {
-            return Ok(None);
+            return self.way_of_another(folder, subject);
         }
         let (real, real_table) = (paths::real(folder), paths::real(&table.store.location));
         for other in self.residents_around(&real, access != Access::Add)? {
@@ -64,6 +64,23 @@ impl Transaction {
             }
         }
         Ok(None)
+    }
+
+    /// Names a table whose location leads through a link, and which would lose its rows with it.
+    fn way_of_another(&self, link: &str, subject: Subject) -> Result<Option<String>> {
+        let real = paths::real(link);
+        for other in self.warehouse.residents(&real, true)? {
+            let store = if subject(&other.table, &other.partition) { None } else { self.store_of(&other)? };
+            if store.is_some_and(|(_, store)| paths::holds(link, &store.location)) {
+                return Ok(Some(describe(&other, &real)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn store_of(&self, resident: &Resident) -> Result<Option<(TableRecord, Store)>> {
+        let Some(table) = self.warehouse.record_of(&resident.table)? else { return Ok(None) };
+        Ok(self.warehouse.store(&table, &resident.partition)?.map(|store| (table, store)))
     }
 
     /// Refuses a write to a partition that does not own its folder.

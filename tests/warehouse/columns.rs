@@ -232,3 +232,13 @@ fn cascade_shows_a_column_that_format_1_wrote_to_an_older_partition() {
         assert_eq!(site.run(&format!("{statement}; select a, b from t")), "1\t2\n", "{statement}");
     }
 }
+
+#[test]
+fn a_change_while_the_folder_is_away_forgets_no_file() {
+    for (site, _, cascade) in tables("a string, b string", "'a1', 'b1'") {
+        std::fs::rename(site.path("warehouse/t"), site.path("away")).unwrap();
+        site.run(&format!("alter table t change b x string first {cascade}"));
+        std::fs::rename(site.path("away"), site.path("warehouse/t")).unwrap();
+        assert_eq!(site.run("select a, x from t"), "a1\tb1\n");
+    }
+}

@@ -157,7 +157,10 @@ fn a_table_is_found_where_its_link_leads_now() {
     symlink(site.path("disk"), site.path("data")).unwrap();
     site.run("alter table e set tblproperties ('k'='v'); create table inside (n int) location '${top}/disk/e/p=1/x'");
     site.assert_refused("insert into inside values (2)", "partition p=1 of default.e");
-    assert_eq!(site.run("create table m (n int) location '${top}/disk'; drop table m; select n from e"), "1\n");
+    for above in ["disk", "data"] {
+        site.run(&format!("create table m (n int) location '${{top}}/{above}'; drop table m"));
+        assert_eq!(site.run("select n from e"), "1\n", "{above}");
+    }
 }
 
 #[test]
