@@ -9,6 +9,8 @@ use clap_complete::Shell;
 
 use super::format::Format;
 
+pub const OPTIONS_VARIABLE: &str = "HIVE_OPTS";
+
 const EXAMPLES: &str = "\
 Examples:
   skep demo                                 Run one query under two plans, on generated tables
@@ -179,7 +181,7 @@ fn with_tip(mut usage: clap::Error) -> clap::Error {
 pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Cli, clap::Error> {
     let mut words: Vec<OsString> = arguments.into_iter().collect();
     let own = parse_words(&words)?;
-    let options = std::env::var_os("HIVE_OPTS").unwrap_or_default();
+    let options = std::env::var_os(OPTIONS_VARIABLE).unwrap_or_default();
     let options: Vec<OsString> = options.to_string_lossy().split_whitespace().map(OsString::from).collect();
     if options.is_empty() || words.is_empty() || !own.reads_environment() {
         return Ok(own);

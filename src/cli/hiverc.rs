@@ -72,13 +72,19 @@ impl Inherited<'_> {
             _ if !self.is_sites => None,
             Ok(Command::AddJars(_)) => return Ok(()),
             Ok(Command::Sql(sql)) => match parse_statement(&sql.text) {
-                Ok(ast::Statement::Use(_)) if self.startup.is_isolated => return Ok(()),
-                parsed => parsed.err(),
+                Ok(ast::Statement::Use(database)) if self.is_only_on_cluster(&database.name) => {
+                    Some(format!("this warehouse has no database `{}`", database.name))
+                }
+                parsed => parsed.err().map(|error| error.message),
             },
-            parsed => parsed.err(),
+            parsed => parsed.err().map(|error| error.message),
         };
-        let Some(error) = lacking else { return self.session.run(statement, self.console) };
-        self.console.warning(&format!("{}:{} is left out: {}", statement.name, statement.first_line, error.message));
+        let Some(cause) = lacking else { return self.session.run(statement, self.console) };
+        self.console.warning(&format!("{}:{} is left out: {cause}", statement.name, statement.first_line));
         Ok(())
+    }
+
+    fn is_only_on_cluster(&mut self, database: &str) -> bool {
+        self.startup.is_isolated && matches!(self.session.warehouse().database(database), Ok(None))
     }
 }

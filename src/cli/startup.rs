@@ -35,7 +35,6 @@ impl Startup {
             .hiveconf
             .iter()
             .rfind(|(name, _)| Settings::present_name(name) == WAREHOUSE_FOLDER.declaration.name);
-        let is_local = |folder: &str| !folder.starts_with("hdfs:") && resolve(folder).is_ok_and(|path| !is_url(&path));
         let is_isolated = is_demo || warehouse.is_some_and(|(_, folder)| is_local(folder));
 
         let named = env::var_os(SITE_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
@@ -115,7 +114,9 @@ impl Startup {
     /// Whether isolation keeps the environment from setting this.
     pub fn leaves_out(&self, name: &str, value: &str) -> bool {
         let places = [WAREHOUSE_FOLDER.declaration.name, EXTERNAL_WAREHOUSE_FOLDER.declaration.name];
-        self.is_isolated && (places.contains(&Settings::present_name(name)) || is_of_cluster(name, value))
+        let is_remote_scratch = name == SCRATCH_FOLDER.declaration.name && !is_local(value);
+        self.is_isolated
+            && (places.contains(&Settings::present_name(name)) || is_remote_scratch || is_of_cluster(name, value))
     }
 
     pub fn site_rc(&self) -> Option<PathBuf> {
@@ -130,6 +131,10 @@ impl Startup {
 
 fn rc_in(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(RC_FILE)).filter(|file| file.is_file())
+}
+
+fn is_local(folder: &str) -> bool {
+    !folder.starts_with("hdfs:") && resolve(folder).is_ok_and(|path| !is_url(&path))
 }
 
 fn is_of_cluster(name: &str, value: &str) -> bool {

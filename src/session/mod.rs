@@ -241,7 +241,7 @@ impl Session {
             }
             Command::Sql(sql) => self.run_sql(text, &sql, written, output)?,
             Command::Dfs(_) | Command::Shell(_) if self.is_tuning => tuning::tell_skipped(output, written.text),
-            command => self.run_command(command, output)?,
+            command => self.run_command(command, written, output)?,
         }
         Ok(None)
     }

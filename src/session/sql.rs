@@ -1,6 +1,6 @@
 //! One SQL statement: parsed, then bound and run as jobs, explained, or handed to [`ddl`].
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
@@ -29,7 +29,7 @@ pub(super) struct Running<'a> {
     pub output: RefCell<&'a mut dyn Output>,
     pub redactor: &'a Redactor,
     environment: Environment,
-    job_settings: Settings,
+    job_settings: OnceCell<Settings>,
     pub executed: Option<Executed>,
     pub has_shown_advice: bool,
     pub candidates: Vec<Candidate>,
@@ -48,7 +48,7 @@ impl Session {
         let warehouse = self.warehouse().clone();
         let environment = self.environment();
         let mut running = Running {
-            job_settings: self.settings_for_jobs(),
+            job_settings: OnceCell::new(),
             redactor: written.redactor,
             session: self,
             output: RefCell::new(output),
@@ -186,7 +186,7 @@ impl Running<'_> {
         execute::Context {
             warehouse: &self.session.warehouse,
             storage: self.session.storage.clone(),
-            settings: &self.job_settings,
+            settings: self.job_settings.get_or_init(|| self.session.settings_for_jobs()),
             environment: &self.environment,
             added_files: &self.session.added_files,
             cancel: self.session.cancel.clone(),

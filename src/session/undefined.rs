@@ -5,8 +5,12 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use itertools::Itertools;
-use mr_core::settings::{SUBSTITUTE_VARIABLES, WAREHOUSE_FOLDER};
+use mr_core::settings::{
+    DEFAULT_PARTITION_NAME, DEFAULT_TABLE_PROPERTIES, EXTERNAL_WAREHOUSE_FOLDER, OUTPUT_EXTENSION,
+    SUBSTITUTE_VARIABLES, Setting, WAREHOUSE_FOLDER,
+};
 use mr_core::{Error, Result};
+use mr_storage::file_name;
 use mr_syntax::highlight::Class;
 use mr_syntax::{Command, ast};
 
@@ -16,12 +20,25 @@ use super::{Output, Session};
 /// The forms of `dfs` that change nothing.
 const READING_FORMS: &str = "-cat -checksum -count -df -du -dus -find -head -help -ls -lsr -stat -tail -test -text";
 
+/// The same among the programs that `!` runs.
+const READING_PROGRAMS: [&str; 7] = ["cat", "echo", "grep", "head", "ls", "printf", "tail"];
+
+/// The settings that say where rows go, or that are stored with them.
+const PLACING_SETTINGS: [&Setting<String>; 5] = [
+    &WAREHOUSE_FOLDER,
+    &EXTERNAL_WAREHOUSE_FOLDER,
+    &DEFAULT_PARTITION_NAME,
+    &OUTPUT_EXTENSION,
+    &DEFAULT_TABLE_PROPERTIES,
+];
+
 /// How the names start under which a script gets settings and its task's numbers.
 const TASK_VARIABLES: [&str; 5] = ["map_", "mapred_", "mapreduce_", "hive_", "stream_"];
 
 struct Reference<'a> {
     name: &'a str,
     span: Range<usize>,
+    is_closed: bool,
 }
 
 impl Session {
@@ -42,38 +59,40 @@ impl Session {
             return Ok(());
         }
         if let Some(first) = undefined.first() {
-            let as_text = format!("write `$\\{{{}}}`", first.name);
-            return Err(self.error_for(first.name, &as_text).at(first.span.clone()));
+            let as_text = format!("write `$\\{}`", &expanded[first.span.start + 1..first.span.end]);
+            return Err(self.error_for(first, &as_text).at(first.span.clone()));
         }
-        let warehouse = self.settings().get(&WAREHOUSE_FOLDER);
-        self.refuse(references(&warehouse).next()).map_err(|error| error.context(WAREHOUSE_FOLDER.declaration.name))
+        PLACING_SETTINGS.iter().try_for_each(|setting| {
+            let value = self.settings().get(setting);
+            self.refuse(references(&value).next()).map_err(|error| error.context(setting.declaration.name))
+        })
     }
 
     /// SET may keep a `${name}` for later, and the statement that uses its value is checked.
     pub(super) fn check_variables_of_command(&self, command: &Command, output: &mut dyn Output) -> Result<()> {
-        match command {
-            _ if !self.settings().get(&SUBSTITUTE_VARIABLES) => Ok(()),
+        let (undefined, only_reads) = match command {
+            _ if !self.settings().get(&SUBSTITUTE_VARIABLES) => return Ok(()),
             Command::Dfs(words) => {
                 let undefined = words.iter().flat_map(|word| references(&word.text)).collect_vec();
                 let verb = words
                     .iter()
                     .map(|word| word.text.as_str())
                     .find(|word| word.starts_with('-') && !word.starts_with("-D"));
-                if verb.is_some_and(|verb| READING_FORMS.split(' ').contains(&verb)) {
-                    self.warn_of(&undefined, output);
-                    return Ok(());
-                }
-                self.refuse(undefined.into_iter().next())
+                (undefined, verb.is_some_and(|verb| READING_FORMS.split(' ').contains(&verb)))
             }
-            // The program may hand its words to a shell, so only a prefix shows that a name is skep's to replace.
             Command::Shell(line) => {
-                let undefined = references(line).filter(|reference| !self.is_of_shell(reference.name, line));
-                let (prefixed, bare): (Vec<_>, _) = undefined.partition(|reference| has_prefix(reference.name));
-                self.warn_of(&bare, output);
-                self.refuse(prefixed.into_iter().next())
+                let is_for_shell = |name| has_inline_code(line) && self.is_of_shell(name, line);
+                let undefined = references(line).filter(|reference| !is_for_shell(reference.name)).collect();
+                let program = file_name(line.split_whitespace().next().unwrap_or_default());
+                (undefined, READING_PROGRAMS.contains(&program))
             }
-            _ => Ok(()),
+            _ => return Ok(()),
+        };
+        if !only_reads {
+            return self.refuse(undefined.into_iter().next());
         }
+        self.warn_of(&undefined, output);
+        Ok(())
     }
 
     fn undefined_in_sql<'a>(&self, expanded: &'a str) -> Vec<Reference<'a>> {
@@ -87,7 +106,7 @@ impl Session {
         }
         // In `regexp_replace`, `${name}` may stand for a group of the pattern.
         let groups: HashSet<_> = expanded.split("(?<").skip(1).filter_map(|rest| rest.split('>').next()).collect();
-        let is_variable = |Reference { name, span }: &Reference| {
+        let is_variable = |Reference { name, span, .. }: &Reference| {
             let around = |spans: &[Range<usize>]| {
                 let first_not_before = spans.get(spans.partition_point(|other| other.end <= span.start));
                 first_not_before.filter(|other| other.contains(&span.start)).map(|other| &expanded[other.clone()])
@@ -102,7 +121,7 @@ impl Session {
     /// Whether a shell that runs `code` would have a value for `${name}`.
     fn is_of_shell(&self, name: &str, code: &str) -> bool {
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let is_expression = !name.chars().all(is_in_word);
+        let is_expression = !name.chars().all(is_in_word) || name.parse::<u8>().is_ok();
         let is_set_by_code = || code.replace(&format!("${{{name}}}"), " ").split(|c| !is_in_word(c)).contains(&name);
         let is_setting = || self.settings().changed().any(|(set, _)| set.replace(|c| !is_in_word(c), "_") == name);
         !has_prefix(name)
@@ -125,31 +144,45 @@ fn has_prefix(name: &str) -> bool {
     name.split_once(':').is_some_and(|(prefix, _)| ["hivevar", "hiveconf", "system", "env"].contains(&prefix))
 }
 
-/// Each innermost `${name}`, even with blanks that keep it from being replaced. `${1}` is a regular expression's.
+/// Each innermost `${name}`, even with blanks or without the `}`, which keep it from being replaced.
 fn references(text: &str) -> impl Iterator<Item = Reference<'_>> {
     text.match_indices("${").filter_map(|(start, _)| {
         let rest = &text[start + "${".len()..];
-        let name = &rest[..rest.find(['}', '$', '\n', '\'']).filter(|&end| rest[end..].starts_with('}'))?];
-        let is_name = name.trim_start().starts_with(|letter: char| letter.is_alphabetic() || letter == '_');
-        is_name.then(|| Reference { name, span: start..start + name.len() + "${}".len() })
+        let (name, after) = rest.split_at(rest.find(['}', '$', '\n', '\'', '"']).unwrap_or(rest.len()));
+        let is_closed = after.starts_with('}');
+        let is_name = match name.trim_start().chars().next()? {
+            // In a regular expression, `\${2}` and `${1,3}` count dollars.
+            '0'..='9' => is_closed && !name.contains(',') && !text[..start].ends_with('\\'),
+            first => (first.is_alphabetic() || first == '_') && (is_closed || is_cut_short(name, after)),
+        };
+        let end = start + "${".len() + name.len() + usize::from(is_closed);
+        is_name.then_some(Reference { name, span: start..end, is_closed })
     })
+}
+
+/// Whether `name` would be a variable's, had the string or the text not ended before its `}`.
+fn is_cut_short(name: &str, after: &str) -> bool {
+    !after.starts_with('$') && name.chars().all(|letter| letter.is_alphanumeric() || "_.:-/)".contains(letter))
 }
 
 impl Session {
     fn warn_of(&self, undefined: &[Reference], output: &mut dyn Output) {
-        for name in undefined.iter().map(|reference| reference.name).unique() {
+        for Reference { name, .. } in undefined.iter().filter(|one| one.is_closed).unique_by(|one| one.name) {
             output.warning(&format!("`${{{name}}}` is not defined, so it stays as it is; {}", self.fix_for(name)));
         }
     }
 
     /// Outside SQL's strings there is no escape for a `${`.
     fn refuse(&self, undefined: Option<Reference>) -> Result<()> {
-        undefined.map_or(Ok(()), |first| Err(self.error_for(first.name, "first `set hive.variable.substitute=false`")))
+        undefined.map_or(Ok(()), |first| Err(self.error_for(&first, "first `set hive.variable.substitute=false`")))
     }
 
-    fn error_for(&self, name: &str, as_text: &str) -> Error {
-        Error::invalid(format!("the variable `{name}` is not defined"))
-            .with_help(format!("{}; if it is meant as text, {as_text}", self.fix_for(name)))
+    fn error_for(&self, Reference { name, is_closed, .. }: &Reference, as_text: &str) -> Error {
+        let (message, fix) = match is_closed {
+            true => (format!("the variable `{name}` is not defined"), self.fix_for(name)),
+            false => (format!("`${{{name}` lacks its `}}`"), "end the variable's name with it".into()),
+        };
+        Error::invalid(message).with_help(format!("{fix}; if it is meant as text, {as_text}"))
     }
 
     fn fix_for(&self, name: &str) -> String {

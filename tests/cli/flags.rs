@@ -34,7 +34,7 @@ fn an_undefined_variable_gets_a_warning() {
     let expected =
         "WARNING: `${hiveconf:day}` is not defined, so it stays as it is; define it with `--hiveconf day=…`\n";
     assert_eq!(warnings("select '${a} ${hiveconf:day}', '${hiveconf:day}'"), expected);
-    assert_eq!(warnings("select regexp_replace('x', '(?<b>x)', '${b}') -- ${c}\n, '${1}'"), "");
+    assert_eq!(warnings("select regexp_replace('x', '(?<b>x)', '${b}') -- ${c}\n, '${1,2}'"), "");
     assert_eq!(warnings("set hive.variable.substitute=false; select '${b}'"), "");
 }
 

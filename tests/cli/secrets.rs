@@ -188,3 +188,23 @@ fn jobs_tuning_and_bad_flags_show_no_secret() {
     );
     assert_hides(&home.run(&["db_password=walrus"]).stderr, &["walrus"]);
 }
+
+#[test]
+fn a_slip_beside_a_secret_does_not_show_it() {
+    let home = home();
+    assert_hides(&told(&home, &[], "select 1\nset pwd=opensesame"), &["opensesame"]);
+    assert_hides(&told(&home, &[], "add jar ftp://a:opensesame@h/hive-contrib.jar; list jars"), &["opensesame"]);
+    for words in [
+        &["--hivevar", "pwd", "opensesame", "-e", "select 1"][..],
+        &["--hiveconf", "fs.s3a.secret.key=", "opensesame"],
+        &["job", "streaming", "-jobconf", "db.password", "opensesame"],
+    ] {
+        assert_hides(&home.run(words).stderr, &["opensesame"]);
+    }
+}
+
+#[test]
+fn a_count_of_passes_or_a_comparison_is_no_secret() {
+    let script = "create view v${pass} as select s from t where 'token' = '${kind}'; show views; select * from v2";
+    assert_eq!(home().print(&["-d", "pass=2", "-d", "kind=token", "-e", script]), "v2\na\n");
+}

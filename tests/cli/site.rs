@@ -84,6 +84,12 @@ fn a_local_warehouse_on_the_command_line_isolates_the_run() {
     assert_eq!(run(&home, options, &["demo", "--clicks", "100"]).status, 0);
     assert!(!home.path("production").exists());
 
+    assert!(ran.stderr.contains(".hiverc:1 is left out: this warehouse has no database `sales`"), "{ran:?}");
+    run(&home, options, &[LOCAL, "-e", "create database sales"]);
+    assert_eq!(run(&home, options, &[LOCAL, "-e", "select current_database() d"]).stdout, "d\nsales\n");
+    let remote = "-Dhive.exec.scratchdir=s3a://production.invalid/tmp";
+    assert_eq!(run(&home, remote, &[LOCAL, "-e", "set hive.exec.scratchdir"]).stdout, "hive.exec.scratchdir=\n");
+
     // The environment cannot isolate itself.
     home.write("conf/.hiverc", "");
     assert!(run(&home, LOCAL, &["-e", "show tables"]).stderr.contains("`hive.metastore.uris` cannot be obeyed"));

@@ -12,14 +12,14 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
 pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, PathValidation, QuotedIdentifiers};
 pub use declared::*;
-pub use secrets::{MASK, Secrets, environment, mask_places};
-pub use unsupported::{Refusal, Scope};
+pub use secrets::{MASK, Secrets, environment, mask_places, places_of};
+pub use unsupported::{ENCRYPTING_NAMES, Refusal, Scope};
 pub use values::{ByteSize, Fraction, SettingValue, Umask};
 
 use crate::{Error, Result};
@@ -60,8 +60,10 @@ fn declaration(name: &str) -> Option<&'static Declaration> {
 }
 
 /// Each name without effect, and the words that it takes, if it takes only some.
-fn without_effect() -> impl Iterator<Item = (&'static str, &'static str)> {
-    WITHOUT_EFFECT.lines().map(|line| line.split_once(' ').unwrap_or((line, "")))
+fn without_effect() -> &'static BTreeMap<&'static str, &'static str> {
+    static WORDS: LazyLock<BTreeMap<&str, &str>> =
+        LazyLock::new(|| WITHOUT_EFFECT.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).collect());
+    &WORDS
 }
 
 /// The parts of a value that is a list with commas.
@@ -97,7 +99,7 @@ impl Settings {
             if !(declared.accepts)(value) {
                 return Err(bad_value(declared.expected));
             }
-        } else if let Some((_, words)) = without_effect().find(|(known, _)| *known == name)
+        } else if let Some(words) = without_effect().get(name)
             && !words.is_empty()
             && !choices::is_among(words, value)
         {
@@ -121,7 +123,7 @@ impl Settings {
         let is_ours = name.starts_with("hive.") || name.starts_with("skep.");
         let known = || {
             let declared = DECLARATIONS.iter().map(|declared| declared.name);
-            without_effect().map(|(name, _)| name).chain(unsupported::names()).chain(declared)
+            without_effect().keys().copied().chain(unsupported::names()).chain(declared)
         };
         if !is_ours || declaration(name).is_some() || known().any(|known| known == name) {
             return Ok(());
@@ -184,11 +186,11 @@ mod tests {
 
     #[test]
     fn a_name_is_obeyed_refused_or_without_effect() {
-        for name in without_effect().map(|(name, _)| name).chain(unsupported::names()) {
+        for name in without_effect().keys().copied().chain(unsupported::names()) {
             assert!(!Settings::is_obeyed(name), "{name}");
         }
         for name in unsupported::names() {
-            assert!(without_effect().all(|(other, _)| other != name), "{name}");
+            assert!(!without_effect().contains_key(name), "{name}");
         }
     }
 

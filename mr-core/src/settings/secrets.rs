@@ -6,28 +6,24 @@ mod spelt_out;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{HIDDEN_NAMES, SCRIPT_ALLOWED_NAMES, SCRIPT_BLACKLIST, Setting, Settings, items};
 
 /// What is shown in a secret's place.
 pub const MASK: &str = "********";
 
+const LONGER_THAN_WORDS: usize = 16;
+
 /// The secrets that are known so far. Nothing is ever forgotten, so neither SET nor RESET uncovers one.
 #[derive(Clone, Default)]
 pub struct Secrets {
     /// From `hive.conf.hidden.list`. As in Hive, each stands for every name that starts with it.
     hidden: BTreeSet<String>,
-    /// Only the distinctive ones.
-    values: BTreeSet<String>,
+    /// Only the distinctive ones, in lower case. Each statement takes a copy.
+    values: Arc<BTreeSet<String>>,
     allowed_to_scripts: Vec<String>,
     denied_to_scripts: Vec<String>,
-}
-
-impl Settings {
-    /// Whether `name` alone marks a secret. [`Secrets`] knows more.
-    pub fn is_secret(name: &str) -> bool {
-        names::is_secret_name(name)
-    }
 }
 
 impl Secrets {
@@ -47,14 +43,17 @@ impl Secrets {
     }
 
     pub fn learn(&mut self, name: &str, value: &str) {
-        let found = self.within(name, value);
-        self.values.extend(found.into_iter().filter(|secret| is_distinctive(secret)));
+        for secret in self.within(name, value).iter().filter(|secret| is_distinctive(secret)) {
+            Arc::make_mut(&mut self.values).insert(secret.to_ascii_lowercase());
+        }
     }
 
     /// Whether `value` is a secret because of its name, which may have a prefix such as `hivevar:`.
     pub fn is_secret(&self, name: &str, value: &str) -> bool {
         let bare = name.split_once(':').map_or(name, |(_, bare)| bare);
-        let is_switch = ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
+        // `pass=2` counts passes, and `USE_TOKEN=1` is a switch.
+        let is_small_number = matches!(value.as_bytes(), [b'0'..=b'9'] | [b'0'..=b'9', b'0'..=b'9']);
+        let is_switch = is_small_number || ["true", "false"].iter().any(|word| value.eq_ignore_ascii_case(word));
         // The shell's `PWD` is a folder, and `GOOGLE_APPLICATION_CREDENTIALS` only says where a secret is.
         let is_path = || value.starts_with('/') && (matches!(bare, "PWD" | "OLDPWD") || Path::new(value).exists());
         self.hidden.iter().any(|start| bare.starts_with(start))
@@ -63,8 +62,8 @@ impl Secrets {
 
     /// The secrets in a setting or variable: all of its value, or the parts that are passwords or known secrets.
     pub fn within(&self, name: &str, value: &str) -> Vec<String> {
-        let mut found: Vec<&str> = self.in_command(value).into_iter().map(|place| &value[place]).collect();
-        found.extend(self.values.iter().map(String::as_str).filter(|known| value.contains(known)));
+        let places = self.in_command(value).into_iter().chain(self.known_in(value));
+        let mut found: Vec<&str> = places.map(|place| &value[place]).collect();
         // SET keeps a value's quotes.
         let own = value.trim().trim_matches(['\'', '"']);
         if self.is_secret(name, value) && !own.is_empty() {
@@ -102,16 +101,18 @@ impl Secrets {
             return vec![];
         }
         let text = text.to_ascii_lowercase();
-        let places = |secret: &String| {
-            Vec::from_iter(text.match_indices(&secret.to_ascii_lowercase()).map(|(at, part)| at..at + part.len()))
-        };
-        self.values.iter().flat_map(places).collect()
+        let present = self.values.iter().filter(|secret| text.contains(*secret));
+        present.flat_map(|secret| places_of(secret, &text)).collect()
     }
 }
 
 /// The process's environment, as text.
 pub fn environment() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+}
+
+pub fn places_of(part: &str, text: &str) -> Vec<Range<usize>> {
+    text.match_indices(part).map(|(at, _)| at..at + part.len()).collect()
 }
 
 /// `text` with one [`MASK`] for each run of `places`, which may overlap.
@@ -130,10 +131,12 @@ pub fn mask_places(text: &str, mut places: Vec<Range<usize>>) -> String {
 
 /// Whether a text that holds this value surely has it from the secret. Many a metastore's password is `hive`.
 fn is_distinctive(value: &str) -> bool {
-    const LONGER_THAN_WORDS: usize = 16;
     const SHORTEST: usize = 6;
-    let is_mixed = value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
-    !value.contains("${") && (value.len() >= LONGER_THAN_WORDS || (value.len() >= SHORTEST && is_mixed))
+    !value.contains("${") && (value.len() >= LONGER_THAN_WORDS || (value.len() >= SHORTEST && is_mixed(value)))
+}
+
+fn is_mixed(value: &str) -> bool {
+    value.contains(char::is_alphabetic) && value.contains(char::is_numeric)
 }
 
 fn listed(settings: &Settings, list: &Setting<String>) -> Vec<String> {
@@ -159,7 +162,14 @@ mod tests {
         let secrets = Secrets::of(&settings);
         let withheld = [("my.pin", "1"), ("vault.a", "1"), ("big", "1"), ("copy", "-hunter2"), ("url", "ftp://a:b@c")];
         withheld.iter().for_each(|(name, value)| assert!(secrets.withholds(name, value), "{name}"));
-        let given = [("API_KEY", "k"), ("PWD", "/gone"), ("user", "hive"), ("bigger", "1"), ("use_token", "true")];
+        let given = [
+            ("API_KEY", "k"),
+            ("PWD", "/gone"),
+            ("user", "hive"),
+            ("bigger", "1"),
+            ("use_token", "true"),
+            ("pass", "2"),
+        ];
         given.iter().for_each(|(name, value)| assert!(!secrets.withholds(name, value), "{name}"));
         assert_eq!(secrets.mask("hive: HUNTER2hunter2!"), "hive: ********!");
     }

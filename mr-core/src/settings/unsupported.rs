@@ -53,6 +53,15 @@ const fn unsupported(
 const HARMLESS_HOOKS: &str = "ATSHook HiveProtoLoggingHook PreExecutePrinter DefaultMetaStoreFilterHookImpl \
     AuthorizationPreEventListener";
 
+/// The settings, and table properties, with which ORC and Parquet keep columns from those who lack a key.
+pub const ENCRYPTING_NAMES: [&str; 5] = [
+    "orc.encrypt",
+    "orc.mask",
+    "parquet.encryption.column.keys",
+    "parquet.encryption.footer.key",
+    "parquet.encryption.uniform.key",
+];
+
 const UNSUPPORTED: &[Unsupported] = &[
     unsupported(
         Scope::Catalog,
@@ -67,6 +76,7 @@ const UNSUPPORTED: &[Unsupported] = &[
         // Embedded Derby is Hive's default, whose place skep's own catalog takes.
         url.starts_with("jdbc:derby:") && !url.starts_with("jdbc:derby://")
     }),
+    unsupported(Scope::Catalog, "catalog but one", &["metastore.catalog.default"], |name| name == "hive"),
     unsupported(Scope::Catalog, "grants or roles", &["hive.security.authorization.enabled"], is_false),
     unsupported(
         Scope::Catalog,
@@ -96,7 +106,7 @@ const UNSUPPORTED: &[Unsupported] = &[
     ),
     unsupported(Scope::Load, "way to give loaded files to another user", &["hive.load.data.owner"], never),
     unsupported(Scope::Listing, "such format for SHOW and DESCRIBE", &["hive.ddl.output.format"], |format| {
-        !format.eq_ignore_ascii_case("json")
+        format.eq_ignore_ascii_case("text")
     }),
     unsupported(
         Scope::Scan,
@@ -122,6 +132,7 @@ const UNSUPPORTED: &[Unsupported] = &[
         &["hive.script.serde", "hive.script.recordreader", "hive.script.recordwriter"],
         |class| is_among("LazySimpleSerDe TextRecordReader TextRecordWriter", without_package(class)),
     ),
+    unsupported(Scope::Write, "encryption for columns", &ENCRYPTING_NAMES, never),
     unsupported(Scope::Write, "test mode, which samples rows and renames targets", &["hive.test.mode"], is_false),
     unsupported(Scope::Fetch, "other SerDe for results", &["hive.fetch.output.serde"], |class| {
         without_package(class) == "DelimitedJSONSerDe"

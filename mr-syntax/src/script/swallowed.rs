@@ -2,12 +2,13 @@
 
 use super::command::first_word;
 use crate::lexer::{is_space, quoted_len};
-use crate::parse_statement;
+use crate::{ast, parse_statement};
 
 /// Words that start a statement, and hardly ever a line of a value or of a list of paths.
 const VERBS: &[&str] = &[
-    "add", "alter", "analyze", "create", "delete", "describe", "dfs", "drop", "explain", "insert", "list", "load",
-    "merge", "msck", "reset", "select", "set", "show", "source", "truncate", "update", "use",
+    "add", "alter", "analyze", "create", "delete", "describe", "dfs", "drop", "explain", "export", "grant", "import",
+    "insert", "list", "load", "merge", "msck", "reset", "revoke", "select", "set", "show", "source", "truncate",
+    "update", "use",
 ];
 
 /// These also start parts of a query.
@@ -26,10 +27,16 @@ pub(super) fn later_statement(arguments: &str, within_lines: bool) -> Option<Str
         let (before, rest) = arguments.split_at(at);
         if depth == 0 && before.ends_with(is_space) && !is_space(first) {
             let (verb, object) = first_word(rest);
-            let is_strong = VERBS.contains(&&*verb) && rest[verb.len()..].starts_with(is_space);
+            let is_strong = (VERBS.contains(&&*verb) && rest[verb.len()..].starts_with(is_space))
+                || (verb == "select" && object.starts_with('*'))
+                || (matches!(&*verb, "quit" | "exit") && object.is_empty());
             let starts_line = before.trim_end_matches([' ', '\t']).ends_with('\n');
             if starts_line && (is_strong || (first == '!' && rest[1..].trim_start().starts_with(char::is_alphabetic))) {
                 return Some(if is_strong { verb.to_ascii_uppercase() } else { "!".into() });
+            }
+            // What begins with FROM or WITH gives itself away by its INSERT, even if it does not parse.
+            if verb == "insert" && matches!(&*first_word(object).0, "into" | "overwrite") && before.contains('\n') {
+                return Some("INSERT".into());
             }
             let is_assignment = verb == "set" && object.split(is_space).next().is_some_and(|word| word.contains('='));
             // `-cp desc old` names two paths.
@@ -51,15 +58,22 @@ pub(super) fn later_statement(arguments: &str, within_lines: bool) -> Option<Str
     None
 }
 
-/// The first word of the statement that `SET name=value` seems to have taken into its value.
-pub fn swallowed_statement(name: &str, value: &str) -> Option<String> {
+/// The first word of the statement that `SET name=value` seems to have taken into its value. `starts_line` says
+/// that nothing follows the `=` on its own line.
+pub fn swallowed_statement(name: &str, value: &str, starts_line: bool) -> Option<String> {
     let verb = first_word(value).0;
-    if (VERBS.contains(&&*verb) || WEAK_VERBS.contains(&&*verb)) && parse_statement(value).is_ok() {
-        // A variable may hold a whole statement, and a job may be named after one.
+    let is_title = ["job.name", "query.name", "app.name"].iter().any(|end| name.ends_with(end));
+    let is_verb = VERBS.contains(&&*verb) || WEAK_VERBS.contains(&&*verb);
+    if is_verb && let Ok(statement) = parse_statement(value) {
+        // A variable may hold a whole statement, and a job may be named after one. A long query may get its own lines.
         let is_setting = ["hive.", "skep.", "mapred", "tez.", "fs."].iter().any(|prefix| name.starts_with(prefix));
-        return (is_setting && !name.ends_with(".name")).then(|| verb.to_ascii_uppercase());
+        let was_empty = starts_line && !matches!(statement, ast::Statement::Query(_));
+        return ((is_setting && !is_title) || was_empty).then(|| verb.to_ascii_uppercase());
     }
-    later_statement(value, !name.ends_with(".name"))
+    if starts_line && verb == "set" {
+        return Some("SET".into());
+    }
+    later_statement(value, !is_title)
 }
 
 #[cfg(test)]
@@ -78,9 +92,21 @@ mod tests {
             ("a", "1\n!ls", "!"),
             ("hivevar:q", "select 1\ndrop table t", "DROP"),
             ("mapreduce.job.queuename", "select 1", "SELECT"),
+            ("tez.queue.name", "etl insert into t select 1", "INSERT"),
+            ("a", "1\nfrom t insert into u select ${hiveconf:a}", "INSERT"),
+            ("a", "1\nselect*from t", "SELECT"),
+            ("a", "1\nquit", "QUIT"),
         ] {
-            assert_eq!(swallowed_statement(name, value).as_deref(), Some(verb), "{value}");
+            assert_eq!(swallowed_statement(name, value, false).as_deref(), Some(verb), "{value}");
         }
+    }
+
+    #[test]
+    fn a_statement_after_an_empty_value_is_found() {
+        let swallowed = |value| swallowed_statement("hivevar:suffix", value, true);
+        assert_eq!(swallowed("drop table t").as_deref(), Some("DROP"));
+        assert_eq!(swallowed("set b=2").as_deref(), Some("SET"));
+        assert_eq!(swallowed("select 1"), None);
     }
 
     #[test]
@@ -94,7 +120,7 @@ mod tests {
             "a\n!= b",
             "daily load of orders",
         ] {
-            assert_eq!(swallowed_statement("hivevar:part", value), None, "{value}");
+            assert_eq!(swallowed_statement("hivevar:part", value, false), None, "{value}");
         }
     }
 }

@@ -13,17 +13,22 @@ use mr_storage::file_name;
 use mr_syntax::Command;
 
 use super::output::print_lines;
-use super::{Failure, Output, Script, Session, status};
+use super::{Failure, Output, Script, Session, Written, status};
 use crate::warehouse::paths;
 
 /// Far more than scripts need, and reached at once by one that sources itself.
 const MAX_SOURCE_DEPTH: usize = 64;
 
 impl Session {
-    pub(super) fn run_command(&mut self, command: Command, output: &mut dyn Output) -> Result<(), Failure> {
+    pub(super) fn run_command(
+        &mut self,
+        command: Command,
+        written: &Written,
+        output: &mut dyn Output,
+    ) -> Result<(), Failure> {
         self.check_command(&command).map_err(|error| Failure::new(error, status::FAILED))?;
         let outcome = match command {
-            Command::Set { name, value } => self.run_set(&name, &value, output),
+            Command::Set { name, value } => self.run_set(&name, &value, written.text, output),
             Command::ShowSetting(name) => self.configuration.show(&name).and_then(|line| print_lines(output, &[line])),
             Command::ListSettings { all } => print_lines(output, &self.configuration.list(all)),
             Command::Reset { names, to_defaults } => self.configuration.reset(&names, to_defaults),
@@ -33,7 +38,11 @@ impl Session {
                 self.added_among(&files).map(|files| self.added_files.retain(|added| !files.contains(added)))
             }
             Command::AddJars(jars) => self.add_jars(&jars),
-            Command::ListJars(jars) => print_lines(output, &self.jars_among(&jars)),
+            Command::ListJars(jars) => {
+                let mut added = self.jars_among(&jars);
+                written.redactor.mask_all(&mut added);
+                print_lines(output, &added)
+            }
             Command::DeleteJars(jars) => self.delete_jars(&jars),
             Command::Dfs(words) => self.run_dfs(&words, output),
             Command::Shell(command) => return self.run_program(&command, output),

@@ -24,9 +24,12 @@ impl Session {
         Ok(())
     }
 
-    pub(super) fn run_set(&mut self, name: &str, value: &str, output: &mut dyn Output) -> Result<()> {
+    pub(super) fn run_set(&mut self, name: &str, value: &str, written: &str, output: &mut dyn Output) -> Result<()> {
+        let starts_line = written
+            .split_once('=')
+            .is_some_and(|(_, rest)| rest.trim_start_matches([' ', '\t', '\r']).starts_with('\n'));
         // The statement itself stays out of the messages, as it may set a secret.
-        let swallowed = mr_syntax::swallowed_statement(name, value)
+        let swallowed = mr_syntax::swallowed_statement(name, value, starts_line)
             .map(|verb| format!("the value of `{name}` takes in the {verb} statement after it, which does not run"));
         let fix = "end the SET with `;`";
         Self::vet_setting(setting_name(name), value, output)?;

@@ -9,7 +9,7 @@ mod spelt_out;
 mod stored;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use mr_core::Settings;
@@ -25,7 +25,7 @@ use super::tokens::tokens;
 pub(super) struct Keeper {
     pub known: Secrets,
     /// The secrets that SET has put in variables, by the name without its prefix. Their values alone may not tell.
-    copies: BTreeMap<String, Vec<String>>,
+    copies: BTreeMap<String, BTreeSet<String>>,
     /// Those in the bodies of macros.
     macros: BTreeMap<String, Vec<String>>,
 }
@@ -37,7 +37,9 @@ impl Keeper {
 
     /// `setting` is the redactor of the statement that sets the variable.
     pub fn note_variable(&mut self, name: &str, setting: &Redactor) {
-        self.copies.entry(bare(name).into()).or_default().extend_from_slice(&setting.used);
+        if !setting.used.is_empty() {
+            self.copies.entry(bare(name).into()).or_default().extend(setting.used.iter().cloned());
+        }
     }
 
     pub fn note_macro(&mut self, name: &str, defining: &Redactor) {

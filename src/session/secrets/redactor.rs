@@ -10,7 +10,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use mr_core::Error;
 use mr_core::report::JobReport;
-use mr_core::settings::{MASK, Secrets, mask_places};
+use mr_core::settings::{MASK, Secrets, mask_places, places_of};
 use mr_planner::chain::Chain;
 
 use super::spelt_out;
@@ -165,10 +165,6 @@ fn forms(secret: &str) -> [String; 5] {
     let without_escapes = [first].into_iter().chain(parts.map(|part| part.get(1..).unwrap_or(part))).join(" ");
     [secret.into(), secret.to_lowercase(), secret.to_uppercase(), secret.replace('\\', ""), without_escapes]
         .map(|form| form.to_ascii_lowercase())
-}
-
-pub(super) fn places_of(part: &str, text: &str) -> Vec<Range<usize>> {
-    text.match_indices(part).map(|(at, _)| at..at + part.len()).collect()
 }
 
 /// The runs of letters and digits.

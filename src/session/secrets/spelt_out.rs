@@ -16,25 +16,25 @@ pub(super) fn places(known: &Secrets, statement: &str) -> Vec<Range<usize>> {
 
 /// Those that anyone could tell by what stands before them.
 pub(super) fn labelled(known: &Secrets, statement: &str) -> Vec<Range<usize>> {
+    // Whatever lacks its `;` has swallowed the lines after it.
+    let mut line_starts = [0].into_iter().chain(statement.match_indices('\n').map(|(at, _)| at + 1));
+    let value = line_starts.find_map(|start| value_of_set(known, statement[start..].trim_start_matches([' ', '\t'])));
+    let mut found = Vec::from_iter(value.map(|value| statement.len() - value.len()..statement.len()));
     if !is_sql(statement) {
-        // A command that lacks its `;` has swallowed the lines after it.
-        let mut line_starts = [0].into_iter().chain(statement.match_indices('\n').map(|(at, _)| at + 1));
-        let value =
-            line_starts.find_map(|start| value_of_set(known, statement[start..].trim_start_matches([' ', '\t'])));
-        let value = value.map(|value| statement.len() - value.len()..statement.len());
-        return known.in_command(statement).into_iter().chain(value).collect();
+        return [found, known.in_command(statement)].concat();
     }
-    let mut found = known.in_urls(statement);
+    found.extend(known.in_urls(statement));
     // A long list of values has neither, and is spared the walk.
-    let has_property = statement.split('=').any(|before| before.trim_end().ends_with(['\'', '"']));
-    if !has_property && !statement.to_ascii_lowercase().contains("using") {
+    let lower = statement.to_ascii_lowercase();
+    let has_properties = ["properties", "options"].iter().any(|word| lower.contains(word));
+    if !has_properties && !lower.contains("using") {
         return found;
     }
     for token in tokens(statement).filter(|token| token.class == Class::Literal) {
         let Some(text) = unquoted(token.text) else { continue };
         let start = token.span.start + 1;
         match (unquoted(token.after[0]), token.after[1]) {
-            (Some(property), "=") if known.is_secret(property, text) && !is_variable(text) => {
+            (Some(property), "=") if has_properties && known.is_secret(property, text) && !is_variable(text) => {
                 found.push(start..start + text.len());
             }
             _ if token.is_script() => {
@@ -62,7 +62,11 @@ fn value_of_set<'a>(known: &Secrets, statement: &'a str) -> Option<&'a str> {
     let named = prefixes.iter().find_map(|prefix| rest.strip_prefix(prefix)).unwrap_or(rest);
     let (name, value) = named.split_once(|letter: char| letter.is_whitespace() || "=:".contains(letter))?;
     let value = value.trim_start().trim_start_matches('=').trim_start();
-    let is_secret = !value.is_empty() && !is_variable(unquoted(value).unwrap_or(value)) && known.is_secret(name, value);
+    // `SET TBLPROPERTIES('password'=…)` is a part of ALTER.
+    let is_secret = !name.contains('(')
+        && !value.is_empty()
+        && !is_variable(unquoted(value).unwrap_or(value))
+        && known.is_secret(name, value);
     is_secret.then_some(value)
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use mr_core::settings::places_of;
 use mr_core::{Error, Result};
 use mr_syntax::ast::{Change, Statement};
 use mr_syntax::{Expanded, Span};
 
-use super::redactor::places_of;
 use super::{Keeper, Redactor, spelt_out};
 
 impl Keeper {
