@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use itertools::Itertools;
 
 use super::format::Format;
 
-pub const OPTIONS_VARIABLE: &str = "HIVE_OPTS";
+const OPTIONS_VARIABLE: &str = "HIVE_OPTS";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -175,6 +176,12 @@ fn with_tip(mut usage: clap::Error) -> clap::Error {
         usage.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     usage
+}
+
+/// All the flags as one text, in which to look for secrets: a word may be one because of the word before it.
+pub fn line(arguments: &[OsString]) -> String {
+    let inherited = std::env::var_os(OPTIONS_VARIABLE);
+    inherited.iter().chain(arguments.iter().skip(1)).map(|word| word.to_string_lossy()).join(" ")
 }
 
 /// As `bin/hive` does, puts the words of `HIVE_OPTS` before the arguments.

@@ -28,8 +28,16 @@ pub fn serve_task(own: &[Program], attempt: u32, folder: &str) -> u8 {
     mr_runtime::serve_task(&registry, attempt, folder).inspect_err(|error| eprintln!("{error}")).is_err().into()
 }
 
-pub fn run(own: &[Program], name: &str, arguments: &[String], session: &Session, console: &mut Console) -> Result<()> {
-    let redactor = session.redactor(&format!("job {name} {}", arguments.join(" ")));
+/// `line` is the whole command line.
+pub fn run(
+    own: &[Program],
+    name: &str,
+    arguments: &[String],
+    line: &str,
+    session: &Session,
+    console: &mut Console,
+) -> Result<()> {
+    let redactor = session.redactor(line);
     // The arguments stay out, as `-cmdenv` may hold a password under any name.
     console.reached(&Written { script: "command line", line: 1, text: &format!("job {name}"), redactor: &redactor });
     let outcome = run_program(own, name, arguments, session, &redactor, console);

@@ -50,11 +50,11 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
 
     let is_demo = matches!(cli.command, Some(Command::Demo { .. }));
     let mut console = Console::new(cli.outputformat.or(is_demo.then_some(Format::Table)), cli.format_listings);
-    let outcome = run(&cli, programs, &mut console);
+    let outcome = run(&cli, &args::line(&arguments), programs, &mut console);
     console.end(outcome)
 }
 
-fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
+fn run(cli: &Cli, line: &str, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
     let (startup, mut session) = open(cli, console).map_err(|error| console.fail(error, status::FAILED))?;
     interrupt::install(session.cancel_flag());
     if matches!(cli.command, Some(Command::Tune)) {
@@ -72,7 +72,7 @@ fn run(cli: &Cli, programs: &[Program], console: &mut Console) -> Result<(), Fai
         }
         (Some(Command::Job { name, arguments }), ..) => match name {
             Some(name) => (session.settings().check_supported(Scope::Paths))
-                .and_then(|()| job::run(programs, name, arguments, &session, console)),
+                .and_then(|()| job::run(programs, name, arguments, line, &session, console)),
             None => job::list(programs, console),
         }
         .map_err(|error| console.fail(error, status::JOB_FAILED)),

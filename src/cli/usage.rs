@@ -4,11 +4,10 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use clap::error::ErrorKind;
-use itertools::Itertools;
 use mr_core::Error;
 use mr_core::settings::{Secrets, mask_places, places_of};
 
-use super::args::OPTIONS_VARIABLE;
+use super::args;
 use super::console::tell;
 use crate::report::Report;
 use crate::session::Failure;
@@ -40,8 +39,7 @@ pub fn explain(usage: &clap::Error, arguments: &[OsString]) -> u8 {
 
 /// The message may quote a secret without the word before it, which tells that it is one.
 fn masked(message: &str, arguments: &[OsString]) -> String {
-    let (secrets, inherited) = (Secrets::default(), std::env::var_os(OPTIONS_VARIABLE));
-    let line = inherited.iter().chain(arguments).map(|word| word.to_string_lossy()).join(" ");
+    let (secrets, line) = (Secrets::default(), args::line(arguments));
     let quoted = secrets.in_command(&line).into_iter().map(|place| format!("'{}'", &line[place]));
     let places = quoted.flat_map(|secret| places_of(&secret, message)).map(|place| place.start + 1..place.end - 1);
     mask_places(message, places.chain(secrets.in_command(message)).collect())

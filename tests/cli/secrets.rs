@@ -197,7 +197,7 @@ fn a_slip_beside_a_secret_does_not_show_it() {
     for words in [
         &["--hivevar", "pwd", "opensesame", "-e", "select 1"][..],
         &["--hiveconf", "fs.s3a.secret.key=", "opensesame"],
-        &["job", "streaming", "-jobconf", "db.password", "opensesame"],
+        &["job", "streaming", "-D", "db.password", "opensesame"],
     ] {
         assert_hides(&home.run(words).stderr, &["opensesame"]);
     }

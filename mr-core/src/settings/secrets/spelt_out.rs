@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{LONGER_THAN_WORDS, Secrets, is_mixed};
 
 /// The flags that `name=value` follows. A blank in place of the `=` is a common slip.
-const DEFINING_FLAGS: [&str; 7] = ["D", "d", "define", "hiveconf", "hivevar", "cmdenv", "jobconf"];
+const DEFINING_FLAGS: [&str; 5] = ["D", "d", "define", "hiveconf", "hivevar"];
 
 /// Parameters of URLs that are secret if their value is long and random, as in a signed link.
 const SIGNING_PARAMETERS: [&str; 4] = ["key", "sig", "signature", "x-amz-signature"];
