@@ -1,7 +1,6 @@
 //! Table properties whose values skep refuses: bad ones, and those that ask for a table that it would read wrongly or
 //! fail to protect.
 
-use mr_core::settings::ENCRYPTING_NAMES;
 use mr_core::{Error, Result};
 
 use crate::warehouse::records::BUCKETING_VERSION_PROPERTY;
@@ -33,7 +32,6 @@ pub(super) fn check(name: &str, value: &str) -> Result<()> {
             "skep has no protection modes",
             "use an external table, 'immutable'='true', or the permissions of the table's folder",
         ),
-        name if ENCRYPTING_NAMES.contains(&name) => ("skep would write the columns in the clear", "use `aes_encrypt`"),
         "partition.retention.period" => ("skep drops no partitions by age", "use ALTER TABLE … DROP PARTITION"),
         _ => return Ok(()),
     };

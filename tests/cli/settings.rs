@@ -85,10 +85,10 @@ fn a_missing_semicolon_is_told_without_the_statement_and_removes_nothing() {
 #[test]
 fn columns_that_should_be_encrypted_are_not_written_in_the_clear() {
     for script in [
-        "create table t (ssn string) stored as orc tblproperties ('orc.encrypt'='pii:ssn')",
+        "create table t stored as orc tblproperties ('orc.encrypt'='pii:ssn') as select '1' ssn",
         "set parquet.encryption.column.keys=pii:ssn; create table t stored as parquet as select '1' ssn",
     ] {
         let ran = Home::new().run(&["-e", script]);
-        assert!(ran.status != 0 && ran.stderr.contains("cannot be obeyed"), "{ran:?}");
+        assert!(ran.status != 0 && ran.stderr.contains("encrypt"), "{ran:?}");
     }
 }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, PathValidation, QuotedIdentifiers};
 pub use declared::*;
 pub use secrets::{MASK, Secrets, environment, mask_places, places_of};
-pub use unsupported::{ENCRYPTING_NAMES, Refusal, Scope};
+pub use unsupported::{Refusal, Scope};
 pub use values::{ByteSize, Fraction, SettingValue, Umask};
 
 use crate::{Error, Result};

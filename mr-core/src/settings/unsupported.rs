@@ -53,15 +53,6 @@ const fn unsupported(
 const HARMLESS_HOOKS: &str = "ATSHook HiveProtoLoggingHook PreExecutePrinter DefaultMetaStoreFilterHookImpl \
     AuthorizationPreEventListener";
 
-/// The settings, and table properties, with which ORC and Parquet keep columns from those who lack a key.
-pub const ENCRYPTING_NAMES: [&str; 5] = [
-    "orc.encrypt",
-    "orc.mask",
-    "parquet.encryption.column.keys",
-    "parquet.encryption.footer.key",
-    "parquet.encryption.uniform.key",
-];
-
 const UNSUPPORTED: &[Unsupported] = &[
     unsupported(
         Scope::Catalog,
@@ -132,7 +123,6 @@ const UNSUPPORTED: &[Unsupported] = &[
         &["hive.script.serde", "hive.script.recordreader", "hive.script.recordwriter"],
         |class| is_among("LazySimpleSerDe TextRecordReader TextRecordWriter", without_package(class)),
     ),
-    unsupported(Scope::Write, "encryption for columns", &ENCRYPTING_NAMES, never),
     unsupported(Scope::Write, "test mode, which samples rows and renames targets", &["hive.test.mode"], is_false),
     unsupported(Scope::Fetch, "other SerDe for results", &["hive.fetch.output.serde"], |class| {
         without_package(class) == "DelimitedJSONSerDe"
