@@ -24,6 +24,11 @@ alter table piped add partition (p=1);
 alter table piped set tblproperties ('field.delim'='|');
 insert into piped partition (p=1) values (1, 2);
 
+create table renamed (id int, a string, b string) partitioned by (p int) stored as orc;
+insert into renamed partition (p=1) values (1, 'a1', 'b1');
+alter table renamed change a x string;
+alter table renamed change b a string;
+
 create table staff (id int, name string);
 insert into staff values (1, 'Kim');
 create view labelled (id, name, origin) as select *, 'web' from staff;

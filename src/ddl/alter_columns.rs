@@ -99,7 +99,7 @@ impl Ddl<'_> {
         table.column_names = table.store.columns.iter().map(|column| vec![column.name.clone()]).collect();
         table.store.column_ids = (0..table.store.columns.len()).collect();
         for (name, mut store) in partitions {
-            let declared = predecessors(&table.store.columns, &store.columns);
+            let declared = (0..store.columns.len()).map(|at| table.store.column_ids.get(at).copied()).collect();
             store.column_ids = complete_ids(table, declared, &store.columns);
             self.transaction.put_store(table, &name, store.clone())?;
             changed.insert(name, store);

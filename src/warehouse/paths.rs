@@ -3,13 +3,11 @@
 //! A path here is absolute or a URL, with no `.` or `..` and no slash at its end.
 
 use std::fs;
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use mr_core::{Error, Result};
 pub use mr_storage::path::{is_url, parent, resolve};
-use mr_storage::{file_name, join};
+use mr_storage::{LocalDisk, file_name, join};
 
 /// The warehouse's own folder. Its dot hides it from Hadoop's readers.
 const OWN_FOLDER: &str = ".skep";
@@ -138,14 +136,7 @@ pub(super) fn is_hidden(name: &str) -> bool {
 
 /// Whether one rename can take a file from one local folder to the other.
 pub(super) fn on_one_mount(a: &str, b: &str) -> bool {
-    if is_url(a) || is_url(b) {
-        return false;
-    }
-    let (a, b, absent) = (nearest_existing(a), nearest_existing(b), unique_name());
-    let device = |path| fs::metadata(path).map(|metadata| metadata.dev()).ok();
-    // Two mounts of one file system have one device. Linux tells them apart before it looks for the file.
-    let crosses = fs::rename(join(a, &absent), join(b, &absent)).is_err_and(|e| e.kind() == ErrorKind::CrossesDevices);
-    device(a) == device(b) && !crosses
+    !is_url(a) && !is_url(b) && LocalDisk::is_one_mount(nearest_existing(a), nearest_existing(b))
 }
 
 /// A file's name for a text of any length: its FNV-1a hash.

@@ -46,6 +46,7 @@ fn format_1_reads_the_same_in_any_zone_before_and_after_its_upgrade() {
             ("select count(*) from by_time where t = timestamp '2020-07-01 12:00:00'", "1\n"),
             ("select count(*) from by_code a join by_code b on a.code = b.code", "2\n"),
             ("select * from widened", "\tNULL\nx\tNULL\ny\t1\n"),
+            ("select id, x, a from renamed", "1\ta1\tb1\n"),
             ("select * from piped", "1\t2\t1\n"),
             ("select * from labelled", "1\tKim\tweb\n"),
         ] {
@@ -59,6 +60,7 @@ fn format_1_reads_the_same_in_any_zone_before_and_after_its_upgrade() {
     site.run("alter table staff change name name string first; alter table staff add columns (n int)");
     site.run("alter table widened change n n int first; insert into widened values (2, 'z')");
     assert_eq!(site.run("select * from labelled"), "1\tKim\tweb\n");
+    assert_eq!(site.run("alter table renamed change a a string first; select a, x from renamed"), "b1\ta1\n");
     assert_eq!(site.run("select s, n from widened"), "\tNULL\nx\tNULL\ny\t1\nz\t2\n");
 }
 

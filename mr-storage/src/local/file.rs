@@ -3,18 +3,20 @@
 //! A file is the one that was listed if it has the same inode, length and time of last write. It is still good to read
 //! if it has only grown, as a log does. That is told from a file that was rewritten by a sample of the listed bytes.
 
+use std::cmp::Reverse;
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use mr_core::Result;
 
 use super::failed;
 use crate::version::{Version, hash, replaced};
-use crate::{Access, ReadFile, WriteFile, file_name, page_cache};
+use crate::{Access, Entry, ReadFile, WriteFile, page_cache};
 
 /// Of each end of a file.
 const SAMPLE_BYTES: u64 = 4096;
@@ -22,6 +24,9 @@ const SAMPLE_BYTES: u64 = 4096;
 /// A sample takes several times as long as the rest of a file's listing, so one that has been at rest for this long
 /// gets none.
 const AT_REST_AFTER: Duration = Duration::from_secs(3600);
+
+/// For the same reason, only this many of the latest files in a folder do.
+const MOST_SAMPLES: usize = 256;
 
 /// An append changes the time before it changes the length. This is ample for it to do both.
 const APPEND_TIME: Duration = Duration::from_millis(50);
@@ -43,16 +48,24 @@ pub struct Writer {
     bypasses_cache: bool,
 }
 
-pub fn listed_version(path: &str, metadata: &Metadata) -> Version {
+/// Gives the files among a listing's `entries` that may be growing their samples.
+pub fn add_samples(entries: &mut [Entry]) {
+    let at_rest_before = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(AT_REST_AFTER).as_nanos();
     // Nothing appends to hidden files, or to those that jobs of Hadoop and Hive write.
-    let may_grow = metadata.is_file()
-        && !["_", ".", "part-", "00"].iter().any(|start| file_name(path).starts_with(start))
-        && metadata.modified().is_ok_and(|time| time.elapsed().unwrap_or_default() < AT_REST_AFTER);
-    let sample = if may_grow { File::open(path).and_then(|file| sample(&file, metadata.len())) } else { Ok(0) };
-    Version { sample: sample.unwrap_or(0), ..unsampled_version(metadata) }
+    let may_grow = |entry: &&mut Entry| {
+        let is_final = ["_", ".", "part-", "00"].iter().any(|start| entry.name().starts_with(start));
+        !entry.is_folder && entry.modified > at_rest_before && !is_final
+    };
+    let mut recent: Vec<_> = entries.iter_mut().filter(may_grow).collect();
+    recent.sort_unstable_by_key(|entry| Reverse(entry.modified));
+    // Opening a pipe would wait for its writer.
+    for entry in recent.into_iter().take(MOST_SAMPLES).filter(|entry| Path::new(&entry.path).is_file()) {
+        let sample = File::open(&entry.path).and_then(|file| sample(&file, entry.bytes)).unwrap_or(0);
+        entry.version = Version { sample, ..entry.version.into() }.into();
+    }
 }
 
-fn unsampled_version(metadata: &Metadata) -> Version {
+pub fn unsampled_version(metadata: &Metadata) -> Version {
     let time = [metadata.mtime(), metadata.mtime_nsec()].map(i64::to_le_bytes);
     Version { identity: hash(&metadata.ino().to_le_bytes()), change: hash(time.as_flattened()), sample: 0 }
 }

@@ -34,7 +34,7 @@ fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 fn entry(path: String, metadata: &Metadata) -> Entry {
     let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     Entry {
-        version: file::listed_version(&path, metadata).into(),
+        version: file::unsampled_version(metadata).into(),
         path,
         is_folder: metadata.is_dir(),
         bytes: metadata.len(),
@@ -70,13 +70,16 @@ impl Storage for LocalDisk {
                 entries.push(entry(path, &metadata));
             }
         }
+        file::add_samples(&mut entries);
         entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(entries)
     }
 
     fn stat(&self, path: &str) -> Result<Option<Entry>> {
         let metadata = unless_missing(fs::metadata(path)).map_err(failed("inspect", path))?;
-        Ok(metadata.map(|metadata| entry(path.into(), &metadata)))
+        let mut found = metadata.map(|metadata| entry(path.into(), &metadata));
+        file::add_samples(found.as_mut_slice());
+        Ok(found)
     }
 
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {

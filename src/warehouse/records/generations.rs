@@ -119,16 +119,13 @@ impl Store {
 
 impl TableRecord {
     /// The columns of one of its stores, with their ids. No ids are stored until the table's columns first change.
+    /// Until then they go by position, which is also how format 1 matched a partition's columns to its table's.
     pub fn columns_of(&self, store: &Store) -> Vec<(ColumnId, Column)> {
         // Far from the ids that will be given out.
-        let unknown = (ColumnId::from(u16::MAX) << 15)..;
+        const UNDECLARED: ColumnId = 1 << 30;
+        let by_position = |at| if at < self.store.columns.len() { at } else { UNDECLARED + at };
         let ids = match store.column_ids.is_empty() {
-            true => Vec::from_iter(
-                predecessors(&self.store.columns, &store.columns)
-                    .into_iter()
-                    .zip(unknown)
-                    .map(|(declared, unknown)| declared.unwrap_or(unknown)),
-            ),
+            true => (0..store.columns.len()).map(by_position).collect(),
             false => store.column_ids.clone(),
         };
         ids.into_iter().zip(store.columns.iter().cloned()).collect()
