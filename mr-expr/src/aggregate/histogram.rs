@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use mr_java::Random;
 
 /// At least this many values wait before they are sorted in. Up to this many in all go one by one.
-const WAITING_VALUES: usize = 2048;
+pub const WAITING_VALUES: usize = 2048;
 
 /// Where Hive starts the generator that breaks ties.
 const TIE_SEED: i64 = 31183;

@@ -17,6 +17,7 @@ mod extreme;
 mod histogram;
 mod kept;
 mod moments;
+mod moving;
 mod ngrams;
 mod number;
 mod percentile;
@@ -30,6 +31,7 @@ use mr_core::{Batch, Column, ColumnExt, DataType, Error, Result, Value};
 
 use crate::{AggregateCall, Arguments, Expr, FunctionDoc};
 pub use distinct::SeenValues;
+pub use moving::MovingPercentiles;
 
 /// The state of one aggregate call in each of many groups, which are numbered from 0.
 ///
@@ -140,6 +142,11 @@ pub fn accumulator(call: &AggregateCall) -> Result<Box<dyn Accumulator>> {
 /// The types of the columns that are shuffled for a call that [`call`] made.
 pub fn state_types(call: &AggregateCall) -> Vec<DataType> {
     accumulator(call).expect("the call was resolved").state_types()
+}
+
+/// Whether the states of a call that [`call`] made are small, and merge in any order.
+pub fn is_combinable(call: &AggregateCall) -> bool {
+    accumulator(call).expect("the call was resolved").combinable().is_some()
 }
 
 /// The states of a group that no row has reached, as literals. Merging them changes nothing.

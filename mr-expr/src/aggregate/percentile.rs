@@ -24,7 +24,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
             )],
         },
         resolve: |args| args.arity(2..=2).and_then(|()| resolve_fractions(args)),
-        accumulator: |call| percentiles(call, usize::MAX, exact_percentile),
+        accumulator: |call| percentiles(call, usize::MAX, |bins, at| exact_percentile(bins, at)),
     },
     Aggregate {
         doc: FunctionDoc {
@@ -42,7 +42,9 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
             }
             Ok(data_type)
         },
-        accumulator: |call| percentiles(call, bin_limit(call.parameters.get(1)), estimated_percentile),
+        accumulator: |call| {
+            percentiles(call, bin_limit(call.parameters.get(1)), |bins, at| estimated_percentile(bins, at))
+        },
     },
     Aggregate {
         doc: FunctionDoc {
@@ -68,7 +70,7 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
     },
 ];
 
-fn bin_limit(parameter: Option<&Value>) -> usize {
+pub(super) fn bin_limit(parameter: Option<&Value>) -> usize {
     parameter.and_then(Value::as_int).map_or(DEFAULT_BINS, |bins| bins as usize)
 }
 
@@ -86,45 +88,71 @@ fn resolve_fractions(args: &mut Arguments) -> Result<DataType> {
     Ok(data_type)
 }
 
-fn percentiles(call: &AggregateCall, limit: usize, percentile: fn(&[Bin], f64) -> f64) -> Box<dyn Accumulator> {
+/// Bins in the order of their centres, of which there is at least one.
+pub(super) trait SortedBins {
+    fn total(&self) -> f64;
+
+    /// The first bin at which the running count is `enough`, and the count before it.
+    fn first_reaching(&mut self, enough: impl Fn(f64) -> bool) -> (Bin, f64);
+
+    /// The centre of the bin before the one that was found last.
+    fn centre_before(&self) -> Option<f64>;
+}
+
+/// The result for one fraction or an array of them. `percentile` gets each one's position too.
+pub(super) fn for_each_fraction(fractions: &Value, mut percentile: impl FnMut(usize, f64) -> f64) -> Value {
+    let mut at = |(at, fraction): (_, &Value)| Value::Float(percentile(at, fraction.as_float().unwrap_or_default()));
+    match fractions.as_list() {
+        Some(all) => Value::List(all.iter().enumerate().map(at).collect()),
+        None => at((0, fractions)),
+    }
+}
+
+fn percentiles(call: &AggregateCall, limit: usize, percentile: fn(&mut Listed, f64) -> f64) -> Box<dyn Accumulator> {
     let fractions = call.parameters[0].clone();
     let read = Box::new(move |bins: &[Bin]| {
-        let at = |fraction: &Value| Value::Float(percentile(bins, fraction.as_float().unwrap_or_default()));
-        fractions.as_list().map_or_else(|| at(&fractions), |all| Value::List(all.iter().map(at).collect()))
+        for_each_fraction(&fractions, |_, fraction| percentile(&mut Listed { bins, found: 0 }, fraction))
     });
     in_summaries(call, FromHistogram { limit, read })
 }
 
-/// The first bin at which the running count is `enough`, and the count before it.
-fn first_reaching(bins: &[Bin], enough: impl Fn(f64) -> bool) -> (usize, f64) {
-    let (mut at, mut before) = (0, 0.0);
-    while at + 1 < bins.len() && !enough(before + bins[at].count) {
-        before += bins[at].count;
-        at += 1;
+struct Listed<'a> {
+    bins: &'a [Bin],
+    found: usize,
+}
+
+impl SortedBins for Listed<'_> {
+    fn total(&self) -> f64 {
+        self.bins.iter().map(|bin| bin.count).sum()
     }
-    (at, before)
+
+    fn first_reaching(&mut self, enough: impl Fn(f64) -> bool) -> (Bin, f64) {
+        let (mut at, mut before) = (0, 0.0);
+        while at + 1 < self.bins.len() && !enough(before + self.bins[at].count) {
+            before += self.bins[at].count;
+            at += 1;
+        }
+        self.found = at;
+        (self.bins[at], before)
+    }
+
+    fn centre_before(&self) -> Option<f64> {
+        Some(self.bins[self.found.checked_sub(1)?].centre)
+    }
 }
 
-fn total(bins: &[Bin]) -> f64 {
-    bins.iter().map(|bin| bin.count).sum()
-}
-
-fn exact_percentile(bins: &[Bin], fraction: f64) -> f64 {
-    let position = (total(bins) - 1.0) * fraction;
+pub(super) fn exact_percentile(bins: &mut impl SortedBins, fraction: f64) -> f64 {
+    let position = (bins.total() - 1.0) * fraction;
     let (below, above) = (position.floor(), position.ceil());
-    let [low, high] = [below, above].map(|rank| bins[first_reaching(bins, |count| count > rank).0].centre);
+    let [low, high] = [below, above].map(|rank| bins.first_reaching(|count| count > rank).0.centre);
     if low == high { low } else { (above - position) * low + (position - below) * high }
 }
 
-fn estimated_percentile(bins: &[Bin], fraction: f64) -> f64 {
-    let total = total(bins);
-    match first_reaching(bins, |count| count / total >= fraction) {
-        (0, _) => bins[0].centre,
-        (at, before) => {
-            let start = bins[at - 1].centre;
-            start + (fraction * total - before) * (bins[at].centre - start) / bins[at].count
-        }
-    }
+pub(super) fn estimated_percentile(bins: &mut impl SortedBins, fraction: f64) -> f64 {
+    let total = bins.total();
+    let (bin, before) = bins.first_reaching(|count| count / total >= fraction);
+    let between = |start: f64| start + (fraction * total - before) * (bin.centre - start) / bin.count;
+    bins.centre_before().map_or(bin.centre, between)
 }
 
 /// Makes a result from at least one bin.

@@ -151,6 +151,10 @@ impl Segment {
         &self.partition_starts
     }
 
+    pub fn peer_starts(&self) -> &BooleanBuffer {
+        &self.peer_starts
+    }
+
     /// The values of a column at `rows`, which should ascend. `None` gives NULL.
     pub fn gather(&mut self, column: usize, rows: impl Iterator<Item = Option<usize>>) -> Result<Column> {
         let (mut block, mut span) = self.read(self.block_count() - 1)?;

@@ -78,6 +78,11 @@ fn plain(call: &WindowCall, rows: &[Row], at: usize, order: Order) -> Value {
             values.iter().max().map_or(Value::Null, |max| max.to_string().as_str().into())
         }
         "min" => value(values.into_iter().min()),
+        "percentile" => {
+            values.sort_unstable();
+            let middle = |last: usize| Value::Float((values[last / 2] + values[last.div_ceil(2)]) as f64 / 2.0);
+            values.len().checked_sub(1).map_or(Value::Null, middle)
+        }
         _ => Value::List(values.into_iter().map(Value::Int).collect()),
     }
 }
@@ -97,7 +102,9 @@ fn every_call(frame: Frame, order_by: &[(Expr, Order)]) -> Vec<WindowCall> {
     let mut calls = bare.map(|name| make(name, vec![], false, false)).to_vec();
     calls.extend(of_values.map(|name| make(name, argument(), false, false)));
     calls.extend(with_arguments.map(|(name, args)| make(name, args, false, false)));
-    calls.extend(["count", "sum", "collect_list"].map(|name| make(name, argument(), true, false)));
+    calls.extend(["count", "sum", "min", "collect_list"].map(|name| make(name, argument(), true, false)));
+    let median = || vec![int_column(2), Expr::literal(Value::Float(0.5), DataType::Double)];
+    calls.extend([false, true].map(|distinct| make("percentile", median(), distinct, false)));
     calls.extend(["first_value", "last_value"].map(|name| make(name, argument(), false, true)));
     calls
 }

@@ -1,15 +1,19 @@
 //! Any aggregate, over any frames. Rows that have the same frame share its result.
 //!
-//! There are three ways to fill the frames, and a call takes the first that suits it:
+//! There are five ways to fill the frames, and a call takes the first that suits it:
 //!
 //! |Way|Suits|Rows fed|
 //! |---|---|---|
+//! |`moving`|Percentiles|Each once, and taken back once|
+//! |`firsts`|DISTINCT with small states, and `collect_set`, in a sliding frame|Each to a few nodes, or to its sets|
 //! |`pieces`|Aggregates with small states, such as `sum` and `max`|Each about once|
 //! |`growing`|Frames that begin at the partition's start|Each once|
-//! |`separate`|The rest: `collect_list`, `percentile` or DISTINCT in a sliding frame|Each once for each frame|
+//! |`separate`|The rest, such as `collect_list` in a sliding frame|Each once for each frame|
 
 mod feed;
+mod firsts;
 mod growing;
+mod moving;
 mod pieces;
 
 use mr_core::{Column, Result, column};
@@ -20,43 +24,58 @@ use super::frame::Frames;
 use super::function::{Computation, PlacedCall};
 use super::segment::{Segment, Span};
 use feed::{Feed, Repeats};
+use firsts::Firsts;
 use growing::Growing;
+use moving::Moving;
 use pieces::Pieces;
 
 /// [`separate`] takes frames until they hold this many rows between them.
 const SEPARATE_ROWS: usize = 1 << 16;
 
-/// Gives a result for each of a block's distinct frames.
-type Fill = Box<dyn FnMut(&mut Feed, &mut Segment, &[Span]) -> Result<Column>>;
-
 pub(super) fn start(placed: &PlacedCall, segment: &mut Segment) -> Result<Computation> {
     let super::WindowCall { name, args, parameters, distinct, frame, data_type, .. } = placed.call.clone();
-    let mut accumulator =
-        mr_expr::aggregate::accumulator(&AggregateCall { name, args, parameters, distinct, data_type })?;
-    let slides = frame.start != Bound::Unbounded;
-    let repeats = match (distinct, slides) {
+    let call = AggregateCall { name, args, parameters, distinct, data_type };
+    if let Some(mut moving) = Moving::new(&call, placed, segment) {
+        return Ok(by_frames(placed, move |segment, frames| moving.fill(segment, frames)));
+    }
+    let mut accumulator = mr_expr::aggregate::accumulator(&call)?;
+    let (slides, combines) = (frame.start != Bound::Unbounded, accumulator.combinable().is_some());
+    let is_set = call.name == "collect_set" || (distinct && call.name == "collect_list");
+    let takes_firsts = slides && (is_set || (distinct && combines));
+    let repeats = match (distinct && !takes_firsts, slides) {
         (false, _) => Repeats::Kept,
         (true, false) => Repeats::dropped_in_partition(segment, placed)?,
         (true, true) => Repeats::DroppedInGroup(Default::default()),
     };
-    let mut fill: Fill = if accumulator.combinable().is_some() && !(distinct && slides) {
+    let mut feed = Feed::new(accumulator, placed, repeats);
+    Ok(if takes_firsts && combines {
+        Firsts::new(placed).combined(feed, placed, segment)
+    } else if takes_firsts {
+        let firsts = Firsts::new(placed);
+        by_frames(placed, move |segment, frames| firsts.fill_each(&mut feed, segment, frames))
+    } else if combines {
         let mut pieces = Pieces::new(slides);
-        Box::new(move |feed, segment, frames| pieces.fill(feed, segment, frames))
+        by_frames(placed, move |segment, frames| pieces.fill(&mut feed, segment, frames))
     } else if slides {
-        Box::new(separate)
+        by_frames(placed, move |segment, frames| separate(&mut feed, segment, frames))
     } else {
         let mut growing = Growing::default();
-        Box::new(move |feed, segment, frames| growing.fill(feed, segment, frames))
-    };
+        by_frames(placed, move |segment, frames| growing.fill(&mut feed, segment, frames))
+    })
+}
 
-    let mut feed = Feed::new(accumulator, placed, repeats);
+/// `fill` gives a result for each of a block's distinct frames.
+fn by_frames(
+    placed: &PlacedCall,
+    mut fill: impl FnMut(&mut Segment, &[Span]) -> Result<Column> + 'static,
+) -> Computation {
     let mut frames = Frames::new(placed);
-    Ok(Box::new(move |segment, block| {
+    Box::new(move |segment, block| {
         let mut frames = frames.next(segment, block)?;
         let frame_of_row = remove_repeats(&mut frames);
-        let results = fill(&mut feed, segment, &frames)?;
+        let results = fill(segment, &frames)?;
         Ok(if frames.len() == frame_of_row.len() { results } else { column::take(&results, &frame_of_row) })
-    }))
+    })
 }
 
 /// Leaves the distinct frames, and gives the new position of each old one.
