@@ -4,7 +4,7 @@
 //! What a row will make is not known beforehand, so these steps start with a few rows and watch what comes out.
 
 use mr_core::task::Flow;
-use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, Layout, Result};
+use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, Layout, Result, column};
 
 use crate::operator::{Next, Operator, more};
 
@@ -28,6 +28,18 @@ impl Pace {
     pub fn observe(&mut self, rows: usize, bytes_made: usize) {
         self.0 = (BYTES / bytes_made.div_ceil(rows).max(1)).clamp(1, self.0 * GROWTH);
     }
+
+    /// Gives `step` the batch in slices, and a number to which to add the bytes that it makes of each.
+    pub fn feed(&mut self, batch: &Batch, mut step: impl FnMut(Batch, &mut usize) -> Result<Flow>) -> Result<Flow> {
+        let mut start = 0;
+        while start < batch.rows() {
+            let (rows, mut bytes) = (self.0.min(batch.rows() - start), 0);
+            more!(step(batch.slice(start..start + rows), &mut bytes));
+            self.observe(rows, bytes);
+            start += rows;
+        }
+        Ok(Flow::More)
+    }
 }
 
 /// Gives an operator its input in slices.
@@ -44,17 +56,12 @@ impl<'a> Paced<'a> {
 
 impl Operator for Paced<'_> {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
-        let mut start = 0;
-        while start < batch.rows() {
-            let (rows, mut bytes) = (self.pace.0.min(batch.rows() - start), 0);
-            more!(self.operator.push(batch.slice(start..start + rows), &mut |made| {
-                bytes += made.memory_size();
+        self.pace.feed(&batch, |slice, bytes| {
+            self.operator.push(slice, &mut |made| {
+                *bytes += made.memory_size();
                 next(made)
-            }));
-            self.pace.observe(rows, bytes);
-            start += rows;
-        }
-        Ok(Flow::More)
+            })
+        })
     }
 
     fn finish(&mut self, next: Next) -> Result<()> {
@@ -64,7 +71,19 @@ impl Operator for Paced<'_> {
 
 /// How many of the batch's rows to take at once, if they may all be its largest.
 pub fn copies_at_once(batch: &Batch) -> usize {
-    let items: usize = batch.columns().iter().map(most_items).sum();
+    rows_at_once(batch.columns().iter().map(most_items).sum())
+}
+
+/// How many rows may look up an item of these arrays or maps at once, if they may all find the largest.
+pub fn lookups_at_once(column: &Column) -> usize {
+    match column.layout() {
+        Layout::List => rows_at_once(most_items(column::lists::trimmed(column).lists().values())),
+        Layout::Struct => column.structs().columns().iter().map(lookups_at_once).min().unwrap_or(BATCH_ROWS),
+        _ => BATCH_ROWS,
+    }
+}
+
+fn rows_at_once(items: usize) -> usize {
     (BYTES / ITEM_BYTES / items.max(1)).clamp(1, BATCH_ROWS)
 }
 

@@ -10,7 +10,8 @@ use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
 use mr_core::{Batch, DataType, Error, Result};
 use mr_expr::{Environment, Evaluator, Predicate};
 
-use crate::aggregate::{HashAggregate, RowStates, SlotAggregate, SortedAggregate};
+use crate::aggregate::{FinestGroups, HashAggregate, RowStates, SlotAggregate, SortedAggregate};
+use crate::generate::WithReaders;
 use crate::join::{HashJoin, JoinTable, MergeJoin};
 use crate::limit::{Limit, TopRows};
 use crate::operator::{Branches, Chain, Operator};
@@ -58,8 +59,21 @@ impl<'a> Starter<'_, 'a> {
         Ok(Running { operators, end, has_enough: false })
     }
 
-    fn chain(&mut self, siblings: usize, steps: &[Step]) -> Result<Chain<'a>> {
-        steps.iter().map(|step| self.operator(siblings, step)).try_collect().map(Chain)
+    fn chain(&mut self, siblings: usize, mut steps: &[Step]) -> Result<Chain<'a>> {
+        // The finest groups are held at the same time as those that are made from them.
+        let siblings = siblings * (1 + steps.iter().filter(|step| matches!(step, Step::FinestGroups { .. })).count());
+        let mut operators = vec![];
+        while let Some(step) = steps.first() {
+            // Two `rand()` calls in different steps must not draw the same numbers.
+            self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
+            let (operator, taken) = match WithReaders::start(steps, &self.environment, self.task)? {
+                Some((operator, taken)) => (Box::new(operator) as Box<dyn Operator>, taken),
+                None => (self.operator(siblings, step)?, 1),
+            };
+            operators.push(operator);
+            steps = &steps[taken..];
+        }
+        Ok(Chain(operators))
     }
 
     pub fn channel(&mut self, channel: usize) -> Result<Batches<'a>> {
@@ -68,8 +82,6 @@ impl<'a> Starter<'_, 'a> {
     }
 
     fn operator(&mut self, siblings: usize, step: &Step) -> Result<Box<dyn Operator + 'a>> {
-        // Two `rand()` calls in different steps must not draw the same numbers.
-        self.environment.seed = self.environment.seed.wrapping_mul(0x9E37_79B9_7F4A_7C15).wrapping_add(1);
         let (environment, task) = (&self.environment.clone(), self.task);
         let operator: Box<dyn Operator + 'a> = match step {
             Step::Values(rows) => Box::new(Values::new(rows, environment, task)?),
@@ -99,6 +111,9 @@ impl<'a> Starter<'_, 'a> {
             Step::HashAggregate(aggregation) => {
                 Box::new(HashAggregate::new(aggregation, task.memory_limit() / siblings, task)?)
             }
+            Step::FinestGroups { aggregation, sets } => {
+                Box::new(FinestGroups::new(aggregation, *sets, task.memory_limit() / siblings, task)?)
+            }
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
             Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
             Step::SlotAggregate(aggregation, emit, slot) => {
@@ -112,6 +127,11 @@ impl<'a> Starter<'_, 'a> {
         };
         Ok(if may_swell(step) { Box::new(Paced::new(operator)) } else { operator })
     }
+}
+
+/// The operators for steps that need neither a table nor a channel.
+pub(crate) fn standalone_chain<'a>(steps: &[Step], environment: &Environment, task: &Task) -> Result<Chain<'a>> {
+    Starter { environment: environment.clone(), tables: &Tables::new(), task, channels: vec![] }.chain(1, steps)
 }
 
 /// Whether the step makes arrays, or copies them from one row to many.

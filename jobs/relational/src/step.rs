@@ -58,6 +58,11 @@ pub enum Step {
         streams_channel: bool,
     },
     HashAggregate(Aggregation),
+    /// Makes states by all the keys, for rows that are about to be repeated for so many grouping `sets`.
+    FinestGroups {
+        aggregation: Aggregation,
+        sets: usize,
+    },
     RowStates(Aggregation),
     SortedAggregate(Aggregation, Emit),
     /// With the position of the slot that the rows are sorted by.

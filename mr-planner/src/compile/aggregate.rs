@@ -28,6 +28,9 @@ pub(super) struct Pending {
     pub has_states: bool,
 }
 
+/// For each call, the columns of its states, if an earlier step has made them.
+pub(super) type States = Vec<Option<Vec<ColumnId>>>;
+
 impl Compiler<'_> {
     pub(super) fn aggregate(
         &mut self,
@@ -35,24 +38,17 @@ impl Compiler<'_> {
         keys: &[(ColumnId, Expr)],
         calls: &[(ColumnId, AggregateCall)],
     ) -> Result<Fragment> {
-        let mut fragment = self.fragment_with_join_keys(input)?;
+        let (mut fragment, states) = match self.rolled_up(input, keys, calls)? {
+            Some(rolled_up) => rolled_up,
+            None => (self.fragment_with_join_keys(input)?, vec![None; calls.len()]),
+        };
         let (key_ids, key_exprs): (Vec<_>, Vec<_>) = keys.iter().cloned().unzip();
         let has_distinct = calls.iter().any(|(_, call)| call.distinct);
         let follows_join_on_keys =
             !has_distinct && fragment.join_keys.as_ref().is_some_and(|join| join.are_grouped_by(&key_exprs));
         fragment.forget_join_keys(&self.columns);
 
-        let args = calls.iter().flat_map(|(_, call)| call.args.clone());
-        let mut computed = self.compute(&mut fragment, &key_exprs.into_iter().chain(args).collect_vec()).into_iter();
-        let keys = computed.by_ref().take(keys.len()).collect_vec();
-        let pending = calls.iter().map(|(result, function)| Pending {
-            result: *result,
-            function: function.clone(),
-            shown: self.show_call(function),
-            inputs: computed.by_ref().take(function.args.len()).collect(),
-            has_states: false,
-        });
-        let mut pending = pending.collect_vec();
+        let (keys, mut pending) = self.prepare_inputs(&mut fragment, key_exprs, calls, states);
         fragment.select(
             &keys.iter().chain(pending.iter().flat_map(|call| &call.inputs)).copied().unique().collect_vec(),
             &self.columns,
@@ -73,6 +69,29 @@ impl Compiler<'_> {
         fragment.columns[..key_ids.len()].copy_from_slice(&key_ids);
         fragment.purposes.push("group by");
         Ok(fragment)
+    }
+
+    /// Computes the keys, and the arguments of those calls that have no `states` yet.
+    pub(super) fn prepare_inputs(
+        &mut self,
+        fragment: &mut Fragment,
+        keys: Vec<Expr>,
+        calls: &[(ColumnId, AggregateCall)],
+        states: States,
+    ) -> (Vec<ColumnId>, Vec<Pending>) {
+        let count = keys.len();
+        let args = calls.iter().zip(&states).filter(|(_, states)| states.is_none());
+        let args = args.flat_map(|((_, call), _)| call.args.clone());
+        let mut computed = self.compute(fragment, &keys.into_iter().chain(args).collect_vec()).into_iter();
+        let keys = computed.by_ref().take(count).collect();
+        let pending = calls.iter().zip(states).map(|((result, function), states)| Pending {
+            result: *result,
+            function: function.clone(),
+            shown: self.show_call(function),
+            has_states: states.is_some(),
+            inputs: states.unwrap_or_else(|| computed.by_ref().take(function.args.len()).collect()),
+        });
+        (keys, pending.collect())
     }
 
     /// Returns a fragment whose reducers see each group's states and distinct values in a row, or else in one slot,

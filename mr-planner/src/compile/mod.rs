@@ -17,6 +17,7 @@ mod merge_files;
 mod order;
 mod read_back;
 mod repeats;
+mod roll_up;
 mod scan;
 mod sink;
 mod steps;

@@ -65,21 +65,37 @@ impl HashAggregate {
     }
 
     fn aggregate(&mut self, batch: &Batch, next: Next) -> Result<()> {
+        self.add(batch, next)?;
+        if self.rows_in >= self.next_check {
+            self.check_reduction();
+        }
+        if self.gave_up || self.is_full() {
+            self.flush(next)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add(&mut self, batch: &Batch, next: Next) -> Result<()> {
         let keys = batch.project(&self.aggregation.keys);
         self.rows_in += batch.rows() as u64;
         if !self.number_densely(&keys, next)? {
             self.table.insert(&keys, &mut self.lookup);
             self.accumulators.resize(self.table.len());
         }
-        self.accumulators.add(batch, &self.lookup.numbers)?;
+        self.accumulators.add(batch, &self.lookup.numbers)
+    }
 
-        if self.rows_in >= self.next_check {
-            self.check_reduction();
-        }
-        if self.gave_up || self.table.memory() + self.accumulators.memory() > self.memory_limit {
-            self.flush(next)?;
-        }
-        Ok(())
+    pub(super) fn is_full(&self) -> bool {
+        self.table.memory() + self.accumulators.memory() > self.memory_limit
+    }
+
+    pub(super) fn has_left_cache(&self) -> bool {
+        self.dense.is_none() && self.table.len() > UNCACHED_GROUPS
+    }
+
+    pub(super) fn groups_per_row(&self) -> f64 {
+        let held = self.dense.as_ref().map_or(self.table.len(), DenseGroups::len);
+        (self.rows_out + held as u64) as f64 / self.rows_in as f64
     }
 
     /// Numbers the rows with dense groups if it can, starting or widening those as needed.
@@ -121,16 +137,15 @@ impl HashAggregate {
         let settings = self.task.settings();
         self.next_check += settings.get(&MAP_AGGREGATION_CHECK_ROWS).max(1);
         let least_reduction = settings.get(&MAP_AGGREGATION_MIN_REDUCTION).0;
-        let groups_per_row = |held: usize| (self.rows_out + held as u64) as f64 / self.rows_in as f64;
         self.gave_up = match &self.dense {
             _ if self.aggregation.keys.is_empty() => false,
-            Some(dense) => least_reduction < 1.0 && groups_per_row(dense.len()) > least_reduction,
-            None if self.table.len() > UNCACHED_GROUPS => groups_per_row(self.table.len()) > least_reduction.min(0.5),
-            None => groups_per_row(self.table.len()) > least_reduction,
+            Some(_) => least_reduction < 1.0 && self.groups_per_row() > least_reduction,
+            None if self.has_left_cache() => self.groups_per_row() > least_reduction.min(0.5),
+            None => self.groups_per_row() > least_reduction,
         };
     }
 
-    fn flush(&mut self, next: Next) -> Result<()> {
+    pub(super) fn flush(&mut self, next: Next) -> Result<()> {
         let mut emit = |keys: Batch, groups: &[u32]| {
             self.rows_out += groups.len() as u64;
             next(keys.extended(self.accumulators.columns(groups, Emit::States)?)).map(drop)

@@ -1,18 +1,21 @@
-//! GROUP BY, as four operators that the planner combines.
+//! GROUP BY, as five operators that the planner combines.
 //!
 //! - [`HashAggregate`] runs in a mapper. It turns rows into partial states and may emit a group many times.
 //! - [`RowStates`] stands in for it when `hive.map.aggr` is off: each row becomes a state of its own.
+//! - [`FinestGroups`] comes before it if there are grouping sets, so that groups are repeated for each instead of rows.
 //! - [`SortedAggregate`] runs in a reducer, where each group's rows are adjacent. It emits each group once.
 //! - [`SlotAggregate`] does the same for rows that were sorted only by a hash of their keys.
 //!
 //! DISTINCT needs no operator: the planner groups by the keys and the distinct values first, then by the keys alone.
 
 mod dense;
+mod finest;
 mod hashed;
 mod short;
 mod slotted;
 mod sorted;
 
+pub use finest::FinestGroups;
 pub use hashed::HashAggregate;
 use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Column, DataType, Error, Result};

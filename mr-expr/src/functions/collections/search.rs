@@ -1,5 +1,7 @@
 //! Finding items in arrays and maps.
 
+use std::sync::Arc;
+
 use arrow_array::Array;
 use foldhash::HashMap;
 use mr_core::column::{self, NO_ROW, lists};
@@ -17,7 +19,11 @@ pub fn declare(registry: &mut Registry) {
         .examples(&[("array('a', 'b')[1]", "b"), ("array('a', 'b')[2]", "NULL"), ("map('k', 7)['k']", "7")])
         .resolve(resolve_index)
         .prepare(|call| {
-            Ok(Box::new(if matches!(call.args[0].data_type, DataType::Map(..)) { map_value } else { array_item }))
+            let mut hashed = None;
+            Ok(match call.args[0].data_type {
+                DataType::Map(..) => Box::new(move |args| map_value(args, &mut hashed)),
+                _ => Box::new(array_item),
+            })
         });
     registry
         .add(&["array_contains"], "array_contains(array, value)", "Whether an item equals `value`. It is never NULL.")
@@ -33,10 +39,13 @@ pub fn declare(registry: &mut Registry) {
             coerce(&mut call, DataType::array(item.clone()), item)?;
             call.returns(DataType::Boolean)
         })
-        .columns(|args| {
-            let arrays = lists::trimmed(&args[0].column);
-            let positions = find(args, &arrays, arrays.lists().values());
-            Ok(column::bools(loops::test(&positions, |position| position != NO_ROW), None))
+        .prepare(|_| {
+            let mut hashed = None;
+            Ok(Box::new(move |args| {
+                let arrays = lists::trimmed(&args[0].column);
+                let positions = find(args, &arrays, arrays.lists().values(), &mut hashed);
+                Ok(column::bools(loops::test(&positions, |position| position != NO_ROW), None))
+            }))
         });
 }
 
@@ -79,17 +88,20 @@ fn array_item(args: &Args) -> Result<Column> {
     Ok(column::take_or_null(arrays.values(), &unless_null(args, (0..args.rows).map(position).collect())))
 }
 
-fn map_value(args: &Args) -> Result<Column> {
+fn map_value(args: &Args, hashed: &mut Option<HashedList>) -> Result<Column> {
     let maps = lists::trimmed(&args[0].column);
     let entries = maps.lists().values().structs();
-    Ok(column::take_or_null(entries.column(1), &find(args, &maps, entries.column(0))))
+    Ok(column::take_or_null(entries.column(1), &find(args, &maps, entries.column(0), hashed)))
 }
 
 /// For each row, the position in `items` of the first in its list that equals the second argument, or [`NO_ROW`].
-fn find(args: &Args, lists: &Column, items: &Column) -> Vec<u32> {
+fn find(args: &Args, lists: &Column, items: &Column, hashed: &mut Option<HashedList>) -> Vec<u32> {
     let positions = match &args[1] {
         _ if items.is_empty() => vec![NO_ROW; args.rows],
-        _ if args[0].is_constant => find_in_one_list(&args.column(1), items),
+        _ if args[0].is_constant => {
+            hashed.take_if(|hashed| !Arc::ptr_eq(&hashed.list, &args[0].column));
+            hashed.get_or_insert_with(|| HashedList::new(&args[0].column, items)).find(&args.column(1))
+        }
         sought if sought.is_constant => find_in_each_list(sought, lists, items),
         sought => {
             let beside_items = column::take(&sought.column, &lists::owners(lists));
@@ -114,21 +126,32 @@ fn find_in_each_list(sought: &Operand, lists: &Column, items: &Column) -> Vec<u3
     lists::ranges(lists).map(first_match).collect()
 }
 
-/// A constant map serves as a lookup table, so it is hashed.
-fn find_in_one_list(sought: &Column, items: &Column) -> Vec<u32> {
-    let mut positions = HashMap::default();
-    for item in 0..items.len() {
-        let mut key = vec![];
-        encode_value(items, item, &mut key);
-        positions.entry(key).or_insert(item as u32);
+/// A constant map serves as a lookup table, so it is hashed, once for all batches.
+struct HashedList {
+    list: Column,
+    positions: HashMap<Vec<u8>, u32>,
+}
+
+impl HashedList {
+    fn new(list: &Column, items: &Column) -> Self {
+        let mut positions = HashMap::default();
+        for item in 0..items.len() {
+            let mut key = vec![];
+            encode_value(items, item, &mut key);
+            positions.entry(key).or_insert(item as u32);
+        }
+        Self { list: list.clone(), positions }
     }
-    let mut key = vec![];
-    let position = |row| {
-        key.clear();
-        encode_value(sought, row, &mut key);
-        positions.get(&key).copied().unwrap_or(NO_ROW)
-    };
-    (0..sought.len()).map(position).collect()
+
+    fn find(&self, sought: &Column) -> Vec<u32> {
+        let mut key = vec![];
+        let position = |row| {
+            key.clear();
+            encode_value(sought, row, &mut key);
+            self.positions.get(&key).copied().unwrap_or(NO_ROW)
+        };
+        (0..sought.len()).map(position).collect()
+    }
 }
 
 fn unless_null(args: &Args, mut positions: Vec<u32>) -> Vec<u32> {

@@ -4,7 +4,7 @@ use mr_core::DataType::{Binary, Int, String};
 use mr_core::{ColumnExt, Value, column, text};
 
 use super::search::{find, find_last};
-use crate::declare::Registry;
+use crate::declare::{Kernel, Registry};
 use crate::{call, kernel, rows, utf8};
 
 pub fn declare(registry: &mut Registry) {
@@ -58,6 +58,7 @@ pub fn declare(registry: &mut Registry) {
                     let rest = skipped(start, || bytes.len()).and_then(|skipped| bytes.get(skipped..)).unwrap_or(b"");
                     &rest[..rest.len().min(length.max(0) as usize)]
                 }),
+                _ if let Some(text) = call.args[0].as_literal().and_then(Value::as_bytes) => substr_of_constant(text),
                 _ => kernel!(|text: &[u8], start: i32, length: i32| -> &[u8] {
                     let rest = skipped(start, || utf8::count(text)).map(|skipped| utf8::split_at(text, skipped).1);
                     utf8::split_at(rest.unwrap_or(b""), length.max(0) as usize).0
@@ -87,6 +88,17 @@ pub fn declare(registry: &mut Registry) {
         .add(&["rtrim"], "rtrim(text)", "Drops the spaces at the end.")
         .examples(&[("concat('[', rtrim(' a  '), ']')", "[ a]")])
         .rows(rows!(|text: &[u8]| -> &[u8] { text::fit_char(text, u32::MAX) }));
+}
+
+/// Notes where each character starts, so that going through a long text does not count from its beginning each time.
+fn substr_of_constant(text: &[u8]) -> Kernel {
+    let mut starts = vec![0];
+    utf8::characters(text).for_each(|character| starts.push(starts[starts.len() - 1] + character.len()));
+    let count = starts.len() - 1;
+    kernel!(|text: &[u8], start: i32, length: i32| -> &[u8] {
+        let first = skipped(start, || count).unwrap_or(count).min(count);
+        &text[starts[first]..starts[count.min(first + length.max(0) as usize)]]
+    })
 }
 
 /// How much comes before `start`. None if that is before the beginning.

@@ -2,6 +2,9 @@
 //!
 //! However many rows one row makes, they leave in batches of at most [`mr_core::BATCH_ROWS`].
 
+mod long_values;
+mod with_readers;
+
 use mr_core::column::NO_ROW;
 use mr_core::task::Flow;
 use mr_core::{Batch, Result};
@@ -10,6 +13,7 @@ use mr_expr::{Environment, Evaluator, GeneratorCall};
 
 use crate::operator::{Next, Operator};
 use crate::pace::copies_at_once;
+pub use with_readers::WithReaders;
 
 /// Up to this many rows are written as a block of fixed size, since a loop would mispredict its end for each input row.
 const FEW_ROWS: usize = 8;
@@ -21,8 +25,7 @@ pub fn operator(
     keep: &[usize],
     environment: &Environment,
 ) -> Result<Box<dyn Operator>> {
-    let args = Evaluator::new(&call.args, environment)?;
-    Ok(Box::new(Generate { args, generator: generator(call)?, outer, keep: keep.to_vec() }))
+    Ok(Box::new(Generate::new(call, outer, keep, environment)?))
 }
 
 struct Generate {
@@ -33,6 +36,28 @@ struct Generate {
 }
 
 impl Generate {
+    fn new(call: &GeneratorCall, outer: bool, keep: &[usize], environment: &Environment) -> Result<Self> {
+        let args = Evaluator::new(&call.args, environment)?;
+        Ok(Self { args, generator: generator(call)?, outer, keep: keep.to_vec() })
+    }
+
+    /// The columns that are kept, and what the call makes.
+    fn generate(&mut self, batch: &Batch) -> Result<(Batch, Generated)> {
+        Ok((batch.project(&self.keep), (self.generator)(&self.args.evaluate(batch)?)?))
+    }
+
+    fn emit(&self, input: Batch, Generated { rows, shape }: Generated, next: Next) -> Result<Flow> {
+        match shape {
+            Shape::OneEach => next(input.extended(rows.into_columns())),
+            Shape::Runs(runs) => self.join_runs(&input, &rows, &runs, next),
+            Shape::Copies(counts) => self.join(&input, &rows, (0..).zip(counts), 0, next),
+        }
+    }
+
+    fn join_runs(&self, input: &Batch, generated: &Batch, runs: &[(u32, u32)], next: Next) -> Result<Flow> {
+        self.join(input, generated, runs.iter().map(|&(first, length)| (first, length.into())), 1, next)
+    }
+
     /// `runs` gives each input row's first generated row and their number. `step` leads from one to the next.
     fn join(
         &self,
@@ -77,15 +102,8 @@ impl Generate {
 
 impl Operator for Generate {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
-        let Generated { rows, shape } = (self.generator)(&self.args.evaluate(&batch)?)?;
-        let input = batch.project(&self.keep);
-        match shape {
-            Shape::OneEach => next(input.extended(rows.into_columns())),
-            Shape::Runs(runs) => {
-                self.join(&input, &rows, runs.into_iter().map(|(first, length)| (first, length.into())), 1, next)
-            }
-            Shape::Copies(counts) => self.join(&input, &rows, (0..).zip(counts), 0, next),
-        }
+        let (input, generated) = self.generate(&batch)?;
+        self.emit(input, generated, next)
     }
 }
 

@@ -1,0 +1,106 @@
+//! Aggregation by all the keys of some grouping sets, before the rows are repeated for each set.
+//!
+//! A row that joins a group here saves a lookup for each set, so the more sets there are, the less it takes to pay.
+//! Once it does not, each row goes on as a state of its own.
+
+use mr_core::task::{Flow, Task};
+use mr_core::{Batch, Result};
+
+use super::{Aggregation, HashAggregate};
+use crate::operator::{Next, Operator, more};
+
+/// So many rows go on ungrouped at first. A small table's doubles then add up in Hive's order, to the same last digit.
+const UNGROUPED_ROWS: usize = 256;
+
+/// The rows before the first look at what is gained. Each later look comes after twice as many.
+const FIRST_CHECK_ROWS: usize = 1 << 14;
+
+/// With fewer rows than this, most groups may still be new although there are few in all. Only keys that hardly ever
+/// repeat tell so early.
+const SETTLED_ROWS: usize = 1 << 17;
+const HARDLY_REPEATING: f64 = 0.98;
+
+/// What a row costs here, in lookups among a set's groups, while the table is in the cache and after.
+const CACHED_COST: f64 = 1.5;
+const UNCACHED_COST: f64 = 4.0;
+
+pub struct FinestGroups {
+    aggregation: Aggregation,
+    /// Until it no longer pays.
+    groups: Option<HashAggregate>,
+    sets: usize,
+    rows: usize,
+    next_check: usize,
+}
+
+impl FinestGroups {
+    pub fn new(aggregation: &Aggregation, sets: usize, memory: usize, task: &Task) -> Result<Self> {
+        let groups = Some(HashAggregate::new(aggregation, memory, task)?);
+        Ok(Self { aggregation: aggregation.clone(), groups, sets, rows: 0, next_check: FIRST_CHECK_ROWS })
+    }
+}
+
+impl Operator for FinestGroups {
+    fn push(&mut self, mut batch: Batch, next: Next) -> Result<Flow> {
+        let ungrouped = UNGROUPED_ROWS.saturating_sub(self.rows).min(batch.rows());
+        self.rows += batch.rows();
+        let Some(groups) = self.groups.as_mut().filter(|_| ungrouped < batch.rows()) else {
+            return next(self.aggregation.row_states(&batch)?);
+        };
+        if ungrouped > 0 {
+            more!(next(self.aggregation.row_states(&batch.slice(0..ungrouped))?));
+            batch = batch.slice(ungrouped..batch.rows());
+        }
+        groups.add(&batch, next)?;
+        if self.rows >= self.next_check {
+            self.next_check *= 2;
+            let cost = if groups.has_left_cache() { UNCACHED_COST } else { CACHED_COST };
+            let most = if self.rows < SETTLED_ROWS { HARDLY_REPEATING } else { 1.0 - cost / self.sets as f64 };
+            if groups.groups_per_row() > most {
+                return self.finish(next).map(|()| Flow::More);
+            }
+        }
+        if groups.is_full() {
+            groups.flush(next)?;
+        }
+        Ok(Flow::More)
+    }
+
+    fn finish(&mut self, next: Next) -> Result<()> {
+        self.groups.take().map_or(Ok(()), |mut groups| groups.flush(next))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+    use mr_core::{BATCH_ROWS, DataType, Settings, Value, column};
+    use mr_expr::Expr;
+
+    use super::*;
+    use crate::aggregate::Call;
+    use crate::test_task;
+
+    /// How many states come of 40,000 rows with so many keys, which must add up to the rows' own sums.
+    fn states(keys: i64, memory: usize) -> usize {
+        let mut random = fastrand::Rng::with_seed(1);
+        let rows = (0..40_000).map(|_| (random.i64(0..keys) * 1_000_003, random.i64(0..9))).collect_vec();
+        let (key_column, values) = rows.iter().copied().unzip();
+        let input = Batch::new(vec![column::ints(key_column, None), column::ints(values, None)], rows.len());
+        let function = mr_expr::aggregate::call("sum", vec![Expr::column(1, DataType::Int)], false).unwrap();
+        let calls = vec![Call { function, inputs: vec![1], reads_states: false }];
+        let aggregation = Aggregation { keys: vec![0], key_types: vec![DataType::BigInt], calls };
+        let finest = FinestGroups::new(&aggregation, 4, memory, &test_task::task(Settings::default())).unwrap();
+        let states = test_task::run(Box::new(finest), input.chunks(BATCH_ROWS)).unwrap();
+        let pair = |state: &Vec<Value>| (state[0].as_int().unwrap(), state[1].as_int().unwrap());
+        assert_eq!(states.iter().map(pair).into_grouping_map().sum(), rows.into_iter().into_grouping_map().sum());
+        states.len()
+    }
+
+    #[test]
+    fn states_add_up_whether_it_groups_flushes_or_gives_up() {
+        assert_eq!(states(10, 1 << 30), UNGROUPED_ROWS + 10);
+        assert!((UNGROUPED_ROWS + 20..1000).contains(&states(10, 0)));
+        assert!(states(1_000_000, 1 << 30) > 39_700);
+    }
+}
