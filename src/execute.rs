@@ -137,7 +137,7 @@ fn run_jobs<'a>(context: &'a Context, statement: &mut Statement, stage: Stage) -
     rules::optimize(statement, context.warehouse, context.settings, context.environment)?;
     let (runner, chain) = match Runner::run_all(context, statement, &staging, true) {
         // Nothing has been delivered yet, so the statement can simply start again.
-        Err(error) if error.kind() == ErrorKind::MapJoinTooLarge => {
+        Err(error) if error.kind() == ErrorKind::MapJoinFailed => {
             statement.warnings.push(format!("{}; falling back to the reduce-side join", error.message()));
             Runner::run_all(context, statement, &stage(statement)?, false)?
         }

@@ -20,7 +20,7 @@ pub enum ErrorKind {
     /// The world failed: a disk, a network, a child process. Retry the task.
     Io,
     /// A map join's table outgrew its share of memory, or a bucket is out of order. Plan the statement without it.
-    MapJoinTooLarge,
+    MapJoinFailed,
     /// The user asked to stop. Leave quietly.
     Cancelled,
     /// A promise inside skep was broken. Report a bug.

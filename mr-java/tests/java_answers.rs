@@ -91,10 +91,10 @@ fn answer(question: &[&str]) -> Option<Vec<u8>> {
         ["format date", pattern, zone, millis] => {
             let millis: i64 = millis.parse().unwrap();
             let nanos = millis.rem_euclid(1000) as u32 * 1_000_000;
-            DatePattern::new(pattern).ok()?.format(millis.div_euclid(1000), nanos, &Zone::new_or_gmt(zone), &mut out);
+            DatePattern::new(pattern).ok()?.format(millis.div_euclid(1000), nanos, &Zone::new(zone).unwrap(), &mut out);
         }
         ["parse date", pattern, zone, text] => {
-            let millis = DatePattern::new(pattern).ok()?.parse(text.as_bytes(), &Zone::new_or_gmt(zone))?;
+            let millis = DatePattern::new(pattern).ok()?.parse(text.as_bytes(), &Zone::new(zone).unwrap())?;
             let nanos = millis.rem_euclid(1000) as u32 * 1_000_000;
             DatePattern::new("y-MM-dd HH:mm:ss.SSS").ok()?.format(
                 millis.div_euclid(1000),

@@ -73,13 +73,7 @@ impl Zone {
         from_database.unwrap_or_else(|| Self { id: UNNAMED.into(), periods: unroll(&rules) })
     }
 
-    /// `TimeZone.getTimeZone`: a region, a short id such as `PST`, or `GMT+8`. Anything else means GMT.
-    pub fn new_or_gmt(id: &str) -> Self {
-        let custom = || Some(Self::fixed_with_prefix("GMT", parse_offset(id.strip_prefix("GMT")?.as_bytes())?));
-        Self::named(id).or_else(custom).unwrap_or_else(|| Self::fixed("GMT", 0))
-    }
-
-    /// Refuses an unknown id. Also takes the offsets of `ZoneId.of`, such as `Z`, `+05:30` and `UTC-3`.
+    /// A region, a short id such as `PST`, or an offset such as `Z`, `+05:30` or `GMT-3`. Refuses any other.
     pub fn new(id: &str) -> Result<Self> {
         let with_prefix = |prefix| {
             let offset = parse_offset(id.strip_prefix(prefix)?.as_bytes())?;
@@ -228,13 +222,8 @@ mod tests {
             ("GMT-0330", -210),
             ("GMT+5:45", 345),
             ("Etc/GMT+8", -480),
-            ("GMT+24", 0),
-            ("UTC+8", 0),
-            ("+08:00", 0),
-            ("asia/tokyo", 0),
-            ("", 0),
         ] {
-            assert_eq!(Zone::new_or_gmt(id).offset_at(summer), minutes * 60, "{id}");
+            assert_eq!(Zone::new(id).unwrap().offset_at(summer), minutes * 60, "{id}");
         }
         assert!(SHORT_IDS.iter().all(|(id, _)| Zone::new(id).is_ok()));
         assert_eq!(Zone::new("UTC+8").unwrap().id(), "UTC+08:00");

@@ -75,7 +75,7 @@ impl InOrder<'_> {
         if last.is_some_and(|last| compare_rows(&last, 0, order, &batch, 0, order).is_gt())
             || (1..rows).any(|row| comparator.compare(row - 1, row).is_gt())
         {
-            return Err(Error::new(ErrorKind::MapJoinTooLarge, format!("{} is not sorted by its key", self.path)));
+            return Err(Error::new(ErrorKind::MapJoinFailed, format!("{} is not sorted by its key", self.path)));
         }
         drop(comparator);
         Ok(batch)

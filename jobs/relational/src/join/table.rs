@@ -35,11 +35,11 @@ enum Index {
 }
 
 impl JoinTable {
-    /// `input` must be compact. Fails with [`ErrorKind::MapJoinTooLarge`] once it takes more than `memory_limit` bytes.
+    /// `input` must be compact. Fails with [`ErrorKind::MapJoinFailed`] once it takes more than `memory_limit` bytes.
     pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, threads: usize, task: &Task) -> Result<Self> {
         let check = |memory: usize| match memory <= memory_limit {
             true => Ok(memory),
-            false => Err(Error::new(ErrorKind::MapJoinTooLarge, format!("its table passed {memory_limit} bytes"))),
+            false => Err(Error::new(ErrorKind::MapJoinFailed, format!("its table passed {memory_limit} bytes"))),
         };
         let side = &spec.buffered;
         let (mut batches, mut memory) = (vec![Batch::nulls(&side.types, 0)], 0);
@@ -54,7 +54,7 @@ impl JoinTable {
         }
         let count = batches.iter().map(Batch::rows).sum();
         if count >= ABSENT as usize / 2 {
-            return Err(Error::new(ErrorKind::MapJoinTooLarge, "its table passed two billion rows"));
+            return Err(Error::new(ErrorKind::MapJoinFailed, "its table passed two billion rows"));
         }
 
         let threads = threads::worthwhile(threads, count);
