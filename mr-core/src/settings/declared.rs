@@ -290,7 +290,7 @@ settings! {
     ENFORCE_NOT_NULL: bool = "hive.constraint.notnull.enforce", "true";
     /// Writes tabs, line ends and backslashes in the strings of a TRANSFORM as `\t`, `\n`, `\r` and `\\`, both ways.
     TRANSFORM_ESCAPES: bool = "hive.transform.escape.input", "false";
-    /// What ends a row in the text files that are read, instead of a line break. It is taken as typed.
+    /// What ends a row in the text files that are read, instead of a line break.
     RECORD_DELIMITER: String = "textinputformat.record.delimiter", "";
 
     // Jobs written by hand

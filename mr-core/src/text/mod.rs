@@ -18,8 +18,8 @@ pub use display::{
 pub use json::without_lone_surrogates;
 pub use mr_java::number::{parse_double, parse_float, write_double, write_float};
 pub use number::{
-    POWERS_OF_TEN, integer_range, parse_boolean, parse_decimal, parse_integer, write_boolean, write_decimal,
-    write_decimal_trimmed, write_integer,
+    POWERS_OF_TEN, has_digits_past, integer_range, parse_boolean, parse_decimal, parse_integer, split_exponent,
+    write_boolean, write_decimal, write_decimal_trimmed, write_integer,
 };
 pub use string::{decode_binary, fit_char, fit_varchar, read_base64, trim_spaces, write_base64, write_char};
 pub use time::{

@@ -210,6 +210,25 @@ pub(super) fn trim_fraction(out: &mut Vec<u8>) {
     out.pop_if(|byte| *byte == b'.');
 }
 
+/// A number's digits and point, and its exponent.
+pub fn split_exponent(number: &[u8]) -> (&[u8], i64) {
+    let Some(at) = number.iter().position(|byte| matches!(byte, b'e' | b'E')) else { return (number, 0) };
+    (&number[..at], parse_integer(mr_java::number::trim(&number[at + 1..])).unwrap_or(0))
+}
+
+/// Whether a number has any digit but 0 more than `scale` places after the point.
+#[inline]
+pub fn has_digits_past(number: &[u8], scale: u8) -> bool {
+    if number.iter().all(u8::is_ascii_digit) {
+        return false;
+    }
+    let (digits, exponent) = split_exponent(mr_java::number::trim(number));
+    let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
+    let Some(last) = digits.iter().rposition(|byte| matches!(byte, b'1'..=b'9')) else { return false };
+    let place = last as i64 - point as i64 + i64::from(last < point);
+    place.saturating_sub(exponent) > scale.into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

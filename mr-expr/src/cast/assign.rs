@@ -43,6 +43,7 @@ pub fn assign(value: Expr, to: &DataType, target: &Target) -> Result<Expr> {
 }
 
 pub(crate) fn declare(registry: &mut Registry) {
+    super::nested_text::declare(registry);
     let text = |expr: &Expr| expr.as_literal().map(|text| value_to_string(text, &DataType::String)).unwrap_or_default();
     registry
         .add(&[ASSIGN], "cast_for_column(a, name, is_partition)", "What an INSERT converts a value with.")
@@ -87,7 +88,7 @@ pub(crate) fn declare(registry: &mut Registry) {
         });
 }
 
-fn among_valid(rows: BooleanBuffer, column: &Column) -> BooleanBuffer {
+pub(super) fn among_valid(rows: BooleanBuffer, column: &Column) -> BooleanBuffer {
     column.nulls().map(|nulls| &rows & nulls.inner()).unwrap_or(rows)
 }
 

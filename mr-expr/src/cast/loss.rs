@@ -3,7 +3,7 @@
 use arrow_array::Array;
 use mr_core::DataType::{self, *};
 use mr_core::column::BooleanBuffer;
-use mr_core::text::{self, NANOS_PER_DAY};
+use mr_core::text::{self, NANOS_PER_DAY, has_digits_past, split_exponent};
 use mr_core::{Column, ColumnExt, Layout};
 use mr_java::number::trim;
 
@@ -200,25 +200,6 @@ fn ends_with_half_day(text: &[u8]) -> bool {
 fn rounded(text: &[u8]) -> Option<i128> {
     let is_huge = || text.iter().any(u8::is_ascii_digit) && text::parse_double(text).is_some_and(|n| n.abs() > 1e37);
     text::parse_decimal(text, DataType::MAX_PRECISION, 0).or_else(|| is_huge().then_some(i128::MAX))
-}
-
-/// A number's digits and point, and its exponent.
-fn split_exponent(number: &[u8]) -> (&[u8], i64) {
-    let Some(at) = number.iter().position(|byte| matches!(byte, b'e' | b'E')) else { return (number, 0) };
-    (&number[..at], text::parse_integer(trim(&number[at + 1..])).unwrap_or(0))
-}
-
-/// Whether a number has any digit but 0 more than `scale` places after the point.
-#[inline]
-fn has_digits_past(number: &[u8], scale: u8) -> bool {
-    if number.iter().all(u8::is_ascii_digit) {
-        return false;
-    }
-    let (digits, exponent) = split_exponent(trim(number));
-    let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len());
-    let Some(last) = digits.iter().rposition(|byte| matches!(byte, b'1'..=b'9')) else { return false };
-    let place = last as i64 - point as i64 + i64::from(last < point);
-    place.saturating_sub(exponent) > scale.into()
 }
 
 /// Whether `value` prints with other digits than the text that it was read from.

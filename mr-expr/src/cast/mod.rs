@@ -4,6 +4,7 @@
 pub(crate) mod assign;
 mod loss;
 mod nested;
+mod nested_text;
 mod number;
 mod text;
 mod time;

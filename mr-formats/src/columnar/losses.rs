@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use mr_core::report::Warning;
-use mr_core::text::{POWERS_OF_TEN, fit_char, quote_for_message, value_to_string};
+use mr_core::text::{NANOS_PER_DAY, POWERS_OF_TEN, fit_char, has_digits_past, quote_for_message, value_to_string};
 use mr_core::{Column, ColumnExt, DataType, Layout};
 
 use super::conversion::Stored;
@@ -64,6 +64,20 @@ impl TypeChange {
             (DataType::Double, DataType::Float) => {
                 let is_finite = |numbers: &Column, row| numbers.floats().value(row).is_finite();
                 note("so they are read as infinite", &|row| is_finite(values, row) && !is_finite(&changed, row));
+            }
+            (DataType::Decimal { scale: own, .. }, DataType::Decimal { scale, .. }) if own <= scale => {}
+            (_, DataType::Decimal { scale, .. }) if !from.is_integer() => {
+                let digits = evolve(values, from, &DataType::String, *is_orc);
+                note("so they are rounded", &|row| {
+                    changed.is_valid(row) && has_digits_past(digits.bytes().value(row), *scale)
+                });
+            }
+            (DataType::Int | DataType::BigInt, DataType::Float) | (DataType::BigInt, DataType::Double) => {
+                let (whole, near) = (values.ints(), changed.floats());
+                note("so they are rounded", &|row| near.value(row) as i128 != whole.value(row).into());
+            }
+            (DataType::Timestamp, DataType::Date) => {
+                note("so they lose their time", &|row| values.wides().value(row) % NANOS_PER_DAY != 0);
             }
             _ => {}
         }

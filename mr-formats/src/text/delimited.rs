@@ -3,12 +3,11 @@
 use memchr::memmem::Finder;
 use mr_core::column::Buffer;
 use mr_core::scan::FileFormat;
-use mr_core::text::delimited::property::{FIELD_SEPARATOR, IS_EXPORT, is_on};
+use mr_core::text::delimited::property::FIELD_SEPARATOR;
 use mr_core::text::delimited::{Encoder, FieldsBuilder, Syntax};
 use mr_core::{DataType, Error, Field, Result};
 
 use super::timestamps::with_timestamp_formats;
-use super::wide::WideSeparator;
 use super::{Cause, Dialect, EncodeRows, TextCode, text_format};
 use crate::Format;
 
@@ -19,13 +18,7 @@ pub const DELIMITED: Format = Format {
         "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
         &TextCode {
             dialect: |format, columns| Ok(Box::new(Delimited::new(format, columns)?)),
-            encoder: |format, columns| {
-                let encoder = Encoder::new(format, columns)?;
-                Ok(match WideSeparator::of(format, columns)? {
-                    Some(wide) => wide.encoder(encoder, is_on(format, IS_EXPORT)),
-                    None => boxed(encoder),
-                })
-            },
+            encoder: |format, columns| Ok(boxed(Encoder::new(format, columns)?)),
         },
     )
 };
@@ -37,9 +30,8 @@ pub const MULTI_DELIMITED: Format = Format {
         "org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe",
         &TextCode {
             dialect: |format, columns| {
-                let separator = Finder::new(long_separator(format)?).into_owned();
-                let delimited = Delimited::new(format, columns)?;
-                Ok(Box::new(Delimited { separator, is_long: true, wide: None, takes_rest: true, ..delimited }))
+                let long_separator = Some(Finder::new(long_separator(format)?).into_owned());
+                Ok(Box::new(Delimited { long_separator, ..Delimited::new(format, columns)? }))
             },
             encoder: |format, columns| {
                 Ok(boxed(Encoder::new(format, columns)?.with_separator(long_separator(format)?)))
@@ -77,26 +69,14 @@ fn long_separator(format: &FileFormat) -> Result<&[u8]> {
 struct Delimited {
     syntax: Syntax,
     width: usize,
-    separator: Finder<'static>,
-    /// Whether that is `MultiDelimitSerDe`'s, which cannot be escaped.
-    is_long: bool,
-    wide: Option<WideSeparator>,
-    /// Whether the last column takes the rest of the line.
-    takes_rest: bool,
+    /// `MultiDelimitSerDe`'s. It cannot be escaped, and the last column takes the rest of the line.
+    long_separator: Option<Finder<'static>>,
 }
 
 impl Delimited {
     fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
         let syntax = with_timestamp_formats(Syntax::new(format, columns)?, format)?;
-        let (width, wide) = (columns.len(), WideSeparator::of(format, columns)?);
-        Ok(Self {
-            separator: Finder::new(&syntax.separators[..1]).into_owned(),
-            is_long: false,
-            takes_rest: syntax.last_column_takes_rest || (wide.is_some() && width == 1),
-            syntax,
-            width,
-            wide,
-        })
+        Ok(Self { syntax, width: columns.len(), long_separator: None })
     }
 }
 
@@ -106,18 +86,17 @@ impl Dialect for Delimited {
     }
 
     fn is_delimited(&self, _: &Buffer) -> bool {
-        !self.is_long && self.wide.is_none()
+        self.long_separator.is_none() && self.syntax.wide[0].is_none()
     }
 
     fn split(&mut self, line: &[u8], fields: &mut FieldsBuilder) -> Result<Option<Cause>> {
-        let separator = self.wide.as_ref().and_then(|wide| wide.of_line(line)).unwrap_or(&self.separator);
-        let ends = separator.find_iter(line).filter(|&end| self.is_long || !self.syntax.escapes_next(&line[..end]));
-        let mut start = 0;
-        for end in ends.take(if self.takes_rest { self.width.saturating_sub(1) } else { usize::MAX }) {
-            fields.push(Some(&line[start..end]));
-            start = end + separator.needle().len();
+        match &self.long_separator {
+            Some(long) => {
+                let ends = long.find_iter(line).take(self.width.saturating_sub(1));
+                fields.push_between(line, ends, long.needle().len());
+            }
+            None => self.syntax.split_line(line, self.width, fields),
         }
-        fields.push(Some(&line[start..]));
         Ok(None)
     }
 

@@ -24,7 +24,7 @@ mod tests;
 mod timestamps;
 mod unsupported;
 mod untidy;
-mod wide;
+mod verbatim;
 mod writer;
 
 use std::collections::BTreeMap;
@@ -46,8 +46,15 @@ use writer::TextWriter;
 use crate::source::{Source, Split};
 use crate::{Format, FormatCode, FormatWriter};
 
-pub static FORMATS: &[Format] =
-    &[delimited::DELIMITED, delimited::MULTI_DELIMITED, delimited::LINES, csv::CSV, json::JSON, regex::REGEX];
+pub static FORMATS: &[Format] = &[
+    delimited::DELIMITED,
+    delimited::MULTI_DELIMITED,
+    delimited::LINES,
+    csv::CSV,
+    json::JSON,
+    regex::REGEX,
+    verbatim::VERBATIM,
+];
 
 const HEADER_LINES: &str = "skip.header.line.count";
 const FOOTER_LINES: &str = "skip.footer.line.count";
@@ -149,7 +156,7 @@ pub fn with_settings(mut format: FileFormat, settings: &Settings) -> FileFormat 
     }
     match settings.get(&settings::RECORD_DELIMITER).as_str() {
         "" => format,
-        delimiter => format.with(records::SESSION_DELIMITER, delimiter),
+        delimiter => format.with(records::SESSION_DELIMITER, &records::as_meant(delimiter)),
     }
 }
 

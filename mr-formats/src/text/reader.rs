@@ -6,7 +6,7 @@ use std::ops::Range;
 use mr_core::column::{Buffer, NullBuffer};
 use mr_core::report::Warning;
 use mr_core::scan::FileFormat;
-use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Span, Syntax, property};
+use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Flaw, Span, Syntax, property};
 use mr_core::{BATCH_ROWS, Column, Result};
 
 use super::blocks::{Block, Blocks};
@@ -109,7 +109,7 @@ pub struct TextReader<'a> {
     chunk: Range<usize>,
     notes: Notes<'a>,
     spans: Vec<Span>,
-    rejects: Vec<Span>,
+    rejects: Vec<(Span, Flaw)>,
 }
 
 impl<'a> TextReader<'a> {
@@ -240,7 +240,7 @@ impl Source for TextReader<'_> {
         self.rows.fields.spans(stored, self.chunk.clone(), picked, &mut self.spans);
         let mut parser = ColumnParser::new(self.rows.data(), &self.syntax, &mut self.rejects);
         let column = self.dialect.parse(&mut parser, &self.spans, &self.split.scan.stored_columns[stored].data_type);
-        self.rejects.drain(..).for_each(|span| self.notes.reject(&self.rows, stored, span));
+        self.rejects.drain(..).for_each(|(span, flaw)| self.notes.reject(&self.rows, stored, span, flaw));
         Ok(column)
     }
 

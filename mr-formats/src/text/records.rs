@@ -28,6 +28,16 @@ pub enum Records {
     Delimited(Box<Finder<'static>>),
 }
 
+/// SET takes its value as typed, and so offers no way to type a line break. Hive then finds no end of a row at all.
+pub fn as_meant(typed: &str) -> String {
+    let quoted = ['\'', '"'].iter().find_map(|&quote| typed.strip_prefix(quote)?.strip_suffix(quote));
+    let text = quoted.unwrap_or(typed).replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t");
+    (0..b' ').fold(text, |text, code| {
+        let control = char::from(code).to_string();
+        text.replace(&format!("\\{code:03o}"), &control).replace(&format!("\\u{code:04x}"), &control)
+    })
+}
+
 /// The table's delimiter, or else the session's.
 pub fn delimiter(format: &FileFormat) -> Option<&str> {
     format.property(ROW_SEPARATOR).or(format.property(SESSION_DELIMITER)).filter(|delimiter| !delimiter.is_empty())

@@ -1,7 +1,7 @@
 //! `RegexSerDe`: one column for each group of a pattern that must match the whole line. It cannot write.
 
 use mr_core::scan::FileFormat;
-use mr_core::text::delimited::{FieldsBuilder, Syntax};
+use mr_core::text::delimited::{FieldsBuilder, Flaw, Syntax};
 use mr_core::{Error, Field, Result};
 use mr_java::regex::{Groups, Regex};
 
@@ -73,7 +73,7 @@ impl Dialect for Pattern {
         for (column, &is_integer) in self.is_integer.iter().enumerate() {
             let group = self.groups.get(column + 1, line);
             let has_fraction = is_integer && group.is_some_and(|text| text.contains(&b'.'));
-            cause = cause.or(has_fraction.then_some(Cause::Unreadable(column)));
+            cause = cause.or(has_fraction.then_some(Cause::Value(column, Flaw::Unread)));
             fields.push(group.filter(|_| !has_fraction));
         }
         Ok(cause)

@@ -68,9 +68,9 @@ impl Binder<'_> {
 /// The arguments in which a separator shifts nothing by accident: the last, and those that spell one out, as
 /// `concat_ws('\t', a, b)` does.
 fn args_with_fields(args: &[Expr], format: &FileFormat) -> Result<Vec<usize>> {
-    let separator = Syntax::new(format, &[])?.separators[0];
-    let mut spells_it =
-        |expr: &Expr| matches!(expr.as_literal(), Some(Value::Bytes(text)) if text.contains(&separator));
+    let syntax = Syntax::new(format, &[])?;
+    let has_separator = |text: &[u8]| text.windows(syntax.separator(0).len()).any(|part| part == syntax.separator(0));
+    let mut spells_it = |expr: &Expr| matches!(expr.as_literal(), Some(Value::Bytes(text)) if has_separator(text));
     Ok((0..args.len()).filter(|&at| at + 1 == args.len() || args[at].any(&mut spells_it)).collect())
 }
 

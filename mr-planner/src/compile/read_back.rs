@@ -44,8 +44,10 @@ pub(super) fn as_read_back(value: Expr, position: usize, table: &Table) -> Resul
                 format!("values that are the text for NULL, {null}, become NULL"),
             )
         }
-        (_, Some(_), DataType::Array(item)) if !item.is_nested() => {
-            (is_lone_blank(&value)?, "arrays of one NULL or empty item lose that item".into())
+        (_, Some(_), _) if data_type.is_nested() => {
+            let twin = Expr::literal(null_twin(format, &DataType::String).unwrap_or(Value::Null), DataType::String);
+            let change = "values lose a part that is the text for NULL, or that stands alone and is NULL or empty";
+            (call("changes_in_text", vec![value.clone(), twin])?, change.into())
         }
         _ if format.name == "csv" => {
             (call("isnull", vec![value.clone()])?, "CSV has no NULL, so NULL becomes ''".into())
@@ -63,15 +65,6 @@ pub(super) fn as_read_back(value: Expr, position: usize, table: &Table) -> Resul
 
 fn text(text: &str) -> Expr {
     Expr::literal(text.into(), DataType::String)
-}
-
-/// Whether an array is written just as an empty array or NULL is.
-fn is_lone_blank(array: &Expr) -> Result<Expr> {
-    let int = |value| Expr::literal(Value::Int(value), DataType::Int);
-    let first = call("index", vec![array.clone(), int(0)])?;
-    let is_empty = first.data_type.is_text().then(|| call("=", vec![first.clone(), text("")])).transpose()?;
-    let is_blank = Expr::or(is_empty.into_iter().chain([call("isnull", vec![first])?]));
-    Ok(Expr::and([call("=", vec![call("size", vec![array.clone()])?, int(1)])?, is_blank]))
 }
 
 /// Whether every value of the type, other than a [`null_twin`], is sure to read back as it was written.

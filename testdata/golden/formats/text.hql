@@ -45,5 +45,5 @@ select get_json_object(j, '$.名前.姓'), get_json_object(j, '$.a@b'), get_json
 from (select '{"名前": {"姓": "cut \\ud83d"}, "a": 1, "a@b": 2}, more' j) docs lateral view json_tuple(j, '名前') t as name;
 
 -- Properties that skep would not obey are refused.
-create table lists (items array<string>) row format delimited collection items terminated by '、';
+create table escaped (word string) row format delimited fields terminated by ',' escaped by '、';
 alter table people set serdeproperties ('mapping.photo'='image');

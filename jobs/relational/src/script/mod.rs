@@ -9,6 +9,7 @@ mod escape;
 mod tests;
 
 use mr_core::column::Buffer;
+use mr_core::report::Warning;
 use mr_core::scan::FileFormat;
 use mr_core::task::{Flow, Task, TaskInput};
 use mr_core::text::delimited::{Decoder, Encoder};
@@ -42,7 +43,11 @@ pub fn operator(spec: &ScriptSpec, task: &Task) -> Result<Box<dyn Operator>> {
     let encoder = Encoder::new(&spec.input_format, &inputs)?.for_script(&spec.inputs_with_fields);
     Ok(Box::new(Script {
         encoder: if spec.nested_as_json { encoder.with_nested_as_json() } else { encoder },
-        output: Output { decoder: Decoder::new(&spec.output_format, &spec.output_columns)?, escapes: spec.escapes },
+        output: Output {
+            decoder: Decoder::new(&spec.output_format, &spec.output_columns)?,
+            escapes: spec.escapes,
+            task: task.clone(),
+        },
         process: None,
         input: None,
         runs_for_each_file: None,
@@ -66,11 +71,20 @@ struct Script {
 struct Output {
     decoder: Decoder,
     escapes: bool,
+    task: Task,
 }
 
 impl Output {
     fn pass_on(&mut self, lines: Vec<u8>, next: Next) -> Result<Flow> {
         let batch = self.decoder.decode(&Buffer::from_vec(lines));
+        if let count @ 1.. = self.decoder.lines_with_dropped_fields() as u64 {
+            let message = format!(
+                "TRANSFORM's script writes more fields than the {} in AS, so the last are dropped",
+                batch.width()
+            );
+            let fix = "name a column for each; for values that hold tabs, set hive.transform.escape.input=true".into();
+            self.task.warn(Warning { cause: message.clone(), message, fix, count });
+        }
         next(if self.escapes { escape::remove(&batch) } else { batch })
     }
 }

@@ -3,13 +3,15 @@
 //! A quick parser goes over all rows first and leaves a mask of those it could not read. Only these are compared with
 //! the text for NULL, and only what is left after that reaches the full parser.
 
+use std::ops::Range;
+
 use super::numbers::{self, Decimals};
 use super::quick::GROUP;
 use super::{Span, Syntax, quick};
 use crate::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer, ViewBuilder};
 use crate::text::{
-    decode_binary, fit_char, fit_varchar, integer_range, parse_boolean, parse_date, parse_decimal, parse_double,
-    parse_float, parse_integer, parse_interval_day_time, parse_interval_year_month, parse_timestamp,
+    decode_binary, fit_char, fit_varchar, has_digits_past, integer_range, parse_boolean, parse_date, parse_decimal,
+    parse_double, parse_float, parse_integer, parse_interval_day_time, parse_interval_year_month, parse_timestamp,
 };
 use crate::vector::{gather_bits, widest};
 use crate::{Column, DataType};
@@ -23,15 +25,40 @@ type KeptLength<'a> = &'a dyn Fn(&[u8]) -> usize;
 pub struct ColumnParser<'a> {
     pub block: &'a Buffer,
     pub syntax: &'a Syntax,
-    /// Gains the fields that became NULL although they were neither empty nor the text for NULL, and those that were
-    /// hardly read as they were meant: an integer with a fraction, a date that does not start with four digits.
-    pub rejects: &'a mut Vec<Span>,
-    is_doubtful: fn(&[u8]) -> bool,
+    /// Gains the fields that were hardly read as they were meant.
+    pub rejects: &'a mut Vec<(Span, Flaw)>,
+    /// What a value of the type at hand may lose, although it is read.
+    suspected: Option<Flaw>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// It became NULL, although it was neither empty nor the text for NULL.
+    Unread,
+    /// An integer has one.
+    Fraction,
+    /// A DECIMAL has digits past this scale.
+    Rounded(u8),
+    /// A date does not start with four digits.
+    ShortYear,
+    /// It is longer than its CHAR or VARCHAR.
+    Cut,
+}
+
+impl Flaw {
+    fn shows_in(self, text: &[u8]) -> bool {
+        match self {
+            Self::Fraction => has_digits_past(text, 0),
+            Self::Rounded(scale) => has_digits_past(text, scale),
+            Self::ShortYear => text.trim_ascii_start().iter().take(4).any(|&byte| byte == b'-'),
+            Self::Unread | Self::Cut => false,
+        }
+    }
 }
 
 impl<'a> ColumnParser<'a> {
-    pub fn new(block: &'a Buffer, syntax: &'a Syntax, rejects: &'a mut Vec<Span>) -> Self {
-        Self { block, syntax, rejects, is_doubtful: |_| false }
+    pub fn new(block: &'a Buffer, syntax: &'a Syntax, rejects: &'a mut Vec<(Span, Flaw)>) -> Self {
+        Self { block, syntax, rejects, suspected: None }
     }
 
     pub fn parse(&mut self, spans: &[Span], data_type: &DataType) -> Column {
@@ -45,10 +72,11 @@ impl<'a> ColumnParser<'a> {
         let ints = |(values, nulls)| column::ints(values, nulls);
         let floats = |(values, nulls)| column::floats(values, nulls);
         let wides = |(values, nulls)| column::wides(values, nulls);
-        self.is_doubtful = match data_type {
-            _ if data_type.is_integer() => has_fraction,
-            Date | Timestamp if syntax.timestamp_parser.is_none() => has_short_year,
-            _ => |_| false,
+        self.suspected = match *data_type {
+            _ if data_type.is_integer() => Some(Flaw::Fraction),
+            Decimal { scale, .. } => Some(Flaw::Rounded(scale)),
+            Date | Timestamp if syntax.timestamp_parser.is_none() => Some(Flaw::ShortYear),
+            _ => None,
         };
         match *data_type {
             Void => column::nulls(data_type, spans.len()),
@@ -75,7 +103,9 @@ impl<'a> ColumnParser<'a> {
             }),
             IntervalYearMonth => ints(self.slowly(spans, &parse_interval_year_month)),
             IntervalDayTime => wides(self.slowly(spans, &parse_interval_day_time)),
-            Binary if !syntax.has_raw_binary => self.copied(spans, &decode_binary),
+            Binary if !syntax.has_raw_binary => {
+                copied(self.block, syntax, spans, &mut |_, text, out| decode_binary(text, out))
+            }
             String | Binary => self.strings(spans, None),
             Char(length) => self.strings(spans, Some(&|text| fit_char(text, length).len())),
             Varchar(length) => self.strings(spans, Some(&|text| fit_varchar(text, length).len())),
@@ -140,9 +170,11 @@ impl<'a> ColumnParser<'a> {
             for row in set_bits(open & !nulls.among(spans, open)) {
                 let text = &self.block[spans[row].range()];
                 let parsed = full(text);
-                if !text.is_empty() && (parsed.is_none() || (self.is_doubtful)(text)) {
-                    self.rejects.push(spans[row]);
-                }
+                let flaw = match parsed {
+                    Some(_) => self.suspected.filter(|flaw| flaw.shows_in(text)),
+                    None => (!text.is_empty()).then_some(Flaw::Unread),
+                };
+                self.rejects.extend(flaw.map(|flaw| (spans[row], flaw)));
                 if let Some(value) = parsed {
                     (values[row], *valid) = (value, *valid | 1 << row);
                 }
@@ -166,48 +198,51 @@ impl<'a> ColumnParser<'a> {
         null_buffer(valid.collect(), spans.len())
     }
 
-    fn strings(&self, spans: &[Span], fit: Option<KeptLength>) -> Column {
-        let data = self.block.as_slice();
-        let nulls = self.nulls(spans);
+    fn strings(&mut self, spans: &[Span], fit: Option<KeptLength>) -> Column {
+        let (block, syntax, nulls) = (self.block, self.syntax, self.nulls(spans));
+        let (data, rejects) = (block.as_slice(), &mut *self.rejects);
         let is_valid = |row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-        if let Some(escape) = self.syntax.escape
+        let mut kept_length = |row: usize, text: &[u8]| {
+            let length = fit.map_or(text.len(), |fit| fit(text));
+            if text[length..].iter().any(|&byte| byte != b' ') && is_valid(row) {
+                rejects.push((spans[row], Flaw::Cut));
+            }
+            length
+        };
+        if let Some(escape) = syntax.escape
             && (0..spans.len()).any(|row| is_valid(row) && data[spans[row].range()].contains(&escape))
         {
-            return self.copied(spans, &|text, out| {
+            return copied(block, syntax, spans, &mut |row, text, out| {
                 let start = out.len();
                 unescape(text, escape, out);
-                out.truncate(fit.map_or(out.len(), |fit| start + fit(&out[start..])));
+                out.truncate(start + kept_length(row, &out[start..]));
             });
         }
-        let mut views = ViewBuilder::new(self.block, spans.len());
+        let mut views = ViewBuilder::new(block, spans.len());
         let ranges = spans.iter().map(|span| span.range());
+        let fitted = |(row, range): (_, Range<usize>)| range.start..range.start + kept_length(row, &data[range]);
         match fit {
             None => views.extend(ranges),
-            Some(fit) => views.extend(ranges.map(|range| range.start..range.start + fit(&data[range]))),
+            Some(_) => views.extend(ranges.enumerate().map(fitted)),
         }
         views.finish(nulls)
     }
+}
 
-    fn copied(&self, spans: &[Span], write: &dyn Fn(&[u8], &mut Vec<u8>)) -> Column {
-        let nulls = NullTest::new(self.block, self.syntax);
-        let mut values = BytesBuilder::with_capacity(spans.len());
-        for &span in spans {
-            values.push_with(|out| (!nulls.is_null(span)).then(|| write(&self.block[span.range()], out)).is_some());
-        }
-        values.finish()
+/// Takes a row and its field, and appends the value.
+type Rewrite<'a> = &'a mut dyn FnMut(usize, &[u8], &mut Vec<u8>);
+
+fn copied(block: &Buffer, syntax: &Syntax, spans: &[Span], write: Rewrite) -> Column {
+    let nulls = NullTest::new(block, syntax);
+    let mut values = BytesBuilder::with_capacity(spans.len());
+    for (row, &span) in spans.iter().enumerate() {
+        values.push_with(|out| (!nulls.is_null(span)).then(|| write(row, &block[span.range()], out)).is_some());
     }
+    values.finish()
 }
 
 fn by_group<T: Default>(parse: impl Fn(&[u8], Span) -> Option<(T, bool)>) -> impl Fn(&[u8], &[Span], &mut [T]) -> u64 {
     move |data, spans, values| quick::each(spans, values, |span| parse(data, span))
-}
-
-fn has_fraction(text: &[u8]) -> bool {
-    text.iter().skip_while(|&&byte| byte != b'.').any(|byte| (b'1'..=b'9').contains(byte))
-}
-
-fn has_short_year(text: &[u8]) -> bool {
-    text.trim_ascii_start().iter().take(4).any(|&byte| byte == b'-')
 }
 
 /// Tells NULL fields, with one load and no branch for the usual short spellings.

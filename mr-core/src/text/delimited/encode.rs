@@ -16,7 +16,7 @@ use crate::{Batch, Column, ColumnExt, DataType, Error, Field, Result};
 pub struct Encoder {
     syntax: Syntax,
     columns: Vec<Field>,
-    /// Between fields: one byte, but for `MultiDelimitSerDe`.
+    /// Between fields: one byte, but for a character outside ASCII and for `MultiDelimitSerDe`.
     separator: Vec<u8>,
     /// The bytes that end a row. A table with a delimiter of its own has none, and its writer checks for that.
     line_breaks: &'static [u8],
@@ -40,7 +40,7 @@ struct Unwritable(Vec<u8>);
 impl Encoder {
     pub fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
         let syntax = Syntax::new(format, columns)?;
-        let separator = vec![syntax.separators[0]];
+        let separator = syntax.separator(0).to_vec();
         let line_breaks = if format.property(property::ROW_SEPARATOR).is_some() { &b""[..] } else { b"\r\n" };
         let reader = if property::is_on(format, property::IS_EXPORT) { Reader::Unknown } else { Reader::Table };
         if reader == Reader::Table && columns.len() > 1 && line_breaks.contains(&separator[0]) {
@@ -69,7 +69,8 @@ impl Encoder {
     }
 
     /// Puts several bytes between fields.
-    pub fn with_separator(self, separator: &[u8]) -> Self {
+    pub fn with_separator(mut self, separator: &[u8]) -> Self {
+        self.syntax.wide[0] = None;
         Self { separator: separator.into(), ..self }
     }
 
@@ -104,6 +105,7 @@ impl Encoder {
     fn encode_with_care(&self, batch: &Batch, out: &mut Vec<u8>) -> Result<()> {
         let mut enclosing = vec![];
         for row in 0..batch.rows() {
+            let line = out.len();
             for (position, (column, field)) in batch.columns().iter().zip(&self.columns).enumerate() {
                 let is_last = position + 1 == batch.width();
                 enclosing.clear();
@@ -117,12 +119,21 @@ impl Encoder {
                 let end = out.len();
                 out.extend_from_slice(if is_last { &[] } else { &self.separator });
                 let ends_early = self.separator.len() > 1
+                    && !has_fields
                     && memchr::memmem::find(&out[start..], &self.separator).is_some_and(|at| start + at < end);
                 match written {
                     Err(Unwritable(value)) => return Err(self.refuse(field, &value)),
                     Ok(()) if ends_early && self.is_checked() => return Err(self.refuse(field, &out[start..end])),
                     Ok(()) => {}
                 }
+            }
+            if self.reader == Reader::Table && self.syntax.wide_at(0).is_some_and(|wide| wide.shows_byte(&out[line..]))
+            {
+                let (line, byte) = (quote_for_message(&out[line..]), quote_for_message(&self.syntax.separators[..1]));
+                return Err(Error::data(format!(
+                    "the row {line} holds {byte}, which Hive takes for this table's separator"
+                ))
+                .with_help("choose a separator in ASCII, or store as ORC"));
             }
             out.push(b'\n');
         }
@@ -153,28 +164,47 @@ impl Encoder {
             return self.protect(start, true, enclosing, out);
         }
 
-        let separator = self.syntax.separators[level];
         let parts = if let DataType::Struct(fields) = data_type { 0..fields.len() } else { item_range(column, row) };
-        enclosing.push(separator);
+        let outer = enclosing.len();
+        enclosing.extend(self.narrow_separator(level));
         for part in parts.clone() {
-            out.extend((part > parts.start).then_some(separator));
+            if part > parts.start {
+                out.extend_from_slice(self.syntax.separator(level));
+            }
+            let start = out.len();
             match data_type {
                 DataType::Struct(fields) => {
                     self.write(column.structs().column(part), row, &fields[part].data_type, level + 1, enclosing, out)?;
                 }
                 DataType::Map(key_type, value_type) => {
-                    let entries = column.lists().values().structs();
-                    enclosing.push(self.syntax.separators[level + 1]);
+                    let (entries, around_entry) = (column.lists().values().structs(), enclosing.len());
+                    enclosing.extend(self.narrow_separator(level + 1));
                     self.write(entries.column(0), part, key_type, level + 2, enclosing, out)?;
-                    out.extend(enclosing.pop());
+                    enclosing.truncate(around_entry);
+                    let key = out.len() - start;
+                    out.extend_from_slice(self.syntax.separator(level + 1));
                     self.write(entries.column(1), part, value_type, level + 2, enclosing, out)?;
+                    self.check_wide(level + 1, &out[start..], key)?;
                 }
                 DataType::Array(item) => self.write(column.lists().values(), part, item, level + 1, enclosing, out)?,
                 _ => unreachable!("{data_type} is not nested"),
             }
+            self.check_wide(level, &out[start..], out.len() - start)?;
         }
-        enclosing.pop();
+        enclosing.truncate(outer);
         Ok(())
+    }
+
+    fn narrow_separator(&self, level: usize) -> Option<u8> {
+        self.syntax.wide_at(level).is_none().then(|| self.syntax.separators[level])
+    }
+
+    /// Fails if a separator outside ASCII would cut `text` anywhere but after `length` bytes.
+    #[inline]
+    fn check_wide(&self, level: usize, text: &[u8], length: usize) -> Result<(), Unwritable> {
+        let Some(wide) = self.syntax.wide_at(level).filter(|_| self.is_checked()) else { return Ok(()) };
+        let is_cut = wide.shows_byte(text) || memchr::memmem::find(&text[..length], wide.character()).is_some();
+        if is_cut { Err(Unwritable(text.to_vec())) } else { Ok(()) }
     }
 
     /// Escapes or checks the value that `out` holds from `start` on. Only text is unescaped when read.
@@ -218,7 +248,7 @@ impl Encoder {
         }
         Error::data(format!("column {name}: {value} holds {what}, so it would not read back from delimited text"))
             .with_help(match self.syntax.escape {
-                None if self.separator.len() == 1 => {
+                None if self.separator.len() == 1 && self.syntax.wide.iter().all(Option::is_none) => {
                     "add ESCAPED BY '\\\\' to the row format, store as ORC, or remove it with regexp_replace"
                 }
                 _ => "choose another separator, or store as ORC",

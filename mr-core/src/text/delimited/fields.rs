@@ -293,6 +293,16 @@ impl<'a> FieldsBuilder<'a> {
         }
     }
 
+    /// Adds the fields of a line that has separators of `length` bytes at `ends`.
+    pub fn push_between(&mut self, line: &[u8], ends: impl Iterator<Item = usize>, length: usize) {
+        let mut start = 0;
+        for end in ends {
+            self.push(Some(&line[start..end]));
+            start = end + length;
+        }
+        self.push(Some(&line[start..]));
+    }
+
     /// Drops the fields beyond the width, and makes up the rest as missing.
     #[inline]
     pub fn end_row(&mut self) {

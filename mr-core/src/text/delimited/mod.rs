@@ -17,12 +17,14 @@ mod scan;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod wide;
 
-pub use columns::ColumnParser;
+pub use columns::{ColumnParser, Flaw};
 pub use encode::Encoder;
 pub use fields::{Fields, FieldsBuilder, OddRow, Span};
 pub use nested::{Duplicates, map_column};
 pub use syntax::{Syntax, property};
+pub use wide::WideSeparator;
 
 use crate::column::Buffer;
 use crate::scan::FileFormat;
@@ -42,7 +44,7 @@ impl Decoder {
 
     /// `block` holds whole lines, less than 2 GB of them. The last one may lack its line end.
     pub fn decode(&mut self, block: &Buffer) -> Batch {
-        self.fields.split(block, &self.syntax, self.columns.len());
+        let block = &self.split(block);
         let rows = self.fields.rows();
         let (mut spans, mut rejects) = (vec![], vec![]);
         let mut parser = ColumnParser::new(block, &self.syntax, &mut rejects);
@@ -51,5 +53,27 @@ impl Decoder {
             parser.parse(&spans, &column.data_type)
         });
         Batch::new(columns.collect(), rows)
+    }
+
+    /// How many of the latest block's lines had more fields than there are columns.
+    pub fn lines_with_dropped_fields(&self) -> usize {
+        self.fields.odd_rows().iter().filter(|odd| odd.fields as usize > self.columns.len()).count()
+    }
+
+    /// Finds the fields, and returns what they point into.
+    fn split(&mut self, block: &Buffer) -> Buffer {
+        let Self { syntax, columns, fields } = self;
+        if syntax.wide[0].is_none() {
+            fields.split(block, syntax, columns.len());
+            return block.clone();
+        }
+        fields.split_lines(block);
+        let lines: Vec<_> = (0..fields.rows()).map(|row| &block[fields.span(row, 0).range()]).collect();
+        let mut copies = FieldsBuilder::new(fields, columns.len(), block.len());
+        for line in lines {
+            syntax.split_line(line, columns.len(), &mut copies);
+            copies.end_row();
+        }
+        copies.finish()
     }
 }

@@ -1,6 +1,7 @@
 //! Arrays, maps and structs: their spans are cut into smaller spans, which are parsed as columns of their own.
 
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use arrow_array::Array;
 use arrow_buffer::OffsetBuffer;
@@ -16,7 +17,7 @@ pub enum Duplicates {
     KeepLast,
 }
 
-impl ColumnParser<'_> {
+impl<'a> ColumnParser<'a> {
     pub(super) fn array(&mut self, spans: &[Span], item_type: &DataType, level: usize) -> Column {
         let nulls = self.nulls(spans);
         let (offsets, items) = self.items(spans, nulls.as_ref(), level);
@@ -26,7 +27,8 @@ impl ColumnParser<'_> {
     pub(super) fn map(&mut self, spans: &[Span], key_type: &DataType, value_type: &DataType, level: usize) -> Column {
         let nulls = self.nulls(spans);
         let (offsets, entries) = self.items(spans, nulls.as_ref(), level);
-        let (keys, values): (Vec<_>, Vec<_>) = entries.iter().map(|&entry| self.cut(entry, level + 1)).unzip();
+        let (keys, values): (Vec<_>, Vec<_>) =
+            entries.iter().map(|&entry| self.cut(entry, self.separator(entry, level + 1))).unzip();
         let (keys, values) = (self.parse_at(&keys, key_type, level + 2), self.parse_at(&values, value_type, level + 2));
         map_column(&offsets, &keys, &values, nulls, Duplicates::KeepFirst)
     }
@@ -34,10 +36,11 @@ impl ColumnParser<'_> {
     pub(super) fn structure(&mut self, spans: &[Span], fields: &[Field], level: usize) -> Column {
         let nulls = self.nulls(spans);
         let mut rests = without_nulls(spans, nulls.as_ref());
+        let separators: Vec<_> = rests.iter().map(|&span| self.separator(span, level)).collect();
         let columns = fields.iter().enumerate().map(|(position, field)| {
             let mut firsts = std::mem::take(&mut rests);
             if !(self.syntax.last_column_takes_rest && position + 1 == fields.len()) {
-                (firsts, rests) = firsts.iter().map(|&rest| self.cut(rest, level)).unzip();
+                (firsts, rests) = firsts.iter().zip(&separators).map(|(&rest, at)| self.cut(rest, at)).unzip();
             }
             self.parse_at(&firsts, &field.data_type, level + 1)
         });
@@ -48,11 +51,11 @@ impl ColumnParser<'_> {
     fn items(&self, spans: &[Span], nulls: Option<&NullBuffer>, level: usize) -> (OffsetBuffer<i32>, Vec<Span>) {
         let mut items = vec![];
         let counts = without_nulls(spans, nulls).into_iter().map(|span| {
-            let before = items.len();
+            let (before, separator) = (items.len(), self.separator(span, level));
             let mut rest = if span.length == 0 { Span::MISSING } else { span };
             while !rest.is_missing() {
                 let item;
-                (item, rest) = self.cut(rest, level);
+                (item, rest) = self.cut(rest, separator);
                 items.push(item);
             }
             items.len() - before
@@ -60,13 +63,18 @@ impl ColumnParser<'_> {
         (OffsetBuffer::from_lengths(counts), items)
     }
 
-    /// What comes before and after the first separator of a level. Without one, the second part is missing.
+    /// What separates the parts of this value.
     #[inline]
-    fn cut(&self, span: Span, level: usize) -> (Span, Span) {
-        let (range, separator) = (span.range(), self.syntax.separators[level]);
-        let text = &self.block[range.clone()];
-        match (0..text.len()).find(|&at| text[at] == separator && !self.syntax.escapes_next(&text[..at])) {
-            Some(at) => (Span::new(range.start..range.start + at), Span::new(range.start + at + 1..range.end)),
+    fn separator(&self, span: Span, level: usize) -> &'a [u8] {
+        self.syntax.separator_in(&self.block[span.range()], level)
+    }
+
+    /// What comes before and after the first separator. Without one, the second part is missing.
+    #[inline]
+    fn cut(&self, span: Span, separator: &[u8]) -> (Span, Span) {
+        let Range { start, end } = span.range();
+        match self.syntax.find(&self.block[start..end], separator) {
+            Some(at) => (Span::new(start..start + at), Span::new(start + at + separator.len()..end)),
             None => (span, Span::MISSING),
         }
     }

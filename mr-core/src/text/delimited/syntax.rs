@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::{FieldsBuilder, WideSeparator};
 use crate::scan::FileFormat;
 use crate::{DataType, Error, Field, Result};
 
@@ -41,6 +42,8 @@ pub type TimestampParser = Arc<dyn Fn(&[u8]) -> Option<i128> + Send + Sync>;
 pub struct Syntax {
     /// By depth: between fields, between items, after a map's key, and so on.
     pub separators: Vec<u8>,
+    /// By depth too, for those that were declared outside ASCII.
+    pub wide: [Option<WideSeparator>; 3],
     pub escape: Option<u8>,
     /// The text that stands for NULL.
     pub null: Option<Vec<u8>>,
@@ -59,21 +62,17 @@ impl Syntax {
     pub fn new(format: &FileFormat, columns: &[Field]) -> Result<Self> {
         use property::*;
         let is_set = |name| is_on(format, name);
-        let byte = |names: &[&str], default| {
-            names.iter().find_map(|name| format.property(name)).and_then(to_byte).unwrap_or(default)
-        };
-        let declared = [
-            byte(&[FIELD_SEPARATOR, OLD_FIELD_SEPARATOR], 1),
-            byte(&[ITEM_SEPARATOR, OLD_ITEM_SEPARATOR], 2),
-            byte(&[KEY_SEPARATOR], 3),
-        ];
+        let declared =
+            [&[FIELD_SEPARATOR, OLD_FIELD_SEPARATOR][..], &[ITEM_SEPARATOR, OLD_ITEM_SEPARATOR], &[KEY_SEPARATOR]]
+                .map(|names| names.iter().find_map(|name| format.property(name)));
+        let bytes = declared.iter().zip(1..).map(|(text, default)| text.and_then(to_byte).unwrap_or(default));
         let deeper = (4..=8).chain([11]).chain(14..=26).chain(28..=31).chain(128..=255);
         let levels = match () {
             () if is_set(ALL_LEVELS) => usize::MAX,
             () if is_set(MORE_LEVELS) => 24,
             () => 8,
         };
-        let separators: Vec<u8> = declared.into_iter().chain(deeper).take(levels).collect();
+        let separators: Vec<u8> = bytes.chain(deeper).take(levels).collect();
 
         if let Some(column) = columns.iter().find(|column| depth(&column.data_type) >= separators.len()) {
             let (name, levels) = (&column.name, separators.len() - 1);
@@ -83,6 +82,7 @@ impl Syntax {
         Self::check_line_separator(format)?;
         Ok(Self {
             separators,
+            wide: declared.map(|text| text.and_then(WideSeparator::new)),
             escape: format.property(ESCAPE).map(|value| to_byte(value).unwrap_or(b'\\')),
             null: Some(format.property(NULL).unwrap_or("\\N").into()),
             last_column_takes_rest: is_set(LAST_COLUMN_TAKES_REST),
@@ -106,6 +106,7 @@ impl Syntax {
     pub fn plain(separator: u8) -> Self {
         Self {
             separators: vec![separator],
+            wide: Default::default(),
             escape: None,
             null: None,
             last_column_takes_rest: false,
@@ -114,6 +115,42 @@ impl Syntax {
             skips_empty_lines: false,
             timestamp_parser: None,
         }
+    }
+
+    pub(super) fn wide_at(&self, level: usize) -> Option<&WideSeparator> {
+        self.wide.get(level)?.as_ref()
+    }
+
+    /// The separator of a level, as it is written.
+    pub fn separator(&self, level: usize) -> &[u8] {
+        self.wide_at(level).map_or(&self.separators[level..=level], WideSeparator::character)
+    }
+
+    /// What separates the parts of this line or value.
+    #[inline]
+    pub(super) fn separator_in(&self, text: &[u8], level: usize) -> &[u8] {
+        self.wide_at(level).map_or(&self.separators[level..=level], |wide| wide.of(text))
+    }
+
+    /// The first `separator` that is not escaped.
+    #[inline]
+    pub(super) fn find(&self, text: &[u8], separator: &[u8]) -> Option<usize> {
+        let (first, is_whole) = (separator[0], |at: usize| separator.len() == 1 || text[at..].starts_with(separator));
+        (0..text.len()).find(|&at| text[at] == first && is_whole(at) && !self.escapes_next(&text[..at]))
+    }
+
+    /// Copies the fields of a line that [`super::Fields::split`] cannot take.
+    pub fn split_line(&self, line: &[u8], width: usize, fields: &mut FieldsBuilder) {
+        // With one column, nothing shows whether the character is a separator or, as in Hive's files, text.
+        let takes_rest = self.last_column_takes_rest || (self.wide[0].is_some() && width == 1);
+        let (separator, mut start) = (self.separator_in(line, 0), 0);
+        let ends = std::iter::from_fn(|| {
+            let end = start + self.find(&line[start..], separator)?;
+            start = end + separator.len();
+            Some(end)
+        });
+        let most = if takes_rest { width.saturating_sub(1) } else { usize::MAX };
+        fields.push_between(line, ends.take(most), separator.len());
     }
 
     /// Whether an odd number of escape characters ends `text`, so that the next byte is no separator.

@@ -13,7 +13,7 @@ use arrow_buffer::OffsetBuffer;
 use jiter::{Jiter, JiterError};
 use members::{Names, for_each_part, unquote};
 use mr_core::column::{self, Buffer, NullBuffer};
-use mr_core::text::delimited::{ColumnParser, Duplicates, FieldsBuilder, Span, Syntax, map_column};
+use mr_core::text::delimited::{ColumnParser, Duplicates, FieldsBuilder, Flaw, Span, Syntax, map_column};
 use mr_core::text::without_lone_surrogates;
 use mr_core::{Column, DataType, Error, Result};
 use write::write_object;
@@ -103,7 +103,7 @@ impl Dialect for Json {
 fn parse(parser: &mut ColumnParser, spans: &[Span], data_type: &DataType) -> Column {
     let data = parser.block;
     let mut is_valid = |span: Span, outcome: Option<Result<usize, JiterError>>| {
-        parser.rejects.extend(matches!(outcome, Some(Err(_))).then_some(span));
+        parser.rejects.extend(matches!(outcome, Some(Err(_))).then_some((span, Flaw::Unread)));
         matches!(outcome, Some(Ok(_)))
     };
     match data_type {

@@ -1,9 +1,10 @@
 //! The words of each warning, and its fix.
 
-use mr_core::DataType;
 use mr_core::report::Warning;
-use mr_core::text::delimited::property::SHORT_BOOLEANS;
+use mr_core::text::delimited::Flaw;
+use mr_core::text::delimited::property::{NULL, SHORT_BOOLEANS};
 use mr_core::text::{parse_value, quote_for_message};
+use mr_core::{DataType, Field};
 
 use super::{Cause, Finding, Notes};
 use crate::text::{FOOTER_LINES, HEADER_LINES, encoding, timestamps};
@@ -18,7 +19,6 @@ impl Notes<'_> {
     pub(super) fn warning(&self, finding: &Finding, place: String) -> Warning {
         let table = if self.scan.name.is_empty() { "…" } else { &self.scan.name };
         let set = |name: &str, value: &str| format!("ALTER TABLE {table} SET SERDEPROPERTIES ('{name}'={value})");
-        let column = |at: usize| &self.scan.stored_columns[at];
         let width = self.width();
         let (cause, fix) = match finding.cause {
             Cause::Header(rows) => (
@@ -89,28 +89,28 @@ impl Notes<'_> {
                 let name = if matches!(finding.value[..], [..0xfe, 0, ..]) { "'UTF-16LE'" } else { "'UTF-16'" };
                 ("the file is in UTF-16, but is read as UTF-8".into(), set(encoding::PROPERTY, name))
             }
-            Cause::Unreadable(at) => {
-                let (name, data_type) = (&column(at).name, &column(at).data_type);
-                let fix = match &finding.value[..] {
-                    word if is_word_for_null(word) && !self.knows_quotes => {
-                        format!("if it means NULL, {}", set("serialization.null.format", &quote_for_message(word)))
-                    }
-                    value => fix_for_value(name, data_type, value),
-                };
-                (format!("values of column {name} are not of type {data_type}, so they are read as NULL"), fix)
-            }
-            Cause::Doubtful(at) => {
-                let (name, data_type) = (&column(at).name, &column(at).data_type);
-                match data_type.is_integer() {
-                    true => (
-                        format!("values of column {name} have a fraction, which {data_type} drops"),
+            Cause::Value(at, flaw) => {
+                let (Field { name, data_type }, value) = (&self.scan.stored_columns[at], &finding.value[..]);
+                let (what, fix) = match flaw {
+                    Flaw::Unread => (
+                        format!("are not of type {data_type}, so they are read as NULL"),
+                        match is_word_for_null(value) && !self.knows_quotes {
+                            true => format!("if it means NULL, {}", set(NULL, &quote_for_message(value))),
+                            false => fix_for_value(name, data_type, value),
+                        },
+                    ),
+                    Flaw::Fraction => (
+                        format!("have a fraction, which {data_type} drops"),
                         "declare the column DECIMAL or DOUBLE; if the points group thousands, remove them".into(),
                     ),
-                    false => (
-                        format!("values of column {name} do not start with a year of four digits, but are read so"),
+                    Flaw::Rounded(_) => (format!("are rounded to fit {data_type}"), "declare a larger scale".into()),
+                    Flaw::Cut => (format!("are cut to fit {data_type}"), "declare a larger length, or STRING".into()),
+                    Flaw::ShortYear => (
+                        "do not start with a year of four digits, but are read so".into(),
                         fix_for_value(name, data_type, b""),
                     ),
-                }
+                };
+                (format!("values of column {name} {what}"), fix)
             }
         };
         Warning {

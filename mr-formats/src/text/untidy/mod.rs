@@ -12,7 +12,7 @@ mod tests;
 use mr_core::DataType;
 use mr_core::report::Warning;
 use mr_core::scan::FileScan;
-use mr_core::text::delimited::Span;
+use mr_core::text::delimited::{Flaw, Span};
 
 use super::reader::{Place, Rows};
 use super::{Dialect, FileOptions};
@@ -45,10 +45,8 @@ pub enum Cause {
     NotUtf8,
     AlreadyUtf8,
     Utf16,
-    /// A value of this column became NULL.
-    Unreadable(usize),
-    /// A value of this column was read, but hardly as it was meant.
-    Doubtful(usize),
+    /// A value of this column.
+    Value(usize, Flaw),
 }
 
 struct Finding {
@@ -250,17 +248,15 @@ impl<'a> Notes<'a> {
     }
 
     /// Takes note of a field that the column's parser has rejected.
-    pub fn reject(&mut self, rows: &Rows, column: usize, span: Span) {
+    pub fn reject(&mut self, rows: &Rows, column: usize, span: Span, flaw: Flaw) {
         if self.header_rows > 0 && rows.fields.row_of(span) < self.header_rows {
             return;
         }
         let value = rows.bytes(span);
-        let data_type = &self.scan.stored_columns[column].data_type;
         let cause = match value {
             _ if value.trim_ascii().is_empty() && rows.line(rows.fields.row_of(span)).trim_ascii().is_empty() => return,
-            [b'"', ..] if !self.knows_quotes => Cause::Quotes,
-            _ if mr_core::text::parse_value(value, data_type).is_null() => Cause::Unreadable(column),
-            _ => Cause::Doubtful(column),
+            [b'"', ..] if !self.knows_quotes && flaw == Flaw::Unread => Cause::Quotes,
+            _ => Cause::Value(column, flaw),
         };
         self.note(cause, rows, || (rows.fields.row_of(span), value));
     }
@@ -273,8 +269,12 @@ impl<'a> Notes<'a> {
         let is_told = |finding: &&Finding| match finding.cause {
             cause if is_utf16 => cause == Cause::Utf16,
             Cause::NotUtf8 => !has(|cause| cause == Cause::AlreadyUtf8),
-            Cause::Unreadable(0) if finding.count == 1 && has(|cause| matches!(cause, Cause::Total(_))) => false,
-            Cause::Unreadable(0) | Cause::TooFewFields => !has_other_separator,
+            Cause::Value(0, Flaw::Unread | Flaw::Cut)
+                if finding.count == 1 && has(|cause| matches!(cause, Cause::Total(_))) =>
+            {
+                false
+            }
+            Cause::Value(0, Flaw::Unread | Flaw::Cut) | Cause::TooFewFields => !has_other_separator,
             _ => true,
         };
         self.findings.iter().filter(is_told).map(|finding| self.warning(finding, name_place(finding.place))).collect()
