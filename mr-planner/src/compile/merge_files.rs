@@ -5,12 +5,13 @@
 use itertools::Itertools;
 use mr_core::job::{Code, Exchange, FileOutput, Input, Job, Output};
 use mr_core::report::WrittenFile;
-use mr_core::scan::{DataFile, FileScan, ScanColumn};
+use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn};
 use mr_core::settings::{
     INPUT_FORMAT, MERGE_BELOW_SIZE, MERGE_MAP_FILES, MERGE_REDUCE_FILES, MERGED_FILE_SIZE, MIN_SPLIT_SIZE,
 };
 use mr_core::task::Target;
-use mr_core::{Result, wire};
+use mr_core::text::delimited::property::{IS_EXPORT, ROW_SEPARATOR, is_on};
+use mr_core::{DataType, Field, Result, wire};
 use mr_relational::{CODE_NAME, End, MapSide, Pipeline, QueryJob};
 
 use crate::plan::Destination;
@@ -47,6 +48,7 @@ pub fn merge_small_files(
         return Ok(None);
     }
 
+    let output = &as_copied(output);
     let stored = (0..output.columns.len()).map(ScanColumn::Stored);
     let data_file = |WrittenFile { path, bytes, partition_values, .. }| DataFile {
         path,
@@ -83,6 +85,16 @@ pub fn merge_small_files(
         enough_map_rows: None,
         settings,
     }))
+}
+
+/// An export's text need not read back as its rows, so it is copied as it is.
+fn as_copied(output: &FileOutput) -> FileOutput {
+    if !is_on(&output.format, IS_EXPORT) || ["orc", "parquet"].contains(&output.format.name.as_str()) {
+        return output.clone();
+    }
+    let mut format = FileFormat { name: "verbatim".into(), ..output.format.clone() };
+    format.properties.remove(ROW_SEPARATOR);
+    FileOutput { format, columns: vec![Field::new("line", DataType::Binary)], ..output.clone() }
 }
 
 /// Numbers each partition's merged files from 0, as a file is named after its task.
