@@ -160,7 +160,12 @@ impl Distance {
     fn place(&self, here: Point, other: Point, is_later: bool) -> Ordering {
         let distance = match (here, other) {
             (Point::Exact(a), Point::Exact(b)) => a.abs_diff(b).cmp(&self.limit),
-            (Point::Float(a), Point::Float(b)) if a.is_finite() => (a - b).abs().total_cmp(&(self.limit as u64 as f64)),
+            // The edge is the sum, as in standard SQL: 2.2 is 1.2 + 1, although 2.2 - 1.2 is more than 1.
+            (Point::Float(a), Point::Float(b)) if a.is_finite() => {
+                let limit = self.limit as u64 as f64;
+                let order = if b < a { (a - limit).partial_cmp(&b) } else { b.partial_cmp(&(a + limit)) };
+                order.unwrap_or(Ordering::Greater)
+            }
             // No offset moves these.
             (Point::Float(a), Point::Float(b)) if a == b || (a.is_nan() && b.is_nan()) => return Ordering::Equal,
             (Point::Null, Point::Null) => return Ordering::Equal,

@@ -1,7 +1,9 @@
 //! Bringing the two sides of a comparison to one layout and scale.
 
 use mr_core::DataType::{self, *};
-use mr_core::text::{fit_char, parse_decimal, parse_double, parse_integer, value_to_string};
+use mr_core::text::{
+    fit_char, has_digits_past, parse_decimal, parse_double, parse_integer, split_exponent, value_to_string,
+};
 use mr_core::{Error, Result, Value};
 
 use crate::coerce::comparison_type;
@@ -11,6 +13,11 @@ use crate::fold::fold_if_constant;
 use crate::{Expr, Op, cast, kernel, loops};
 
 const MAX: u8 = DataType::MAX_PRECISION;
+
+/// Beyond every decimal and every [`rank`], but not so near the end of an i128 that the sort would wrap it.
+const BEYOND: i128 = 16 * 10i128.pow(MAX as u32 - 1);
+
+const RANK: &str = "decimal_rank";
 
 pub fn make_comparable(mut a: Expr, mut b: Expr) -> Result<[Expr; 2]> {
     if let Some(narrowed) = narrow(&b, &a) {
@@ -22,6 +29,14 @@ pub fn make_comparable(mut a: Expr, mut b: Expr) -> Result<[Expr; 2]> {
         let error = Error::invalid(format!("{} cannot be compared with {}", a.data_type, b.data_type));
         return Err(error.with_help("cast one to the other's type"));
     };
+    if let (&Decimal { precision, scale }, text) | (text, &Decimal { precision, scale }) = (&a.data_type, &b.data_type)
+        && text.is_text()
+        && u32::from(precision) > f64::DIGITS
+    {
+        let data_type = Decimal { precision: MAX, scale };
+        let rank = |expr| Expr { op: Op::Call(RANK.into()), args: vec![expr], data_type: data_type.clone() };
+        return Ok([a, b].map(|expr| fold_if_constant(rank(expr))));
+    }
     let exact_scale = match (&a.data_type, &b.data_type) {
         (BigInt, text) | (text, BigInt) if text.is_text() => Some(1),
         (a, b) => match [a, b, &common].map(decimal::shape) {
@@ -107,11 +122,51 @@ pub fn declare(registry: &mut Registry) {
             Ok(match (decimal::shape(&call.args[0].data_type), decimal::shape(&call.data_type)) {
                 // What overflows is beyond every decimal, and so is the saturated value.
                 (Some((_, from)), Some((_, to))) => {
-                    kernel!(|value: i128| -> i128 { value.saturating_mul(power(to - from)) })
+                    kernel!(|value: i128| -> i128 { value.saturating_mul(power(to - from)).clamp(-BEYOND, BEYOND) })
                 }
                 _ => Box::new(|args| Ok(loops::parse_or_null(&args.column(0), tenths))),
             })
         });
+    registry
+        .add(&[RANK], "decimal_rank(a)", "Stands in for either side when a long DECIMAL is compared with text.")
+        .hidden()
+        .resolve(|call| Err(Error::invalid(format!("`{}` is for skep's own use", call.name))))
+        .prepare(|call| {
+            Ok(match decimal::shape(&call.data_type).filter(|_| call.args[0].data_type.is_text()) {
+                Some((_, scale)) => {
+                    Box::new(move |args| Ok(loops::parse_or_null(&args.column(0), |text| rank_of_text(text, scale))))
+                }
+                None => kernel!(|unscaled: i128| -> i128 { rank(unscaled) }),
+            })
+        });
+}
+
+/// Spreads decimals out, to leave a place between any two for text with more digits. The very largest get no room.
+#[inline]
+fn rank(unscaled: i128) -> i128 {
+    let most = 5 * power(MAX - 1);
+    unscaled + unscaled.clamp(-most, most)
+}
+
+/// The place of a number among the [`rank`]s of decimals with this scale.
+fn rank_of_text(text: &[u8], scale: u8) -> Option<i128> {
+    let text = mr_java::number::trim(text);
+    let Some(nearest) = parse_decimal(text, MAX, scale) else {
+        // Such as `1e99`, `NaN` or `1d`, which only a DOUBLE takes.
+        let number = parse_double(text)?;
+        let (digits, beyond) = (number.to_string().into_bytes(), if number < 0.0 { -BEYOND } else { BEYOND });
+        return parse_decimal(&digits, MAX, scale).map_or(Some(beyond), |_| rank_of_text(&digits, scale));
+    };
+    if !has_digits_past(text, scale) {
+        return Some(rank(nearest));
+    }
+    // Rounding went away from zero if the first digit that it dropped is 5 or more.
+    let (digits, exponent) = split_exponent(text);
+    let point = digits.iter().position(|&byte| byte == b'.').unwrap_or(digits.len()) as i64;
+    let place = point.saturating_add(exponent).saturating_add(scale.into());
+    let dropped = usize::try_from(place).ok().and_then(|at| digits.iter().filter(|&&byte| byte != b'.').nth(at));
+    let is_below = dropped.is_some_and(|&digit| digit >= b'5') != text.starts_with(b"-");
+    Some(rank(nearest) + if is_below { -1 } else { 1 })
 }
 
 /// Text as a count of tenths that compares with every BIGINT as the number does: any fraction counts as a half.
