@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use mr_core::settings::TRASH_MINUTES;
 use mr_core::{Error, Result};
 use mr_storage::{Entry, join};
 
@@ -151,7 +152,8 @@ impl Transaction {
 
     /// Also collects the others in `own`.
     pub(super) fn holds_foreign_files(&self, entry: &Entry, written: &Written, own: &mut Vec<String>) -> Result<bool> {
-        if written.has(entry) {
+        // A site that has turned on Hadoop's trash counts on it for every file.
+        if written.has(entry) && self.settings.get(&TRASH_MINUTES) == 0 {
             own.push(entry.path.clone());
             return Ok(false);
         }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use itertools::Itertools;
-use mr_core::settings::TRASH_DAYS;
+use mr_core::settings::{TRASH_DAYS, TRASH_MINUTES};
 use mr_core::{Error, Result, text};
 use mr_storage::{file_name, join};
 
@@ -42,10 +42,11 @@ impl Trash {
     /// Makes room for `path` and returns its place, or `None` if the trash is turned off. `lasting` is a folder near it
     /// that the statement does not remove.
     fn place(&mut self, warehouse: &Warehouse, path: &str, lasting: &str) -> Result<Option<String>> {
-        let days = warehouse.settings().get(&TRASH_DAYS);
-        if days == 0 {
-            return Ok(None);
-        }
+        let settings = warehouse.settings();
+        let days = match settings.get(&TRASH_DAYS) {
+            0 => return Ok(None),
+            days => days.max(settings.get(&TRASH_MINUTES).div_ceil(24 * 60)),
+        };
         let home = warehouse.trash_folder()?;
         let is_at_home = warehouse.is_writable()? && paths::on_one_mount(parent(path), &home);
         let folder = if is_at_home { home.clone() } else { join(lasting, NEARBY) };

@@ -43,6 +43,13 @@ fn only_what_skep_did_not_write_goes_to_the_trash() {
 }
 
 #[test]
+fn hadoops_trash_takes_skeps_files_too() {
+    let site = mixed("");
+    site.run("set fs.trash.interval=1440; drop table t");
+    assert_eq!(site.trash(), ["2\n", "edited\n", "mine\n"]);
+}
+
+#[test]
 fn purge_skips_the_trash() {
     for (properties, statement) in [
         ("", "drop table t purge"),

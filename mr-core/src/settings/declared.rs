@@ -186,6 +186,8 @@ settings! {
     UMASK: Option<Umask> = "fs.permissions.umask-mode" | "dfs.umaskmode", "";
     /// How long the trash keeps the files that a statement replaced and skep did not write. 0 deletes them at once.
     TRASH_DAYS: u64 = "skep.trash.days", "7";
+    /// Above 0, the files that skep wrote go to the trash too, and all stay there for at least this many minutes.
+    TRASH_MINUTES: u64 = "fs.trash.interval", "0";
     /// Whether MSCK fails on a folder whose value does not fit its partition column, or passes over it with a warning.
     BAD_PARTITION_FOLDERS: PathValidation = "hive.msck.path.validation", "throw";
     /// Lets DROP of a missing table, view, partition or macro succeed without IF EXISTS.
