@@ -12,40 +12,51 @@ from pathlib import Path
 from benchmark import setup
 from cluster.standalone import PYSPARK
 
+SUITES = ["articles", "shapes", "hard", "tpch-text", "tpch-parquet", "tpcds", "tpcds-partitioned"]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "suite", nargs="?", default="articles", choices=["articles", "shapes", "hard", "tpch-text", "tpch-parquet"]
-    )
+    parser.add_argument("suite", nargs="?", default="articles", choices=SUITES)
     parser.add_argument("--only", nargs="+", metavar="QUERY", help="just these queries of the suite")
     parser.add_argument("--peers", nargs="*", default=["polars", "duckdb", "datafusion", "clickhouse"])
     parser.add_argument("--spark", action="store_true", help="add a column for Spark, which is installed for it")
     parser.add_argument("--hive", metavar="COMMAND", help="add a column for Hive, run by this `hive` command")
-    parser.add_argument("--settings", nargs="+", default=["tuned", "default"], choices=["tuned", "default"])
-    parser.add_argument("--scale", type=float, default=3, help="TPC-H's scale factor")
+    parser.add_argument("--settings", nargs="+", default=list(setup.SETTINGS), choices=list(setup.SETTINGS))
+    parser.add_argument("--scale", type=float, default=3, help="the scale factor of TPC-H and TPC-DS")
+    parser.add_argument("--time-limit", type=float, default=60, help="seconds after which a TPC-DS query is stopped")
     parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
     setup.add_arguments(parser)
     args = parser.parse_args()
     setup.enter_environment(args.work)
 
-    from benchmark import articles, compare, hadoop, hard, shapes, tpch
+    from benchmark import articles, compare, hadoop, hard, shapes, tpcds, tpch
+    from benchmark.isolated import Isolated
     from benchmark.peers import PEERS
+    from benchmark.skep import Skep
 
     work: Path = args.work
-    if args.suite.startswith("tpch"):
+    limit = None
+    if args.suite.startswith("tpcds"):
+        suite, limit = tpcds.suite(work, args.scale, is_partitioned=args.suite == "tpcds-partitioned"), args.time_limit
+    elif args.suite.startswith("tpch"):
         suite = tpch.suite(work, args.scale, is_parquet=args.suite == "tpch-parquet")
     else:
         makers = {"articles": articles.suite, "shapes": shapes.suite, "hard": hard.suite}
         suite = makers[args.suite](work, args.rows, args.seed)
     suite.queries = [query for query in suite.queries if not args.only or query.name in args.only]
-    peers = {name: PEERS[name](suite.tables) for name in args.peers}
+    if not suite.queries:
+        parser.error(f"{args.suite} has no such query")
+    peers = {
+        name: Isolated(PEERS[name], suite.tables, limit) if limit else PEERS[name](suite.tables) for name in args.peers
+    }
     if args.spark:
         subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", PYSPARK], check=True)
         peers["spark"] = hadoop.Spark(suite.tables)
     if args.hive:
         peers["hive"] = hadoop.Hive(suite.tables, args.hive)
-    compare.run(suite, setup.skep_binary(args.skep), args.settings, peers, args.runs, work)
+    skep = Skep(setup.skep_binary(args.skep), work / "warehouse", suite.tables, limit)
+    compare.run(suite, skep, args.settings, peers, args.runs, work / "out")
 
 
 if __name__ == "__main__":

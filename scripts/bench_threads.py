@@ -23,14 +23,14 @@ def main() -> None:
     setup.enter_environment(args.work)
 
     from benchmark import shapes
-    from benchmark.skep import TUNED, Skep
+    from benchmark.skep import Skep
     from benchmark.suite import Query
 
     suite, binary, out = shapes.suite(args.work, args.rows, args.seed), setup.skep_binary(args.skep), args.work / "out"
     skeps = [Skep(binary, args.work / name, suite.tables) for name in ("warehouse", "warehouse-2")]
 
     def timed(query: Query, threads: int, processes: int) -> float:
-        flags = [*TUNED, "--hiveconf", f"skep.threads={threads}"]
+        flags = [*setup.SETTINGS["tuned"], "--hiveconf", f"skep.threads={threads}"]
         os.sync()
         start = time.perf_counter()
         with ThreadPoolExecutor() as pool:

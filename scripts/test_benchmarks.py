@@ -3,6 +3,7 @@
 
 import argparse
 import shlex
+import subprocess
 from pathlib import Path
 
 import manual
@@ -16,10 +17,13 @@ def main() -> None:
     small = shlex.join(["--rows", "20000", "--skep", str(args.skep.resolve()), "--work", str(args.work.resolve())])
     # The last of a repeated flag counts, so these go at the end of a command.
     replacements = {
+        r"(?m)^scripts/bench\.py tpcds[^#\n]*": r"\g<0> --only Q3 Q16 Q36 Q72 --runs 1 ",
         r"(?m)^scripts/bench(_jobs)?\.py[^#\n]*": r"\g<0> --scale 0.03 ",
         r"(?m)^scripts/[^#\n]*": rf"\g<0> {small} ",
     }
     manual.run(__file__, None, folder=manual.ROOT, replacements=replacements)
+    python = args.work.resolve() / "venv/bin/python"
+    subprocess.run([python, "-m", "unittest", "benchmark.test_checks"], cwd=manual.ROOT / "scripts", check=True)
 
 
 if __name__ == "__main__":

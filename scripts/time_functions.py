@@ -32,7 +32,7 @@ def main() -> None:
     faults = []
     for query in (query for query in suite.queries if not args.only or query.name in args.only):
         ours, our_answer = compare.best_of(args.runs, out, query, partial(skep.run, query, out, []))
-        theirs, their_answer = compare.best_of(args.runs, out, query, partial(compare.timed, duckdb, query, out))
+        theirs, their_answer = compare.best_of(args.runs, out, query, partial(duckdb.timed, query, out))
         print(f"|{query.name}|{ours:.2f}|{theirs:.2f}|{theirs / ours:.2f}x|", flush=True)
         if our_answer != their_answer:
             faults.append(f"{query.name}: the answers differ")

@@ -5,10 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from .suite import Query
-
-Answer = list[list[str]]
-"""The rows' cells, or for an exact result, which may be huge, one row with their count and a sum of their hashes."""
+from .suite import Answer, Check, Query
 
 
 def read(out: Path, query: Query) -> Answer:
@@ -24,6 +21,10 @@ def read(out: Path, query: Query) -> Answer:
     rows = pl.concat(lines).with_row_index() if query.is_ordered else pl.concat(lines)
     summary = rows.select(pl.len(), (pl.struct(pl.all()).hash() % 2**31).sum()).collect().row(0)
     return [[f"#{number}" for number in summary]]
+
+
+def same_as(expected: Answer) -> Check:
+    return lambda rows: None if agree(rows, expected) else "the rows differ from the first column's"
 
 
 def agree(first: Answer, second: Answer) -> bool:

@@ -30,7 +30,7 @@ class Spark(Peer):
         self.session.sparkContext.setLogLevel("OFF")
         for table in tables:
             schema = ", ".join(f"`{name}` {hive}" for name, hive in table.columns.items())
-            read, file = self.session.read, str(table.file)
+            read, file = self.session.read, str(table.folder)
             text = {"sep": table.separator, "quote": "", "nullValue": NULL}
             rows = read.parquet(file) if table.is_parquet else read.csv(file, schema, **text)
             rows.createOrReplaceTempView(table.name)

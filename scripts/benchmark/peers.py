@@ -6,7 +6,9 @@ rows in any order unless the query sorts them. Each uses every core and writes t
 
 import os
 import re
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
@@ -17,13 +19,16 @@ NULL = "\\N"
 
 
 class Peer(ABC):
-    @abstractmethod
-    def __init__(self, tables: list[Table]) -> None:
-        """Declares the tables, without reading them. This is not timed."""
+    """Making one declares the tables, without reading them. That is not timed."""
 
     @abstractmethod
     def run(self, query: Query, out: Path) -> None:
         """Writes the query's rows to files in the empty folder `out`."""
+
+    def timed(self, query: Query, out: Path) -> float:
+        start = time.perf_counter()
+        self.run(query, out)
+        return time.perf_counter() - start
 
 
 def polars_type(hive: str) -> pl.DataType:
@@ -35,9 +40,14 @@ def polars_type(hive: str) -> pl.DataType:
 class Polars(Peer):
     def __init__(self, tables: list[Table]) -> None:
         self.tables = {table.name: table for table in tables}
+        self.context = pl.SQLContext({name: self.scan(name) for name in self.tables})
 
     def scan(self, name: str) -> pl.LazyFrame:
         table = self.tables[name]
+        if key := table.partition_key:
+            return pl.scan_parquet(
+                table.files, hive_partitioning=True, hive_schema={key: polars_type(table.columns[key])}
+            )
         if table.is_parquet:
             return pl.scan_parquet(table.file)
         schema = {column: polars_type(hive) for column, hive in table.columns.items()}
@@ -49,8 +59,7 @@ class Polars(Peer):
         if query.polars:
             rows = query.polars(self.scan)
         else:
-            context = pl.SQLContext({name: self.scan(name) for name in self.tables})
-            rows = context.execute(query.dialects.get("polars", query.sql))
+            rows = self.context.execute(query.dialects.get("polars", query.sql))
         rows.sink_csv(
             pl.PartitionBy(out, key=query.partition_by, include_key=False) if query.partition_by else out / "rows",
             include_header=False,
@@ -68,8 +77,18 @@ class DuckDB(Peer):
 
         self.connection = duckdb.connect(config={"preserve_insertion_order": False})
         for table in tables:
-            source = f"read_parquet('{table.file}')" if table.is_parquet else self.text(table)
+            source = self.parquet(table) if table.is_parquet else self.text(table)
             self.connection.execute(f"create view {table.name} as from {source}")
+        if any(table.partition_key for table in tables):
+            self.connection.execute("set parquet_metadata_cache = true")
+
+    @staticmethod
+    def parquet(table: Table) -> str:
+        if key := table.partition_key:
+            return (
+                f"read_parquet({table.files}, hive_partitioning=true, hive_types={{'{key}': '{table.columns[key]}'}})"
+            )
+        return f"read_parquet('{table.file}')"
 
     @staticmethod
     def text(table: Table) -> str:
@@ -94,9 +113,11 @@ class DataFusion(Peer):
         import datafusion
 
         self.context = datafusion.SessionContext()
+        self.context.sql("set datafusion.sql_parser.default_null_ordering = 'nulls_last'")
         for table in tables:
             if table.is_parquet:
-                self.context.register_parquet(table.name, str(table.file))
+                # It cannot read Hive's name for the NULL partition, so it prunes by each file's statistics instead.
+                self.context.register_parquet(table.name, str(table.folder if table.partition_key else table.file))
                 continue
             # Its reader takes only an empty field for NULL, so a column with NULLs is read as text and converted.
             types = {name: "string" if name in table.nullable else hive for name, hive in table.columns.items()}
@@ -134,6 +155,12 @@ class ClickHouse(Peer):
         self.session = session.Session()
         self.session.query(f"set max_threads={os.cpu_count()}, use_cache_for_count_from_files=0, join_use_nulls=1")
         self.session.query("set use_query_condition_cache=0, format_csv_allow_double_quotes=0")
+        # Standard SQL's meanings, which are not its defaults.
+        self.session.query("set group_by_use_nulls=1, joined_subquery_requires_alias=0, cast_keep_nullable=1")
+        self.session.query("set union_default_mode='DISTINCT', intersect_default_mode='DISTINCT'")
+        self.session.query("set except_default_mode='DISTINCT'")
+        # Like DataFusion, it cannot read the NULL partition's name, and prunes by each file's statistics.
+        self.session.query("set use_hive_partitioning=0")
         for table in tables:
             if table.is_parquet:
                 source = f"file('{table.file}', Parquet)"
@@ -157,4 +184,9 @@ class ClickHouse(Peer):
         self.session.query(f"insert into function {target} {query.dialects.get('clickhouse', query.sql)}")
 
 
-PEERS: dict[str, type[Peer]] = {"polars": Polars, "duckdb": DuckDB, "datafusion": DataFusion, "clickhouse": ClickHouse}
+PEERS: dict[str, Callable[[list[Table]], Peer]] = {
+    "polars": Polars,
+    "duckdb": DuckDB,
+    "datafusion": DataFusion,
+    "clickhouse": ClickHouse,
+}

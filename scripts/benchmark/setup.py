@@ -11,6 +11,11 @@ from isolation import ignore_hive_site
 
 ROOT = Path(__file__).resolve().parents[2]
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
+SETTINGS = {
+    "tuned": ["-i", str(ROOT / "jobs/conf/tuned.hql")],
+    "default": [],
+}
+"""skep's flags for each of its columns."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,29 +2,41 @@
 
 import shutil
 import subprocess
+import threading
 import time
 from pathlib import Path
 
-from .setup import ROOT
 from .suite import Query, Table
-
-TUNED = ["-i", str(ROOT / "jobs/conf/tuned.hql")]
 
 
 class Skep:
-    def __init__(self, binary: Path, warehouse: Path, tables: list[Table]) -> None:
+    def __init__(self, binary: Path, warehouse: Path, tables: list[Table], time_limit: float | None = None) -> None:
         shutil.rmtree(warehouse, ignore_errors=True)
         self.command = [str(binary), "-S", "--hiveconf", f"hive.metastore.warehouse.dir={warehouse}"]
+        self.time_limit = time_limit
         self.execute("".join(map(declaration, tables)))
 
-    def execute(self, script: str, flags: list[str] | None = None) -> float:
+    def execute(self, script: str, flags: list[str] | None = None, time_limit: float | None = None) -> float:
         """The seconds that the process took."""
         start = time.perf_counter()
-        subprocess.run([*self.command, *(flags or []), "-e", script], check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - start
+        with subprocess.Popen([*self.command, *(flags or []), "-e", script], stdout=subprocess.DEVNULL) as process:
+            # A timer, because `wait` with a timeout polls, which would add up to 50 ms.
+            timer = threading.Timer(time_limit or 0, process.kill)
+            if time_limit:
+                timer.start()
+            try:
+                status = process.wait()
+                seconds = time.perf_counter() - start
+            finally:
+                timer.cancel()
+        if time_limit and seconds >= time_limit:
+            raise TimeoutError
+        if status:
+            raise RuntimeError(f"skep ended with status {status}")
+        return seconds
 
     def run(self, query: Query, out: Path, flags: list[str]) -> float:
-        return self.execute(f"{insert(query, out)} {query.dialects.get('skep', query.sql)}", flags)
+        return self.execute(f"{insert(query, out)} {query.dialects.get('skep', query.sql)}", flags, self.time_limit)
 
 
 def insert(query: Query, out: Path) -> str:
@@ -33,7 +45,10 @@ def insert(query: Query, out: Path) -> str:
 
 
 def declaration(table: Table) -> str:
-    columns = ", ".join(f"`{name}` {hive}" for name, hive in table.columns.items())
+    key = table.partition_key
+    columns = ", ".join(f"`{name}` {hive}" for name, hive in table.columns.items() if name != key)
+    partitions = f"partitioned by (`{key}` {table.columns[key]})" if key else ""
     text = f"row format delimited fields terminated by '{ord(table.separator)}'"
     stored = "stored as parquet" if table.is_parquet else text
-    return f"create external table {table.name} ({columns}) {stored} location '{table.folder}';"
+    create = f"create external table {table.name} ({columns}) {partitions} {stored} location '{table.folder}';"
+    return create + (f"msck repair table {table.name};" if key else "")

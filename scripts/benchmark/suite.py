@@ -1,5 +1,6 @@
 """A suite: tables as files, and queries that each engine runs on them."""
 
+import glob
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,10 @@ from pathlib import Path
 import polars as pl
 
 Scan = Callable[[str], pl.LazyFrame]
+Answer = list[list[str]]
+"""The rows' cells, or for an exact result, which may be huge, one row with their count and a sum of their hashes."""
+Check = Callable[[Answer], str | None]
+"""Says what is wrong with an answer, if anything."""
 
 
 @dataclass
@@ -18,10 +23,17 @@ class Table:
     nullable: tuple[str, ...] = ()
     separator: str = "\t"
     is_parquet: bool = False
+    partition_key: str | None = None
+    """The column that names the folders. The files hold it too, for engines that cannot read NULL from a name."""
 
     @property
     def file(self) -> Path:
-        return self.folder / ("data.parquet" if self.is_parquet else "data.tsv")
+        """A pattern, if the table is partitioned."""
+        return self.folder / ("*" if self.partition_key else "") / ("data.parquet" if self.is_parquet else "data.tsv")
+
+    @property
+    def files(self) -> list[str]:
+        return sorted(glob.glob(str(self.file)))
 
 
 @dataclass
@@ -47,3 +59,5 @@ class Query:
 class Suite:
     tables: list[Table]
     queries: list[Query]
+    reference: Callable[[Query], Check] | None = None
+    """Knows each query's right rows. Without one, all the engines must agree."""

@@ -1,36 +1,24 @@
 """TPC-H, on text and on Parquet. The data comes from tpchgen-cli, and each query is the same SQL for every engine."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
 
+from . import generated
 from .suite import Query, Suite, Table
 
 TABLES = ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"]
-HIVE_TYPES = {"Int64": "bigint", "Int32": "int", "String": "string", "Date": "date", "Decimal": "decimal(15,2)"}
 
 
 def table(folder: Path, name: str, scale: float, is_parquet: bool) -> Table:
-    parquet = Table(name, folder / "parquet" / name, {}, is_parquet=True)
-    if not parquet.file.exists():
-        generator = [
-            str(Path(sys.executable).with_name("tpchgen-cli")),
-            "parquet",
-            "--quiet",
-            f"--scale-factor={scale}",
-        ]
-        subprocess.run([*generator, f"--tables={name}", f"--output-dir={parquet.folder}", "--overwrite"], check=True)
-        (parquet.folder / f"{name}.parquet").rename(parquet.file)
-    rows = pl.scan_parquet(parquet.file)
-    parquet.columns = {column: HIVE_TYPES[type(kind).__name__] for column, kind in rows.collect_schema().items()}
+    parquet = generated.table(["tpchgen-cli"], folder, name, scale)
     if is_parquet:
         return parquet
 
     text = Table(name, folder / "text" / name, parquet.columns)
     if not text.file.exists():
         unfinished = text.folder / ".unfinished"
+        rows = pl.scan_parquet(parquet.file)
         rows.sink_csv(unfinished, include_header=False, separator="\t", quote_style="never", mkdir=True)
         unfinished.rename(text.file)
     return text
