@@ -23,7 +23,7 @@ pub fn declare(registry: &mut Registry) {
              date the first day of year 1. The constants after `a` choose otherwise, and -1 leaves that part. `month` counts \
              from 0. Other types become NULL.",
         )
-        .examples(&[("mask('Ab-12')", "Xx-nn"), ("mask('Ab-12', -1, '*', '#', '_')", "A*_##"), ("mask(-905)", "-111")])
+        .examples(&[("mask('Ab-12')", "Xx-nn"), ("mask('Ab-12', -1, '*', '#', '_')", "A*_##"), ("mask(-905)", "-111"), ("mask(date '2016-04-20')", "0001-01-01")])
         .masks(false, |length, _| 0..length);
     registry
         .add(
@@ -122,7 +122,7 @@ fn prepare(call: &Expr, takes_count: bool, hidden: Hidden) -> Result<Kernel> {
                 Some(UNMASKED) => None,
                 given => Some(given.filter(|given| valid.contains(given)).unwrap_or(default)),
             };
-            let (day, month, year) = (part(5, 1..32, 1), part(6, 0..12, 0), part(7, 0..10_000, 0));
+            let (day, month, year) = (part(5, 1..32, 1), part(6, 0..12, 0), part(7, 1..10_000, 1));
             kernel!(|date: Date| -> Date {
                 let (own_year, own_month, own_day) = civil_from_days(date.0);
                 let month = month.map_or(own_month.into(), |month| month + 1);
