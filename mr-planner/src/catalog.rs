@@ -39,6 +39,10 @@ pub struct Table {
     pub bucketing: Option<Bucketing>,
     /// A temporary table may have the name of a permanent one.
     pub temporary: bool,
+    /// Tells it from an earlier table of its name.
+    pub identity: String,
+    /// For each of `columns`, a number that outlasts a new name or position. A view has none.
+    pub column_ids: Vec<usize>,
     pub view: Option<View>,
     /// The text of DEFAULT values, by position in `columns`.
     pub defaults: BTreeMap<usize, String>,

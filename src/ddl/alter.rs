@@ -228,7 +228,8 @@ impl Ddl<'_> {
             }
             store
         };
-        let renamed = TableRecord { key, store: moved(table.store.clone()), ..table.clone() };
+        let identity = Some(table.identity());
+        let renamed = TableRecord { key, identity, store: moved(table.store.clone()), ..table.clone() };
         self.transaction.drop_table(&table.key);
         if table.is_partitioned() {
             for (partition, store) in self.stores(&table, &[])? {

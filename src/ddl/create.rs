@@ -66,6 +66,7 @@ impl Ddl<'_> {
         let store = Store::default().empty_copy(String::new());
         TableRecord {
             key,
+            identity: Some(format!("{:016x}", fastrand::u64(..))),
             owner: self.environment.user.clone(),
             store,
             has_plain_partition_names: true,

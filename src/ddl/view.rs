@@ -77,7 +77,9 @@ impl Ddl<'_> {
             }
             if let Some(columns) = &mention.columns {
                 let alias = if mention.has_alias { String::new() } else { format!(" {}", quote::name(&mention.table)) };
-                source = format!("(select {} from {source}){alias}", quote::names(columns));
+                let mut items =
+                    columns.iter().map(|names| names.iter().dedup().map(|name| quote::name(name)).join(" as "));
+                source = format!("(select {} from {source}){alias}", items.join(", "));
             }
             stored.text.replace_range(mention.span, &source);
         }

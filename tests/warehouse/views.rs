@@ -61,3 +61,29 @@ fn a_view_of_format_1_takes_its_readers_macros_through_a_newer_view() {
     as_format_1(&site);
     assert_eq!(site.run(&with_macro("create view new as select n + 1 m from old; select * from new")), "3\n");
 }
+
+#[test]
+fn a_view_of_format_1_is_fixed_by_the_first_change_to_the_catalog() {
+    let site = Site::new(VIEWS);
+    as_format_1(&site).pragma_update(None, "user_version", 1).unwrap();
+    site.run(ADD_COLUMN);
+    site.run("alter table orders change city city string first; alter table orders change id number int after shop");
+    assert_eq!(site.run(READ), ROWS);
+}
+
+#[test]
+fn a_view_of_format_1_goes_by_name_in_a_table_that_is_renamed_into_place() {
+    let site = Site::new(
+        "create table t (a int, b int); create view v as select a from t;
+         create table next (b int, a int); insert into next values (2, 1)",
+    );
+    let catalog = as_format_1(&site);
+    catalog
+        .execute_batch("UPDATE tables SET record = json_remove(record, '$.identity'); PRAGMA user_version = 1")
+        .unwrap();
+    assert_eq!(site.run("drop table t; alter table next rename to t; select * from v"), "1\n");
+    assert_eq!(
+        site.run("create view w as select a from t; alter table t change a c int first; select * from w"),
+        "1\n"
+    );
+}

@@ -26,6 +26,8 @@ impl Catalog for Tables {
             format: FileFormat::new("text"),
             bucketing: None,
             temporary: false,
+            identity: String::new(),
+            column_ids: vec![0, 1],
             view: None,
             defaults: BTreeMap::new(),
             not_null: vec![],

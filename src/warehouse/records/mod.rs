@@ -60,6 +60,9 @@ pub struct TableKey {
 pub struct TableRecord {
     #[serde(skip)]
     pub key: TableKey,
+    /// See [`TableRecord::identity`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
     /// Dropping an external table leaves its files.
     pub external: bool,
     pub owner: String,
@@ -232,6 +235,11 @@ impl Store {
 }
 
 impl TableRecord {
+    /// Tells it from any other table that has had its name. Format 1 stored none, so there the first name serves.
+    pub fn identity(&self) -> String {
+        self.identity.clone().unwrap_or_else(|| self.key.to_string())
+    }
+
     pub fn is_partitioned(&self) -> bool {
         !self.partition_columns.is_empty()
     }
@@ -288,6 +296,8 @@ impl TableRecord {
             format: self.file_format(&self.store),
             bucketing: self.bucketing(),
             temporary: self.key.temporary,
+            identity: self.identity(),
+            column_ids: self.columns_of(&self.store).into_iter().map(|(id, _)| id).collect(),
             view: None,
             defaults: enabled(ConstraintKind::Default).collect(),
             not_null: enabled(ConstraintKind::NotNull).map(|(position, _)| position).collect(),

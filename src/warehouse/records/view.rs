@@ -7,7 +7,7 @@ use mr_planner::catalog::Table;
 use mr_planner::view as planned;
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Properties, TableRecord, fields};
+use super::{Column, ColumnId, Properties, TableRecord, fields};
 
 /// Format 1 has only `text` and `database`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,14 +15,22 @@ pub struct View {
     pub text: String,
     /// The database that unqualified names in `text` belong to.
     pub database: String,
-    /// The columns that each table or view in `text` had, by full name.
+    /// The tables and views in `text`, by full name.
     #[serde(default)]
-    sources: BTreeMap<String, Vec<Column>>,
+    sources: BTreeMap<String, Source>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dialect: Option<Dialect>,
     /// The macros that `text` calls and those that they call, each after its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     macros: Vec<Macro>,
+}
+
+/// A table or view as it was at CREATE.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Source {
+    identity: String,
+    columns: Vec<Column>,
+    column_ids: Vec<ColumnId>,
 }
 
 /// The settings and macros under which some text was written.
@@ -52,10 +60,16 @@ impl View {
             body: kept.body.clone(),
             dialect: dialect(&kept.dialect),
         };
+        let source = |kept: &Source| planned::Source {
+            identity: kept.identity.clone(),
+            columns: fields(&kept.columns),
+            column_ids: kept.column_ids.clone(),
+        };
+        table.column_ids.clear();
         table.view = Some(planned::View {
             text: self.text.clone(),
             database: self.database.clone(),
-            sources: self.sources.iter().map(|(name, columns)| (name.clone(), fields(columns))).collect(),
+            sources: self.sources.iter().map(|(name, kept)| (name.clone(), source(kept))).collect(),
             dialect: self.dialect.as_ref().map(dialect),
             macros: self.macros.iter().map(macro_text).collect(),
         });
@@ -71,14 +85,19 @@ impl From<planned::View> for View {
             body: text.body,
             dialect: dialect(text.dialect),
         };
-        let source = |(name, fields): (String, Vec<Field>)| (name, fields.into_iter().map(Column::from).collect());
         Self {
             text: view.text,
             database: view.database,
-            sources: view.sources.into_iter().map(source).collect(),
+            sources: view.sources.into_iter().map(|(name, source)| (name, source.into())).collect(),
             dialect: view.dialect.map(dialect),
             macros: view.macros.into_iter().map(stored).collect(),
         }
+    }
+}
+
+impl From<planned::Source> for Source {
+    fn from(planned::Source { identity, columns, column_ids }: planned::Source) -> Self {
+        Self { identity, columns: columns.into_iter().map(Column::from).collect(), column_ids }
     }
 }
 
@@ -98,8 +117,9 @@ pub fn fix_sources(tables: &[TableRecord]) -> Vec<TableRecord> {
             has_word(&text, &key.name) && (key.database == view.database || has_word(&text, &key.database))
         };
         for table in tables.iter().filter(is_named) {
-            let columns = table.store.columns.iter().chain(&table.partition_columns).cloned();
-            view.sources.entry(table.key.to_string()).or_insert_with(|| columns.collect());
+            let Table { identity, columns, partition_columns, column_ids, .. } = table.to_table();
+            let source = planned::Source { identity, columns: [columns, partition_columns].concat(), column_ids };
+            view.sources.insert(table.key.to_string(), source.into());
         }
         Some(TableRecord { view: Some(view), ..record.clone() })
     };

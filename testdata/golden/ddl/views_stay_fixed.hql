@@ -24,6 +24,19 @@ select * from hashed order by id;
 select * from correlated;
 select * from by_alias;
 
+-- A column is followed under a new name, even one that another had. Once it is dropped, its name leads nowhere.
+create table people (first string, last string, age int);
+insert into people values ('Ada', 'King', 36);
+create view everyone as select * from people;
+create view surnames as select last from people;
+alter table people change first spare string;
+alter table people change last first string;
+alter table people change spare last string after age;
+select * from everyone;
+show create table everyone;
+alter table people replace columns (age int, last string);
+select * from surnames;
+
 -- Columns are found by name in a table that was made again, and one that is not used may go.
 create view ids as select id from orders;
 drop table orders;
@@ -98,5 +111,5 @@ select *, taxed(10), upper('a') from prices;
 create view cities as select city, count(*) n from shops group by city;
 create temporary table shops (shop int, city string) stored as orc;
 insert into shops values (30, 'Pune');
-select * from (select * from cities union all select city, shop from shops) u order by city;
+select * from (select * from cities union all select city, count(*) from shops group by city) u order by city;
 with shops as (select 'Bern' city) select * from cities order by city;

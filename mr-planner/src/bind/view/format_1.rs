@@ -48,14 +48,15 @@ impl Binder<'_> {
 
     /// What the query gives if one of its tables loses as many of its last columns as could make up `surplus`.
     fn without_last_columns(&mut self, surplus: usize, sources: &Sources, view: &View) -> Vec<Relation> {
-        let (seen, mut guesses) = (sources.columns(), vec![]);
-        for table in sources.tables() {
-            let name = table.full_name();
-            let stored = seen[&name].len().saturating_sub(table.partition_columns.len());
+        let mut guesses = vec![];
+        for (name, source) in sources.to_keep() {
+            // Partition columns stay last, and have no ids.
+            let stored = if source.column_ids.is_empty() { source.columns.len() } else { source.column_ids.len() };
             for added in (1..stored).filter(|&added| surplus.is_multiple_of(added)) {
-                let (mut earlier, mut columns) = (view.clone(), seen[&name].clone());
-                columns.drain(stored - added..stored);
-                earlier.sources.insert(name.clone(), columns);
+                let (mut earlier, mut source) = (view.clone(), source.clone());
+                source.columns.drain(stored - added..stored);
+                source.column_ids.truncate(stored - added);
+                earlier.sources.insert(name.clone(), source);
                 guesses.extend(self.expand(&earlier).map(|(relation, _)| relation));
             }
         }

@@ -48,7 +48,7 @@ pub fn define_view(
     let view = View {
         text: query.text.clone(),
         database: binder.database.clone(),
-        sources: binder.sources.columns(),
+        sources: binder.sources.to_keep(),
         dialect: Some(Dialect { settings: settings_of_text(context.settings), macros: called }),
         macros,
     };

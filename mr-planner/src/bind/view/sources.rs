@@ -1,9 +1,9 @@
-//! A table as a view sees it: with the columns that it had at CREATE, found by name.
+//! A table as a view sees it: with the columns that it had at CREATE.
 //!
 //! |Since then, a column was|The view|
 //! |---|---|
-//! |Added or moved|Does not notice|
-//! |Dropped or renamed|Fails if it uses the column|
+//! |Added, moved or renamed|Does not notice|
+//! |Dropped|Fails if it uses the column|
 //! |Given another numeric type, or another type of text|Takes the type that holds both|
 //! |Given a type of another kind|Converts each value back, and fails on one that does not convert exactly|
 
@@ -21,13 +21,13 @@ use crate::bind::literal::string;
 use crate::bind::scope::{Scope, ScopeColumn, Visibility};
 use crate::catalog::Table;
 use crate::plan::ColumnId;
-use crate::view::Mention;
+use crate::view::{Mention, Source};
 
 /// The tables and views that one text names.
 #[derive(Default)]
 pub(in crate::bind) struct Sources {
-    /// By full name, with the columns that the text saw.
-    seen: BTreeMap<String, (Arc<Table>, Vec<Field>)>,
+    /// By full name, each with what the text saw of it.
+    seen: BTreeMap<String, (Arc<Table>, Source)>,
     /// The stand-ins for columns that can no longer be read, and why.
     lost: HashMap<ColumnId, String>,
     /// By their start in the text.
@@ -39,8 +39,8 @@ impl Sources {
         self.seen.values().map(|(table, _)| &**table)
     }
 
-    pub fn columns(&self) -> BTreeMap<String, Vec<Field>> {
-        self.seen.iter().map(|(name, (_, columns))| (name.clone(), columns.clone())).collect()
+    pub fn to_keep(&self) -> BTreeMap<String, Source> {
+        self.seen.iter().map(|(name, (_, seen))| (name.clone(), seen.clone())).collect()
     }
 
     /// Refuses a value that is made from a lost column.
@@ -61,23 +61,35 @@ impl Binder<'_> {
         mut scope: Scope,
     ) -> Scope {
         let name = table.full_name();
-        let kept = self.view.and_then(|view| view.sources.get(&name));
-        self.sources.mentions.insert(source.name.span.start, mention(source, &scope, kept));
-        if let Some(kept) = kept {
-            scope = self.as_kept(&name, scope, kept);
-        }
-        let field = |column: &ScopeColumn| Field::new(&column.name, column.value.data_type.clone());
-        self.sources.seen.entry(name).or_insert_with(|| (table.clone(), scope.star(None).map(field).collect()));
+        let mut mention = mention(source);
+        let seen = match self.view.and_then(|view| view.sources.get(&name)) {
+            Some(kept) => {
+                let names = kept.present_names(table);
+                if source.sample.is_none() && source.properties.is_empty() {
+                    mention.columns = changed_columns(&scope, &kept.columns, &names);
+                }
+                scope = self.as_kept(&name, scope, &kept.columns, &names);
+                kept.clone()
+            }
+            None => {
+                let field = |column: &ScopeColumn| Field::new(&column.name, column.value.data_type.clone());
+                let columns = scope.star(None).map(field).collect();
+                Source { identity: table.identity.clone(), columns, column_ids: table.column_ids.clone() }
+            }
+        };
+        self.sources.mentions.insert(mention.span.start, mention);
+        self.sources.seen.insert(name, (table.clone(), seen));
         scope
     }
 
-    fn as_kept(&mut self, table: &str, scope: Scope, kept: &[Field]) -> Scope {
+    /// The columns that were `kept`, from those of `scope` that have these `names`.
+    fn as_kept(&mut self, table: &str, scope: Scope, kept: &[Field], names: &[Option<&String>]) -> Scope {
         let (present, virtual_columns): (Vec<_>, Vec<_>) =
             scope.into_columns().into_iter().partition(|column| column.visibility == Visibility::Plain);
         let values: HashMap<_, _> = present.iter().map(|column| (&column.name, &column.value)).collect();
         let (database, alias) = present.first().map_or((None, None), |any| (any.database.clone(), any.table.clone()));
-        let column = |Field { name, data_type }: &Field| {
-            let value = match values.get(name) {
+        let column = |(Field { name, data_type }, present): (&Field, &Option<&String>)| {
+            let value = match present.and_then(|name| values.get(name)) {
                 None => self.lost(name, data_type, format!("`{table}` no longer has the column `{name}`")),
                 Some(&value) if value.data_type == *data_type => value.clone(),
                 Some(&value) => {
@@ -87,7 +99,7 @@ impl Binder<'_> {
             };
             ScopeColumn { database: database.clone(), ..ScopeColumn::new(alias.clone(), name, value) }
         };
-        kept.iter().map(column).chain(virtual_columns).collect()
+        kept.iter().zip(names).map(column).chain(virtual_columns).collect()
     }
 
     /// A lost column keeps its name, which would otherwise pass to an alias or to a column of an outer query.
@@ -98,18 +110,19 @@ impl Binder<'_> {
     }
 }
 
-fn mention(source: &ast::TableSource, scope: &Scope, kept: Option<&Vec<Field>>) -> Mention {
-    let is_plain = source.sample.is_none() && source.properties.is_empty();
-    let present = scope.star(None).map(|column| &column.name);
-    let columns = match kept.map(|kept| kept.iter().map(|column| &column.name)) {
-        Some(names) if is_plain && names.clone().ne(present) => {
-            Some(names.filter(|name| scope.has_name(name)).cloned().collect())
-        }
-        _ => None,
-    };
+fn mention(source: &ast::TableSource) -> Mention {
     let ast::TableName { database, table, span } = &source.name;
     let (has_database, has_alias) = (database.is_some(), source.alias.is_some());
-    Mention { span: span.range(), table: table.name.clone(), has_database, has_alias, columns }
+    Mention { span: span.range(), table: table.name.clone(), has_database, has_alias, columns: None }
+}
+
+fn changed_columns(scope: &Scope, kept: &[Field], names: &[Option<&String>]) -> Option<Vec<[String; 2]>> {
+    let pair = |(present, kept): (&Option<&String>, &Field)| {
+        present.filter(|name| scope.has_name(name)).map(|name| [name.clone(), kept.name.clone()])
+    };
+    let pairs: Vec<_> = names.iter().zip(kept).filter_map(pair).collect();
+    let unchanged = scope.star(None).map(|column| [&column.name; 2]);
+    pairs.iter().map(<[String; 2]>::each_ref).ne(unchanged).then_some(pairs)
 }
 
 /// `value` in a type that means what `kept` did, if there is one.
