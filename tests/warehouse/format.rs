@@ -65,6 +65,21 @@ fn format_1_reads_the_same_in_any_zone_before_and_after_its_upgrade() {
 }
 
 #[test]
+fn format_2_keeps_its_moved_columns_and_its_views() {
+    let site = copy_of("warehouse-format-2");
+    for (query, rows) in [
+        ("select given, last, born from people order by born", "Ada\tKing\t1500-06-01\nGrace\tHopper\t1906-12-09\n"),
+        ("select first, last from everyone where town = 'Oslo'", "Ada\tKing\n"),
+        ("select * from notes order by id", "old\t1\tNULL\nnew\t2\t5\n"),
+        ("select * from loud order by note", "NEW!\t1\nOLD!\t1\n"),
+        ("select * from stamps order by t", "1899-12-31 23:59:59.5\n2020-07-01 12:00:00\n"),
+        ("insert into notes values ('last', 3, 1); select sum(id) from notes", "6\n"),
+    ] {
+        assert_eq!(site.run(query), rows, "{query}");
+    }
+}
+
+#[test]
 fn the_samples_unfinished_commit_is_finished() {
     let site = sample();
     assert_eq!(site.files("warehouse/unfinished"), [".skep-staging-sample/new", "old"]);
