@@ -88,31 +88,6 @@ pub fn write_in_order<T: Sync>(
     outcomes.into_iter().collect()
 }
 
-/// Calls `visit` with each row whose place is among the `count` from `first` on, and with its distance from `first`.
-///
-/// This is how threads scatter into one array: each reads all the places, which is quick, and writes just its own part,
-/// which is where the cache misses are.
-#[inline(always)]
-pub fn visit_own<T: Copy>(
-    values: &[T],
-    place: impl Fn(T) -> usize,
-    (first, count): (usize, usize),
-    mut visit: impl FnMut(u32, usize),
-) {
-    const BLOCK: usize = 256;
-    let mut own = [(0, 0); BLOCK];
-    for (block, values) in values.chunks(BLOCK).enumerate() {
-        // Gathered without a branch, which would be wrong for every other row.
-        let mut found = 0;
-        for (&value, row) in values.iter().zip((block * BLOCK) as u32..) {
-            let distance = place(value).wrapping_sub(first);
-            own[found % BLOCK] = (row, distance);
-            found += usize::from(distance < count);
-        }
-        own[..found].iter().for_each(|&(row, distance)| visit(row, distance));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from .choices import Choices, step
 from .dialect import Kind
-from .expressions import Expressions, Scope, Term, comparable
+from .expressions import NUMERIC, Expressions, Scope, Term, comparable
 from .tables import COLUMNS, TARGET_KINDS, TARGETS
 
 JOINS = ["join", "join", "join", "left join", "left join", "right join", "full join", "left semi join"]
@@ -107,6 +107,8 @@ class Queries(Expressions):
         terms = [self.equality(left.scope, right.scope, origin, is_plain) for origin in origins]
         if not is_plain and not self.is_large and self.one_in(6):
             terms = [self.pick([None, f"({terms[0] or '1 = 1'} or {self.comparison(left.scope + right.scope)})"])]
+        if not self.is_large and self.one_in(5):
+            terms = terms[: self.below(2)] + [self.range_condition(left.scope, right.scope)]
         for scope in [left.scope, right.scope, left.scope + right.scope]:
             terms += [self.condition(scope, 1)] if self.one_in(7) else []
         on = " and ".join(filter(None, terms)) or self.condition(left.scope + right.scope)
@@ -118,6 +120,28 @@ class Queries(Expressions):
             joined = f"{kind} {right.sql} on {on}"
         keys = left.keys + tuple(term for term in scope if term.origin in origins and term.sql in on)
         return Source(f"{left.sql} {joined}", scope, left.aliases + right.aliases, keys)
+
+    @step
+    def range_condition(self, left: Scope, right: Scope) -> str | None:
+        """A comparison between two sides, in one of the spellings that a join can index."""
+        if self.one_in(2):
+            left, right = right, left
+        first = self.term(left)
+        if not (others := comparable(right, first.kind)):
+            return None
+        a, b = first.sql, self.pick(comparable(left, first.kind) or [first]).sql
+        x, y = self.pick(others).sql, self.pick(others).sql
+        forms = [
+            f"{a} between {x} and {y}",
+            f"{a} {self.pick(['<', '<=', '>', '>='])} {x}",
+            f"{a} <= {y} and {x} < {b}",
+            f"not ({a} < {x} or {a} >= {y})",
+            f"{a} >= {x} and ({y} is null or {a} < {y})",
+            f"({a} between {x} and {y} or {x} between {a} and {b})",
+        ]
+        if first.kind in NUMERIC:
+            forms += [f"{a} between {x} - 1 and {x} + 2", f"abs({a} - {x}) < 2", f"{a} - {x} between 1 and 3"]
+        return self.pick(forms)
 
     @step
     def hint(self, source: Source) -> str:
@@ -139,6 +163,7 @@ class Queries(Expressions):
         terms = [self.equality(outer, inner.scope, self.pick("kkjs"), False) for _ in range(self.pick([0, 1, 1, 1, 2]))]
         terms += [self.condition(inner.scope, 1)] if self.one_in(2) else []
         terms += [self.condition(inner.scope + outer, 1)] if self.one_in(4) and not self.is_large else []
+        terms += [self.range_condition(outer, inner.scope)] if self.one_in(6) and not self.is_large else []
         terms += [self.subquery_condition(inner.scope, depth - 1)] if depth > 0 and self.one_in(3) else []
         where = " and ".join(filter(None, terms))
         return inner.scope, f"from {inner.sql}" + (f" where {where}" if where else "")
@@ -158,13 +183,17 @@ class Queries(Expressions):
             condition = f"{other} {self.pick(['<', '>=', '=', '<>'])} {value.sql}"
         else:
             scope, rest = self.correlated(outer, depth)
-            value = self.term(scope)
+            values = [self.term(scope)]
             if self.one_in(6):
-                value, rest = self.aggregate(scope), f"{rest} group by {self.pick(scope).sql}"
-            if form == 1 and (others := comparable(outer, value.kind)):
-                condition = f"{self.pick(others).sql} {negation}in (select {value.sql} {rest})"
+                values, rest = [self.aggregate(scope)], f"{rest} group by {self.pick(scope).sql}"
+            elif not self.is_large and self.one_in(3):
+                values += [self.term(scope) for _ in range(1 + self.below(2))]
+            others = [comparable(outer, value.kind) for value in values]
+            if form == 1 and all(others):
+                asked = listed([self.pick(terms) for terms in others])
+                condition = f"({asked}) {negation}in (select {listed(values)} {rest})"
             else:
-                condition = f"{negation}exists (select {value.sql} {rest})"
+                condition = f"{negation}exists (select {values[0].sql} {rest})"
         return f"({condition} or {self.comparison(outer)})" if self.one_in(6) else condition
 
     def terms(self, source: Source, least: int, most: int) -> Scope:

@@ -90,6 +90,9 @@ def generate(rng: random.Random, is_large: bool) -> list[Table]:
     sizes = [rng.choice([0, 1, 3, 8, 12, 12, 20, 20, 30, 45]) for _ in range(6)]
     if is_large:
         sizes[:4] = [rng.randint(20_000, 40_000), rng.randint(9_000, 20_000), rng.randint(4_000, 9_000), 300]
+    elif rng.random() < 0.3:
+        # A join indexes a range only among 64 rows or more.
+        sizes[:2] = [rng.randint(70, 140), rng.randint(70, 90)]
     usual_types, usual_buckets = types(rng, is_large), buckets(rng)
     tables = []
     for number, size in enumerate(sizes):

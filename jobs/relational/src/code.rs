@@ -61,9 +61,9 @@ pub fn load(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> R
     for (small, input) in job.small_tables.iter().zip(side_inputs) {
         let setting = if small.before_group_by { &MAP_JOIN_MEMORY_BEFORE_GROUP_BY } else { &MAP_JOIN_MEMORY };
         let limit = ((task_memory as f64 * settings.get(setting).0) as usize).saturating_sub(used);
-        let table = JoinTable::build(input, &small.spec, limit, settings.threads(), setup).map_err(|error| {
-            error.context(format_args!("the map join of {}, under {}", small.name, setting.declaration.name))
-        })?;
+        let table = JoinTable::build(input, &small.spec, limit, settings.threads(), &job.environment, setup).map_err(
+            |error| error.context(format_args!("the map join of {}, under {}", small.name, setting.declaration.name)),
+        )?;
         used += table.memory();
         tables.insert(small.dataset, table.into());
     }

@@ -102,7 +102,7 @@ impl<'a> Starter<'_, 'a> {
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
                 let rows = self.channel(*channel)?.map(|batch| Ok(batch?.compact()));
-                let table = JoinTable::build(Box::new(rows), spec, memory as usize, 1, task)?;
+                let table = JoinTable::build(Box::new(rows), spec, memory as usize, 1, environment, task)?;
                 Box::new(HashJoin::new(spec, table.into(), environment, task)?)
             }
             Step::MergeJoin { spec, orders, channel, streams_channel } => {

@@ -14,7 +14,11 @@ struct TestTask {
 }
 
 pub fn task(settings: Settings) -> Task {
-    Arc::new(TestTask { settings, pool: MemoryPool::new(usize::MAX) })
+    task_with_memory(settings, usize::MAX)
+}
+
+pub fn task_with_memory(settings: Settings, bytes: usize) -> Task {
+    Arc::new(TestTask { settings, pool: MemoryPool::new(bytes) })
 }
 
 /// The rows that an operator makes of `batches`.

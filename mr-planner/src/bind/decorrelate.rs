@@ -85,6 +85,17 @@ impl<'d, 'a> Decorrelator<'d, 'a> {
         }
     }
 
+    /// A subquery that has rows for the same outer rows as `plan`. If that takes the domain, it has one for each.
+    pub fn thin_out(&mut self, plan: Plan) -> Result<Plan> {
+        let Lifted { plan, terms: mut on } = self.lift(plan)?;
+        if self.keys(&plan, &mut on).is_some() {
+            return Ok(plan.filtered(on));
+        }
+        let (Lifted { plan: values, terms }, domain) = self.domain()?;
+        on.iter_mut().for_each(|term| rename(term, &domain));
+        Ok(values.join(plan, JoinKind::Semi, on).filtered(terms))
+    }
+
     /// Lifts past a node with one input that keeps its rows apart.
     fn lift_step(&mut self, Plan { mut node, mut inputs }: Plan) -> Result<Lifted> {
         let needs_keys = matches!(node, Node::Window { .. });

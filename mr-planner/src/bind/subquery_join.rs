@@ -5,10 +5,12 @@
 //! |`EXISTS` or `IN` as a term of WHERE or HAVING|Semi join|
 //! |`NOT EXISTS` as such a term|Anti join|
 //! |`NOT IN` as such a term|Anti join, and a count of the subquery's rows and NULLs|
+//! |The same with several columns|Anti join on no column being known to differ|
 //! |Any other|Left join with an aggregate of the subquery, which has at most one row for each outer row|
 //!
 //! `x IN (…)` is NULL, not false, when nothing matches but `x` or a candidate is NULL. Putting that into the join's
-//! condition would leave it without a key, so the NULLs are counted apart.
+//! condition would leave it without a key, so the NULLs are counted apart. Counts cannot tell as much
+//! about several columns, where the join's range index stands in for the key.
 
 use std::collections::HashMap;
 use std::mem;
@@ -32,8 +34,11 @@ impl Binder<'_> {
         if let Question::In(values) = &mut subquery.question {
             outer = self.settle(outer, values)?;
             on = equalities(values, &subquery.columns)?;
-            unknown =
-                negated.then(|| self.copy(&subquery.plan, &subquery.columns)).transpose()?.map(|copy| (copy, values));
+            if negated && values.len() > 1 {
+                on = not_false(on)?;
+            } else if negated {
+                unknown = Some((self.copy(&subquery.plan, &subquery.columns)?, values));
+            }
         }
         let Lifted { plan: mut inner, terms } =
             Decorrelator::new(self, &outer, &mut subquery.plan)?.lift(subquery.plan)?;
@@ -80,7 +85,8 @@ impl Binder<'_> {
         }
     }
 
-    fn exists(&mut self, outer: Plan, inner: Plan) -> Result<(Plan, Expr)> {
+    fn exists(&mut self, outer: Plan, mut inner: Plan) -> Result<(Plan, Expr)> {
+        let inner = Decorrelator::new(self, &outer, &mut inner)?.thin_out(inner)?;
         let (plan, [rows]) = self.summarise(outer, inner, [count(vec![])?])?;
         Ok((plan, binary(">", rows, bigint(0))?))
     }
@@ -104,7 +110,7 @@ impl Binder<'_> {
             let null_meets_a_row = Expr::and([is_null(value.clone())?, binary(">", rows.clone(), bigint(0))?]);
             return Ok((plan, Expr::or([binary("<", known, rows)?, null_meets_a_row])));
         }
-        self.exists(outer, inner.filtered(vec![is_null(Expr::and(equalities))?]))
+        self.exists(outer, inner.filtered(not_false(equalities)?))
     }
 
     /// Joins in a plan that passes [`is_single_row`]. Gives its columns' values, and when the row is there.
@@ -153,11 +159,12 @@ impl Binder<'_> {
         check_height(&plan).map(|()| (plan, row))
     }
 
-    /// Readies the left side of IN to be read more than once: its own subqueries joined, and `rand()` drawn.
+    /// Readies the left side of IN to be read more than once: its own subqueries joined, `rand()` drawn, and what
+    /// can fail computed.
     fn settle(&mut self, plan: Plan, values: &mut [Expr]) -> Result<Plan> {
         let plan = self.attach_subqueries(plan, values.iter_mut())?;
         let mut drawn = vec![];
-        for value in values.iter_mut().filter(|value| !value.is_deterministic()) {
+        for value in values.iter_mut().filter(|value| !value.is_deterministic() || value.can_fail()) {
             let id = self.column_for(value, "value");
             drawn.push((id, mem::replace(value, self.columns.expr(id))));
         }
@@ -192,6 +199,10 @@ fn substituted(mut expr: Expr, values: &HashMap<ColumnId, Expr>) -> Expr {
 
 pub(super) fn equalities(values: &[Expr], columns: &[Expr]) -> Result<Vec<Expr>> {
     values.iter().zip(columns).map(|(value, column)| binary("=", value.clone(), column.clone())).collect()
+}
+
+fn not_false(terms: Vec<Expr>) -> Result<Vec<Expr>> {
+    terms.into_iter().map(|term| mr_expr::call("isnotfalse", vec![term])).collect()
 }
 
 fn count(args: Vec<Expr>) -> Result<AggregateCall> {

@@ -1,7 +1,8 @@
 //! The order of inner joins.
 //!
 //! It is the order written, except that a table waits until a key connects it to those before it. `FROM a, b, c WHERE
-//! a.x = c.x AND b.y = c.y` would otherwise start with every pair of `a` and `b`.
+//! a.x = c.x AND b.y = c.y` would otherwise start with every pair of `a` and `b`. Where no key does, a range
+//! such as BETWEEN is the next best.
 //!
 //! Under `skep.join.reorder`, each table first joins its largest neighbour. That makes a snowflake: filters on the outer
 //! tables shrink the inner ones, and the largest table is streamed once past a few small hash tables. An
@@ -16,6 +17,9 @@ use crate::plan::{Join, JoinKind, JoinSide, Node, Plan};
 
 /// A plan's size in bytes, as far as its files tell. `None` keeps the order written.
 pub type Sizes<'a> = Option<&'a dyn Fn(&Plan) -> u64>;
+
+const KEYS: &[&str] = &["=", "<=>"];
+const RANGES: &[&str] = &["<", "<=", ">", ">="];
 
 struct Relation {
     plan: Plan,
@@ -41,6 +45,8 @@ pub fn apply(plan: Plan, sizes: Sizes) -> Plan {
     let mut joined = relations.remove(0);
     while !relations.is_empty() {
         let next = relations.iter().position(|relation| are_connected(&joined, relation, &terms));
+        let next =
+            next.or_else(|| relations.iter().position(|relation| are_compared(&joined, relation, &terms, RANGES)));
         joined = join(joined, relations.remove(next.unwrap_or(0)), &mut terms);
     }
     joined.plan
@@ -107,7 +113,11 @@ fn flatten(plan: Plan, side: JoinSide, relations: &mut Vec<Relation>, terms: &mu
 }
 
 fn are_connected(a: &Relation, b: &Relation, terms: &[Expr]) -> bool {
-    terms.iter().filter(|term| term.is_call("=") || term.is_call("<=>")).any(|term| {
+    are_compared(a, b, terms, KEYS)
+}
+
+fn are_compared(a: &Relation, b: &Relation, terms: &[Expr], operators: &[&str]) -> bool {
+    terms.iter().filter(|term| operators.iter().any(|operator| term.is_call(operator))).any(|term| {
         let from = |arg: usize, relation: &Relation| reads_only(&term.args[arg], &relation.columns);
         (from(0, a) && from(1, b)) || (from(0, b) && from(1, a))
     })

@@ -8,11 +8,15 @@ use mr_core::column::{BooleanBuffer, Buffer, Ints};
 use mr_core::threads;
 use mr_core::vector::{validity_bytes, widest};
 
+use super::scatter::Scatter;
 use crate::key_table::ABSENT;
 
 /// With more places for each row than this, beyond a cache's worth, a hash table is smaller.
 const PLACES_PER_ROW: u64 = 256;
 const CACHED_PLACES: u64 = 1 << 22;
+
+/// [`Scatter`] takes places of 32 bits.
+const MOST_PLACES: u64 = u32::MAX as u64 - 64;
 
 pub(super) struct DenseIndex {
     least: i64,
@@ -34,15 +38,16 @@ impl DenseIndex {
         let widen = |(least, most): (i64, i64), (low, high): (i64, i64)| (least.min(low), most.max(high));
         let span = |keys: &[i64]| widest(|| keys.iter().map(|&key| (key, key)).fold((i64::MAX, i64::MIN), widen));
         let (least, most) = threads::each(keys.chunks(rows), span).into_iter().reduce(widen)?;
-        if most.abs_diff(least) > CACHED_PLACES + keys.len() as u64 * PLACES_PER_ROW {
+        if most.abs_diff(least) > MOST_PLACES.min(CACHED_PLACES + keys.len() as u64 * PLACES_PER_ROW) {
             return None;
         }
         let mut words = vec![Word::default(); most.abs_diff(least) as usize / 32 + 2];
         let share = threads::share(words.len(), threads);
+        let scatter = Scatter::new(keys, |key| key.wrapping_sub(least) as u32, share * 32, threads);
         threads::each(words.chunks_mut(share).enumerate(), |(part, words)| {
-            let (place, own) = (|key: i64| key.wrapping_sub(least) as usize, (part * share * 32, words.len() * 32));
-            threads::visit_own(keys, place, own, |_, place| words[place / 32].present |= 1 << (place % 32));
+            scatter.visit(part, |_, place| words[place / 32].present |= 1 << (place % 32));
         });
+        drop(scatter);
         widest(|| {
             words.iter_mut().fold(0, |before, word| {
                 word.keys_before = before;

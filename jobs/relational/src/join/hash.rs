@@ -11,7 +11,8 @@ use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Result};
 use mr_expr::Environment;
 
-use super::pairs::{Group, Pairer, Rows};
+use super::pairer::Pairer;
+use super::pairs::{Group, Rows};
 use super::{Alone, JoinSpec, JoinTable};
 use crate::key_table::{ABSENT, Lookup};
 use crate::operator::{Next, Operator};
@@ -25,7 +26,9 @@ pub struct HashJoin {
 
 impl HashJoin {
     pub fn new(spec: &JoinSpec, table: Arc<JoinTable>, environment: &Environment, task: &Task) -> Result<Self> {
-        Ok(Self { table, pairer: Pairer::new(spec, environment, task)?, lookup: Lookup::default(), groups: vec![] })
+        let mut pairer = Pairer::new(spec, environment, task)?;
+        pairer.index = table.range_index();
+        Ok(Self { table, pairer, lookup: Lookup::default(), groups: vec![] })
     }
 }
 

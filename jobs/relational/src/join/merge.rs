@@ -16,7 +16,8 @@ use mr_core::{Batch, ColumnExt, Layout, Result};
 use mr_expr::Environment;
 
 use super::key_group::KeyGroup;
-use super::pairs::{Group, Pairer, Rows};
+use super::pairer::Pairer;
+use super::pairs::{Group, Rows};
 use super::{Alone, JoinSpec, Side, matchable};
 use crate::operator::{Next, Operator, more};
 
@@ -143,7 +144,7 @@ impl<'a> MergeJoin<'a> {
         if self.pushed_is_buffered {
             more!(self.pull_into_group(key, next));
         }
-        self.group.close(&self.pairer, next)
+        self.group.close(&mut self.pairer, next)
     }
 
     fn join_whole_keys(&mut self, pushed: &Batch, pulled: &Batch, next: Next) -> Result<Flow> {
@@ -160,7 +161,7 @@ impl<'a> MergeJoin<'a> {
             more!(self.close_group(&key, next));
         }
         let side = usize::from(self.pushed_is_buffered);
-        let is_kept = [&self.pairer.spec.buffered, &self.pairer.spec.streamed][side].alone == Alone::Unmatched;
+        let is_kept = self.pairer.spec.alone()[side] == Alone::Unmatched;
         while is_kept && self.pull()? {
             let rest = std::mem::take(&mut self.pulled);
             more!(self.pairer.alone(side, &rest, &vec![false; rest.rows()], next));
@@ -191,7 +192,7 @@ fn align(sides: [(&Batch, &[SortKey]); 2], spec: &JoinSpec, groups: &mut Vec<Gro
     });
     let is_plain_integer =
         |keys: &Batch| matches!(keys.columns(), [key] if key.layout() == Layout::Int && key.null_count() == 0);
-    let keeps_unmatched = [spec.buffered.alone, spec.streamed.alone].map(|alone| alone == Alone::Unmatched);
+    let keeps_unmatched = spec.alone().map(|alone| alone == Alone::Unmatched);
     if keys.iter().all(is_plain_integer) && !sides[0].1[0].order.descending {
         let [buffered, streamed] = keys.each_ref().map(|keys| keys.column(0).ints().values());
         return walk(&starts, keeps_unmatched, groups, |i, j| buffered[i].cmp(&streamed[j]));

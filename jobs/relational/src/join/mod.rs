@@ -6,15 +6,22 @@
 //! - [`HashJoin`] looks keys up in a [`JoinTable`] of the whole buffered side: map joins and bucket map joins;
 //! - [`MergeJoin`] walks two sorted streams: reduce-side joins and sort-merge bucket joins.
 //!
-//! Both hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins.
+//! Both hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins. Where a key
+//! has many rows and the condition compares the two sides, it tries only the pairs that a `RangeIndex` leaves.
 
+mod candidates;
 mod dense;
 mod hash;
 mod key_group;
 mod merge;
 mod order;
+mod pairer;
 mod pairs;
+mod range;
+mod scatter;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use arrow_buffer::NullBuffer;
 pub use hash::{HashJoin, KeyFilter};
@@ -22,6 +29,7 @@ pub use merge::MergeJoin;
 use mr_core::column::any_null;
 use mr_core::{Batch, DataType};
 use mr_expr::Expr;
+pub use range::compared_values;
 use serde::{Deserialize, Serialize};
 pub use table::JoinTable;
 
@@ -74,6 +82,23 @@ pub struct JoinSpec {
     pub condition: Option<Expr>,
     pub emits_pairs: bool,
     pub output: Vec<usize>,
+}
+
+impl JoinSpec {
+    /// For side 0, the buffered one, and side 1.
+    fn alone(&self) -> [Alone; 2] {
+        [self.buffered.alone, self.streamed.alone]
+    }
+
+    /// The side whose rows look for partners. In a semi join it is the one that comes out, where one partner is enough.
+    fn probing_side(&self) -> usize {
+        usize::from(self.emits_pairs || self.buffered.alone == Alone::Never)
+    }
+
+    /// Whether all that matters of the buffered side is which keys it has.
+    fn needs_only_keys(&self) -> bool {
+        !self.emits_pairs && self.condition.is_none() && self.buffered.alone == Alone::Never
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

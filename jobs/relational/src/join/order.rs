@@ -2,19 +2,22 @@
 
 use mr_core::threads;
 
+use super::scatter::Scatter;
+
 /// The row of each number, where no two rows have the same.
 pub fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
-    threads::filled(numbers.len(), threads, |first, rows| {
-        threads::visit_own(numbers, |number| number as usize, (first, rows.len()), |row, at| rows[at] = row);
-    })
+    let share = threads::share(numbers.len(), threads);
+    let scatter = Scatter::new(numbers, |number| number, share, threads);
+    threads::filled(numbers.len(), threads, |first, rows| scatter.visit(first / share, |row, at| rows[at] = row))
 }
 
 /// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.
 pub fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
     let (mut starts, mut order) = (vec![0; limit + 1], vec![0; numbers.len()]);
-    let (share, place) = (threads::share(limit, threads), |number: u32| number as usize);
+    let share = threads::share(limit, threads);
+    let scatter = Scatter::new(numbers, |number| number, share, threads);
     let totals = threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
-        threads::visit_own(numbers, place, (part * share, counts.len()), |_, at| counts[at] += 1);
+        scatter.visit(part, |_, at| counts[at] += 1);
         counts.iter().sum::<u32>()
     });
     let (mut rest, mut before) = (order.as_mut_slice(), 0);
@@ -25,7 +28,7 @@ pub fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u3
     // Each entry moves from its number's start to its end, which is the next number's start.
     threads::each(parts.enumerate(), |(part, (next, order, first))| {
         next.iter_mut().fold(first, |start, next| start + std::mem::replace(next, start));
-        threads::visit_own(numbers, place, (part * share, next.len()), |row, at| {
+        scatter.visit(part, |row, at| {
             order[(next[at] - first) as usize] = row;
             next[at] += 1;
         });
@@ -42,7 +45,7 @@ mod tests {
     #[test]
     fn rows_are_ordered_alike_on_any_number_of_threads() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (threads, limit) in (1..5).cartesian_product([1, 3, 700]) {
+        for (threads, limit) in [1, 2, 3, 4, 64].into_iter().cartesian_product([1, 3, 700]) {
             let mut numbers = (0..1000).map(|_| random.u32(..limit)).collect_vec();
             let sorted = |numbers: &[u32]| (0..1000).sorted_by_key(|&row| numbers[row as usize]).collect_vec();
             let starts = (0..=limit).map(|end| numbers.iter().filter(|&&number| number < end).count() as u32);

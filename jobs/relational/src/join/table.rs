@@ -1,6 +1,7 @@
 //! The buffered side of a map join: its rows, and an index from key to rows. Threads share it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_buffer::BooleanBuffer;
 use itertools::Itertools;
@@ -9,15 +10,21 @@ use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
 use mr_core::threads;
 use mr_core::{Batch, Column, ColumnExt, Error, ErrorKind, Layout, Reservation, Result, column};
+use mr_expr::Environment;
 
+use super::candidates::MANY_ROWS;
 use super::dense::DenseIndex;
 use super::order::{invert, order_by_number};
 use super::pairs::Rows;
+use super::range::{Indexer, RangeIndex};
 use super::{JoinSpec, matchable};
 use crate::key_table::{ABSENT, KeyTable, Lookup};
 
 /// What a thread looks through between two checks of the memory limit.
 const BATCHES_PER_THREAD: usize = 32;
+
+/// A hash table takes several times the bytes of its keys, so repeats go once the rows take this fraction of the limit.
+const THINNING_DIVISOR: usize = 8;
 
 pub struct JoinTable {
     on_heap: Batch,
@@ -25,6 +32,8 @@ pub struct JoinTable {
     index: Index,
     /// Key `n` has the rows `starts[n]..starts[n + 1]`. Absent if key `n` is just row `n`.
     starts: Option<Vec<u32>>,
+    /// Absent unless the condition can use one, and some key has many rows.
+    range_index: Option<Arc<RangeIndex>>,
     memory: usize,
     _reservation: Reservation,
 }
@@ -36,38 +45,28 @@ enum Index {
 
 impl JoinTable {
     /// `input` must be compact. Fails with [`ErrorKind::MapJoinFailed`] once it takes more than `memory_limit` bytes.
-    pub fn build(input: Batches, spec: &JoinSpec, memory_limit: usize, threads: usize, task: &Task) -> Result<Self> {
-        let check = |memory: usize| match memory <= memory_limit {
-            true => Ok(memory),
-            false => Err(Error::new(ErrorKind::MapJoinFailed, format!("its table passed {memory_limit} bytes"))),
-        };
-        let side = &spec.buffered;
-        let (mut batches, mut memory) = (vec![Batch::nulls(&side.types, 0)], 0);
-        for round in &input.chunks(BATCHES_PER_THREAD * threads) {
-            let round: Vec<_> = round.try_collect()?;
-            for (batch, bytes) in
-                threads::each(round.chunks(BATCHES_PER_THREAD), |share| matchable_rows(share, spec)).concat()
-            {
-                memory = check(memory + bytes)?;
-                batches.push(batch);
-            }
-        }
-        let count = batches.iter().map(Batch::rows).sum();
-        if count >= ABSENT as usize / 2 {
-            return Err(Error::new(ErrorKind::MapJoinFailed, "its table passed two billion rows"));
-        }
-
-        let threads = threads::worthwhile(threads, count);
-        let joined =
-            |at: usize| column::concat_on(threads, &batches.iter().map(|batch| batch.column(at)).collect_vec());
-        let mut rows = Batch::new((0..side.types.len()).map(joined).try_collect()?, count);
-        drop(batches);
-
-        let (index, numbers) = Index::build(&rows.project(&side.keys), spec, threads);
+    pub fn build(
+        input: Batches,
+        spec: &JoinSpec,
+        memory_limit: usize,
+        threads: usize,
+        environment: &Environment,
+        task: &Task,
+    ) -> Result<Self> {
+        let check = |memory: usize| check_memory(memory, memory_limit);
+        let (mut rows, mut memory) = load(input, spec, memory_limit, threads)?;
+        let (count, threads) = (rows.rows(), threads::worthwhile(threads, rows.rows()));
+        let (mut index, numbers) = Index::build(&rows.project(&spec.buffered.keys), spec, threads);
         let mut starts = None;
-        // Otherwise the join only asks whether a key is there.
-        let reads_rows = spec.emits_pairs || spec.condition.is_some();
-        if reads_rows && numbers.iter().zip(0..).any(|(&number, row)| number != row) {
+        if spec.needs_only_keys() {
+            // A hash table has room for every row, which is worth giving back if most are repeats.
+            let is_repeat = |&(&number, row): &(&u32, u32)| number != row;
+            if matches!(index, Index::Hashed(_)) && numbers.iter().zip(0..).filter(is_repeat).count() > count / 2 {
+                let keys = first_of_each_key(&rows.project(&spec.buffered.keys), &index, &numbers);
+                (index, _) = Index::build(&keys, spec, threads::worthwhile(threads, keys.rows()));
+            }
+            (rows, memory) = (Batch::nulls(&spec.buffered.types, 0), 0);
+        } else if numbers.iter().zip(0..).any(|(&number, row)| number != row) {
             let order;
             (starts, order) = match &index {
                 Index::Dense(index) if index.key_count() == count => (None, invert(&numbers, threads)),
@@ -85,6 +84,17 @@ impl JoinTable {
         }
         memory = check(memory + index.memory() + starts.as_ref().map_or(0, |starts| starts.len() * 4))?;
 
+        let mut range_index = None;
+        if let (Some(mut indexer), Some(starts)) = (Indexer::new(spec, environment)?, &starts) {
+            let groups = starts.iter().tuple_windows().map(|(&start, &end)| start..end);
+            let large = groups.filter(|rows| rows.len() >= MANY_ROWS).collect_vec();
+            if !large.is_empty() {
+                check(memory + count * indexer.bytes_per_row())?;
+                let index = range_index.insert(Arc::new(indexer.index(&rows, &large)?));
+                memory = check(memory + index.memory())?;
+            }
+        }
+
         let heap_rows = rows.rows().min(task.settings().get(&MAP_JOIN_HEAP_ROWS) as usize);
         task.count(counter::MAP_JOIN_HEAP_RECORDS, heap_rows as u64);
         task.count(counter::MAP_JOIN_MAPPED_RECORDS, (rows.rows() - heap_rows) as u64);
@@ -93,7 +103,15 @@ impl JoinTable {
             off_heap = Some(task.move_off_heap(&rows.slice(heap_rows..rows.rows()))?);
             rows = rows.take(&(0..heap_rows as u32).collect_vec()).compact();
         }
-        Ok(Self { on_heap: rows, off_heap, index, starts, memory, _reservation: task.pool().reserve(memory) })
+        Ok(Self {
+            on_heap: rows,
+            off_heap,
+            index,
+            starts,
+            range_index,
+            memory,
+            _reservation: task.pool().reserve(memory),
+        })
     }
 
     pub fn memory(&self) -> usize {
@@ -102,6 +120,10 @@ impl JoinTable {
 
     pub(super) fn rows(&self) -> Rows<'_> {
         Rows(&self.on_heap, self.off_heap.as_ref())
+    }
+
+    pub(super) fn range_index(&self) -> Option<Arc<RangeIndex>> {
+        self.range_index.clone()
     }
 
     pub(super) fn has_unique_keys(&self) -> bool {
@@ -140,6 +162,52 @@ impl JoinTable {
             Index::Dense(index) => index.find(keys.column(0).ints(), &mut lookup.numbers),
         }
     }
+}
+
+fn check_memory(memory: usize, limit: usize) -> Result<usize> {
+    match memory <= limit {
+        true => Ok(memory),
+        false => Err(Error::new(ErrorKind::MapJoinFailed, format!("its table passed {limit} bytes"))),
+    }
+}
+
+/// The rows that can match, and their size. A semi join's lose their repeated keys whenever memory gets short.
+fn load(input: Batches, spec: &JoinSpec, memory_limit: usize, threads: usize) -> Result<(Batch, usize)> {
+    let (mut batches, mut memory) = (vec![Batch::nulls(&spec.buffered.types, 0)], 0);
+    let mut thin_out_from = if spec.needs_only_keys() { memory_limit / THINNING_DIVISOR } else { usize::MAX };
+    for round in &input.chunks(BATCHES_PER_THREAD * threads) {
+        let round: Vec<_> = round.try_collect()?;
+        let shares = threads::each(round.chunks(BATCHES_PER_THREAD), |share| matchable_rows(share, spec));
+        for (batch, bytes) in shares.concat() {
+            batches.push(batch);
+            memory += bytes;
+            if memory > thin_out_from {
+                let rows = concat(batches, threads)?;
+                let keys = rows.project(&spec.buffered.keys);
+                let (index, numbers) = Index::build(&keys, spec, threads::worthwhile(threads, rows.rows()));
+                batches = vec![first_of_each_key(&rows, &index, &numbers)];
+                memory = batches[0].memory_size();
+                thin_out_from = thin_out_from.max(2 * memory);
+            }
+            check_memory(memory, memory_limit)?;
+        }
+    }
+    Ok((concat(batches, threads)?, memory))
+}
+
+fn concat(batches: Vec<Batch>, threads: usize) -> Result<Batch> {
+    let count = batches.iter().map(Batch::rows).sum();
+    if count >= ABSENT as usize / 2 {
+        return Err(Error::new(ErrorKind::MapJoinFailed, "its table passed two billion rows"));
+    }
+    let threads = threads::worthwhile(threads, count);
+    let joined = |at: usize| column::concat_on(threads, &batches.iter().map(|batch| batch.column(at)).collect_vec());
+    Ok(Batch::new((0..batches[0].width()).map(joined).try_collect()?, count))
+}
+
+fn first_of_each_key(rows: &Batch, index: &Index, numbers: &[u32]) -> Batch {
+    let mut is_new = vec![true; index.number_limit()];
+    rows.filter(&numbers.iter().map(|&number| std::mem::take(&mut is_new[number as usize])).collect()).compact()
 }
 
 /// Each batch without the rows that can match nothing, and its size.

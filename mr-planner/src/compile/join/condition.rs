@@ -2,6 +2,7 @@
 
 use mr_core::DataType;
 use mr_expr::{Expr, Op};
+use mr_relational::join::compared_values;
 
 use crate::plan::ColumnId;
 use crate::rules::{ColumnSet, reads_only};
@@ -10,6 +11,8 @@ use crate::rules::{ColumnSet, reads_only};
 pub(super) struct Condition {
     pub keys: Vec<Key>,
     pub rest: Vec<Expr>,
+    /// Where there is no key, a value of each side that the rest compares.
+    pub compared: Option<[Expr; 2]>,
 }
 
 #[derive(Clone)]
@@ -22,12 +25,15 @@ pub(super) struct Key {
 impl Condition {
     pub fn new(on: &[Expr], left: &[ColumnId], right: &[ColumnId]) -> Self {
         let columns: [ColumnSet; 2] = [left, right].map(|ids| ids.iter().copied().collect());
-        let mut condition = Self { keys: vec![], rest: vec![] };
+        let mut condition = Self { keys: vec![], rest: vec![], compared: None };
         for term in on.iter().cloned().flat_map(Expr::into_conjuncts) {
             match key(&term, &columns) {
                 Some(key) => condition.keys.push(key),
                 None => condition.rest.push(term),
             }
+        }
+        if condition.keys.is_empty() {
+            condition.compared = compared_values(&Expr::and(condition.rest.clone()), &|id| columns[0].contains(&id));
         }
         condition
     }
@@ -42,7 +48,7 @@ impl Condition {
 
     /// The same condition with its keys in another order.
     pub fn permuted(&self, order: &[usize]) -> Self {
-        Self { keys: order.iter().map(|&at| self.keys[at].clone()).collect(), rest: self.rest.clone() }
+        Self { keys: order.iter().map(|&at| self.keys[at].clone()).collect(), ..self.clone() }
     }
 }
 

@@ -9,7 +9,7 @@ use mr_expr::Expr;
 use mr_relational::join::Alone;
 
 use super::bucket_join::Layout;
-use super::condition::Condition;
+use super::condition::{Condition, without_widening};
 use super::merge::Merged;
 use super::{LEFT, Pending, RIGHT};
 use crate::chain::{Finding, JoinedTable};
@@ -96,7 +96,10 @@ impl Compiler<'_> {
                 );
             }
         }
-        let order = ascending(&keys);
+        let order = match &condition.compared {
+            Some(values) => ascending(&self.compute(&mut fragment, &[without_widening(&values[side]).clone()])),
+            None => ascending(&keys),
+        };
         let alias = aliases[side].clone();
         let channel = Channel { name: alias.clone(), ..fragment.channel(partitioning, &order, &self.columns) };
         let table = JoinedTable {
