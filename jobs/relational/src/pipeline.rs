@@ -7,12 +7,12 @@ use itertools::Itertools;
 use mr_core::job::DatasetId;
 use mr_core::settings::MAP_JOIN_MEMORY;
 use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
-use mr_core::{Batch, DataType, Error, Result};
+use mr_core::{Batch, Error, Result};
 use mr_expr::{Environment, Evaluator, Predicate};
 
 use crate::aggregate::{FinestGroups, HashAggregate, RowStates, SlotAggregate, SortedAggregate};
 use crate::generate::WithReaders;
-use crate::join::{HashJoin, JoinTable, MergeJoin};
+use crate::join::{HashJoin, JoinTable, MergeJoin, PartitionedJoin};
 use crate::limit::{Limit, TopRows};
 use crate::operator::{Branches, Chain, Operator};
 use crate::pace::Paced;
@@ -60,8 +60,9 @@ impl<'a> Starter<'_, 'a> {
     }
 
     fn chain(&mut self, siblings: usize, mut steps: &[Step]) -> Result<Chain<'a>> {
-        // The finest groups are held at the same time as those that are made from them.
-        let siblings = siblings * (1 + steps.iter().filter(|step| matches!(step, Step::FinestGroups { .. })).count());
+        // These hold their memory at the same time as the aggregation that they feed.
+        let holds_memory = |step: &&Step| matches!(step, Step::FinestGroups { .. } | Step::PartitionedJoin { .. });
+        let siblings = siblings * (1 + steps.iter().filter(holds_memory).count());
         let mut operators = vec![];
         while let Some(step) = steps.first() {
             // Two `rand()` calls in different steps must not draw the same numbers.
@@ -105,6 +106,10 @@ impl<'a> Starter<'_, 'a> {
                 let table = JoinTable::build(Box::new(rows), spec, memory as usize, 1, environment, task)?;
                 Box::new(HashJoin::new(spec, table.into(), environment, task)?)
             }
+            Step::PartitionedJoin { spec, channel } => {
+                let memory = task.memory_limit() / siblings;
+                Box::new(PartitionedJoin::new(spec, self.channel(*channel)?, memory, environment, task)?)
+            }
             Step::MergeJoin { spec, orders, channel, streams_channel } => {
                 Box::new(MergeJoin::new(spec, orders, *streams_channel, self.channel(*channel)?, environment, task)?)
             }
@@ -139,9 +144,10 @@ fn may_swell(step: &Step) -> bool {
     match step {
         Step::Generate { .. } => true,
         Step::Project(exprs, _) => exprs.iter().any(|expr| expr.data_type.is_nested() && expr.as_column().is_none()),
-        Step::MapJoin { spec, .. } | Step::BucketMapJoin { spec, .. } | Step::MergeJoin { spec, .. } => {
-            spec.buffered.types.iter().chain(&spec.streamed.types).any(DataType::is_nested)
-        }
+        Step::MapJoin { spec, .. }
+        | Step::BucketMapJoin { spec, .. }
+        | Step::PartitionedJoin { spec, .. }
+        | Step::MergeJoin { spec, .. } => spec.copies_arrays(),
         _ => false,
     }
 }

@@ -50,6 +50,12 @@ pub enum Step {
         spec: JoinSpec,
         channel: usize,
     },
+    /// The same again, for rows that were shuffled by their keys in no order. The table spills if need be, and its rows
+    /// may come out alone.
+    PartitionedJoin {
+        spec: JoinSpec,
+        channel: usize,
+    },
     /// Merges the pipeline's rows with a channel's. Both are sorted by their keys, in `orders`.
     MergeJoin {
         spec: JoinSpec,

@@ -11,7 +11,8 @@ use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Result};
 use mr_expr::Environment;
 
-use super::pairer::Pairer;
+use super::index::found;
+use super::pairer::{Flags, Pairer};
 use super::pairs::{Group, Rows};
 use super::{Alone, JoinSpec, JoinTable};
 use crate::key_table::{ABSENT, Lookup};
@@ -19,35 +20,56 @@ use crate::operator::{Next, Operator};
 
 pub struct HashJoin {
     table: Arc<JoinTable>,
-    pairer: Pairer,
-    lookup: Lookup,
-    groups: Vec<Group>,
+    prober: Prober,
 }
 
 impl HashJoin {
     pub fn new(spec: &JoinSpec, table: Arc<JoinTable>, environment: &Environment, task: &Task) -> Result<Self> {
-        let mut pairer = Pairer::new(spec, environment, task)?;
-        pairer.index = table.range_index();
-        Ok(Self { table, pairer, lookup: Lookup::default(), groups: vec![] })
+        Ok(Self { table, prober: Prober::new(spec, environment, task)? })
     }
-}
-
-pub(super) fn found(numbers: &[u32]) -> BooleanBuffer {
-    mr_core::vector::bits(numbers, |number| number != ABSENT)
 }
 
 impl Operator for HashJoin {
     fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
-        let spec = &self.pairer.spec;
-        self.table.find(&batch.project(&spec.streamed.keys), &mut self.lookup);
-        let numbers = &mut self.lookup.numbers;
+        self.prober.join(&self.table, batch, next)
+    }
+}
 
-        if spec.condition.is_some() || (spec.emits_pairs && !self.table.has_unique_keys()) {
-            let group = |(&number, row)| Group { buffered: self.table.rows_of(number), streamed: row..row + 1 };
-            self.groups.clear();
-            self.groups.extend(numbers.iter().zip(0..).map(group));
-            return self.pairer.join([self.table.rows(), Rows(&batch, None)], &self.groups, next);
+/// Joins streamed rows with a table's.
+pub(super) struct Prober {
+    pub pairer: Pairer,
+    lookup: Lookup,
+    groups: Vec<Group>,
+}
+
+impl Prober {
+    pub fn new(spec: &JoinSpec, environment: &Environment, task: &Task) -> Result<Self> {
+        Ok(Self { pairer: Pairer::new(spec, environment, task)?, lookup: Lookup::default(), groups: vec![] })
+    }
+
+    /// Emits no row alone, but flags those that match.
+    pub fn join_part(&mut self, table: &JoinTable, batch: &Batch, flags: Flags, next: Next) -> Result<Flow> {
+        self.find_groups(table, batch);
+        self.pairer.join_parts([table.rows(), Rows(batch, None)], &self.groups, flags, next)
+    }
+
+    fn find_groups(&mut self, table: &JoinTable, batch: &Batch) {
+        table.index().find(&batch.project(&self.pairer.spec.streamed.keys), &mut self.lookup);
+        let group = |(&number, row)| Group { buffered: table.rows_of(number), streamed: row..row + 1 };
+        self.groups.clear();
+        self.groups.extend(self.lookup.numbers.iter().zip(0..).map(group));
+        self.pairer.index = table.range_index();
+    }
+
+    /// For a table whose rows never come out alone.
+    pub fn join(&mut self, table: &JoinTable, batch: Batch, next: Next) -> Result<Flow> {
+        let spec = &self.pairer.spec;
+        if spec.condition.is_some() || (spec.emits_pairs && !table.has_unique_keys()) {
+            self.find_groups(table, &batch);
+            return self.pairer.join([table.rows(), Rows(&batch, None)], &self.groups, next);
         }
+        table.index().find(&batch.project(&spec.streamed.keys), &mut self.lookup);
+        let numbers = &mut self.lookup.numbers;
 
         // No streamed row comes out twice, so they need only be filtered, and often not even that.
         let streamed = match (spec.emits_pairs, spec.streamed.alone) {
@@ -60,7 +82,7 @@ impl Operator for HashJoin {
                 batch.filter(&found)
             }
         };
-        next(self.pairer.beside(self.table.rows(), numbers, &streamed)?)
+        next(self.pairer.beside(table.rows(), numbers, &streamed)?)
     }
 }
 
@@ -89,7 +111,7 @@ impl ScanFilter for KeyFilter {
     }
 
     fn cost(&self) -> f64 {
-        self.keys.len() as f64 + self.table.lookup_cost()
+        self.keys.len() as f64 + self.table.index().lookup_cost()
     }
 
     fn select(&mut self, keys: &Batch) -> Result<BooleanBuffer> {
@@ -97,7 +119,7 @@ impl ScanFilter for KeyFilter {
             self.batches_to_skip -= 1;
             return Ok(BooleanBuffer::new_set(keys.rows()));
         }
-        let found = self.table.contains(keys, &mut self.lookup);
+        let found = self.table.index().contains(keys, &mut self.lookup);
         if found.count_set_bits() * 2 > keys.rows() {
             self.batches_to_skip = SKIPPED_BATCHES;
         }

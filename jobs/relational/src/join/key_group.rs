@@ -11,9 +11,9 @@ use itertools::Itertools;
 use mr_core::task::{BatchStore, Flow, Task};
 use mr_core::{Batch, Reservation, Result};
 
-use super::Alone;
 use super::candidates::MANY_ROWS;
 use super::pairer::Pairer;
+use super::pairs::{Group, Rows};
 use super::range::{Extremes, Indexer};
 use crate::operator::{Next, more};
 
@@ -63,7 +63,7 @@ impl KeyGroup {
     /// All buffered rows come before any streamed one.
     pub fn buffer(&mut self, mut batch: Batch, pairer: &Pairer, next: Next) -> Result<Flow> {
         if !self.can_match {
-            return pairer.alone(0, &batch, &vec![false; batch.rows()], next);
+            return pairer.unmatched(0, &batch, next);
         }
         if pairer.spec.needs_only_keys() {
             if self.rows > 0 {
@@ -73,7 +73,7 @@ impl KeyGroup {
         }
         self.stored.push(Stored { first_row: self.rows, bytes: bytes_in_block(&batch, pairer), extremes: None });
         self.rows += batch.rows();
-        self.matched.extend(flags(pairer.spec.buffered.alone, &batch));
+        self.matched.extend(pairer.spec.buffered.alone.flags(batch.rows()));
         self.store.push(batch)?;
         Ok(Flow::More)
     }
@@ -123,14 +123,18 @@ impl KeyGroup {
 
     /// Joins `streamed` with all stored rows, given the blocks of those that may match.
     fn pass(&mut self, streamed: &Batch, blocks: Vec<Range<usize>>, pairer: &mut Pairer, next: Next) -> Result<Flow> {
-        let mut streamed_matched = flags(pairer.spec.streamed.alone, streamed);
+        let mut streamed_matched = pairer.spec.streamed.alone.flags(streamed.rows());
         for block in blocks {
             let first = self.stored[block.start].first_row;
             let mut batches: Vec<_> = block.map(|position| self.store.get(position)).try_collect()?;
             let buffered = if batches.len() == 1 { batches.remove(0) } else { Batch::concat(&batches)? };
             drop(batches);
             let matched = self.matched.get_mut(first..first + buffered.rows()).unwrap_or_default();
-            more!(pairer.join_part([&buffered, streamed], [matched, &mut streamed_matched], next));
+            if pairer.spec.emits_pairs || matched.contains(&false) || streamed_matched.contains(&false) {
+                let all = [Group { buffered: 0..buffered.rows() as u32, streamed: 0..streamed.rows() as u32 }];
+                let sides = [Rows(&buffered, None), Rows(streamed, None)];
+                more!(pairer.join_parts(sides, &all, [matched, &mut streamed_matched], next));
+            }
         }
         pairer.alone(1, streamed, &streamed_matched, next)
     }
@@ -171,8 +175,4 @@ impl KeyGroup {
 /// The rows count twice, as they are copied into the block.
 fn bytes_in_block(batch: &Batch, pairer: &Pairer) -> usize {
     pairer.indexer.as_ref().map_or(0, |indexer| 2 * batch.memory_size() + batch.rows() * indexer.bytes_per_row())
-}
-
-fn flags(alone: Alone, batch: &Batch) -> Vec<bool> {
-    vec![false; if alone == Alone::Never { 0 } else { batch.rows() }]
 }

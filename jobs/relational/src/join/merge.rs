@@ -164,7 +164,7 @@ impl<'a> MergeJoin<'a> {
         let is_kept = self.pairer.spec.alone()[side] == Alone::Unmatched;
         while is_kept && self.pull()? {
             let rest = std::mem::take(&mut self.pulled);
-            more!(self.pairer.alone(side, &rest, &vec![false; rest.rows()], next));
+            more!(self.pairer.unmatched(side, &rest, next));
         }
         Ok(Flow::More)
     }

@@ -4,19 +4,25 @@
 //! strategies differ only in how they find the rows that share a key:
 //!
 //! - [`HashJoin`] looks keys up in a [`JoinTable`] of the whole buffered side: map joins and bucket map joins;
+//! - [`PartitionedJoin`] does so for one reducer's part of both sides, and spills if that outgrows memory;
 //! - [`MergeJoin`] walks two sorted streams: reduce-side joins and sort-merge bucket joins.
 //!
-//! Both hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins. Where a key
+//! All hand those rows to one `Pairer`, which alone knows about ON conditions and outer joins. Where a key
 //! has many rows and the condition compares the two sides, it tries only the pairs that a `RangeIndex` leaves.
 
 mod candidates;
 mod dense;
+mod flagged;
 mod hash;
+mod index;
 mod key_group;
+mod loader;
 mod merge;
 mod order;
 mod pairer;
 mod pairs;
+mod partitioned;
+mod partitions;
 mod range;
 mod scatter;
 mod table;
@@ -29,6 +35,7 @@ pub use merge::MergeJoin;
 use mr_core::column::any_null;
 use mr_core::{Batch, DataType};
 use mr_expr::Expr;
+pub use partitioned::PartitionedJoin;
 pub use range::compared_values;
 use serde::{Deserialize, Serialize};
 pub use table::JoinTable;
@@ -93,6 +100,21 @@ impl JoinSpec {
     /// The side whose rows look for partners. In a semi join it is the one that comes out, where one partner is enough.
     fn probing_side(&self) -> usize {
         usize::from(self.emits_pairs || self.buffered.alone == Alone::Never)
+    }
+
+    /// Whether the join may copy arrays from one row to many.
+    pub(crate) fn copies_arrays(&self) -> bool {
+        self.buffered.types.iter().chain(&self.streamed.types).any(DataType::is_nested)
+    }
+
+    /// The rows of side 0 or 1 that can match, and those of the others that come out alone.
+    fn split_unmatchable(&self, side: usize, batch: &Batch) -> [Batch; 2] {
+        let side = [&self.buffered, &self.streamed][side];
+        match matchable(&batch.project(&side.keys), &self.null_safe).map(NullBuffer::into_inner) {
+            Some(can_match) if side.alone == Alone::Unmatched => [batch.filter(&can_match), batch.filter(&!&can_match)],
+            Some(can_match) => [batch.filter(&can_match), Batch::default()],
+            None => [batch.clone(), Batch::default()],
+        }
     }
 
     /// Whether all that matters of the buffered side is which keys it has.

@@ -19,7 +19,7 @@ use crate::operator::{Next, more, narrowed};
 use crate::pace::copies_at_once;
 
 /// For each side, which rows have matched. Empty for a side whose matches do not matter.
-type Flags<'a> = [&'a mut [bool]; 2];
+pub(super) type Flags<'a> = [&'a mut [bool]; 2];
 
 pub(super) struct Pairer {
     pub spec: JoinSpec,
@@ -32,14 +32,20 @@ pub(super) struct Pairer {
     task: Task,
 }
 
-/// A map join's whole table is too large to look through for each batch. Its rows repeat only as the streamed rows
-/// come, which [`crate::pace::Paced`] sees to.
-fn pairs_at_once(sides: [Rows; 2]) -> usize {
-    let small = sides.into_iter().filter(|side| side.len() <= 4 * BATCH_ROWS);
-    small.map(|side| copies_at_once(side.0)).min().unwrap_or(BATCH_ROWS)
+/// A whole table is too large to look through for each batch. Its rows repeat only as the streamed rows come, which
+/// [`crate::pace::Paced`] sees to.
+fn pairs_at_once(sides: [Rows; 2], groups: &[Group]) -> usize {
+    let is_one_key = matches!(groups, [only] if only.buffered.len() == sides[0].len() && only.streamed.len() > 1);
+    let repeated = sides.into_iter().filter(|side| is_one_key || side.len() <= 4 * BATCH_ROWS);
+    repeated.map(|side| copies_at_once(side.0)).min().unwrap_or(BATCH_ROWS)
 }
 
 impl Alone {
+    /// For rows that have not matched yet. Empty if their matches do not matter.
+    pub(super) fn flags(self, rows: usize) -> Vec<bool> {
+        vec![false; if self == Self::Never { 0 } else { rows }]
+    }
+
     fn takes(self, matched: bool) -> bool {
         self == if matched { Self::Matched } else { Self::Unmatched }
     }
@@ -55,6 +61,11 @@ impl Pairer {
         Ok(Self { spec: spec.clone(), condition, indexer, index: None, pairs: Pairs::default(), task: task.clone() })
     }
 
+    /// What a range index takes for each row, if the condition can use one.
+    pub fn index_bytes_per_row(&self) -> usize {
+        self.indexer.as_ref().map_or(0, Indexer::bytes_per_row)
+    }
+
     /// Joins whole groups, and keeps their order in the output.
     pub fn join(&mut self, sides: [Rows; 2], groups: &[Group], next: Next) -> Result<Flow> {
         let (alone, has_condition) = (self.spec.alone(), self.condition.is_some());
@@ -63,7 +74,7 @@ impl Pairer {
             [0, 1].map(|side| vec![false; if is_flagged(side) { sides[side].len() } else { 0 }]);
         // With a condition, only trying the pairs tells which rows have a match, so all are proposed.
         let may_come_alone = |side: usize, has_others: bool| is_flagged(side) || alone[side].takes(has_others);
-        let candidates = self.candidates(sides, groups, pairs_at_once(sides))?;
+        let candidates = self.candidates(sides, groups)?;
         self.enumerate(sides, groups, &candidates, [&mut buffered, &mut streamed], next, |group, pairs| {
             if alone[0] != Alone::Never && may_come_alone(0, !group.streamed.is_empty()) {
                 group.buffered.clone().for_each(|row| pairs.add(row, NO_ROW));
@@ -74,19 +85,28 @@ impl Pairer {
         })
     }
 
-    /// Joins some of one key's rows, at least one of each side. Emits no row alone, but flags those that match.
-    pub fn join_part(&mut self, sides: [&Batch; 2], mut flags: Flags, next: Next) -> Result<Flow> {
+    /// Joins some of each key's rows. Emits no row alone, but flags those that match.
+    pub fn join_parts(&mut self, sides: [Rows; 2], groups: &[Group], mut flags: Flags, next: Next) -> Result<Flow> {
         if self.condition.is_none() {
-            flags.iter_mut().for_each(|flags| flags.fill(true));
+            for group in groups.iter().filter(|group| !group.buffered.is_empty() && !group.streamed.is_empty()) {
+                for (flags, rows) in flags.iter_mut().zip([&group.buffered, &group.streamed]) {
+                    // A group's rows match all at once, so a hot key's are flagged only the first time.
+                    if flags.get(rows.start as usize) == Some(&false) {
+                        flags[rows.start as usize..rows.end as usize].fill(true);
+                    }
+                }
+            }
+            if !self.spec.emits_pairs {
+                return Ok(Flow::More);
+            }
         }
-        if !self.spec.emits_pairs && !flags.iter().any(|flags| flags.contains(&false)) {
-            return Ok(Flow::More);
-        }
-        let all = [Group { buffered: 0..sides[0].rows() as u32, streamed: 0..sides[1].rows() as u32 }];
-        let most = copies_at_once(sides[0]).min(copies_at_once(sides[1]));
-        let sides = sides.map(|batch| Rows(batch, None));
-        let candidates = self.candidates(sides, &all, most)?;
-        self.enumerate(sides, &all, &candidates, flags, next, |_, _| {})
+        let candidates = self.candidates(sides, groups)?;
+        self.enumerate(sides, groups, &candidates, flags, next, |_, _| {})
+    }
+
+    /// [`Self::alone`] for rows of which none has a match.
+    pub fn unmatched(&self, side: usize, batch: &Batch, next: Next) -> Result<Flow> {
+        self.alone(side, batch, &vec![false; batch.rows()], next)
     }
 
     /// Emits the rows of side 0 or 1 that come out alone, given flags that start with theirs.
@@ -114,8 +134,8 @@ impl Pairer {
         Ok(Batch::new(self.spec.output.iter().map(column).try_collect()?, streamed.rows()))
     }
 
-    fn candidates(&mut self, sides: [Rows; 2], groups: &[Group], most: usize) -> Result<Candidates> {
-        let mut candidates = Candidates::all(self.spec.probing_side(), most);
+    fn candidates(&mut self, sides: [Rows; 2], groups: &[Group]) -> Result<Candidates> {
+        let mut candidates = Candidates::all(self.spec.probing_side(), pairs_at_once(sides, groups));
         if let Some(indexer) = &mut self.indexer {
             candidates.narrow(indexer, self.index.clone(), sides, groups)?;
         }

@@ -1,4 +1,4 @@
-//! Both joins against a plain nested loop, and how their work grows.
+//! The joins against a plain nested loop, and how their work grows.
 
 use std::cell::Cell;
 
@@ -6,11 +6,12 @@ use fastrand::Rng;
 use itertools::Itertools;
 use mr_core::column::{NO_ROW, from_values};
 use mr_core::key::{Order, SortKey, sort_rows};
-use mr_core::task::Batches;
+use mr_core::task::{Batches, Flow};
 use mr_core::{Batch, ColumnExt, DataType, Result, Settings, Value};
 use mr_expr::{Environment, Expr, Predicate};
 
-use super::{Alone, HashJoin, JoinKind, JoinSpec, JoinTable, MergeJoin, Side};
+use super::{Alone, HashJoin, JoinKind, JoinSpec, JoinTable, MergeJoin, PartitionedJoin, Side};
+use crate::operator::Operator;
 use crate::test_task::{run, task, task_with_memory};
 
 thread_local!(static WORK: Cell<usize> = const { Cell::new(0) });
@@ -24,6 +25,9 @@ pub(super) fn count_work(amount: usize) {
 const WIDTH: usize = 5;
 const KINDS: [JoinKind; 6] =
     [JoinKind::Inner, JoinKind::Left, JoinKind::Right, JoinKind::Full, JoinKind::Semi, JoinKind::Anti];
+
+/// A partitioned join does not sort, so with less memory than this its blocks would all have to meet.
+const PARTITIONED_MEMORY: usize = 1 << 12;
 
 /// In prefix notation, so that reading them takes few lines. Each holds for few pairs of [`diagonal`] rows.
 const SELECTIVE: &[&str] = &[
@@ -114,9 +118,13 @@ impl Case<'_> {
             let sorted = sides[side].take(&sort_rows(&sides[side], &keys));
             sorted.chunks(batch_rows).collect_vec()
         };
-        let channel = |side: usize| -> Batches { Box::new(batches(side).into_iter().map(Ok)) };
+        let channel = |side: usize| -> Batches<'static> { Box::new(batches(side).into_iter().map(Ok)) };
         let merge = MergeJoin::new(&spec, &[Order::ASCENDING], self.buffered == 0, channel(1), &environment, &task);
         let mut results = vec![run(Box::new(merge.unwrap()), batches(0))];
+        if self.memory >= PARTITIONED_MEMORY {
+            let join = PartitionedJoin::new(&spec, channel(self.buffered), self.memory, &environment, &task).unwrap();
+            results.push(run(Box::new(join), batches(1 - self.buffered)));
+        }
         if spec.buffered.alone == Alone::Never {
             let table = JoinTable::build(channel(self.buffered), &spec, usize::MAX, 1, &environment, &task).unwrap();
             let hash = HashJoin::new(&spec, table.into(), &environment, &task).unwrap();
@@ -290,6 +298,81 @@ fn a_semi_join_holds_each_key_once() -> Result<()> {
             run(Box::new(join), [probes.clone()])?,
             (0..10).map(|row| [probes.column(0).value_at(row)]).collect_vec()
         );
+    }
+    Ok(())
+}
+
+/// A row number, two keys, and a value. Keys may be NULL, and one may be hot.
+fn keyed(random: &mut Rng, data_type: &DataType, distinct: i64) -> Batch {
+    let (rows, hot) = (random.choice([0, 1, 90, 400]).unwrap(), random.choice([0, 0, 30, 100]).unwrap());
+    let hot_key = random_value(&mut Rng::with_seed(random.u64(..2)), data_type, distinct);
+    side(rows, data_type, |_| {
+        let keys = match random.u8(..100) < hot {
+            true => [Value::Int(0), hot_key.clone()],
+            false => [random_value(random, &DataType::BigInt, 1), random_value(random, data_type, distinct)],
+        };
+        let [first, second] = keys;
+        [first, second, random_value(random, data_type, distinct), Value::Null]
+    })
+}
+
+#[test]
+fn a_partitioned_join_gives_the_rows_of_a_merge_join() -> Result<()> {
+    use DataType::*;
+    for (seed, (kind, buffered)) in KINDS.into_iter().cartesian_product([0, 1]).cycle().take(360).enumerate() {
+        let mut random = Rng::with_seed(seed as u64);
+        let data_type = &random.choice([BigInt, BigInt, String, Double, Timestamp, Boolean]).unwrap();
+        let distinct = random.choice([3, 100, 5000]).unwrap();
+        let sides = [0, 1].map(|_| keyed(&mut random, data_type, distinct));
+
+        let condition = random.choice(["< b y", "!= b y"]).unwrap();
+        let mut spec = Case { condition, data_type, kind, buffered, ..PLAIN }.spec();
+        if seed % 5 < 3 {
+            spec.condition = None;
+        }
+        let keys = random.choice([vec![2], vec![2], vec![1, 2]]).unwrap();
+        spec.null_safe = keys.iter().map(|_| random.u8(..4) == 0).collect();
+        (spec.buffered.keys, spec.streamed.keys) = (keys.clone(), keys.clone());
+        spec.output.push(spec.output[0] + 2);
+
+        let (environment, task) = (Environment::default(), task(Settings::default()));
+        let batch_rows = random.choice([7, 50, 4096]).unwrap();
+        let batches = |rows: &Batch| rows.chunks(batch_rows).collect_vec();
+        let channel = |rows: &Batch| Box::new(batches(rows).into_iter().map(Ok));
+        let order = keys.iter().map(|&key| SortKey::ascending(key)).collect_vec();
+        let [left, right] = sides.each_ref().map(|side| side.take(&sort_rows(side, &order)));
+        let merge = MergeJoin::new(&spec, &[Order::ASCENDING; 2], buffered == 0, channel(&right), &environment, &task)?;
+        let expected = run(Box::new(merge), batches(&left))?.into_iter().counts();
+
+        for memory in [usize::MAX, 1 << random.u32(8..15)] {
+            let join = PartitionedJoin::new(&spec, channel(&sides[buffered]), memory, &environment, &task)?;
+            let rows = run(Box::new(join), batches(&sides[1 - buffered]))?;
+            assert!(rows.into_iter().counts() == expected, "seed {seed}, {memory} bytes");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_partitioned_join_emits_nothing_after_enough() -> Result<()> {
+    let (environment, task) = (Environment::default(), task(Settings::default()));
+    let spec = Case { condition: "< a x", kind: JoinKind::Full, has_key: true, ..PLAIN }.spec();
+    let rows = side(300, &DataType::BigInt, |row| [row.max(100), row, row, row].map(Value::Int));
+    for (memory, wanted) in [2000, usize::MAX].into_iter().cartesian_product([1, 50, 5000, 5200]) {
+        let mut join = PartitionedJoin::new(&spec, Box::new(rows.chunks(20).map(Ok)), memory, &environment, &task)?;
+        let mut emitted = 0;
+        let mut next = |batch: Batch| {
+            assert!(emitted < wanted);
+            emitted += batch.rows();
+            Ok(if emitted < wanted { Flow::More } else { Flow::Enough })
+        };
+        for batch in rows.chunks(20) {
+            if join.push(batch, &mut next)? == Flow::Enough {
+                break;
+            }
+        }
+        join.finish(&mut next)?;
+        assert!(emitted >= wanted);
     }
     Ok(())
 }
