@@ -17,7 +17,7 @@ use mr_planner::chain::{Chain, Delivery, PlannedJob};
 use mr_planner::compile::{self, Driver, Options};
 use mr_planner::plan::{Destination, Sink, Statement};
 use mr_planner::rules;
-use mr_runtime::Runtime;
+use mr_runtime::{Rows, Runtime};
 use mr_storage::Storage;
 
 use crate::warehouse::{Transaction, Warehouse};
@@ -71,12 +71,12 @@ pub fn run(
     context: &Context,
     mut statement: Statement,
     transaction: &mut Transaction,
-    rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
+    rows: &mut dyn FnMut(Rows),
 ) -> Result<Executed> {
     let (mut runner, chain) = run_jobs(context, &mut statement, &mut |statement| transaction.stage(statement))?;
     for (sink, delivery) in chain.deliveries.iter().enumerate() {
         match *delivery {
-            Delivery::Rows { dataset, offset, limit } => runner.fetch(dataset, offset, limit, rows)?,
+            Delivery::Rows { dataset, offset, limit } => rows(runner.rows(dataset, offset, limit)?),
             Delivery::Files { job, output } => {
                 let mut files = runner.files.remove(&(job, output)).unwrap_or_default();
                 let writer = chain.jobs.iter().find(|planned| planned.job.id == job).map(|planned| &planned.job);
@@ -121,7 +121,8 @@ pub fn rehearse(
     for (sink, delivery) in chain.deliveries.iter().enumerate() {
         if let Delivery::Rows { dataset, offset, limit } = *delivery {
             runner
-                .fetch(dataset, offset, limit, &mut |batches| batches.iter().try_for_each(|batch| rows(sink, batch)))?;
+                .rows(dataset, offset, limit)?
+                .for_each(|batches| batches.iter().try_for_each(|batch| rows(sink, batch)))?;
         }
     }
     Ok(runner.into_executed(chain))
@@ -207,14 +208,8 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn fetch(
-        &self,
-        dataset: DatasetId,
-        offset: u64,
-        limit: u64,
-        rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
-    ) -> Result<()> {
-        self.runtime.read_lots(dataset, offset as usize..offset.saturating_add(limit) as usize, rows)
+    fn rows(&self, dataset: DatasetId, offset: u64, limit: u64) -> Result<Rows> {
+        self.runtime.rows(dataset, offset as usize..offset.saturating_add(limit) as usize)
     }
 }
 

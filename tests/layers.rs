@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[(&str, &str)] = &[
     ("mr-java", ""),
     ("mr-syntax", ""),
-    ("mr-core", "mr-java"),
+    ("mr-fuzz", ""),
+    ("mr-threads", ""),
+    ("mr-core", "mr-java mr-threads"),
     ("mr-script", "mr-core"),
     // The query side never sees files or the runtime, and only the planner sees syntax.
     ("mr-expr", "mr-java mr-core"),
@@ -17,7 +19,7 @@ const LAYERS: &[(&str, &str)] = &[
     // The runtime side never sees queries.
     ("mr-storage", "mr-java mr-core"),
     ("mr-formats", "mr-java mr-core mr-storage"),
-    ("mr-runtime", "mr-java mr-core mr-storage mr-formats"),
+    ("mr-runtime", "mr-java mr-threads mr-core mr-storage mr-formats"),
     ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime mr-script"),
 ];
 

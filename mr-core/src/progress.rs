@@ -1,17 +1,20 @@
 //! How far the running jobs have got. Tasks add to counters, and whoever shows progress reads them when it likes.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::Instant;
 
 use crate::report::FailedAttempt;
 
 /// The phases that are running, and the attempts that have failed. Clones share them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Progress {
     phases: Arc<Mutex<Vec<Weak<PhaseProgress>>>>,
     failed_attempts: Arc<Mutex<Vec<FailedAttempt>>>,
+    wait_listener: Arc<OnceLock<WaitListener>>,
 }
+
+type WaitListener = Box<dyn Fn(&str) + Send + Sync>;
 
 /// One job's map or reduce phase. A task that is tried again counts its work twice, so it is only an estimate.
 #[derive(Debug)]
@@ -50,6 +53,17 @@ impl Progress {
 
     pub fn running(&self) -> Vec<Arc<PhaseProgress>> {
         self.phases.lock().unwrap_or_else(PoisonError::into_inner).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// `listener` is told the name of each table that a statement has long been waiting for. The first one stays.
+    pub fn on_waiting(&self, listener: impl Fn(&str) + Send + Sync + 'static) {
+        self.wait_listener.get_or_init(|| Box::new(listener));
+    }
+
+    pub fn note_waiting(&self, what: &str) {
+        if let Some(listener) = self.wait_listener.get() {
+            listener(what);
+        }
     }
 
     /// Noted here and not in the job's report, which a job that fails does not have.

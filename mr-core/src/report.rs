@@ -46,6 +46,9 @@ pub struct JobReport {
     /// Seconds from the statement's start.
     pub started: f64,
     pub seconds: f64,
+    /// The CPU time of the slowest map task plus that of the slowest reduce task: what the job would take with a core
+    /// for every task, and so what skew costs on a cluster.
+    pub critical_path_seconds: f64,
     pub map_tasks: Vec<TaskReport>,
     pub reduce_tasks: Vec<TaskReport>,
     pub channels: Vec<ChannelReport>,
@@ -66,6 +69,8 @@ impl JobReport {
 pub struct TaskReport {
     pub started: f64,
     pub seconds: f64,
+    /// Of the task's thread. The programs that it starts are not counted.
+    pub cpu_seconds: f64,
     pub attempts: u32,
     pub input_rows: u64,
     pub output_rows: u64,

@@ -17,11 +17,17 @@ const TASK_OVERHEAD: usize = 1 << 20;
 /// Smaller buffers would save next to nothing, and cost a file for every few rows.
 const MIN_BUFFER: usize = 256 << 10;
 
+/// Tasks with less than this spill so often that fewer and larger ones are quicker, so fewer run at once.
+const MIN_TASK_MEMORY: usize = 16 << 20;
+
+/// However little memory there is, one task may compute while another waits for the disk.
+const MIN_THREADS: usize = 2;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Budget {
     pub threads: usize,
     pub pool: usize,
-    task: usize,
+    pub task: usize,
 }
 
 /// The bytes that one task may hold.
@@ -34,18 +40,21 @@ pub struct TaskBudget {
 
 impl Budget {
     pub fn new(settings: &Settings) -> Self {
-        let (memory, threads) = (settings.memory(), settings.threads());
+        let memory = settings.memory();
+        let threads = settings.threads().min((memory / 2 / MIN_TASK_MEMORY).max(MIN_THREADS));
         let pool = (memory / 2).min(memory.saturating_sub(threads.saturating_mul(TASK_OVERHEAD)));
         Self { threads, pool, task: memory / 2 / threads }
     }
+}
 
-    /// `cap` is `mapreduce.map.memory.mb` or `mapreduce.reduce.memory.mb`.
-    pub fn for_task(&self, settings: &Settings, cap: &Setting<i64>) -> TaskBudget {
+impl TaskBudget {
+    /// Divides `bytes`. `cap` is `mapreduce.map.memory.mb` or `mapreduce.reduce.memory.mb`.
+    pub fn new(bytes: usize, settings: &Settings, cap: &Setting<i64>) -> Self {
         let task = match settings.get(cap) {
-            megabytes @ 1.. => self.task.min((megabytes as usize).saturating_mul(1 << 20)),
-            _ => self.task,
+            megabytes @ 1.. => bytes.min((megabytes as usize).saturating_mul(1 << 20)),
+            _ => bytes,
         };
-        TaskBudget {
+        Self {
             operators: (task / 8 * 5).max(1),
             shuffle: (task / 4).max(MIN_BUFFER),
             outputs: (task / 8).max(MIN_BUFFER),

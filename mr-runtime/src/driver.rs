@@ -11,7 +11,7 @@ use mr_core::{Error, Result};
 
 use crate::cluster::Cluster;
 use crate::output::{Written, check_partition_count};
-use crate::scheduler::{Stop, lock, retry, run_large_first};
+use crate::scheduler::{Stop, catch_panic, lock, retry, run_large_first};
 use crate::shuffle::{ChannelOutput, Dealer};
 use crate::split::{Split, split_dataset, split_files};
 use crate::task::{Attempt, AttemptId, Phase, Tally, TaskResult, Work, load_code, run_task};
@@ -31,17 +31,17 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
     let threads =
         runtime.cluster.as_ref().map_or(Ok(runtime.resources.budget.threads), |cluster| cluster.slots(stop))?;
     let driver = Driver { runtime, job, stop, threads };
-    let (engine, mut tally) = driver.engine()?;
+    let (executor, mut tally) = driver.executor()?;
     STANDARD_COUNTERS.iter().for_each(|name| tally.count(name, 0));
     let mut accepted = Accepted { tally, outputs: job.outputs.iter().map(|_| Written::default()).collect() };
 
     match &job.exchange {
         Exchange::None => {
-            (report.map_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Map, driver.map_tasks(1)?)?);
+            (report.map_tasks, _) = accepted.add(driver.run_phase(&executor, Phase::Map, driver.map_tasks(1)?)?);
         }
         Exchange::Buckets { tasks, .. } => {
             let tasks = (0..*tasks).map(|_| Work::Buckets).collect();
-            (report.map_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Map, tasks)?);
+            (report.map_tasks, _) = accepted.add(driver.run_phase(&executor, Phase::Map, tasks)?);
         }
         Exchange::Shuffle(shuffle) => {
             let storage = &*runtime.resources.storage;
@@ -49,7 +49,7 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
             let partitions = dealer.partition_count(driver.input_bytes()?)?;
             let shuffled;
             (report.map_tasks, shuffled) =
-                accepted.add(driver.run_phase(&engine, Phase::Map, driver.map_tasks(partitions)?)?);
+                accepted.add(driver.run_phase(&executor, Phase::Map, driver.map_tasks(partitions)?)?);
 
             let dealt = dealer.deal(shuffled, partitions)?;
             report.channels = dealt.channels;
@@ -57,7 +57,7 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
                 accepted.tally.count(counter::SHARED_HOT_KEYS, dealt.shared_keys as u64);
             }
             let tasks = dealt.partitions.into_iter().map(Work::Reduce).collect();
-            (report.reduce_tasks, _) = accepted.add(driver.run_phase(&engine, Phase::Reduce, tasks)?);
+            (report.reduce_tasks, _) = accepted.add(driver.run_phase(&executor, Phase::Reduce, tasks)?);
             runtime.cluster.iter().for_each(|cluster| cluster.remove_shuffle(job));
         }
     }
@@ -75,6 +75,8 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
         files.push(written.files);
     }
     report.seconds = seconds() - report.started;
+    let slowest = |tasks: &[TaskReport]| tasks.iter().map(|task| task.cpu_seconds).fold(0.0, f64::max);
+    report.critical_path_seconds = slowest(&report.map_tasks) + slowest(&report.reduce_tasks);
     let pool = &runtime.resources.pool;
     (report.peak_pool_bytes, report.pool_bytes) = (pool.take_peak() as u64, pool.limit() as u64);
     Tally { counters: report.counters, warnings: report.warnings } = accepted.tally;
@@ -103,7 +105,7 @@ impl Accepted {
 }
 
 /// Takes a phase's tasks, and gives back the result of one attempt of each.
-enum Engine<'a> {
+enum Executor<'a> {
     /// This process's threads, which share the job's code.
     Threads(Box<dyn JobCode>),
     Cluster(&'a Cluster),
@@ -119,14 +121,14 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     /// What runs the job's tasks, and what building the job's code had to tell.
-    fn engine(&self) -> Result<(Engine<'_>, Tally)> {
+    fn executor(&self) -> Result<(Executor<'_>, Tally)> {
         if let Some(cluster) = &self.runtime.cluster {
-            return Ok((Engine::Cluster(cluster), Tally::default()));
+            return Ok((Executor::Cluster(cluster), Tally::default()));
         }
         self.attempt(Phase::Setup, 0, self.stop, |attempt| {
             let side_inputs = self.job.side_inputs.iter().map(|&id| self.runtime.dataset(id)).collect::<Result<_>>()?;
             let code = load_code(&self.runtime.registry, self.job, side_inputs, attempt)?;
-            Ok((Engine::Threads(code), attempt.take_tally()))
+            Ok((Executor::Threads(code), attempt.take_tally()))
         })
     }
 
@@ -155,7 +157,7 @@ impl Driver<'_> {
     }
 
     /// The accepted result of each task that is needed, in order.
-    fn run_phase(&self, engine: &Engine, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
+    fn run_phase(&self, executor: &Executor, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
         let wanted_rows = self.job.enough_map_rows.filter(|_| phase == Phase::Map);
         let input_bytes = self.input_bytes()?;
         let bypasses_cache = input_bytes > self.job.settings.max_cached_input();
@@ -178,10 +180,10 @@ impl Driver<'_> {
             }
             Ok(result.ok())
         };
-        // Removing a finished task's spill files may wait for the disk. A spare thread takes over its slot meanwhile.
+        // Removing a finished task's spill files may wait for the disk. A spare thread takes its place meanwhile.
         let threads = if tasks.iter().any(Work::reads_spills) { 2 * self.threads } else { self.threads };
-        let results = match engine {
-            Engine::Threads(code) => run_large_first(tasks, Work::shuffled_rows, threads, &stop, |number, work| {
+        let results = match executor {
+            Executor::Threads(code) => run_large_first(tasks, Work::shuffled_rows, threads, &stop, |number, work| {
                 let result = self.attempt(phase, number, &stop, |attempt| {
                     (attempt.progress, attempt.phase_spills) = (Some(progress.clone()), spills.clone());
                     attempt.bypasses_cache = bypasses_cache;
@@ -189,7 +191,7 @@ impl Driver<'_> {
                 });
                 accept(number, result)
             })?,
-            Engine::Cluster(cluster) => {
+            Executor::Cluster(cluster) => {
                 let mut results = Vec::from_iter(tasks.iter().map(|_| None));
                 let outcome =
                     cluster.run_tasks(self.runtime, (self.job, phase), tasks, &stop, &mut |number, result| {
@@ -217,7 +219,7 @@ impl Driver<'_> {
         Ok(needed)
     }
 
-    /// Does `work` in a task's slot, with a fresh attempt after each I/O error.
+    /// Does `work` once the engine admits it, with a fresh attempt after each I/O error.
     fn attempt<T>(
         &self,
         phase: Phase,
@@ -234,7 +236,9 @@ impl Driver<'_> {
             }
             let id = AttemptId { job: self.job.id, phase, task, attempt };
             let mut attempt = Attempt::new(id, &self.runtime.resources, &self.job.settings, stop);
-            self.runtime.slots.run(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|error| {
+            let permit = self.runtime.ticket.admit();
+            attempt.budget = phase.budget(permit.bytes, &self.job.settings);
+            catch_panic(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|error| {
                 attempt.discard();
                 last_error = Some(error.to_string());
             })

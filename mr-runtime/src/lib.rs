@@ -3,7 +3,7 @@
 //! A job's life, in the order to read it:
 //!
 //! 1. `driver` cuts the inputs into splits (`split`) and describes one map task for each;
-//! 2. `scheduler` runs the tasks on threads, and `task` is what one of them does;
+//! 2. `scheduler` runs the tasks on the [`Engine`]'s threads as `admission` lets them start, and `task` is what one of them does;
 //! 3. `shuffle` sorts the mappers' rows into runs (`run`), deals the runs out and merges them for each reducer;
 //! 4. `output` turns what the tasks emit into datasets and files.
 //!
@@ -16,11 +16,14 @@
 //! - Only the accepted attempt of a task leaves rows, files and counters.
 //! - A small job starts no thread and touches no scratch folder.
 
+mod admission;
 mod budget;
 mod buffer;
 mod cluster;
 mod driver;
+mod engine;
 mod output;
+mod rows;
 mod run;
 mod scheduler;
 mod shuffle;
@@ -37,21 +40,22 @@ use std::time::Instant;
 use mr_core::job::{DatasetId, Job};
 use mr_core::progress::Progress;
 use mr_core::report::{JobReport, WrittenFile};
-use mr_core::settings::{ENGINE, Engine, PARALLEL, PARALLEL_JOBS};
+use mr_core::settings::{self, ENGINE, PARALLEL, PARALLEL_JOBS};
 use mr_core::task::{Batches, LoadCode};
-use mr_core::{Batch, Error, MemoryPool, Result, Settings, threads};
+use mr_core::{Error, MemoryPool, Result, Settings};
 use mr_storage::Storage;
+use mr_threads::blocking;
 
+use crate::admission::Ticket;
 use crate::budget::Budget;
 pub use crate::cluster::serve_task;
 use crate::cluster::{Cluster, Worker};
+pub use crate::engine::Engine;
+pub use crate::rows::Rows;
 use crate::run::Run;
-use crate::scheduler::{Slots, Stop, catch_panic, lock, run_all};
+use crate::scheduler::{Stop, catch_panic, lock, run_all};
 pub use crate::spill::LockedFolder;
 use crate::spill::{Scratch, WaitingRows};
-
-/// A thread's share of a lot, which is a few milliseconds of printing.
-const BATCHES_PER_SHARE: usize = 16;
 
 /// Runs the jobs of one statement, and holds the datasets that they leave.
 pub struct Runtime {
@@ -59,10 +63,10 @@ pub struct Runtime {
     datasets: Mutex<HashMap<DatasetId, Run>>,
     resources: Arc<Resources>,
     /// Without one, tasks run on this process's threads.
-    cluster: Option<Cluster>,
+    cluster: Option<Arc<Cluster>>,
     added_files: Vec<String>,
     registry: Vec<(&'static str, LoadCode)>,
-    slots: Slots,
+    ticket: Ticket,
     cancel: Stop,
     jobs_at_once: usize,
     progress: Progress,
@@ -95,7 +99,7 @@ impl Resources {
             storage,
             scratch: Scratch::new(settings),
             budget,
-            pool: MemoryPool::new(budget.pool),
+            pool: Engine::shared().pool(&budget),
             waiting: WaitingRows::default(),
             started: Instant::now(),
             seed: fastrand::u64(..),
@@ -115,12 +119,12 @@ impl Runtime {
         let resources = Arc::new(Resources::new(storage, settings));
         Ok(Self {
             datasets: Mutex::default(),
-            cluster: (settings.get(&ENGINE) == Engine::Spark)
-                .then(|| Cluster::new(&resources, settings))
+            cluster: (settings.get(&ENGINE) == settings::Engine::Spark)
+                .then(|| Cluster::new(&resources, settings).map(Arc::new))
                 .transpose()?,
             added_files: vec![],
             registry: registry.to_vec(),
-            slots: Slots::new(resources.budget.threads),
+            ticket: Engine::shared().ticket(&resources.budget),
             resources,
             cancel: Stop::on(cancel),
             jobs_at_once: if settings.get(&PARALLEL) { settings.get(&PARALLEL_JOBS) as usize } else { 1 },
@@ -144,10 +148,11 @@ impl Runtime {
             jobs.iter().enumerate().flat_map(|(at, job)| job.datasets_written().map(move |id| (id, at))).collect();
         let succeeded: Vec<OnceLock<bool>> = jobs.iter().map(|_| OnceLock::new()).collect();
         let stop = self.cancel.child();
+        let has_succeeded = |at: usize| *succeeded[at].get().unwrap_or_else(|| blocking(|| succeeded[at].wait()));
         // Jobs start in order, so the ones that a job waits for have started.
         run_all(jobs.iter().collect(), self.jobs_at_once, &stop, |at, job: &Job| {
             let mut earlier = job.datasets_read().filter_map(|id| writers.get(&id)).filter(|&&writer| writer < at);
-            let outcome = match earlier.all(|&writer| *succeeded[writer].wait()) {
+            let outcome = match earlier.all(|&writer| has_succeeded(writer)) {
                 true => catch_panic(|| driver::run_job(self, job, &stop)),
                 false => Err(Stop::error()),
             };
@@ -166,21 +171,9 @@ impl Runtime {
         Ok(self.dataset(id)?.read(&*self.resources.storage))
     }
 
-    /// Gives `visit` some of a dataset's rows in order, a lot at a time. All threads read a share of each lot.
-    pub fn read_lots(
-        &self,
-        id: DatasetId,
-        rows: Range<usize>,
-        visit: &mut dyn FnMut(&[Batch]) -> Result<()>,
-    ) -> Result<()> {
-        let (rows, storage) = (self.dataset(id)?.slice(rows), &*self.resources.storage);
-        let mut shares = rows.chunks(BATCHES_PER_SHARE).peekable();
-        while shares.peek().is_some() {
-            let lot = shares.by_ref().take(self.resources.budget.threads);
-            let read = threads::each(lot, |share| share.read(storage).collect::<Result<Vec<_>>>());
-            visit(&read.into_iter().collect::<Result<Vec<_>>>()?.concat())?;
-        }
-        Ok(())
+    /// Some of a dataset's rows, which can be fetched after the runtime has gone.
+    pub fn rows(&self, id: DatasetId, range: Range<usize>) -> Result<Rows> {
+        Ok(Rows::new(self.dataset(id)?.slice(range), self.resources.clone(), self.cluster.clone()))
     }
 
     /// A private folder that every task sees, and that lasts as long as the runtime.

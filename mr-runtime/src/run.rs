@@ -92,6 +92,11 @@ impl Run {
         self.pieces.iter().map(share).sum()
     }
 
+    /// Whether any of the rows are in a file.
+    pub fn is_spilled(&self) -> bool {
+        self.pieces.iter().any(|piece| matches!(*piece.body.place(), Place::Spilled(_)))
+    }
+
     /// The most memory that reading one batch takes, which is none if the run is in memory.
     pub fn block_bytes(&self) -> usize {
         let largest = |piece: &Piece| match &*piece.body.place() {

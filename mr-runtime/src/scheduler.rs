@@ -1,13 +1,10 @@
-//! Threads: running many pieces of work at once, and stopping them.
+//! Running many pieces of work on the engine's threads, and stopping them.
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mr_core::{Error, ErrorKind, Result, panics};
-
-/// Expressions and pipelines recurse as deeply as a query nests. Untouched stack costs nothing.
-pub const STACK_BYTES: usize = 256 << 20;
 
 /// Nothing behind these locks is ever half changed, so a panic elsewhere does not spoil it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -46,27 +43,6 @@ impl Stop {
     }
 }
 
-/// Keeps the running tasks of all jobs to `skep.threads`, which is what the memory budget counts on.
-pub struct Slots {
-    free: Mutex<usize>,
-    freed: Condvar,
-}
-
-impl Slots {
-    pub fn new(count: usize) -> Self {
-        Self { free: Mutex::new(count), freed: Condvar::new() }
-    }
-
-    /// Waits for a slot and does `work` in it.
-    pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        *self.freed.wait_while(lock(&self.free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
-        let result = catch_panic(work);
-        *lock(&self.free) += 1;
-        self.freed.notify_one();
-        result
-    }
-}
-
 pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panics::catch(work)?
 }
@@ -94,26 +70,21 @@ pub fn run_all<T: Send, R: Send>(
     stop: &Stop,
     work: impl Fn(usize, T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let threads = threads.min(items.len());
-    let results = Mutex::new(Vec::from_iter(items.iter().map(|_| None)));
-    let queue = Mutex::new(items.into_iter().enumerate());
-    on_threads(threads, &|| {
-        let next = || lock(&queue).next();
-        while let Some((at, item)) = next() {
-            let result = catch_panic(|| work(at, item));
-            let failed = result.is_err();
-            lock(&results)[at] = Some(result);
-            if failed {
-                return stop.raise();
-            }
+    let has_failed = AtomicBool::new(false);
+    let results = mr_threads::map(items.into_iter().enumerate(), threads, |(at, item)| {
+        if has_failed.load(Relaxed) {
+            return Err(Stop::error());
         }
+        catch_panic(|| work(at, item)).inspect_err(|_| {
+            has_failed.store(true, Relaxed);
+            stop.raise();
+        })
     });
-    let results = std::mem::take(&mut *lock(&results));
     // Work that was merely stopped must not hide the failure that stopped it.
-    let mut errors = results.iter().flatten().filter_map(|result| result.as_ref().err());
+    let mut errors = results.iter().filter_map(|result| result.as_ref().err());
     match errors.find(|error| error.kind() != ErrorKind::Cancelled) {
         Some(cause) => Err(cause.clone()),
-        None => results.into_iter().map(|result| result.unwrap_or_else(|| Err(Stop::error()))).collect(),
+        None => results.into_iter().collect(),
     }
 }
 
@@ -132,20 +103,6 @@ pub fn run_large_first<T: Send, R: Send>(
     let mut results = run_all(items, threads, stop, |_, (at, item)| Ok((at, work(at, item)?)))?;
     results.sort_by_key(|&(at, _)| at);
     Ok(results.into_iter().map(|(_, result)| result).collect())
-}
-
-fn on_threads(threads: usize, worker: &(dyn Fn() + Sync)) {
-    let finished = crossbeam::thread::scope(|scope| {
-        for _ in 1..threads {
-            // With fewer threads than asked for, the work only takes longer.
-            if let Err(error) = scope.builder().stack_size(STACK_BYTES).spawn(|_| worker()) {
-                tracing::info!("cannot start a thread: {error}");
-                break;
-            }
-        }
-        worker();
-    });
-    finished.expect("workers catch their panics");
 }
 
 #[cfg(test)]

@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use mr_core::report::{FailedAttempt, JobReport, TaskReport, counter};
-use mr_core::threads::write_in_order;
 use mr_core::{Batch, Error, ErrorKind, Result};
 use mr_planner::explain::{bytes, counted};
+use mr_threads::write_in_order;
 
 use super::format::{Format, Printer};
 use super::progress::Meter;

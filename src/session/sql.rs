@@ -11,6 +11,7 @@ use mr_core::{Batch, ErrorKind, Result, Settings};
 use mr_expr::Environment;
 use mr_planner::bind::{self, Macro};
 use mr_planner::plan::{self, Destination};
+use mr_runtime::Rows;
 use mr_syntax::{Expanded, Span, ast, parse_statement};
 
 use super::configuration::user_name;
@@ -118,21 +119,26 @@ impl Running<'_> {
 
     fn run_jobs(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
         let statement = self.binding(|context| bind::bind(context, statement))?;
-        let mut heading = self.heading(&statement);
-        let mut fetched = heading.as_ref().map(|_| 0);
+        let heading = self.heading(&statement);
         let mut transaction = self.session.warehouse.begin(self.session.settings());
-        let executed = self.run_plan(statement, &mut transaction, &mut |batches| {
-            let mut output = self.output.borrow_mut();
-            heading.take().map_or(Ok(()), |heading| output.heading(heading))?;
-            fetched = fetched.map(|before| before + batches.iter().map(Batch::rows).sum::<usize>() as u64);
-            self.session.check_cancelled()?;
-            output.batches(batches, self.session.settings().threads())
-        })?;
-        heading.map_or(Ok(()), |heading| self.output.get_mut().heading(heading))?;
+        let (mut executed, rows) = self.run_plan(statement, &mut transaction)?;
+        let fetched = rows.as_ref().map(Rows::total);
+        if let (Some(heading), Some(rows)) = (heading, rows) {
+            self.deliver(heading, rows)?;
+        }
+        self.tell_of(&mut executed);
         self.session.check_cancelled()?;
         transaction.commit()?.iter().for_each(|warning| self.output.get_mut().warning(warning));
         self.executed = Some(executed);
         Ok(fetched)
+    }
+
+    fn deliver(&mut self, heading: Heading, rows: Rows) -> Result<()> {
+        // A query writes nothing and has read all it needs, so a slow reader keeps nobody from the tables.
+        self.session.warehouse.end_statement();
+        let (output, threads) = (self.output.get_mut(), rows.threads());
+        output.heading(heading)?;
+        rows.for_each(|batches| self.session.check_cancelled().and_then(|()| output.batches(batches, threads)))
     }
 
     fn run_ddl(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
@@ -195,16 +201,11 @@ impl Running<'_> {
         }
     }
 
-    fn run_plan(
-        &self,
-        statement: plan::Statement,
-        transaction: &mut Transaction,
-        rows: &mut dyn FnMut(&[Batch]) -> Result<()>,
-    ) -> Result<Executed> {
+    fn run_plan(&self, statement: plan::Statement, transaction: &mut Transaction) -> Result<(Executed, Option<Rows>)> {
         let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
-        let mut executed = execute::run(&self.context(&observer), statement, transaction, rows)?;
-        self.tell_of(&mut executed);
-        Ok(executed)
+        let mut result = None;
+        let executed = execute::run(&self.context(&observer), statement, transaction, &mut |rows| result = Some(rows))?;
+        Ok((executed, result))
     }
 
     /// Masks the secrets in a plan that has run, and passes it and its warnings on.
@@ -242,12 +243,16 @@ impl ddl::Context for Running<'_> {
     }
 
     fn execute(&mut self, statement: plan::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>> {
+        let (mut executed, rows) = self.run_plan(statement, transaction)?;
+        self.tell_of(&mut executed);
+        self.executed = Some(executed);
         let mut batches = vec![];
-        let mut keep = |more: &[Batch]| {
-            batches.extend_from_slice(more);
-            Ok(())
-        };
-        self.executed = Some(self.run_plan(statement, transaction, &mut keep)?);
+        if let Some(rows) = rows {
+            rows.for_each(|more| {
+                batches.extend_from_slice(more);
+                Ok(())
+            })?;
+        }
         Ok(batches)
     }
 

@@ -59,7 +59,7 @@ fn fuzz_queries_give_rows_or_blame_the_query() {
     for query in QUERIES {
         site.run(query);
     }
-    for seed in mr_core::fuzz::seeds() {
+    for seed in mr_fuzz::seeds() {
         let mut random = Rng::with_seed(seed);
         let call = |random: &mut Rng| {
             let function = random.choice(&functions).unwrap();

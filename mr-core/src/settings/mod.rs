@@ -3,6 +3,7 @@
 //! Each one that skep obeys is declared once, in `declared.rs`, as a typed constant. Those that it would have to obey
 //! and cannot are in `unsupported.rs`. Any other name is kept as text, for `${hiveconf:…}`.
 
+mod caller;
 mod choices;
 mod declared;
 mod machine;
@@ -16,9 +17,10 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
+pub use caller::Caller;
 pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, PathValidation, QuotedIdentifiers};
 pub use declared::*;
-pub use secrets::{MASK, Secrets, environment, mask_places, places_of};
+pub use secrets::{MASK, Secrets, mask_places, places_of};
 pub use unsupported::{Refusal, Scope};
 pub use values::{ByteSize, Fraction, SettingValue, Umask};
 
@@ -53,7 +55,12 @@ pub struct Setting<T> {
 
 /// Cheap to clone.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Settings(Arc<BTreeMap<String, String>>);
+pub struct Settings {
+    values: Arc<BTreeMap<String, String>>,
+    /// A task on a cluster has its own machine's.
+    #[serde(skip)]
+    caller: Arc<Caller>,
+}
 
 fn declaration(name: &str) -> Option<&'static Declaration> {
     DECLARATIONS.iter().copied().find(|declared| declared.name == name || declared.aliases.contains(&name))
@@ -77,18 +84,26 @@ impl Settings {
         declaration(name).map_or(name, |declared| declared.name)
     }
 
+    pub fn with_caller(self, caller: Caller) -> Self {
+        Self { caller: Arc::new(caller), ..self }
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
     pub fn is_obeyed(name: &str) -> bool {
         declaration(name).is_some()
     }
 
     pub fn get<T: SettingValue>(&self, setting: &Setting<T>) -> T {
         let Declaration { name, default, .. } = setting.declaration;
-        T::parse(self.0.get(name).map_or(default, String::as_str)).expect("values are checked when they are set")
+        T::parse(self.values.get(name).map_or(default, String::as_str)).expect("values are checked when they are set")
     }
 
     /// The value of any name, as `set name` prints it.
     pub fn text(&self, name: &str) -> Option<&str> {
-        let value = self.0.get(Self::present_name(name));
+        let value = self.values.get(Self::present_name(name));
         value.map(String::as_str).or_else(|| Some(declaration(name)?.default))
     }
 
@@ -105,17 +120,17 @@ impl Settings {
         {
             return Err(bad_value(&format!("one of {}", words.replace(' ', ", "))));
         }
-        Arc::make_mut(&mut self.0).insert(Self::present_name(name).into(), value.into());
+        Arc::make_mut(&mut self.values).insert(Self::present_name(name).into(), value.into());
         Ok(())
     }
 
     pub fn reset(&mut self, name: &str) {
-        Arc::make_mut(&mut self.0).remove(Self::present_name(name));
+        Arc::make_mut(&mut self.values).remove(Self::present_name(name));
     }
 
     /// The names that were set, in order, with their values.
     pub fn changed(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.values.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// Objects to a `hive.*` or `skep.*` name that nobody knows, which is probably a slip.
@@ -134,7 +149,7 @@ impl Settings {
     /// Fails if a strict check is on: by `hive.mapred.mode` if that is set, and otherwise by its own setting.
     /// `refused` says what the statement does, and `fix` how to avoid that.
     pub fn check_strict(&self, check: &Setting<bool>, refused: &str, fix: &str) -> Result<()> {
-        let (is_on, name, off) = match self.0.contains_key(MAPRED_MODE.declaration.name) {
+        let (is_on, name, off) = match self.values.contains_key(MAPRED_MODE.declaration.name) {
             true => (self.get(&MAPRED_MODE) == Mode::Strict, MAPRED_MODE.declaration.name, "nonstrict"),
             false => (self.get(check), check.declaration.name, "false"),
         };
@@ -146,7 +161,7 @@ impl Settings {
 
     pub fn threads(&self) -> usize {
         match self.get(&THREADS) {
-            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            0 => mr_threads::cores(),
             threads => threads as usize,
         }
     }

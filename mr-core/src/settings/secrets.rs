@@ -39,7 +39,7 @@ impl Secrets {
         self.allowed_to_scripts = listed(settings, &SCRIPT_ALLOWED_NAMES);
         self.denied_to_scripts = listed(settings, &SCRIPT_BLACKLIST);
         settings.changed().for_each(|(name, value)| self.learn(name, value));
-        environment().for_each(|(name, value)| self.learn(&name, &value));
+        settings.environment().for_each(|(name, value)| self.learn(&name, &value));
     }
 
     pub fn learn(&mut self, name: &str, value: &str) {
@@ -106,9 +106,12 @@ impl Secrets {
     }
 }
 
-/// The process's environment, as text.
-pub fn environment() -> impl Iterator<Item = (String, String)> {
-    std::env::vars_os().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+impl Settings {
+    /// The caller's environment variables, as text.
+    pub fn environment(&self) -> impl Iterator<Item = (String, String)> + use<> {
+        let variables = self.caller().variables().into_iter();
+        variables.map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
+    }
 }
 
 pub fn places_of(part: &str, text: &str) -> Vec<Range<usize>> {

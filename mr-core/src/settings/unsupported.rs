@@ -182,7 +182,8 @@ impl Settings {
     pub fn check_supported(&self, scope: Scope) -> Result<()> {
         let matters = |own: Scope| own == scope || (own, scope) == (Scope::Paths, Scope::Catalog);
         let settings = UNSUPPORTED.iter().filter(|setting| matters(setting.scope));
-        let refusal = settings.flat_map(|setting| setting.names).find_map(|name| Refusal::of(name, self.0.get(*name)?));
+        let refusal =
+            settings.flat_map(|setting| setting.names).find_map(|name| Refusal::of(name, self.values.get(*name)?));
         refusal.map_or(Ok(()), |refusal| Err(refusal.error))
     }
 }

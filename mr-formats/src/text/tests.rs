@@ -321,7 +321,7 @@ fn timestamps_may_have_patterns_of_their_own() {
 
 #[test]
 fn fuzz_files_give_valid_columns_or_an_error() {
-    mr_core::fuzz::seeds().for_each(read_damaged_files);
+    mr_fuzz::seeds().for_each(read_damaged_files);
 }
 
 fn read_damaged_files(seed: u64) {

@@ -13,12 +13,13 @@ use mr_core::settings::{MEMORY, SCRATCH_FOLDER, SPARK_TASK_MEMORY, THREADS};
 use mr_core::task::LoadCode;
 use mr_core::{Error, ErrorKind, Result, wire};
 use mr_storage::{Storage, file_name, join};
+use mr_threads::STACK_BYTES;
 
 use super::added::AddedFile;
 use super::spark::read_frame;
 use super::{Briefing, Folders};
 use crate::Resources;
-use crate::scheduler::{STACK_BYTES, Stop, catch_panic};
+use crate::scheduler::{Stop, catch_panic};
 use crate::task::{Attempt, AttemptId, Phase, TaskResult, Work, load_code, run_task};
 
 /// How long an attempt that nobody waits for may take to tidy up.

@@ -117,7 +117,7 @@ impl Dealer<'_> {
                 let cuts = cuts.into_iter().collect::<Result<Vec<_>>>()?;
                 Ok(Vec::from_iter(cuts.windows(2).map(|pair| run.slice(pair[0]..pair[1]))))
             };
-            let threads = if runs.iter().any(|run| run.block_bytes() > 0) { self.threads } else { 1 };
+            let threads = if runs.iter().any(Run::is_spilled) { self.threads } else { 1 };
             for pieces in run_all(runs, threads, &self.stop.child(), cut)? {
                 for (partition, piece) in partitions.iter_mut().zip(pieces).filter(|(_, piece)| !piece.is_empty()) {
                     partition[channel].push(piece);

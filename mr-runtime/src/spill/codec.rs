@@ -306,7 +306,7 @@ pub(super) mod tests {
 
     #[test]
     fn fuzz_blocks_with_a_right_checksum_are_refused_or_safe_to_read() {
-        mr_core::fuzz::seeds().for_each(decode_damaged_blocks);
+        mr_fuzz::seeds().for_each(decode_damaged_blocks);
     }
 
     fn decode_damaged_blocks(seed: u64) {

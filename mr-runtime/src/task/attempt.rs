@@ -29,6 +29,11 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// What a task of this phase makes of `bytes`.
+    pub fn budget(self, bytes: usize, settings: &Settings) -> TaskBudget {
+        TaskBudget::new(bytes, settings, if self == Self::Reduce { &REDUCE_MEMORY_MB } else { &MAP_MEMORY_MB })
+    }
+
     pub fn max_attempts(self, settings: &Settings) -> u64 {
         settings.get(if self == Self::Reduce { &REDUCE_ATTEMPTS } else { &MAP_ATTEMPTS })
     }
@@ -103,10 +108,9 @@ pub struct Attempt {
 
 impl Attempt {
     pub(crate) fn new(id: AttemptId, resources: &Arc<Resources>, settings: &Settings, stop: &Stop) -> Self {
-        let cap = if id.phase == Phase::Reduce { &REDUCE_MEMORY_MB } else { &MAP_MEMORY_MB };
         Self {
             id,
-            budget: resources.budget.for_task(settings, cap),
+            budget: id.phase.budget(resources.budget.task, settings),
             resources: resources.clone(),
             progress: None,
             phase_spills: Arc::default(),

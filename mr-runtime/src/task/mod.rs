@@ -16,6 +16,7 @@ use mr_core::report::counter::{
 };
 use mr_core::task::{Batches, JobCode, LoadCode, TaskContext};
 use mr_core::{Error, Reservation, Result};
+use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
@@ -43,7 +44,7 @@ pub enum Work {
 
 impl Work {
     pub fn reads_spills(&self) -> bool {
-        matches!(self, Self::Reduce(runs) if runs.iter().flatten().any(|run| run.block_bytes() > 0))
+        matches!(self, Self::Reduce(runs) if runs.iter().flatten().any(Run::is_spilled))
     }
 
     pub fn shuffled_rows(&self) -> u64 {
@@ -77,7 +78,7 @@ pub fn load_code(
 
 pub fn run_task(job: &Job, code: &dyn JobCode, work: &Work, attempt: &Attempt) -> Result<TaskResult> {
     let seconds = || attempt.resources.started.elapsed().as_secs_f64();
-    let started = seconds();
+    let (started, earlier_cpu_seconds) = (seconds(), thread_cpu_seconds());
     let channels = match &job.exchange {
         Exchange::Shuffle(shuffle) => shuffle.channels.as_slice(),
         _ => &[],
@@ -103,12 +104,18 @@ pub fn run_task(job: &Job, code: &dyn JobCode, work: &Work, attempt: &Attempt) -
     let report = TaskReport {
         started,
         seconds: seconds() - started,
+        cpu_seconds: thread_cpu_seconds() - earlier_cpu_seconds,
         attempts: attempt.id.attempt,
         input_rows: tally.get(if is_reducer { REDUCE_INPUT_RECORDS } else { MAP_INPUT_RECORDS }),
         output_rows: out.rows,
         spilled_bytes: tally.get(SPILLED_BYTES),
     };
     Ok(TaskResult { report, tally, channels, outputs })
+}
+
+fn thread_cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
 /// The runs outlive the attempt, as a failed one must leave them for the next.
@@ -140,11 +147,10 @@ fn borrow_for_one_pass(runs: &[Vec<Run>], attempt: &Attempt) -> Result<Option<Re
     let pool = attempt.pool();
     let lacking = || memory_for_one_pass(runs.iter().flatten()).saturating_sub(attempt.budget.shuffle);
     let wanted = || lacking().min(pool.limit() / attempt.resources.budget.threads);
-    let room = || pool.limit().saturating_sub(pool.used());
-    if wanted() > room() {
+    if wanted() > pool.room() {
         attempt.resources.waiting.evict(attempt)?;
     }
-    Ok(pool.try_reserve(wanted().min(room())))
+    Ok(pool.try_reserve(wanted().min(pool.room())))
 }
 
 #[cfg(test)]

@@ -81,7 +81,7 @@ fn copied_keys_cannot_double_the_tree() {
 
 #[test]
 fn fuzz_scripts_give_a_tree_or_a_placed_error() {
-    mr_core::fuzz::seeds().for_each(parse_mutated_scripts);
+    mr_fuzz::seeds().for_each(parse_mutated_scripts);
 }
 
 fn parse_mutated_scripts(seed: u64) {

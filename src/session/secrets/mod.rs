@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use mr_core::Settings;
-use mr_core::settings::{MASK, SCRIPT_ALLOWED_NAMES, SCRIPT_BLACKLIST, Secrets, environment, items};
+use mr_core::settings::{MASK, SCRIPT_ALLOWED_NAMES, SCRIPT_BLACKLIST, Secrets, items};
 use mr_syntax::highlight::Class;
 use mr_syntax::substitute;
 
@@ -98,7 +98,8 @@ impl Session {
     fn secrets_for_scripts(&self) -> Vec<String> {
         let (keeper, allowed) = (&self.configuration.secrets, self.settings().get(&SCRIPT_ALLOWED_NAMES));
         let secrets = |name: &str| {
-            let value = self.settings().text(name).map(String::from).or_else(|| std::env::var(name).ok());
+            let value =
+                self.settings().text(name).map(String::from).or_else(|| self.settings().caller().variable(name));
             keeper.within(name, &value.unwrap_or_default())
         };
         items(&allowed).flat_map(secrets).collect()
@@ -114,7 +115,11 @@ impl Session {
     /// The settings, in which those that hold a copy of a variable's secret are marked as not for scripts.
     pub fn settings_for_jobs(&self) -> Settings {
         let (keeper, mut settings) = (&self.configuration.secrets, self.settings().clone());
-        let all = self.settings().changed().map(|(name, value)| (name.into(), value.into())).chain(environment());
+        let all = self
+            .settings()
+            .changed()
+            .map(|(name, value)| (name.into(), value.into()))
+            .chain(self.settings().environment());
         let is_copy = |(name, value): &(String, String)| {
             !keeper.known.known_in(value).is_empty() || keeper.copied_into(name, value).next().is_some()
         };
