@@ -1,8 +1,7 @@
 //! GROUPING SETS, ROLLUP and CUBE.
 //!
 //! Each row is repeated once for each set, with NULL for the keys that the set leaves out and with the set's id as one
-//! more key. A single aggregate then computes all the sets. If a set is listed twice, a further key tells its copies
-//! apart.
+//! more key. A single aggregate then computes all the sets.
 
 use std::collections::HashMap;
 
@@ -33,7 +32,7 @@ fn empty_set(keys: usize) -> SetId {
     (0..keys).map(|position| bit(position, keys)).sum()
 }
 
-/// The sets of a GROUP BY with so many `keys`, among which `position` finds an expression.
+/// The distinct sets of a GROUP BY with so many `keys`, among which `position` finds an expression.
 pub(super) fn set_ids(
     grouping: &ast::Grouping,
     keys: usize,
@@ -52,7 +51,7 @@ pub(super) fn set_ids(
             let id = |set: &Vec<ast::Expr>| {
                 set.iter().try_fold(empty_set(keys), |id, key| Ok(id & !bit(position(key)?, keys)))
             };
-            sets.iter().map(id).collect()
+            sets.iter().map(id).process_results(|ids| ids.unique().collect())
         }
     }
 }
@@ -85,20 +84,16 @@ impl Binder<'_> {
         let arg_ids: Vec<_> = args.iter().map(|(id, _)| *id).collect();
         let values: Vec<_> = keys.iter().map(|(_, key)| (self.column_for(key, "key"), key.clone())).collect();
 
-        let has_repeats = !sets.iter().all_unique();
-        let variant = |(place, &set): (i64, &SetId)| -> Vec<Expr> {
+        let variant = |set: SetId| -> Vec<Expr> {
             let key = |(position, (id, key)): (usize, &(ColumnId, Expr))| match set & bit(position, count) {
                 0 => Expr::column(*id, key.data_type.clone()),
                 _ => Expr::null(key.data_type.clone()),
             };
-            let ids = [bigint(set.cast_signed())].into_iter().chain(has_repeats.then(|| bigint(place)));
-            values.iter().enumerate().map(key).chain(ids).collect()
+            values.iter().enumerate().map(key).chain([bigint(set.cast_signed())]).collect()
         };
-        let variants = (0..).zip(sets).map(variant).collect();
-        let totals = (0..).zip(sets).filter(|(_, set)| **set == empty_set(count)).map(variant).collect_vec();
+        let (variants, total) = (sets.iter().copied().map(variant).collect(), variant(empty_set(count)));
         let set_id = self.columns.add("grouping__id", DataType::BigInt);
         keys.push((set_id, bigint(0)));
-        keys.extend(has_repeats.then(|| (self.columns.add("set", DataType::BigInt), bigint(0))));
         let mut masked: Vec<_> = keys.iter().map(|(id, _)| self.columns.add_like(*id)).collect();
         let mut plan =
             plan.then(Node::Project([values, args].concat())).then(Node::Expand { columns: masked.clone(), variants });
@@ -111,7 +106,7 @@ impl Binder<'_> {
             let nulls = arg_ids.iter().map(|&id| Expr::null(self.columns[id].data_type.clone()));
             let row = Plan::leaf(Node::Values {
                 columns: blank.clone(),
-                rows: totals.into_iter().map(|total| total.into_iter().chain(nulls.clone()).collect()).collect(),
+                rows: vec![total.into_iter().chain(nulls).collect()],
             });
             let united_id: HashMap<_, _> = expanded.iter().copied().zip(united.iter().copied()).collect();
             for arg in calls.iter_mut().flat_map(|(_, call)| &mut call.args) {

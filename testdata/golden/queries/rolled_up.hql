@@ -17,6 +17,6 @@ select a, percentile(n, 0.5), size(collect_set(b)) from sales group by rollup (a
 -- The grand total has a row even when there is nothing to add up.
 select a, count(*), sum(n), count(distinct b) from sales where n < 0 group by cube (a);
 
--- A set that is listed twice gives its rows twice.
+-- A set that is listed twice counts once, as in Hive.
 select a, grouping__id, count(*) from sales group by a grouping sets (a, (), a, ()) order by 1;
 select a, count(*), collect_list(b) from sales where n < 0 group by a grouping sets ((), a, ());
