@@ -25,8 +25,10 @@ pub mod session;
 pub mod tune;
 pub mod warehouse;
 
-pub use mr_core::{Error, ErrorKind, Settings};
-pub use session::{Failure, Output, Script, Session};
+pub use mr_core::settings::Caller;
+pub use mr_core::{Batch, DataType, Error, ErrorKind, Settings};
+pub use mr_runtime::Engine;
+pub use session::{Cursor, Failure, Output, Script, Session};
 
 /// Makes the manual's Rust examples into tests.
 #[cfg(doctest)]

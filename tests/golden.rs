@@ -52,6 +52,7 @@ replays! {
     no_map_aggregation_one_reducer: "hive.map.aggr=false mapreduce.job.reduces=1",
     skew_in_data: "hive.groupby.skewindata=true mapreduce.job.reduces=3",
     five_reducers_tiny_splits: "mapreduce.job.reduces=5 mapreduce.input.fileinputformat.split.maxsize=64",
+    many_threads: "skep.threads=64 skep.memory=4g mapreduce.job.reduces=16 mapred.max.split.size=32",
     spilling: "skep.memory=16k",
     no_filter_pushdown: "hive.optimize.ppd=false skep.join.skip.null.keys=false",
     skew_join: "hive.optimize.skewjoin=true hive.skewjoin.key=2 mapreduce.job.reduces=3",
@@ -180,6 +181,10 @@ impl Output for Recorder {
 
     fn text(&mut self, text: &[u8]) -> Result<()> {
         self.all.text(text)
+    }
+
+    fn run_program(&mut self, command: &str) -> Result<(), Failure> {
+        skep::cli::run_program(command, self)
     }
 
     fn warning(&mut self, message: &str) {

@@ -1,5 +1,6 @@
 //! Hadoop's globs over paths.
 
+use mr_core::settings::Caller;
 use mr_core::{Error, Result};
 use mr_java::regex::{Groups, Regex, push_literal};
 
@@ -103,7 +104,7 @@ fn alternatives(path: &str) -> Option<Vec<String>> {
 
 /// A choice may be empty or end in a slash.
 fn tidy(path: &str) -> String {
-    resolve(path).unwrap_or_else(|_| path.into())
+    resolve(path, &Caller::default()).unwrap_or_else(|_| path.into())
 }
 
 fn compile(glob: &str) -> Result<Regex> {

@@ -1,16 +1,16 @@
 //! From what a user writes to a path that is absolute or a URL, with no `.` or `..` and no slash at its end.
 
-use std::env;
 use std::path::PathBuf;
 
+use mr_core::settings::Caller;
 use mr_core::{Error, Result};
 
 use crate::join;
 
-/// The path that a user means by `text`. Relative paths start at the working folder, and `~` is home.
+/// The path that `caller` means by `text`. Relative paths start at the working folder, and `~` is home.
 ///
 /// `file:` and a host-less `hdfs:` mean this machine, as they do to Hive in local mode.
-pub fn resolve(text: &str) -> Result<String> {
+pub fn resolve(text: &str, caller: &Caller) -> Result<String> {
     if text.is_empty() || text.contains('\0') {
         return Err(Error::invalid("a path cannot be empty or hold a zero byte"));
     }
@@ -21,8 +21,8 @@ pub fn resolve(text: &str) -> Result<String> {
             return Ok(normalize(text));
         }
         let (start, rest) = match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
-            Some(rest) => (home()?, rest),
-            None => (env::current_dir().map_err(|cause| Error::io("cannot find the working folder", cause))?, text),
+            Some(rest) => (home(caller)?, rest),
+            None => (caller.working_folder()?, text),
         };
         let not_text = || Error::invalid(format!("{text} starts at {start:?}, whose name is not UTF-8"));
         return Ok(normalize(&join(start.to_str().ok_or_else(not_text)?, rest)));
@@ -41,8 +41,8 @@ pub fn resolve(text: &str) -> Result<String> {
     }
 }
 
-fn home() -> Result<PathBuf> {
-    let home = env::home_dir().filter(|home| home.is_absolute());
+fn home(caller: &Caller) -> Result<PathBuf> {
+    let home = caller.home().filter(|home| home.is_absolute());
     home.ok_or_else(|| Error::invalid("there is no home folder for `~` to stand for").with_help("set HOME"))
 }
 
@@ -73,7 +73,13 @@ pub fn parent(path: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use std::env;
+
     use super::*;
+
+    fn resolve(text: &str) -> Result<String> {
+        super::resolve(text, &Caller::default())
+    }
 
     #[test]
     fn every_spelling_of_a_path_resolves_to_one() {
@@ -87,8 +93,8 @@ mod tests {
     #[test]
     fn only_a_lone_tilde_at_the_start_is_home() {
         let under = |start: PathBuf, rest| normalize(&join(start.to_str().unwrap(), rest));
-        assert_eq!(resolve("~").unwrap(), under(home().unwrap(), ""));
-        assert_eq!(resolve("~/out").unwrap(), under(home().unwrap(), "out"));
+        assert_eq!(resolve("~").unwrap(), under(env::home_dir().unwrap(), ""));
+        assert_eq!(resolve("~/out").unwrap(), under(env::home_dir().unwrap(), "out"));
         assert_eq!(resolve("~draft/~").unwrap(), under(env::current_dir().unwrap(), "~draft/~"));
     }
 

@@ -12,12 +12,15 @@ from .skep import Skep
 from .suite import Query, Table
 from .techniques import Experiment, Variant
 
-HEADING = ["Experiment", "Before", "After", "Gain", "The articles'", "Jobs", "Rows shuffled", "Busiest reducer"]
+HEADING = ["Experiment", "Seconds", "Gain", "Critical path", "Gain", "The articles'", "Jobs", "Rows shuffled"]
+HEADING += ["Busiest reducer"]
 
 
 @dataclass
 class Measured:
     seconds: float
+    critical_path: float
+    """The seconds that its jobs would take with a core for every task."""
     reducer_rows: list[list[int]]
     """By job, and then by reducer."""
 
@@ -44,6 +47,7 @@ def run(experiments: list[Experiment], tables: list[Table], binary: Path, work: 
         # In turns, so that a slow spell of the machine falls on both.
         rounds = [[measure(skep, variant, out, reducers) for variant, out in sides] for _ in range(runs)]
         before, after = (min(side, key=lambda one: one.seconds) for side in zip(*rounds, strict=True))
+        path_before, path_after = (min(one.critical_path for one in side) for side in zip(*rounds, strict=True))
 
         if len({digest(out) for _, out in sides}) != 1:
             raise SystemExit(f"{experiment.name}: the rows differ; see {folder}")
@@ -52,9 +56,10 @@ def run(experiments: list[Experiment], tables: list[Table], binary: Path, work: 
         print_row(
             [
                 experiment.name,
-                f"{before.seconds:.2f} s",
-                f"{after.seconds:.2f} s",
+                f"{before.seconds:.2f} → {after.seconds:.2f}",
                 f"{before.seconds / after.seconds:.2f}x",
+                f"{path_before:.3f} → {path_after:.3f}",
+                f"{path_before / path_after:.2f}x",
                 experiment.articles_gain,
                 f"{len(before.reducer_rows)} → {len(after.reducer_rows)}",
                 f"{before.shuffled:,} → {after.shuffled:,}",
@@ -71,7 +76,8 @@ def measure(skep: Skep, variant: Variant, out: Path, reducers: int) -> Measured:
     flags += [word for name in variant.conf for word in ("-i", str(ROOT / f"jobs/conf/{name}.hql"))]
     seconds = skep.run(Query("", variant.sql), out, flags)
     jobs = json.loads(report.read_text())["statements"][-1]["jobs"]
-    return Measured(seconds, [[task["input_rows"] for task in job["reduce_tasks"]] for job in jobs])
+    critical_path = sum(job["critical_path_seconds"] for job in jobs)
+    return Measured(seconds, critical_path, [[task["input_rows"] for task in job["reduce_tasks"]] for job in jobs])
 
 
 def digest(folder: Path) -> tuple[int, int]:

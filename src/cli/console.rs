@@ -10,10 +10,10 @@ use mr_threads::write_in_order;
 
 use super::format::{Format, Printer};
 use super::progress::Meter;
-use super::{interrupt, log};
+use super::{interrupt, log, run_program, status};
 use crate::execute::Executed;
 use crate::report::{Report, Run};
-use crate::session::{Failure, Finished, Heading, Listing, Output, Redactor, Written, status};
+use crate::session::{During, Failure, Finished, Heading, Listing, Output, Redactor, Written};
 
 /// Rows are written once this much has gathered, and at the end of each statement.
 const FLUSH_BYTES: usize = 64 << 10;
@@ -52,8 +52,8 @@ impl Console {
     }
 
     /// Tells of an error that arose outside any script.
-    pub fn fail(&mut self, error: Error, status: u8) -> Failure {
-        let failure = Failure::new(Redactor::default().error(&error), status);
+    pub fn fail(&mut self, error: Error, during: During) -> Failure {
+        let failure = Failure::new(Redactor::default().error(&error), during);
         self.failed(&failure);
         failure
     }
@@ -71,11 +71,11 @@ impl Console {
             _ if self.is_pipe_closed => (status::CLOSED_PIPE, true),
             Ok(()) => (0, false),
             Err(failure) if failure.is_cancelled() => (interrupt::exit_status(), true),
-            Err(failure) => (failure.status, false),
+            Err(failure) => (status::of(&failure), false),
         };
         match self.report.take().map_or(Ok(()), |report| report.end(exit_status, is_cancelled)) {
             Ok(()) => exit_status,
-            Err(error) => self.fail(error, status::FAILED).status.max(exit_status),
+            Err(error) => status::of(&self.fail(error, During::Command)).max(exit_status),
         }
     }
 
@@ -166,6 +166,10 @@ impl Output for Console {
         }
         let (heading, rows) = listing.rows();
         self.heading(heading).and_then(|()| self.rows(&rows))
+    }
+
+    fn run_program(&mut self, command: &str) -> Result<(), Failure> {
+        run_program(command, self)
     }
 
     fn warning(&mut self, message: &str) {

@@ -10,7 +10,7 @@ use mr_core::text::write_integer;
 use mr_core::{Error, Result};
 
 use super::console::Console;
-use crate::session::{Failure, Output, Script, Session, status};
+use crate::session::{During, Failure, Output, Script, Session};
 
 const PAGES: i64 = 25_000;
 
@@ -34,9 +34,9 @@ const PLANS: [(&str, &str); 2] = [
 ];
 
 pub fn run(clicks: u64, session: &mut Session, console: &mut Console) -> Result<(), Failure> {
-    let folder = prepare(clicks, session, console).map_err(|error| console.fail(error, status::FAILED))?;
+    let folder = prepare(clicks, session, console).map_err(|error| console.fail(error, During::Command))?;
     let say = |console: &mut Console, text: String| {
-        console.text(text.as_bytes()).map_err(|error| console.fail(error, status::FAILED))
+        console.text(text.as_bytes()).map_err(|error| console.fail(error, During::Command))
     };
     let mut run = |console: &mut Console, text: &str| session.run(&Script::new("demo", text), console);
 

@@ -9,7 +9,7 @@ use super::args::Cli;
 use super::console::Console;
 use super::startup::Startup;
 use super::{read_script, run_file};
-use crate::session::{Failure, Output, Script, Session, status};
+use crate::session::{During, Failure, Output, Script, Session};
 
 /// Past it, SOURCE is left to the session, which reports a file that sources itself.
 const MAX_SOURCE_DEPTH: usize = 16;
@@ -62,7 +62,7 @@ impl Inherited<'_> {
                 }
                 // As in `hive-site.xml`, it fails only the statements that it matters to.
                 if Refusal::of(name, &value).is_some() {
-                    return self.session.set(name, &value).map_err(|error| self.console.fail(error, status::FAILED));
+                    return self.session.set(name, &value).map_err(|error| self.console.fail(error, During::Command));
                 }
                 None
             }

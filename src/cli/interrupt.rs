@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::session::status;
+use super::status;
 
 /// If the work has not stopped this long after a Ctrl-C, another one ends the process.
 const PATIENCE: Duration = Duration::from_secs(1);

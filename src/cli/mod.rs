@@ -10,10 +10,12 @@ mod hiverc;
 mod interrupt;
 mod job;
 mod log;
+mod program;
 mod progress;
 mod shell;
 mod site;
 mod startup;
+mod status;
 mod usage;
 
 use std::ffi::OsString;
@@ -27,8 +29,9 @@ use mr_core::{Error, Result};
 use self::args::{Cli, Command};
 use self::console::Console;
 use self::format::Format;
+pub use self::program::run_program;
 use self::startup::Startup;
-use crate::session::{Failure, Output, Script, Session, status};
+use crate::session::{During, Failure, Output, Script, Session};
 
 /// Runs the command line, whose first word is the program's name, and returns the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
@@ -55,7 +58,8 @@ pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsStr
 }
 
 fn run(cli: &Cli, line: &str, programs: &[Program], console: &mut Console) -> Result<(), Failure> {
-    let (startup, mut session) = open(cli, console).map_err(|error| console.fail(error, status::FAILED))?;
+    let (startup, mut session) = open(cli, console).map_err(|error| console.fail(error, During::Command))?;
+    session.progress().on_waiting(|what| console::tell(&format!("Waiting for another process to finish with {what}")));
     interrupt::install(session.cancel_flag());
     if matches!(cli.command, Some(Command::Tune)) {
         session.tune_instead_of_running();
@@ -68,14 +72,14 @@ fn run(cli: &Cli, line: &str, programs: &[Program], console: &mut Console) -> Re
     match (&cli.command, &cli.execute, &cli.file) {
         (Some(Command::Demo { clicks }), ..) => demo::run(*clicks, &mut session, console),
         (Some(Command::Completions { shell }), ..) => {
-            console.text(&args::completions(*shell)).map_err(|error| console.fail(error, status::FAILED))
+            console.text(&args::completions(*shell)).map_err(|error| console.fail(error, During::Command))
         }
         (Some(Command::Job { name, arguments }), ..) => match name {
             Some(name) => (session.settings().check_supported(Scope::Paths))
                 .and_then(|()| job::run(programs, name, arguments, line, &session, console)),
             None => job::list(programs, console),
         }
-        .map_err(|error| console.fail(error, status::JOB_FAILED)),
+        .map_err(|error| console.fail(error, During::Job)),
         (_, Some(text), _) => session.run(&Script::decode("-e", text.as_encoded_bytes(), console), console),
         (_, None, Some(file)) => run_file(file, &mut session, console),
         (_, None, None) if io::stdin().is_terminal() => shell::run(&mut session, console),
@@ -109,8 +113,9 @@ fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result
 }
 
 fn read_script(file: &Path, session: &Session, console: &mut Console) -> Result<Script, Failure> {
-    let script = interrupt::while_reading(&session.cancel_flag(), || Script::read(file, console));
-    script.map_err(|error| console.fail(error, status::MISSING_SCRIPT))
+    let script =
+        interrupt::while_reading(&session.cancel_flag(), || Script::read(file, session.settings().caller(), console));
+    script.map_err(|error| console.fail(error, During::ReadingScript))
 }
 
 /// Runs each statement as soon as it has arrived, so that another program can hold a conversation.
@@ -119,7 +124,7 @@ fn run_stdin(session: &mut Session, console: &mut Console) -> Result<(), Failure
     loop {
         let statements = interrupt::while_reading(&session.cancel_flag(), || read_statements(&mut io::stdin().lock()));
         let statements =
-            statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), status::FAILED))?;
+            statements.map_err(|cause| console.fail(Error::io("cannot read stdin", cause), During::Command))?;
         if statements.is_empty() {
             return outcome;
         }

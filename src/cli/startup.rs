@@ -8,7 +8,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use mr_core::settings::{
-    EXTERNAL_WAREHOUSE_FOLDER, LOCAL_SCRATCH_FOLDER, Refusal, SCRATCH_FOLDER, UMASK, WAREHOUSE_FOLDER,
+    Caller, EXTERNAL_WAREHOUSE_FOLDER, LOCAL_SCRATCH_FOLDER, Refusal, SCRATCH_FOLDER, UMASK, WAREHOUSE_FOLDER,
 };
 use mr_core::{Error, Result, Settings};
 use mr_storage::path::{is_url, resolve};
@@ -134,7 +134,7 @@ fn rc_in(folder: &Path) -> Option<PathBuf> {
 }
 
 fn is_local(folder: &str) -> bool {
-    !folder.starts_with("hdfs:") && resolve(folder).is_ok_and(|path| !is_url(&path))
+    !folder.starts_with("hdfs:") && resolve(folder, &Caller::default()).is_ok_and(|path| !is_url(&path))
 }
 
 fn is_of_cluster(name: &str, value: &str) -> bool {

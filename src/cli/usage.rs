@@ -31,7 +31,7 @@ pub fn explain(usage: &clap::Error, arguments: &[OsString]) -> u8 {
         && let Some(Ok(report)) = report_among(arguments).map(Report::create)
     {
         let message = masked.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        report.record(|run| run.failed(&Failure::new(Error::invalid(message), status)));
+        report.record(|run| run.failed(&Failure::of_command(Error::invalid(message))));
         report.end(status, false).ok();
     }
     status

@@ -7,13 +7,10 @@ use mr_java::calendar;
 use mr_syntax::ast::{Describe, Detail, Ident, PartitionSpec, TableName};
 
 use super::analyze::{FIGURES, current_statistics, total_bytes};
-use super::{Ddl, columns, invalid};
+use super::line::CELL_WIDTH;
+use super::{Ddl, Line, columns, invalid};
 use crate::warehouse::records::{Column, Properties, Store, TableRecord};
 use crate::warehouse::{Warehouse, partition_name, paths};
-
-pub(super) fn padded(text: &str) -> String {
-    format!("{:20}", text.replace('\n', "\\n"))
-}
 
 /// A table's properties, or one of its partition's, with the figures that Hive keeps among them.
 pub(super) fn all_properties(
@@ -55,9 +52,14 @@ impl Ddl<'_> {
                     String::new()
                 };
                 let (comment, location) = (database.comment.unwrap_or_default(), paths::to_url(&database.location));
-                self.lines.push(
-                    [database.name, comment, location, database.owner, database.owner_kind, properties].join("\t"),
-                );
+                self.lines.push(Line::new([
+                    database.name,
+                    comment,
+                    location,
+                    database.owner,
+                    database.owner_kind,
+                    properties,
+                ]));
                 Ok(())
             }
             Describe::Function { name, extended } => {
@@ -101,8 +103,8 @@ impl Ddl<'_> {
         let properties = all_properties(&self.warehouse, &table, is_partition.then_some(&store))?;
         let title = format!("Detailed {} Information", if is_partition { "Partition" } else { "Table" });
         if detail == Detail::Extended {
-            self.lines
-                .extend(["\t \t ".into(), format!("{title}\t{}\t", summary(&table, &partition, &store, &properties))]);
+            self.title("");
+            self.lines.push(Line::new([&title, &summary(&table, &partition, &store, &properties), ""]));
             return Ok(());
         }
         self.section(&format!("# {title}"));
@@ -210,11 +212,11 @@ impl Ddl<'_> {
     }
 
     fn row(&mut self, cells: [&str; 3]) {
-        self.lines.push(cells.map(padded).join("\t"));
+        self.lines.push(Line::padded(cells, [CELL_WIDTH; 3]));
     }
 
     fn column_heading(&mut self) {
-        self.lines.push(format!("{:22}\t{:20}\t{:20}", "# col_name", "data_type", "comment"));
+        self.lines.push(Line::padded(["# col_name", "data_type", "comment"], [CELL_WIDTH + 2, CELL_WIDTH, CELL_WIDTH]));
     }
 
     fn column_rows<'c>(&mut self, columns: impl IntoIterator<Item = &'c Column>) {
@@ -224,19 +226,25 @@ impl Ddl<'_> {
     }
 
     fn section(&mut self, title: &str) {
-        self.lines.extend(["\t \t ".into(), format!("{title}\t \t ")]);
+        self.title("");
+        self.title(title);
+    }
+
+    fn title(&mut self, title: &str) {
+        self.lines.push(Line::padded([title, "", ""], [0, 1, 1]));
     }
 
     fn fact(&mut self, name: &str, value: &str) {
-        self.lines.push(format!("{}\t{}\t ", padded(name), padded(value)));
+        self.lines.push(Line::padded([name, value, ""], [CELL_WIDTH, CELL_WIDTH, 1]));
     }
 
     fn parameters(&mut self, title: &str, properties: &Properties) {
         if !properties.is_empty() {
-            self.lines.push(format!("{title}\t \t "));
+            self.title(title);
         }
-        self.lines
-            .extend(properties.iter().map(|(name, value)| format!("\t{}\t{}", padded(name), padded(&visible(value)))));
+        for (name, value) in properties {
+            self.lines.push(Line::padded(["", name, &visible(value)], [0, CELL_WIDTH, CELL_WIDTH]));
+        }
     }
 }
 

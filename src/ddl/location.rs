@@ -10,7 +10,7 @@ use crate::warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn location(&mut self, text: &Text) -> Result<String> {
-        let location = match paths::resolve(&text.value) {
+        let location = match paths::resolve(&text.value, self.settings.caller()) {
             Ok(location) => location,
             Err(unreachable) => self.local_copy(&text.value)?.ok_or(unreachable).at(text.span)?,
         };
@@ -22,7 +22,9 @@ impl Ddl<'_> {
     /// warehouse that has become skep's, or else under the same path on this machine.
     fn local_copy(&mut self, url: &str) -> Result<Option<String>> {
         let on_cluster = url.strip_prefix("hdfs://").or(url.strip_prefix("viewfs://"));
-        let Some(path) = on_cluster.and_then(|rest| paths::resolve(&rest[rest.find('/')?..]).ok()) else {
+        let Some(path) =
+            on_cluster.and_then(|rest| paths::resolve(&rest[rest.find('/')?..], self.settings.caller()).ok())
+        else {
             return Ok(None);
         };
         let root = self.warehouse.root()?;

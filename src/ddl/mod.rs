@@ -14,6 +14,7 @@ mod defaults;
 mod describe;
 mod format;
 mod functions;
+mod line;
 mod load;
 mod location;
 mod partition_spec;
@@ -38,6 +39,7 @@ use mr_syntax::ast::{self, Span, Statement};
 
 pub use self::format::file_format;
 pub use self::functions::docs as function_docs;
+pub use self::line::Line;
 use crate::warehouse::records::{Database, TableKey, TableRecord};
 use crate::warehouse::{Mode, Transaction, Warehouse, paths};
 
@@ -64,7 +66,7 @@ pub trait Context {
 }
 
 /// Runs and commits one statement, and returns the lines that it prints.
-pub fn run(context: &mut dyn Context, statement: &Statement) -> Result<Vec<String>> {
+pub fn run(context: &mut dyn Context, statement: &Statement) -> Result<Vec<Line>> {
     let (warehouse, settings) = (context.warehouse().clone(), context.settings().clone());
     defaults::check_supported(statement, &settings)?;
     let (transaction, environment) = (warehouse.begin(&settings), context.environment());
@@ -101,7 +103,7 @@ struct Ddl<'a> {
     settings: Settings,
     environment: Environment,
     transaction: Transaction,
-    lines: Vec<String>,
+    lines: Vec<Line>,
 }
 
 impl Ddl<'_> {

@@ -74,11 +74,11 @@ impl Ddl<'_> {
                 self.transaction.put_table(TableRecord { has_plain_partition_names: false, ..table.clone() })?;
             }
             self.transaction.put_store(&table, &key, table.store.empty_copy(location))?;
-            self.lines.push(format!("Repair: Added partition to metastore {}:{name}", table.key.name));
+            self.lines.push(format!("Repair: Added partition to metastore {}:{name}", table.key.name).into());
         }
         for name in gone.iter().filter(|_| msck.repair && msck.drop) {
             self.transaction.drop_partition(&table.key, name);
-            self.lines.push(format!("Repair: Dropped partition from metastore {}:{name}", table.key));
+            self.lines.push(format!("Repair: Dropped partition from metastore {}:{name}", table.key).into());
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Ddl<'_> {
     fn report<'a>(&mut self, table: &TableRecord, heading: &str, names: impl Iterator<Item = &'a String>) {
         let list = names.map(|name| format!("{}:{name}", table.key.name)).join("\t");
         if !list.is_empty() {
-            self.lines.push(format!("{heading}\t{list}"));
+            self.lines.push(format!("{heading}\t{list}").into());
         }
     }
 

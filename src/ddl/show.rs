@@ -6,19 +6,25 @@ use mr_core::settings::{DECLARATIONS, DECODE_PARTITION_NAMES};
 use mr_syntax::ast::{Ident, PartitionSpec, Show, Span, TableName, Text};
 
 use super::analyze::total_bytes;
-use super::describe::{all_properties, padded};
+use super::describe::all_properties;
+use super::line::CELL_WIDTH;
 use super::pattern::Pattern;
-use super::{Ddl, invalid, quote, show_create};
+use super::{Ddl, Line, invalid, quote, show_create};
 use crate::warehouse::records::{Column, TableRecord};
 use crate::warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn show(&mut self, show: &Show) -> Result<()> {
-        let names = |tables: Vec<TableRecord>| tables.into_iter().map(|table| table.key.name).collect();
+        let names = |tables: Vec<TableRecord>| tables.into_iter().map(|table| table.key.name.into()).collect();
         self.lines = match show {
             Show::Databases { pattern } => {
                 let pattern = Pattern::names(pattern.as_deref())?;
-                self.warehouse.database_names()?.into_iter().filter(|name| pattern.matches(name)).collect()
+                self.warehouse
+                    .database_names()?
+                    .into_iter()
+                    .filter(|name| pattern.matches(name))
+                    .map(Line::from)
+                    .collect()
             }
             Show::Tables { database, pattern } => names(self.tables_like(database.as_ref(), pattern.as_deref())?),
             Show::Views { database, pattern } => {
@@ -46,7 +52,12 @@ impl Ddl<'_> {
             }
             Show::TableExtended { database, pattern, partition } => {
                 let tables = self.tables_like(database.as_ref(), Some(pattern))?;
-                tables.iter().map(|table| self.table_status(table, partition)).flatten_ok().try_collect()?
+                tables
+                    .iter()
+                    .map(|table| self.table_status(table, partition))
+                    .flatten_ok()
+                    .map_ok(Line::from)
+                    .try_collect()?
             }
             Show::TableProperties { table, key } => self.show_properties(table, key.as_deref())?,
             Show::Conf(name) => vec![show_setting(name)?],
@@ -66,26 +77,25 @@ impl Ddl<'_> {
             .collect()
     }
 
-    fn show_partitions(&self, table: &TableRecord, spec: &PartitionSpec) -> Result<Vec<String>> {
+    fn show_partitions(&self, table: &TableRecord, spec: &PartitionSpec) -> Result<Vec<Line>> {
         let mut names = self.matching_names(table, spec)?;
         if self.settings.get(&DECODE_PARTITION_NAMES) {
             names.iter_mut().for_each(|name| *name = String::from_utf8_lossy(&partition_name::unescape(name)).into());
         }
-        Ok(names)
+        Ok(names.into_iter().map(Line::from).collect())
     }
 
-    fn show_columns(&self, name: &TableName, pattern: Option<&str>) -> Result<Vec<String>> {
+    fn show_columns(&self, name: &TableName, pattern: Option<&str>) -> Result<Vec<Line>> {
         let (table, filter) = (self.table(name)?, Pattern::names(pattern)?);
         let columns = table.store.columns.iter().chain(&table.partition_columns);
-        let mut lines =
-            columns.filter(|column| filter.matches(&column.name)).map(|column| padded(&column.name)).collect_vec();
+        let mut names = columns.map(|column| &column.name).filter(|name| filter.matches(name)).collect_vec();
         if pattern.is_some() {
-            lines.sort();
+            names.sort();
         }
-        Ok(lines)
+        Ok(names.into_iter().map(|name| Line::padded([name], [CELL_WIDTH])).collect())
     }
 
-    fn show_properties(&self, name: &TableName, key: Option<&str>) -> Result<Vec<String>> {
+    fn show_properties(&self, name: &TableName, key: Option<&str>) -> Result<Vec<Line>> {
         let table = self.table(name)?;
         let mut properties = all_properties(&self.warehouse, &table, None)?;
         self.mask_secrets([&mut properties]);
@@ -95,10 +105,11 @@ impl Ddl<'_> {
                     properties
                         .get(key)
                         .cloned()
-                        .unwrap_or_else(|| format!("Table {} does not have property: {key}", table.key)),
+                        .unwrap_or_else(|| format!("Table {} does not have property: {key}", table.key))
+                        .into(),
                 ]
             }
-            None => properties.iter().map(|(name, value)| format!("{name}\t{value}")).collect(),
+            None => properties.iter().map(|(name, value)| Line::new([name, value])).collect(),
         })
     }
 
@@ -148,17 +159,17 @@ impl Ddl<'_> {
 }
 
 /// The default, the values taken and the description.
-fn show_setting(name: &Text) -> Result<String> {
+fn show_setting(name: &Text) -> Result<Line> {
     match DECLARATIONS
         .iter()
         .find(|declared| declared.name == name.value || declared.aliases.contains(&name.value.as_str()))
     {
-        Some(declared) => Ok(format!("{}\t{}\t{}", declared.default, declared.expected, declared.description.trim())),
+        Some(declared) => Ok(Line::new([declared.default, declared.expected, declared.description.trim()])),
         None => Err(invalid(format!("`{}` is not a setting that skep obeys", name.value), name.span)
             .suggest(&name.value, DECLARATIONS.iter().map(|declared| declared.name))),
     }
 }
 
-fn lines(text: &str) -> Vec<String> {
-    text.split('\n').map(String::from).collect()
+fn lines(text: &str) -> Vec<Line> {
+    text.split('\n').map(|line| Line::new([line])).collect()
 }

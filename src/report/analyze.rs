@@ -20,7 +20,7 @@ pub fn text(executed: &Executed) -> Vec<String> {
     let mut lines = vec![];
     for (planned, report) in executed.jobs() {
         lines.extend(explain::job_text(&executed.chain, planned));
-        lines.push(format!("  Measured: {:.3} s", report.seconds));
+        lines.push(format!("  Measured: {:.3} s, critical path {:.3} s", report.seconds, report.critical_path_seconds));
         lines.extend(measurements(report).iter().map(|line| format!("    {line}")));
     }
     let writes = executed.chain.deliveries.iter().any(|delivery| matches!(delivery, Delivery::Files { .. }));

@@ -125,13 +125,14 @@ fn candidates(all: &[Candidate]) -> Markup {
             .map(|(_, report)| html!("<li><span>{}</span>{}</li>", report.name, charts::reducers_in_brief(report)));
         html!(
             r#"<div class="candidate {}"><h4>{}</h4><p><b>{}</b> {}</p><span class="track"><i style="width:{}"></i></span>
-<ol>{}</ol><p>{}</p><pre>{}</pre></div>"#,
+<ol>{}</ol><p>Critical path: {}</p><p>{}</p><pre>{}</pre></div>"#,
             if candidate.name == CURRENT { "current" } else { "" },
             candidate.name,
             candidate.seconds.map_or("failed".into(), seconds),
             candidate.gain(all).map_or(String::new(), |gain| format!("{gain:.2}x")),
             share(candidate.seconds.unwrap_or(0.0), slowest),
             Markup::from_iter(jobs),
+            candidate.critical_path_seconds.map_or("none".into(), seconds),
             candidate.verdict(),
             candidate.settings.iter().join("\n"),
         )
@@ -173,11 +174,13 @@ fn facts(report: &JobReport) -> Markup {
     let rows = |rows: u64| format!("{} rows", grouped(rows));
     let (shuffled_rows, shuffled_bytes) =
         report.channels.iter().fold((0, 0), |(rows, bytes), channel| (rows + channel.rows, bytes + channel.bytes));
+    let cpu_seconds = report.map_tasks.iter().chain(&report.reduce_tasks).map(|task| task.cpu_seconds).sum();
     let spilled = report.counter(SPILLED_RECORDS);
     Markup::from_iter([
         fact("Read", false, rows(report.counter(MAP_INPUT_RECORDS)), counted(report.map_tasks.len(), "map")),
         fact("Shuffled", false, rows(shuffled_rows), bytes(shuffled_bytes)),
         fact("Spilled", spilled > 0, rows(spilled), bytes(report.counter(SPILLED_BYTES))),
+        fact("Critical path", false, seconds(report.critical_path_seconds), format!("of {} CPU", seconds(cpu_seconds))),
         fact("Shared memory", false, bytes(report.peak_pool_bytes), format!("of {}", bytes(report.pool_bytes))),
     ])
 }

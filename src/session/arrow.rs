@@ -8,48 +8,19 @@ use arrow_array::types::{
     IntervalYearMonthType, TimestampMicrosecondType,
 };
 use arrow_array::{
-    Array, ArrayRef, BinaryArray, ListArray, MapArray, NullArray, RecordBatch, StringArray, StructArray,
+    Array, ArrayRef, BinaryArray, ListArray, MapArray, NullArray, RecordBatch, RecordBatchOptions, StringArray,
+    StructArray,
 };
 use arrow_schema::{Field, Fields, Schema};
 use mr_core::text::{NANOS_PER_DAY, quote_for_message};
 use mr_core::{Batch, Column, ColumnExt, DataType, Error, Result};
 
-use super::{Heading, Output};
+use super::Heading;
 
-/// Keeps the rows of the last query.
-#[derive(Default)]
-pub(super) struct Collector {
-    heading: Heading,
-    /// The first has no rows, and tells the schema of an empty result.
-    batches: Vec<RecordBatch>,
-}
-
-impl Collector {
-    pub fn into_batches(mut self) -> Vec<RecordBatch> {
-        if self.batches.len() > 1 {
-            self.batches.remove(0);
-        }
-        self.batches
-    }
-}
-
-impl Output for Collector {
-    fn heading(&mut self, heading: Heading) -> Result<()> {
-        let empty = Batch::nulls(&heading.types, 0);
-        *self = Self { heading, batches: vec![] };
-        self.rows(&empty)
-    }
-
-    fn rows(&mut self, rows: &Batch) -> Result<()> {
-        let Heading { names, types, .. } = &self.heading;
-        let (fields, columns) = named(names.iter().zip(types), rows.columns())?;
-        self.batches.push(RecordBatch::try_new(Arc::new(Schema::new(fields)), columns)?);
-        Ok(())
-    }
-
-    fn text(&mut self, _: &[u8]) -> Result<()> {
-        Ok(())
-    }
+pub(super) fn record_batch(heading: &Heading, rows: &Batch) -> Result<RecordBatch> {
+    let (fields, columns) = named(heading.names.iter().zip(&heading.types), rows.columns())?;
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.rows()));
+    Ok(RecordBatch::try_new_with_options(Arc::new(Schema::new(fields)), columns, &options)?)
 }
 
 fn named<'a>(

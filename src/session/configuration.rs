@@ -101,7 +101,7 @@ impl Configuration {
     fn value(&self, name: &str) -> Option<String> {
         match name.split_once(':') {
             Some(("hiveconf", name)) => self.settings.text(name).map(String::from),
-            Some(("env", name)) => env::var(name).ok(),
+            Some(("env", name)) => self.settings.caller().variable(name),
             Some(("system", name)) => self.properties.get(name).cloned().or_else(|| self.system_property(name)),
             Some(("hivevar", name)) => self.variables.get(name).cloned(),
             _ => self.variables.get(name).cloned(),
@@ -111,10 +111,11 @@ impl Configuration {
     /// The properties that scripts take from Java, and the settings that Hive's CLI copies there.
     fn system_property(&self, name: &str) -> Option<String> {
         let text = |path: PathBuf| path.to_string_lossy().into();
+        let caller = self.settings.caller();
         match name {
-            "user.name" => Some(user_name()),
-            "user.home" => dirs::home_dir().map(text),
-            "user.dir" => env::current_dir().ok().map(text),
+            "user.name" => Some(caller.user()),
+            "user.home" => caller.home().map(text),
+            "user.dir" => caller.working_folder().ok().map(text),
             "java.io.tmpdir" => Some(text(env::temp_dir())),
             _ => self.initial.changed().find(|(set, _)| *set == name).map(|(_, value)| value.into()),
         }
@@ -123,9 +124,4 @@ impl Configuration {
 
 pub(super) fn setting_name(name: &str) -> &str {
     name.strip_prefix("hiveconf:").unwrap_or(name)
-}
-
-pub(super) fn user_name() -> String {
-    let named = ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| env::var(name).ok());
-    named.or_else(|| Some(dirs::home_dir()?.file_name()?.to_str()?.into())).unwrap_or_else(|| "anonymous".into())
 }

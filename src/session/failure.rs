@@ -1,4 +1,4 @@
-//! A failed statement: its error, its place in the script, and the exit status that Hive gives it.
+//! A failed statement: its error, and its place in the script.
 
 use std::fmt::{self, Display};
 use std::ops::Range;
@@ -10,22 +10,19 @@ use mr_syntax::{Piece, SyntaxError};
 
 use super::{Script, Written};
 
-/// Exit statuses. Hive's for a statement that does not compile is its error code modulo 256.
-pub mod status {
+/// What was being done when something failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum During {
     /// A command such as SET, or a change to the catalog.
-    pub const FAILED: u8 = 1;
-    pub const JOB_FAILED: u8 = 2;
-    pub const MISSING_SCRIPT: u8 = 3;
-    /// Error 10001.
-    pub const MISSING_TABLE: u8 = 17;
-    /// Error 40000.
-    pub const NOT_COMPILED: u8 = 64;
-    /// As if killed by SIGINT.
-    pub const CANCELLED: u8 = 130;
-    /// As if killed by SIGPIPE.
-    pub const CLOSED_PIPE: u8 = 141;
-    /// As if killed by SIGTERM.
-    pub const TERMINATED: u8 = 143;
+    Command,
+    /// Parsing any statement, or planning or running a query or an insert.
+    Query,
+    /// A MapReduce job that is not SQL.
+    Job,
+    /// Reading a script that the command line names.
+    ReadingScript,
+    /// The program that `!` named. One that was killed has no code.
+    Program { exit_code: Option<i32> },
 }
 
 /// How much of its first line stands for a statement whose error has no exact place.
@@ -34,7 +31,7 @@ const OPENING_BYTES: usize = 80;
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub error: Error,
-    pub status: u8,
+    pub during: During,
     pub excerpt: Option<Box<Excerpt>>,
 }
 
@@ -50,19 +47,16 @@ pub struct Excerpt {
 }
 
 impl Failure {
-    pub fn new(error: Error, status: u8) -> Self {
-        let status = if error.kind() == ErrorKind::Cancelled { status::CANCELLED } else { status };
-        Self { error, status, excerpt: None }
+    pub fn new(error: Error, during: During) -> Self {
+        Self { error, during, excerpt: None }
     }
 
-    /// The failure of a query or an insert.
+    pub fn of_command(error: Error) -> Self {
+        Self::new(error, During::Command)
+    }
+
     pub fn of_sql(error: Error) -> Self {
-        let status = match error.kind() {
-            ErrorKind::MissingTable => status::MISSING_TABLE,
-            ErrorKind::Syntax | ErrorKind::Invalid => status::NOT_COMPILED,
-            _ => status::JOB_FAILED,
-        };
-        Self::new(error, status)
+        Self::new(error, During::Query)
     }
 
     pub fn is_cancelled(&self) -> bool {

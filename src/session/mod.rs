@@ -6,6 +6,7 @@
 mod arrow;
 mod commands;
 mod configuration;
+mod cursor;
 mod dfs;
 mod explain;
 mod failure;
@@ -27,22 +28,24 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use arrow_array::RecordBatch;
 use mr_core::progress::Progress;
 use mr_core::report::FailedAttempt;
-use mr_core::settings::{IGNORE_ERRORS, WAREHOUSE_FOLDER};
+use mr_core::settings::{Caller, IGNORE_ERRORS, WAREHOUSE_FOLDER};
 use mr_core::{Error, ErrorKind, Result, Settings};
 use mr_planner::bind::{Macro, STACK_BYTES};
 use mr_storage::Storage;
 use mr_syntax::{Command, Piece, parse_command, split_script};
 
 use self::configuration::Configuration;
+pub use self::cursor::Cursor;
+use self::cursor::{LastQuery, LastResult};
 use self::failure::syntax_error;
-pub use self::failure::{Excerpt, Failure, status};
+pub use self::failure::{During, Excerpt, Failure};
 pub use self::listing::Listing;
-pub use self::output::{Finished, Heading, Output, Transcript, Written};
+pub use self::output::{Finished, Heading, Output, QueryResult, Transcript, Written};
 pub use self::script::Script;
 use self::secrets::Redacting;
 pub use self::secrets::Redactor;
 pub use self::sql::job_warnings;
-use crate::warehouse::{DEFAULT_DATABASE, Warehouse};
+use crate::warehouse::{DEFAULT_DATABASE, Waiter, Warehouse};
 
 /// The longest statement. Its tree takes some tens of bytes for each byte of text.
 pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
@@ -76,18 +79,24 @@ impl Session {
         Self::new(settings)
     }
 
+    /// A new session with this one's settings, but with another user, working folder or environment variables than
+    /// the process's.
+    pub fn with_caller(self, caller: Caller) -> Self {
+        Self::new(self.settings().clone().with_caller(caller))
+    }
+
     /// For tests that inject faults.
     pub fn with_storage(storage: Arc<dyn Storage>, settings: Settings) -> Self {
-        let cancel = Arc::new(AtomicBool::new(false));
+        let waiter = Waiter::default();
         Self {
-            warehouse: Warehouse::open(storage.clone(), &settings, cancel.clone()),
+            warehouse: Warehouse::open(storage.clone(), &settings, waiter.clone()),
             configuration: Configuration::new(settings),
             database: DEFAULT_DATABASE.into(),
             macros: BTreeMap::new(),
             added_files: vec![],
             storage,
-            cancel,
-            progress: Progress::default(),
+            cancel: waiter.cancel,
+            progress: waiter.progress,
             source_depth: 0,
             has_quit: false,
             is_tuning: false,
@@ -115,7 +124,8 @@ impl Session {
     /// The warehouse that the settings name now.
     pub fn warehouse(&mut self) -> &Warehouse {
         if !self.warehouse.is_named_by(self.settings()) {
-            self.warehouse = Warehouse::open(self.storage.clone(), self.settings(), self.cancel.clone());
+            let waiter = Waiter { cancel: self.cancel_flag(), progress: self.progress() };
+            self.warehouse = Warehouse::open(self.storage.clone(), self.settings(), waiter);
         }
         self.warehouse.configure(self.configuration.settings());
         &self.warehouse
@@ -156,7 +166,7 @@ impl Session {
             self.cancel.store(false, Ordering::Relaxed);
         }
         outcome.unwrap_or_else(|cause: std::io::Error| {
-            let failure = Failure::new(Error::io("cannot start a thread", cause), status::FAILED);
+            let failure = Failure::of_command(Error::io("cannot start a thread", cause));
             output.failed(&failure);
             Err(failure)
         })
@@ -169,15 +179,19 @@ impl Session {
         Ok(transcript.take())
     }
 
-    /// Runs a script and returns the rows of its last query, as at least one batch if there is a query.
-    ///
-    /// Columns have Arrow's own types: INT is `Int32`, STRING is `Utf8`, MAP is `Map`. A TIMESTAMP is cut to
-    /// microseconds, since 64 bits of nanoseconds do not span Hive's years. A STRING that is not UTF-8 is an error;
-    /// cast it to BINARY.
+    /// Runs a script and returns the result of its last statement, which has no columns if that returns nothing.
+    pub fn execute(&mut self, script: &str) -> Result<Cursor, Failure> {
+        let mut last = LastResult::default();
+        self.run(&Script::new("script", script), &mut last)?;
+        last.into_cursor().map_err(Failure::of_sql)
+    }
+
+    /// Runs a script and returns all the rows of its last query, as at least one batch if there is a query.
+    /// [`Cursor`] tells their types.
     pub fn query(&mut self, script: &str) -> Result<Vec<RecordBatch>, Failure> {
-        let mut collector = arrow::Collector::default();
-        self.run(&Script::new("script", script), &mut collector)?;
-        Ok(collector.into_batches())
+        let mut last = LastQuery::default();
+        self.run(&Script::new("script", script), &mut last)?;
+        last.into_batches().map_err(Failure::of_sql)
     }
 
     /// Tells `output` of the retries since the last call.
@@ -237,7 +251,7 @@ impl Session {
         }
         match command {
             Command::Source(path) => {
-                return self.read_sourced(&path, output).map(Some).map_err(|error| Failure::new(error, status::FAILED));
+                return self.read_sourced(&path, output).map(Some).map_err(Failure::of_command);
             }
             Command::Sql(sql) => self.run_sql(text, &sql, written, output)?,
             Command::Dfs(_) | Command::Shell(_) if self.is_tuning => tuning::tell_skipped(output, written.text),
@@ -258,9 +272,10 @@ impl Session {
     }
 
     fn check_cancelled(&self) -> Result<()> {
-        match self.cancel.load(Ordering::Relaxed) {
-            true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-            false => Ok(()),
-        }
+        check_cancelled(&self.cancel)
     }
+}
+
+fn check_cancelled(cancel: &AtomicBool) -> Result<()> {
+    if cancel.load(Ordering::Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
 }

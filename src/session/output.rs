@@ -1,12 +1,15 @@
 //! Where a session's results and messages go.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use mr_core::report::{FailedAttempt, JobReport};
 use mr_core::text::write_cli_rows;
-use mr_core::{Batch, DataType, Result};
+use mr_core::{Batch, DataType, Error, Result};
+use mr_runtime::Rows;
 
-use super::{Failure, Listing, Redactor};
+use super::{Failure, Listing, Redactor, check_cancelled};
 use crate::advice::Advice;
 use crate::execute::Executed;
 use crate::tune::Candidate;
@@ -28,10 +31,22 @@ pub trait Output: Send {
         Ok(())
     }
 
-    /// Comes once for each query that got as far as its result, even an empty one.
-    fn heading(&mut self, heading: Heading) -> Result<()>;
+    /// A query's result, which holds no lock. Unless this keeps it for later, it comes as `heading` and `batches`.
+    fn result(&mut self, result: QueryResult) -> Result<()> {
+        let QueryResult { heading, rows, cancel } = result;
+        let threads = rows.threads();
+        self.heading(heading)?;
+        rows.for_each(|batches| check_cancelled(&cancel).and_then(|()| self.batches(batches, threads)))
+    }
 
-    fn rows(&mut self, rows: &Batch) -> Result<()>;
+    /// Comes once for each query that got as far as its result, even an empty one.
+    fn heading(&mut self, heading: Heading) -> Result<()> {
+        Ok(())
+    }
+
+    fn rows(&mut self, rows: &Batch) -> Result<()> {
+        Ok(())
+    }
 
     /// The next batches of a query's result, which it may use `threads` threads to print.
     fn batches(&mut self, batches: &[Batch], threads: usize) -> Result<()> {
@@ -39,11 +54,19 @@ pub trait Output: Send {
     }
 
     /// What EXPLAIN, SET and the like print, with its line ends.
-    fn text(&mut self, text: &[u8]) -> Result<()>;
+    fn text(&mut self, text: &[u8]) -> Result<()> {
+        Ok(())
+    }
 
     /// The result of SHOW or DESCRIBE.
     fn listing(&mut self, listing: &Listing) -> Result<()> {
         self.text(listing.text().as_bytes())
+    }
+
+    /// Does what `!command` asks. Only the command line starts programs for a script.
+    fn run_program(&mut self, command: &str) -> Result<(), Failure> {
+        let refusal = Error::invalid("`!` runs programs only on the command line");
+        Err(Failure::of_command(refusal.with_help("run the program yourself, or implement `Output::run_program`")))
     }
 
     fn warning(&mut self, message: &str) {}
@@ -73,6 +96,13 @@ pub struct Written<'a> {
     pub text: &'a str,
     /// For whatever else is said about it, such as logs.
     pub redactor: &'a Redactor,
+}
+
+/// The rows of a query whose jobs have finished. It converts into a [`super::Cursor`].
+pub struct QueryResult {
+    pub(super) heading: Heading,
+    pub(super) rows: Rows,
+    pub(super) cancel: Arc<AtomicBool>,
 }
 
 /// The columns of a query's result.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use itertools::Itertools;
+use mr_core::settings::Caller;
 use mr_core::{Error, Result};
 use mr_syntax::highlight::Class;
 
@@ -29,9 +30,9 @@ impl Script {
     }
 
     /// A path such as `jobs/conf/tuned.hql` that names no file here stands for the built-in copy.
-    pub fn read(path: &Path, output: &mut dyn Output) -> Result<Self> {
+    pub fn read(path: &Path, caller: &Caller, output: &mut dyn Output) -> Result<Self> {
         let name = path.to_string_lossy();
-        let cause = match std::fs::read(name.strip_prefix("file://").map_or(path, Path::new)) {
+        let cause = match std::fs::read(caller.locate(name.strip_prefix("file://").map_or(path, Path::new))) {
             Ok(bytes) => return Ok(Self::decode(&name, &bytes, output)),
             Err(cause) => cause,
         };

@@ -2,7 +2,6 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 use std::time::{Instant, SystemTime};
 
 use mr_core::report::{JobReport, Warning};
@@ -14,10 +13,10 @@ use mr_planner::plan::{self, Destination};
 use mr_runtime::Rows;
 use mr_syntax::{Expanded, Span, ast, parse_statement};
 
-use super::configuration::user_name;
 use super::failure::syntax_error;
 use super::output::print_lines;
-use super::{Failure, Finished, Heading, Listing, Output, Redactor, Session, Written, status, tuning};
+use super::{Failure, Finished, Heading, Listing, Output, QueryResult, Redactor, Session, Written, tuning};
+use crate::ddl::Line;
 use crate::execute::{self, Executed};
 use crate::tune::Candidate;
 use crate::warehouse::{Transaction, Warehouse, paths};
@@ -75,18 +74,17 @@ impl Session {
         let advice = executed.as_ref().filter(|_| !has_shown_advice).map_or(vec![], advice::on);
         let finished =
             Finished { text: written.text.into(), elapsed: started.elapsed(), fetched, executed, advice, candidates };
-        output.finished(finished).map_err(|error| Failure::new(error, status::FAILED))
+        output.finished(finished).map_err(Failure::of_command)
     }
 
     fn environment(&self) -> Environment {
-        static USER: LazyLock<String> = LazyLock::new(user_name);
         // Hive's clock counts milliseconds.
         let milliseconds = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i128);
         Environment {
             time_zone: self.settings().get(&TIME_ZONE),
             now: milliseconds * 1_000_000,
             database: self.database.clone(),
-            user: USER.clone(),
+            user: self.settings().caller().user(),
             seed: fastrand::u64(..),
         }
     }
@@ -109,9 +107,7 @@ impl Running<'_> {
                 self.explain(explain).and_then(|lines| self.print(&lines)).map_err(Failure::of_sql)
             }
             _ => self.run_ddl(&statement).map_err(|error| match error.kind() {
-                ErrorKind::Invalid | ErrorKind::Io if query_of(&statement).is_none() => {
-                    Failure::new(error, status::FAILED)
-                }
+                ErrorKind::Invalid | ErrorKind::Io if query_of(&statement).is_none() => Failure::of_command(error),
                 _ => Failure::of_sql(error),
             }),
         }
@@ -136,23 +132,23 @@ impl Running<'_> {
     fn deliver(&mut self, heading: Heading, rows: Rows) -> Result<()> {
         // A query writes nothing and has read all it needs, so a slow reader keeps nobody from the tables.
         self.session.warehouse.end_statement();
-        let (output, threads) = (self.output.get_mut(), rows.threads());
-        output.heading(heading)?;
-        rows.for_each(|batches| self.session.check_cancelled().and_then(|()| output.batches(batches, threads)))
+        self.output.get_mut().result(QueryResult { heading, rows, cancel: self.session.cancel_flag() })
     }
 
     fn run_ddl(&mut self, statement: &ast::Statement) -> Result<Option<u64>> {
         let mut lines = ddl::run(self, statement)?;
-        self.redactor.mask_all(&mut lines);
+        self.session.warehouse.end_statement();
+        self.redactor.mask_all(lines.iter_mut().flat_map(Line::cells_mut));
         if let ast::Statement::CreateMacro(create) = statement {
             self.session.configuration.secrets.note_macro(&create.name.name, self.redactor);
         }
         // LOAD DATA and ANALYZE may run jobs too, but have no plan of the user's to advise on.
         self.executed.take_if(|_| query_of(statement).is_none());
-        match Listing::of(statement, &lines, self.session.settings().get(&PRINT_HEADER)) {
-            Some(listing) => self.output.get_mut().listing(&listing).map(|()| fetched(&lines)),
-            None => self.print(&lines),
-        }
+        let Some(listing) = Listing::of(statement, self.session.settings().get(&PRINT_HEADER)) else {
+            return self.print(&Vec::from_iter(lines.iter().map(Line::to_string)));
+        };
+        let count = fetched(&lines);
+        self.output.get_mut().listing(&listing.with_lines(lines)).map(|()| count)
     }
 
     /// The plan of a query, an INSERT, or the query in a CREATE TABLE AS.
@@ -165,6 +161,7 @@ impl Running<'_> {
     }
 
     pub fn print(&mut self, lines: &[String]) -> Result<Option<u64>> {
+        self.session.warehouse.end_statement();
         print_lines(*self.output.get_mut(), lines).map(|()| fetched(lines))
     }
 
@@ -184,7 +181,7 @@ impl Running<'_> {
             macros: &self.session.macros,
             added_files: &self.session.added_files,
             resolve_format: &ddl::file_format,
-            resolve_path: &|path, _| paths::resolve(path),
+            resolve_path: &|path, _| paths::resolve(path, self.session.settings().caller()),
         })
     }
 
@@ -261,7 +258,7 @@ impl ddl::Context for Running<'_> {
     }
 }
 
-fn fetched(lines: &[String]) -> Option<u64> {
+fn fetched<T>(lines: &[T]) -> Option<u64> {
     (!lines.is_empty()).then_some(lines.len() as u64)
 }
 

@@ -128,7 +128,7 @@ impl Session {
             && (is_expression
                 || TASK_VARIABLES.iter().any(|start| name.starts_with(start))
                 || ["IFS", "PPID", "RANDOM", "REPLY", "HOSTNAME", "SECONDS", "UID"].contains(&name)
-                || std::env::var_os(name).is_some()
+                || self.settings().caller().variable(name).is_some()
                 || is_set_by_code()
                 || is_setting())
     }

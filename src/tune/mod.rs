@@ -51,6 +51,8 @@ pub struct Candidate {
     pub settings: Vec<Assignment>,
     /// `None` if it failed.
     pub seconds: Option<f64>,
+    /// Of its jobs one after another, each with a core for every task. `None` if it failed.
+    pub critical_path_seconds: Option<f64>,
     pub jobs: usize,
     pub rows: u64,
     pub agreement: Agreement,
@@ -134,6 +136,7 @@ impl Tuner<'_> {
                     name: name.into(),
                     settings,
                     seconds: Some(executed.seconds),
+                    critical_path_seconds: Some(executed.reports.iter().map(|job| job.critical_path_seconds).sum()),
                     jobs: executed.chain.map_reduce_jobs().count(),
                     rows: digests.iter().map(|digest| digest.rows).sum(),
                     agreement,
@@ -144,7 +147,17 @@ impl Tuner<'_> {
             Err(error) if error.kind() == ErrorKind::Cancelled || name == CURRENT => return Err(error),
             Err(error) => {
                 let (name, agreement, note) = (name.into(), Agreement::Failed, error.message().into());
-                Candidate { name, settings, seconds: None, jobs: 0, rows: 0, agreement, note, executed: None }
+                Candidate {
+                    name,
+                    settings,
+                    seconds: None,
+                    critical_path_seconds: None,
+                    jobs: 0,
+                    rows: 0,
+                    agreement,
+                    note,
+                    executed: None,
+                }
             }
         };
         let seconds = candidate.trusted_seconds();
@@ -223,17 +236,20 @@ impl Tuning {
             [
                 candidate.seconds.map_or("-".into(), |seconds| format!("{seconds:.3} s")),
                 candidate.gain(&self.candidates).map_or("-".into(), |gain| format!("{gain:.2}x")),
+                candidate.critical_path_seconds.map_or("-".into(), |seconds| format!("{seconds:.3} s")),
                 candidate.jobs.to_string(),
                 candidate.name.clone(),
                 candidate.verdict(),
                 candidate.settings.iter().join(" "),
             ]
         };
-        let heading = ["Time", "Gain", "Jobs", "Candidate", "Result", "Settings"].map(String::from);
+        let heading = ["Time", "Gain", "Critical path", "Jobs", "Candidate", "Result", "Settings"].map(String::from);
         let rows = [heading].into_iter().chain(self.candidates.iter().map(row)).collect_vec();
-        let [a, b, c, d, e] = [0, 1, 2, 3, 4].map(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0));
-        let line = |[time, gain, jobs, name, verdict, settings]: &[String; 6]| {
-            format!("{time:>a$}  {gain:>b$}  {jobs:>c$}  {name:d$}  {verdict:e$}  {settings}").trim_end().into()
+        let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(|at| rows.iter().map(|row| row[at].len()).max().unwrap_or(0));
+        let line = |[time, gain, path, jobs, name, verdict, settings]: &[String; 7]| {
+            format!("{time:>a$}  {gain:>b$}  {path:>c$}  {jobs:>d$}  {name:e$}  {verdict:f$}  {settings}")
+                .trim_end()
+                .into()
         };
         rows.iter().map(line).collect()
     }

@@ -13,7 +13,7 @@ use mr_core::{Error, Result};
 use mr_storage::Storage;
 
 use super::Warehouse;
-use super::locks::{self, Lock, Mode};
+use super::locks::{Lock, Mode};
 use super::metastore::json;
 use super::paths::{self, Root};
 use super::steps::{self, Step};
@@ -107,7 +107,7 @@ impl Warehouse {
         for (id, needed) in ledgers {
             let take_over = || Ledger::take_over(&opened.root, &id);
             if let Some(name) = needed {
-                let ledger = locks::wait(&name, &self.0.cancel, take_over)?;
+                let ledger = self.0.waiter.wait(&name, take_over)?;
                 self.finish_pending(&id).map_err(|error| {
                     error.context(format_args!("cannot finish an earlier statement's changes to {name}"))
                 })?;

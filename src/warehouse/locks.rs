@@ -16,11 +16,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind as IoErrorKind, Write};
+use std::io::{self, ErrorKind as IoErrorKind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use mr_core::progress::Progress;
 use mr_core::{Error, ErrorKind, Result};
 use mr_storage::join;
 
@@ -44,7 +45,7 @@ pub(super) struct Lock(Option<File>);
 /// The locks of the running statement. A name is `database` or `database.table`.
 pub(super) struct Locks {
     folder: String,
-    cancel: Arc<AtomicBool>,
+    waiter: Waiter,
     claims: BTreeMap<String, (Mode, Lock)>,
     data: BTreeMap<String, Lock>,
 }
@@ -90,27 +91,38 @@ fn is_read_only(cause: &io::Error) -> bool {
     matches!(cause.kind(), IoErrorKind::PermissionDenied | IoErrorKind::ReadOnlyFilesystem)
 }
 
-/// Repeats `attempt` until it gives a value.
-pub(super) fn wait<T>(what: &str, cancel: &AtomicBool, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let (start, mut announced) = (Instant::now(), false);
-    loop {
-        if let Some(value) = attempt()? {
-            return Ok(value);
+/// How a session waits for a lock.
+#[derive(Clone, Default)]
+pub struct Waiter {
+    /// Setting it ends the wait.
+    pub cancel: Arc<AtomicBool>,
+    /// It is told of long waits.
+    pub progress: Progress,
+}
+
+impl Waiter {
+    /// Repeats `attempt` until it gives a value.
+    pub(super) fn wait<T>(&self, what: &str, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let (start, mut announced) = (Instant::now(), false);
+        loop {
+            if let Some(value) = attempt()? {
+                return Ok(value);
+            }
+            if self.cancel.load(Ordering::Relaxed) {
+                return Err(Error::new(ErrorKind::Cancelled, format!("stopped while waiting for {what}")));
+            }
+            let waited = start.elapsed();
+            if waited > ANNOUNCE_AFTER && !std::mem::replace(&mut announced, true) {
+                self.progress.note_waiting(what);
+            }
+            std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), LONGEST_PAUSE));
         }
-        if cancel.load(Ordering::Relaxed) {
-            return Err(Error::new(ErrorKind::Cancelled, format!("stopped while waiting for {what}")));
-        }
-        let waited = start.elapsed();
-        if waited > ANNOUNCE_AFTER && !std::mem::replace(&mut announced, true) {
-            writeln!(io::stderr(), "Waiting for another process to finish with {what}").ok();
-        }
-        std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), LONGEST_PAUSE));
     }
 }
 
 impl Locks {
-    pub fn new(folder: String, cancel: Arc<AtomicBool>) -> Self {
-        Self { folder, cancel, claims: BTreeMap::new(), data: BTreeMap::new() }
+    pub fn new(folder: String, waiter: Waiter) -> Self {
+        Self { folder, waiter, claims: BTreeMap::new(), data: BTreeMap::new() }
     }
 
     fn path(&self, name: &str, kind: &str) -> String {
@@ -118,7 +130,7 @@ impl Locks {
     }
 
     fn take(&self, name: &str, kind: &str, mode: Mode) -> Result<Lock> {
-        wait(name, &self.cancel, || Lock::attempt(&self.path(name, kind), mode))
+        self.waiter.wait(name, || Lock::attempt(&self.path(name, kind), mode))
     }
 
     /// Returns whether it had to let go of the locks held so far, to keep the order.
@@ -157,7 +169,7 @@ impl Locks {
         self.data.clear();
         let _gates = names.iter().map(|name| self.take(name, "gate", Mode::Exclusive)).collect::<Result<Vec<_>>>()?;
         let all = || names.iter().map(|name| Lock::attempt(&self.path(name, "data"), Mode::Exclusive)).collect();
-        wait(&itertools::join(names, " and "), &self.cancel, all)
+        self.waiter.wait(&itertools::join(names, " and "), all)
     }
 
     pub fn release_all(&mut self) {

@@ -47,7 +47,7 @@ use mr_storage::{Storage, join};
 pub use files::{check_not_transactional, data_file, vanished, without_links_to_others};
 use ledger::Ledger;
 use locks::Locks;
-pub use locks::Mode;
+pub use locks::{Mode, Waiter};
 use metastore::{Metastore, Resident};
 use paths::Root;
 use reading::Reading;
@@ -68,7 +68,7 @@ struct Shared {
     folder: String,
     /// Those of the running statement.
     settings: Mutex<Settings>,
-    cancel: Arc<AtomicBool>,
+    waiter: Waiter,
     opened: OnceLock<Opened>,
     reading: Mutex<Reading>,
     /// Stands for the folder of temporary tables, so that it goes even if the process is killed.
@@ -85,13 +85,13 @@ struct Opened {
 }
 
 impl Warehouse {
-    /// Touches nothing until a statement needs the catalog. Setting `cancel` ends a wait for a lock.
-    pub fn open(storage: Arc<dyn Storage>, settings: &Settings, cancel: Arc<AtomicBool>) -> Self {
+    /// Touches nothing until a statement needs the catalog.
+    pub fn open(storage: Arc<dyn Storage>, settings: &Settings, waiter: Waiter) -> Self {
         Self(Arc::new(Shared {
             storage,
             folder: settings.get(&WAREHOUSE_FOLDER),
             settings: Mutex::new(settings.clone()),
-            cancel,
+            waiter,
             opened: OnceLock::new(),
             reading: Mutex::default(),
             session: Mutex::default(),
@@ -203,7 +203,10 @@ impl Warehouse {
         };
         let folder = match is_writable {
             true => root.own_path(&format!("temporary/{}", ledger.id())),
-            false => paths::resolve(&join(&std::env::temp_dir().to_string_lossy(), &format!(".skep-{}", ledger.id())))?,
+            false => paths::resolve(
+                &join(&std::env::temp_dir().to_string_lossy(), &format!(".skep-{}", ledger.id())),
+                self.settings().caller(),
+            )?,
         };
         if ledger.is_blank() {
             ledger.make_folder(self.storage(), &folder)?;
@@ -222,9 +225,9 @@ impl Warehouse {
         if let Some(opened) = self.0.opened.get() {
             return Ok(opened);
         }
-        let root = Root::new(&self.0.folder)?;
+        let root = Root::new(&self.0.folder, self.settings().caller())?;
         let lasting = Metastore::open(&root)?;
-        let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.cancel.clone()));
+        let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.waiter.clone()));
         let opened = self.0.opened.get_or_init(|| Opened {
             root,
             lasting,

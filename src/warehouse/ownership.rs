@@ -122,7 +122,7 @@ impl Transaction {
         self.warehouse.check_outside_catalog(folder)?;
         let real = paths::real(folder);
         // An export replaces only a job's output, and leaves the working folder itself in place.
-        let protection = self.warehouse.protection(&real)?.filter(|_| !paths::is_working_folder(&real));
+        let protection = self.warehouse.protection(&real)?.filter(|_| !self.warehouse.is_working_folder(&real));
         if let Some(reason) = protection.or(self.link_on_the_way(None, folder)?) {
             return Ok(Some(reason));
         }

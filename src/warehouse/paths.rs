@@ -5,6 +5,7 @@
 use std::fs;
 use std::path::Path;
 
+use mr_core::settings::Caller;
 use mr_core::{Error, Result};
 pub use mr_storage::path::{is_url, parent, resolve};
 use mr_storage::{LocalDisk, file_name, join};
@@ -20,14 +21,14 @@ pub const MAX_NAME_BYTES: usize = 255;
 pub(super) struct Root(String);
 
 impl Root {
-    pub fn new(setting: &str) -> Result<Self> {
+    pub fn new(setting: &str, caller: &Caller) -> Result<Self> {
         let folder = match (setting, dirs::data_dir()) {
             ("", Some(data)) => join(&data.to_string_lossy(), "skep/warehouse"),
             ("", None) => {
                 return Err(Error::invalid("there is no home folder to keep the warehouse in")
                     .with_help("set hive.metastore.warehouse.dir"));
             }
-            (folder, _) => resolve(folder)?,
+            (folder, _) => resolve(folder, caller)?,
         };
         if is_url(&folder) {
             return Err(Error::invalid(format!("the warehouse holds the catalog, so it cannot be at {folder}"))
@@ -118,10 +119,6 @@ pub fn is_link(path: &str) -> bool {
 /// A link to a folder is none.
 pub(super) fn is_local_folder(path: &str) -> bool {
     !is_url(path) && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
-}
-
-pub(super) fn is_working_folder(path: &str) -> bool {
-    std::env::current_dir().is_ok_and(|working| working == Path::new(&real(path)))
 }
 
 /// Whether a table in `folder` reads what is at `path`.

@@ -3,6 +3,7 @@
 //! A script written for HDFS may name `/user` or `/tmp`, which here are the machine's own.
 
 use std::env;
+use std::path::Path;
 
 use mr_core::{Error, Result};
 
@@ -25,6 +26,13 @@ impl Warehouse {
         Ok(())
     }
 
+    /// Whether `path` is the session's working folder, or the process's.
+    pub(super) fn is_working_folder(&self, path: &str) -> bool {
+        let real = paths::real(path);
+        let own = self.settings().caller().working_folder().ok().and_then(|folder| folder.canonicalize().ok());
+        [own, env::current_dir().ok()].into_iter().flatten().any(|folder| folder == Path::new(&real))
+    }
+
     /// Why `path` must stay, if it must.
     pub(super) fn protection(&self, path: &str) -> Result<Option<String>> {
         let (real, root) = (paths::real(path), &self.opened()?.root);
@@ -36,10 +44,13 @@ impl Warehouse {
         if paths::relative(&paths::real(&root.own_folder()), &real).is_some_and(|way| !is_users(way)) {
             return Ok(Some("it belongs to the warehouse's catalog".into()));
         }
+        let settings = self.settings();
         let places = [
             (Some(root.path().into()), "the warehouse"),
             (dirs::home_dir(), "your home folder"),
+            (settings.caller().home(), "your home folder"),
             (env::current_dir().ok(), "the working folder"),
+            (settings.caller().working_folder().ok(), "the working folder"),
             (Some(env::temp_dir()), "the temporary folder"),
         ];
         let is_held = |place: &std::path::PathBuf| paths::holds(&real, &paths::real(&place.to_string_lossy()));

@@ -172,7 +172,7 @@ impl Transaction {
     fn remove_empty_levels(&mut self, table: &TableRecord, folder: &str) {
         let top = &table.store.location;
         let levels = std::iter::successors(Some(parent(folder)), |level| Some(parent(level)))
-            .take_while(|level| level != top && paths::holds(top, level) && !paths::is_working_folder(level));
+            .take_while(|level| level != top && paths::holds(top, level) && !self.warehouse.is_working_folder(level));
         self.steps.extend(levels.map(|level| Step::RemoveIfEmpty { path: level.into() }));
     }
 }

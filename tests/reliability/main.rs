@@ -5,6 +5,7 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod memory;
 mod retries;
+mod sessions;
 
 use std::sync::Arc;
 

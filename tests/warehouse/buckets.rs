@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mr_planner::catalog::Catalog;
 use mr_storage::LocalDisk;
-use skep::warehouse::Warehouse;
+use skep::warehouse::{Waiter, Warehouse};
 
 use crate::Site;
 
@@ -12,7 +12,7 @@ const TABLE: &str =
     "create table t (n int, m int) clustered by (n) sorted by (n) into 3 buckets; insert into t values (0, 1), (2, 1)";
 
 fn buckets(site: &Site, table: &str) -> Vec<Option<u32>> {
-    let warehouse = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Arc::default());
+    let warehouse = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Waiter::default());
     let table = warehouse.table("default", table).unwrap().unwrap();
     warehouse.partition(&table, &[].into()).unwrap().files().map(|file| file.bucket).collect()
 }

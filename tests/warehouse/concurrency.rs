@@ -6,7 +6,7 @@ use std::thread;
 
 use mr_planner::catalog::Catalog;
 use mr_storage::LocalDisk;
-use skep::warehouse::Warehouse;
+use skep::warehouse::{Waiter, Warehouse};
 
 use crate::Site;
 
@@ -68,12 +68,13 @@ fn statements_that_read_each_others_targets_do_not_deadlock() {
 #[test]
 fn a_commit_waits_for_a_reader_and_can_be_cancelled() {
     let site = Site::new("create table t as select 1 n");
-    let reader = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Arc::default());
+    let reader = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Waiter::default());
     let table = reader.table("default", "t").unwrap().unwrap();
     assert_eq!(reader.partition(&table, &[].into()).unwrap().files().count(), 1);
 
     let cancel = Arc::new(AtomicBool::new(false));
-    let writer = Warehouse::open(Arc::new(LocalDisk), &site.settings(), cancel.clone());
+    let writer =
+        Warehouse::open(Arc::new(LocalDisk), &site.settings(), Waiter { cancel: cancel.clone(), ..Waiter::default() });
     let mut transaction = writer.begin(&site.settings());
     transaction.drop_table(&writer.key_of("default", "t").unwrap());
     cancel.store(true, Ordering::Relaxed);

@@ -177,7 +177,7 @@ impl<'a> Client<'a> {
 
     /// Refuses an output that exists, which a chain does well to ask before its first job. Gives its absolute path.
     pub fn require_new(&self, folder: &str) -> Result<String> {
-        let folder = resolve(folder)?;
+        let folder = resolve(folder, self.settings.caller())?;
         if self.storage.stat(&folder)?.is_some() {
             let message = format!("the output {folder}/ already exists");
             return Err(Error::invalid(message).with_help("remove it, or name a new folder"));
@@ -186,7 +186,7 @@ impl<'a> Client<'a> {
     }
 
     fn existing(&self, path: &str) -> Result<Entry> {
-        let path = resolve(path)?;
+        let path = resolve(path, self.settings.caller())?;
         self.storage.stat(&path)?.ok_or_else(|| missing(&path))
     }
 
@@ -201,7 +201,7 @@ impl<'a> Client<'a> {
             open_braces += i32::from(character == '{') - i32::from(character == '}');
             character == ',' && open_braces <= 0
         }) {
-            let path = resolve(path)?;
+            let path = resolve(path, self.settings.caller())?;
             let matched = glob::expand(self.storage, &path)?;
             if matched.is_empty() {
                 return Err(missing(&path));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use mr_core::settings::Caller;
 use mr_core::task::Task;
 use mr_core::{Error, Result};
 use tempfile::TempDir;
@@ -44,7 +45,7 @@ pub fn start(script: &Script, task: &Task) -> Result<(Child, TempDir)> {
             .map_err(|error| Error::io(format!("cannot use the added file {file}"), error))?;
     }
 
-    let program = locate(program, folder.path());
+    let program = locate(program, folder.path(), task.settings().caller());
     let spawn = |program: &Path, first: Option<&Path>| {
         let mut command = Command::new(program);
         command.args(first).args(args).current_dir(&folder);
@@ -98,11 +99,11 @@ fn add_file(file: &Path, folder: &Path, program: &str) -> io::Result<()> {
     symlink(std::path::absolute(file)?, link)
 }
 
-/// An added file comes first. Any other relative path starts where skep runs, and a bare name is left to PATH.
-fn locate(program: &str, folder: &Path) -> PathBuf {
+/// An added file comes first. Any other relative path starts at the working folder, and a bare name is left to PATH.
+fn locate(program: &str, folder: &Path, caller: &Caller) -> PathBuf {
     match folder.join(program) {
         added if added.is_file() => added,
-        _ if program.contains('/') => std::path::absolute(program).unwrap_or_else(|_| program.into()),
+        _ if program.contains('/') => std::path::absolute(caller.locate(program)).unwrap_or_else(|_| program.into()),
         _ => program.into(),
     }
 }

@@ -1,20 +1,19 @@
-//! What a script finds in its environment: skep's own and the settings, both without secrets, and the variables that
-//! Hadoop gives each task.
+//! What a script finds in its environment: the session's own and the settings, both without secrets, and the
+//! variables that Hadoop gives each task.
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
-use mr_core::settings::{DECLARATIONS, Secrets};
+use mr_core::settings::{Caller, DECLARATIONS, Secrets};
 use mr_core::task::Task;
 
 pub fn prepare(command: &mut Command, task: &Task, folder: &Path) {
     let secrets = Secrets::of(task.settings());
-    for (name, value) in std::env::vars_os() {
-        if secrets.withholds(&name.to_string_lossy(), &value.to_string_lossy()) {
-            command.env_remove(name);
-        }
-    }
+    let caller = task.settings().caller();
+    let mut inherited = caller.variables();
+    inherited.retain(|(name, value)| !secrets.withholds(&name.to_string_lossy(), &value.to_string_lossy()));
+    command.env_clear().envs(inherited);
     let mut set = |name: &str, value: &str| {
         command.env(name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"), value);
     };
@@ -28,7 +27,7 @@ pub fn prepare(command: &mut Command, task: &Task, folder: &Path) {
     for (names, value) in task_variables(task, folder) {
         names.iter().for_each(|name| set(name, &value));
     }
-    command.env("PATH", search_path(folder));
+    command.env("PATH", search_path(folder, caller));
 }
 
 /// Each under its name since Hadoop 2, and under the one before.
@@ -62,7 +61,7 @@ fn task_variables(task: &Task, folder: &Path) -> Vec<([&'static str; 2], String)
 }
 
 /// The added files come first.
-fn search_path(folder: &Path) -> OsString {
-    let inherited = std::env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+fn search_path(folder: &Path, caller: &Caller) -> OsString {
+    let inherited = OsString::from(caller.variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
     std::env::join_paths([folder.into()].into_iter().chain(std::env::split_paths(&inherited))).unwrap_or(inherited)
 }

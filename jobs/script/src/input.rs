@@ -4,7 +4,7 @@
 //! rows of many small files, and costs no process for each.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use mr_core::Result;
 use mr_core::task::Task;
@@ -21,10 +21,11 @@ const MAX_DEPTH: usize = 4;
 /// Whether the variables are mentioned by the command, by a file that it names, or by one of the added `files`.
 pub fn asks_for_input(command: &str, files: &[String], task: &Task) -> Result<bool> {
     let added = files.iter().map(|file| task.added_file(file)).collect::<Result<Vec<_>>>()?;
-    let search_path = Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    let caller = task.settings().caller();
+    let search_path = Vec::from_iter(std::env::split_paths(&caller.variable("PATH").unwrap_or_default()));
     let words = command.split(|letter: char| letter.is_whitespace() || "'\";|&<>()=".contains(letter));
     let mut named =
-        words.flat_map(|word| search_path.iter().map(move |folder| folder.join(word)).chain([PathBuf::from(word)]));
+        words.flat_map(|word| search_path.iter().map(move |folder| folder.join(word)).chain([caller.locate(word)]));
     Ok(mentions(command.as_bytes())
         || added.iter().any(|file| holds_mention(file.as_ref(), MAX_DEPTH))
         || named.any(|file| holds_mention(&file, 0)))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use crate::{Error, Result};
@@ -42,6 +42,11 @@ impl Caller {
     pub fn working_folder(&self) -> Result<PathBuf> {
         let folder = self.folder.as_ref().map_or_else(env::current_dir, std::path::absolute);
         folder.map_err(|cause| Error::io("cannot find the working folder", cause))
+    }
+
+    /// A path that the system takes for the same file as the caller takes `path` for.
+    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.folder.clone().unwrap_or_default().join(path)
     }
 
     pub fn home(&self) -> Option<PathBuf> {

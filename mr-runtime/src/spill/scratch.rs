@@ -37,7 +37,7 @@ impl Scratch {
         let paths = named.iter().map(|url| url.strip_prefix("file://").or(url.strip_prefix("file:")).unwrap_or(url));
         // Spills stay on this machine, whatever cluster's folder a pasted setting names.
         let mut local = paths.filter(|path| !path.is_empty() && !path.contains("://"));
-        let parent = local.next().map_or_else(std::env::temp_dir, PathBuf::from);
+        let parent = local.next().map_or_else(std::env::temp_dir, |path| settings.caller().locate(path));
 
         static CLEARED: Mutex<Vec<PathBuf>> = Mutex::new(vec![]);
         let mut cleared = lock(&CLEARED);

@@ -45,12 +45,19 @@ pub fn runtime() -> Result<&'static Runtime> {
     RUNTIME.as_ref().map_err(|cause| Error::io("cannot start the threads for S3", cause))
 }
 
+/// What `AmazonS3Builder::from_env` makes of the process's variables, from the session's.
+fn builder_from_variables(settings: &Settings) -> AmazonS3Builder {
+    let own = settings.environment().filter(|(name, _)| name.starts_with("AWS_"));
+    let options = own.filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)));
+    options.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value))
+}
+
 impl Bucket {
     pub fn connect(name: &str, settings: &Settings) -> Result<Self> {
         // This fails only if a provider is installed already.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the provider that we build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let options = Options { bucket: name, settings, variable: &|name| std::env::var(name).ok() };
+        let options = Options { bucket: name, settings, variable: &|name| settings.caller().variable(name) };
         options.refuse_unsupported()?;
         let secrets = options.secrets();
         let invalid = |cause: object_store::Error| Error::invalid(describe(&cause, &secrets));
@@ -58,7 +65,7 @@ impl Bucket {
         let (retries, requester_pays) = (options.get(&S3_RETRIES)? as usize, options.get(&S3_REQUESTER_PAYS)?);
         let (client, headers) = (options.client(&address)?, options.creation_headers()?);
         // The client adds nothing to the address of a bucket that it takes to be named in the host.
-        let builder = AmazonS3Builder::from_env()
+        let builder = builder_from_variables(settings)
             .with_bucket_name(name)
             .with_config(Key::S3Endpoint, address.as_str().trim_end_matches('/'))
             .with_virtual_hosted_style_request(true)

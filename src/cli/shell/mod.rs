@@ -20,7 +20,7 @@ use rustyline::{Behavior, ColorMode, CompletionType, Config, Context, Editor};
 use self::complete::Names;
 use super::console::{Console, is_coloured};
 use super::interrupt;
-use crate::session::{Failure, Output, Script, Session, status};
+use crate::session::{During, Failure, Output, Script, Session};
 use crate::warehouse::DEFAULT_DATABASE;
 
 const HISTORY_ENTRIES: usize = 10_000;
@@ -40,7 +40,7 @@ pub fn run(session: &mut Session, console: &mut Console) -> Result<(), Failure> 
         "skep {version}. End a statement with `;`. Tab completes, Ctrl-C cancels, `help` tells more."
     ));
     converse(session, console)
-        .map_err(|cause| console.fail(Error::io("cannot use the terminal", cause), status::FAILED))
+        .map_err(|cause| console.fail(Error::io("cannot use the terminal", cause), During::Command))
 }
 
 fn converse(session: &mut Session, console: &mut Console) -> rustyline::Result<()> {

@@ -3,9 +3,7 @@
 mod jars;
 mod set;
 
-use std::io::Read;
 use std::path::Path;
-use std::process::{self, Stdio};
 
 use mr_core::settings::Scope;
 use mr_core::{Error, Result};
@@ -13,7 +11,7 @@ use mr_storage::file_name;
 use mr_syntax::Command;
 
 use super::output::print_lines;
-use super::{Failure, Output, Script, Session, Written, status};
+use super::{Failure, Output, Script, Session, Written};
 use crate::warehouse::paths;
 
 /// Far more than scripts need, and reached at once by one that sources itself.
@@ -26,7 +24,7 @@ impl Session {
         written: &Written,
         output: &mut dyn Output,
     ) -> Result<(), Failure> {
-        self.check_command(&command).map_err(|error| Failure::new(error, status::FAILED))?;
+        self.check_command(&command).map_err(Failure::of_command)?;
         let outcome = match command {
             Command::Set { name, value } => self.run_set(&name, &value, written.text, output),
             Command::ShowSetting(name) => self.configuration.show(&name).and_then(|line| print_lines(output, &[line])),
@@ -45,14 +43,17 @@ impl Session {
             }
             Command::DeleteJars(jars) => self.delete_jars(&jars),
             Command::Dfs(words) => self.run_dfs(&words, output),
-            Command::Shell(command) => return self.run_program(&command, output),
+            Command::Shell(command) => {
+                let ran = output.run_program(&command);
+                return self.check_cancelled().map_err(Failure::of_command).and(ran);
+            }
             Command::Quit => {
                 self.has_quit = true;
                 Ok(())
             }
             Command::Sql(_) | Command::Source(_) => Err(Error::internal("a statement was taken for a command")),
         };
-        outcome.map_err(|error| Failure::new(error, status::FAILED))
+        outcome.map_err(Failure::of_command)
     }
 
     /// Fails if the settings forbid the command.
@@ -76,7 +77,7 @@ impl Session {
             let message = format!("SOURCE nests more than {MAX_SOURCE_DEPTH} deep");
             return Err(Error::invalid(message).with_help(format!("check whether {path} sources itself")));
         }
-        Script::read(Path::new(path), output)
+        Script::read(Path::new(path), self.settings().caller(), output)
     }
 
     pub(super) fn run_sourced(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
@@ -88,7 +89,7 @@ impl Session {
 
     /// Scripts see an added file under its bare name, so it replaces an earlier one of that name.
     fn add_file(&mut self, file: &str) -> Result<()> {
-        let path = paths::resolve(file)?;
+        let path = paths::resolve(file, self.settings().caller())?;
         if !Path::new(&path).exists() {
             return Err(Error::invalid(format!("cannot add {path}: there is no such local file")));
         }
@@ -99,31 +100,8 @@ impl Session {
 
     /// The added files that `files` name, or all if they name none.
     fn added_among(&self, files: &[String]) -> Result<Vec<String>> {
-        let named: Vec<_> = files.iter().map(|file| paths::resolve(file)).collect::<Result<_>>()?;
+        let named: Vec<_> =
+            files.iter().map(|file| paths::resolve(file, self.settings().caller())).collect::<Result<_>>()?;
         Ok(self.added_files.iter().filter(|added| named.is_empty() || named.contains(added)).cloned().collect())
-    }
-
-    /// As in Hive there is no shell: the words are the program and its arguments, and its status is the statement's.
-    fn run_program(&self, command: &str, output: &mut dyn Output) -> Result<(), Failure> {
-        let failed = |error| Failure::new(error, status::FAILED);
-        let broken = |cause| failed(Error::io(format_args!("cannot run `{command}`"), cause));
-        let mut words = command.split_whitespace();
-        let mut program = process::Command::new(words.next().unwrap_or_default());
-        let mut child = program.args(words).stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(broken)?;
-
-        let mut printed = child.stdout.take().expect("stdout is piped");
-        let mut block = vec![0; 64 << 10];
-        let mut relayed = Ok(());
-        while let (Ok(()), Ok(length @ 1..)) = (&relayed, printed.read(&mut block)) {
-            relayed = output.text(&block[..length]);
-        }
-        drop(printed);
-        let exit = child.wait().map_err(broken)?;
-        relayed.and(self.check_cancelled()).map_err(failed)?;
-        if exit.success() {
-            return Ok(());
-        }
-        let status = exit.code().map_or(status::FAILED, |code| code as u8);
-        Err(Failure::new(Error::data(format!("`{command}` ended with {exit}")), status))
     }
 }

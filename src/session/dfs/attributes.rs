@@ -88,7 +88,8 @@ pub fn change(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
             format!("{} has no mode or owner to change; fs.s3a.acl.default says who may read it", object.path);
         shell.output.warning(&message);
     }
-    let named: Vec<_> = operands[1..].iter().map(|word| paths::resolve(&word.text)).collect::<Result<_>>()?;
+    let named: Vec<_> =
+        operands[1..].iter().map(|word| paths::resolve(&word.text, shell.settings.caller())).collect::<Result<_>>()?;
     // The programs follow the links that they are given, but not those that they find.
     entries.retain(|entry| !paths::is_url(&entry.path) && (named.contains(&entry.path) || !is_link(&entry.path)));
     for entry in &entries {

@@ -100,7 +100,7 @@ fn preserve(source: &Entry, target: &str) -> Result<()> {
 impl Shell<'_> {
     /// Where each source goes: into the target if that is a folder, and otherwise to the target itself.
     fn with_targets(&self, sources: Vec<Entry>, target: &DfsWord) -> Result<Vec<(Entry, String)>> {
-        let pattern = paths::resolve(&target.text)?;
+        let pattern = paths::resolve(&target.text, self.settings.caller())?;
         let needs_folder = sources.len() > 1 || target.text.ends_with('/');
         let (path, is_folder) = match &self.matching(&pattern)?[..] {
             [_, _, ..] => return Err(Error::invalid(format!("the target {pattern} matches more than one path"))),

@@ -36,7 +36,7 @@ impl Shell<'_> {
         let mut entries = vec![];
         for word in words {
             check_variables(word)?;
-            let pattern = paths::resolve(&word.text)?;
+            let pattern = paths::resolve(&word.text, self.settings.caller())?;
             let found = self.matching(&pattern)?;
             if found.is_empty() && !may_be_missing {
                 return Err(no_such(&pattern));
@@ -50,7 +50,7 @@ impl Shell<'_> {
     /// Like [`Self::to_change`], for a command that removes or moves it. What lies inside another match is left out.
     pub(super) fn to_take_away(&self, words: &[&DfsWord], may_be_missing: bool) -> Result<Vec<Entry>> {
         for word in words {
-            self.check_empties_nothing_protected(&paths::resolve(&word.text)?)?;
+            self.check_empties_nothing_protected(&paths::resolve(&word.text, self.settings.caller())?)?;
         }
         let mut entries = self.to_change(words, may_be_missing)?;
         entries.iter().try_for_each(|entry| self.warehouse.check_removable(&entry.path))?;

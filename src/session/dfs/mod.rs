@@ -12,10 +12,10 @@ mod print;
 mod remove;
 mod write;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
 
 use mr_core::settings::Scope;
-use mr_core::{Error, ErrorKind, Result, Settings};
+use mr_core::{Error, Result, Settings};
 use mr_storage::Storage;
 use mr_syntax::DfsWord;
 
@@ -85,7 +85,7 @@ impl Shell<'_> {
     }
 
     fn check_cancelled(&self) -> Result<()> {
-        if self.cancel.load(Relaxed) { Err(Error::new(ErrorKind::Cancelled, "cancelled")) } else { Ok(()) }
+        super::check_cancelled(self.cancel)
     }
 }
 

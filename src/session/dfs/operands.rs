@@ -46,7 +46,7 @@ impl Shell<'_> {
     pub(super) fn existing(&self, words: &[&DfsWord]) -> Result<Vec<Entry>> {
         let mut entries = vec![];
         for word in words {
-            let pattern = paths::resolve(&word.text)?;
+            let pattern = paths::resolve(&word.text, self.settings.caller())?;
             match self.matching(&pattern)? {
                 found if found.is_empty() => return Err(no_such(&pattern)),
                 found => entries.extend(found),

@@ -112,7 +112,7 @@ fn common_access<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Access> {
 impl Shell<'_> {
     /// A path that is to be written, and what is there now.
     fn target(&self, word: &DfsWord) -> Result<(String, Option<Entry>)> {
-        let path = paths::resolve(&word.text)?;
+        let path = paths::resolve(&word.text, self.settings.caller())?;
         self.warehouse.check_outside_catalog(&path)?;
         let there = self.storage.stat(&path)?;
         Ok((path, there))

@@ -1,11 +1,11 @@
 //! The [`Output`] that a running statement talks to.
 
+use mr_core::Result;
 use mr_core::report::JobReport;
-use mr_core::{Batch, Result};
 
 use super::Redactor;
 use crate::execute::Executed;
-use crate::session::{Finished, Heading, Listing, Output};
+use crate::session::{Failure, Finished, Listing, Output, QueryResult};
 
 /// Masks messages, and passes data on as it is. Plans are masked where they are made, before EXPLAIN lays them out.
 pub struct Redacting<'a> {
@@ -18,16 +18,8 @@ impl Output for Redacting<'_> {
         self.output.starting(statement)
     }
 
-    fn heading(&mut self, heading: Heading) -> Result<()> {
-        self.output.heading(heading)
-    }
-
-    fn rows(&mut self, rows: &Batch) -> Result<()> {
-        self.output.rows(rows)
-    }
-
-    fn batches(&mut self, batches: &[Batch], threads: usize) -> Result<()> {
-        self.output.batches(batches, threads)
+    fn result(&mut self, result: QueryResult) -> Result<()> {
+        self.output.result(result)
     }
 
     fn text(&mut self, text: &[u8]) -> Result<()> {
@@ -36,6 +28,10 @@ impl Output for Redacting<'_> {
 
     fn listing(&mut self, listing: &Listing) -> Result<()> {
         self.output.listing(listing)
+    }
+
+    fn run_program(&mut self, command: &str) -> Result<(), Failure> {
+        self.output.run_program(command)
     }
 
     fn warning(&mut self, message: &str) {

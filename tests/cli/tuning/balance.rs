@@ -18,6 +18,16 @@ fn assert_evens_out(without: &str, with: &str, query: &str) {
 }
 
 #[test]
+fn the_critical_path_is_the_slowest_task_of_each_phase() {
+    let job = Home::with_clicks().first_job(&format!("{EIGHT_REDUCERS} {PAGE_JOIN}"));
+    let slowest =
+        |phase: &str| items(&job[phase]).iter().map(|task| task["cpu_seconds"].as_f64().unwrap()).fold(0.0, f64::max);
+    let (map, reduce) = (slowest("map_tasks"), slowest("reduce_tasks"));
+    assert!(map > 0.0 && reduce > 0.0);
+    assert!((job["critical_path_seconds"].as_f64().unwrap() - map - reduce).abs() < 1e-9);
+}
+
+#[test]
 fn a_left_join_spreads_null_keys_by_default() {
     assert_evens_out("set skep.join.skip.null.keys=false;", "", USER_JOIN);
 }
