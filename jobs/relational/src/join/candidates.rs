@@ -8,7 +8,7 @@ use mr_core::Result;
 use mr_core::task::Flow;
 
 use super::pairs::{Group, Pairs, Rows};
-use super::range::{Indexer, RangeIndex, Search};
+use super::range::{Cursor, Indexer, RangeIndex, Search};
 use crate::operator::more;
 
 /// Trying fewer rows than this costs less than a search among them.
@@ -68,9 +68,9 @@ impl Candidates {
             return pairs.add_product(group, self.most, drain);
         };
         for row in rows {
-            let mut places = others.clone();
-            while !places.is_empty() {
-                self.add_some(row, &mut places, self.most, pairs);
+            let mut cursor = Cursor::new(others.clone());
+            while !cursor.places.is_empty() {
+                self.add_some(row, &mut cursor, self.most, pairs);
                 if pairs.len() >= self.most {
                     more!(drain(pairs));
                 }
@@ -91,7 +91,7 @@ impl Candidates {
         let mut open = vec![];
         for group in groups {
             match self.large(group) {
-                Some((rows, others)) => open.extend(rows.map(|row| (row, others.clone()))),
+                Some((rows, others)) => open.extend(rows.map(|row| (row, Cursor::new(others.clone())))),
                 None => {
                     pairs.add_product(group, self.most, &mut |pairs| try_pairs(pairs, matched).map(|()| Flow::More))?;
                 }
@@ -100,12 +100,12 @@ impl Candidates {
         let mut quota = 1;
         loop {
             try_pairs(pairs, matched)?;
-            open.retain(|(row, places)| !matched[*row as usize] && !places.is_empty());
+            open.retain(|(row, cursor)| !matched[*row as usize] && !cursor.places.is_empty());
             if open.is_empty() {
                 return Ok(());
             }
-            for (row, places) in &mut open {
-                self.add_some(*row, places, quota, pairs);
+            for (row, cursor) in &mut open {
+                self.add_some(*row, cursor, quota, pairs);
                 if pairs.len() >= self.most {
                     try_pairs(pairs, matched)?;
                 }
@@ -121,13 +121,13 @@ impl Candidates {
         (others.len() >= MANY_ROWS).then(|| (rows.clone(), others.clone()))
     }
 
-    /// Pairs `row` with its next candidates in a large group, and moves `places` past them.
-    fn add_some(&self, row: u32, places: &mut Range<u32>, most: usize, pairs: &mut Pairs) {
+    /// Pairs `row` with its next candidates in a large group, and moves the cursor past them.
+    fn add_some(&self, row: u32, cursor: &mut Cursor, most: usize, pairs: &mut Pairs) {
         let Pairs { buffered, streamed } = pairs;
         let (own, others) = if self.probing == 0 { (buffered, streamed) } else { (streamed, buffered) };
         match &self.search {
-            Some(search) => search.find(row, places, most, others),
-            None => others.extend(places.take(most)),
+            Some(search) => search.find(row, cursor, most, others),
+            None => others.extend(cursor.places.by_ref().take(most)),
         }
         own.resize(others.len(), row);
     }

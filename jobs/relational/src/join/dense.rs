@@ -22,6 +22,8 @@ pub(super) struct DenseIndex {
     least: i64,
     /// The last word is empty, and stands for all keys outside the range.
     words: Vec<Word>,
+    /// Whether the keys leave no gap, as a dimension's surrogate keys often do. A key's number is then its place.
+    is_full: bool,
 }
 
 /// 32 neighbouring keys.
@@ -55,7 +57,8 @@ impl DenseIndex {
             })
         });
 
-        let (index, mut numbers) = (Self { least, words }, vec![0; keys.len()]);
+        let is_full = u64::from(words[words.len() - 1].keys_before) > most.abs_diff(least);
+        let (index, mut numbers) = (Self { least, words, is_full }, vec![0; keys.len()]);
         threads::each(keys.chunks(rows).zip(numbers.chunks_mut(rows)), |(keys, numbers)| {
             index.number(keys, &vec![-1; keys.len()], numbers)
         });
@@ -91,6 +94,15 @@ impl DenseIndex {
 
     fn number(&self, keys: &[i64], valid: &[i8], numbers: &mut [u32]) {
         let (least, words) = (self.least, self.words.as_slice());
+        if self.is_full {
+            let count = self.key_count() as u64;
+            return widest(|| {
+                for ((number, key), &valid) in numbers.iter_mut().zip(keys).zip(valid) {
+                    let place = key.wrapping_sub(least) as u64 | !i64::from(valid) as u64;
+                    *number = if place < count { place as u32 } else { ABSENT };
+                }
+            });
+        }
         widest(|| {
             for ((number, key), &valid) in numbers.iter_mut().zip(keys).zip(valid) {
                 let place = key.wrapping_sub(least) as u64 | !i64::from(valid) as u64;
@@ -112,11 +124,14 @@ mod tests {
 
     #[test]
     fn the_keys_that_are_contained_are_those_that_are_found() {
-        let (index, _) = DenseIndex::new(&[-3, 0, 64, 90], 3).unwrap();
-        let keys: Ints = (-70..200).chain([i64::MIN, i64::MAX]).map(Some).chain([None]).collect();
-        let mut numbers = vec![];
-        index.find(&keys, &mut numbers);
-        assert_eq!(index.contains(&keys), numbers.iter().map(|&number| number != ABSENT).collect());
-        assert_eq!(index.contains(&keys).count_set_bits(), 4);
+        for present in [[-3, 0, 64, 90], [-1, 0, 1, 2], [-1, 0, 2, 3]] {
+            let (index, _) = DenseIndex::new(&present, 3).unwrap();
+            let keys: Ints = (-70..200).chain([i64::MIN, i64::MAX]).map(Some).chain([None]).collect();
+            let mut numbers = vec![];
+            index.find(&keys, &mut numbers);
+            let rank = |key| present.iter().position(|&own| Some(own) == key).map_or(ABSENT, |rank| rank as u32);
+            assert_eq!(numbers, Vec::from_iter(keys.iter().map(rank)));
+            assert_eq!(index.contains(&keys), numbers.iter().map(|&number| number != ABSENT).collect());
+        }
     }
 }

@@ -1,14 +1,24 @@
 //! Putting a map join table's rows in the order of their keys' numbers, on several threads.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use mr_core::threads;
+use mr_core::vector::prefetch_later;
 
 use super::scatter::Scatter;
 
 /// The row of each number, where no two rows have the same.
 pub fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
+    // No two threads write one place, so the atomics are plain stores.
+    let rows = Vec::from_iter(vec![0; numbers.len()].into_iter().map(AtomicU32::new));
     let share = threads::share(numbers.len(), threads);
-    let scatter = Scatter::new(numbers, |number| number, share, threads);
-    threads::filled(numbers.len(), threads, |first, rows| scatter.visit(first / share, |row, at| rows[at] = row))
+    threads::each(numbers.chunks(share).zip((0..).step_by(share)), |(numbers, first)| {
+        for (at, &number) in numbers.iter().enumerate() {
+            prefetch_later(&rows, numbers, at);
+            rows[number as usize].store(first + at as u32, Relaxed);
+        }
+    });
+    rows.into_iter().map(AtomicU32::into_inner).collect()
 }
 
 /// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.

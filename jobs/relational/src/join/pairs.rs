@@ -1,11 +1,13 @@
 //! Rows that share a key, and lists of their pairs.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use arrow_array::Array;
 use itertools::Itertools;
 use mr_core::column::{self, NO_ROW};
 use mr_core::task::Flow;
-use mr_core::{Batch, Column, Result};
+use mr_core::{Batch, Column, ColumnExt, Layout, Result};
 
 use crate::operator::more;
 
@@ -39,15 +41,40 @@ impl Rows<'_> {
         let Some(second) = self.1 else {
             return Ok(if may_be_absent { column::take_or_null(first, rows) } else { column::take(first, rows) });
         };
+        let second = second.column(position);
+        if !may_be_absent && first.null_count() + second.null_count() == 0 {
+            match first.layout() {
+                Layout::Int => {
+                    return Ok(column::ints(gather([first, second].map(|it| &it.ints().values()[..]), rows), None));
+                }
+                Layout::Float => {
+                    return Ok(column::floats(gather([first, second].map(|it| &it.floats().values()[..]), rows), None));
+                }
+                Layout::Wide => {
+                    return Ok(column::wides(gather([first, second].map(|it| &it.wides().values()[..]), rows), None));
+                }
+                _ => {}
+            }
+        }
         let null = column::take_or_null(first, &[NO_ROW]);
         let place = |&row: &u32| match row as usize {
             _ if row == NO_ROW => (2, 0),
             row if row < self.0.rows() => (0, row),
             row => (1, row - self.0.rows()),
         };
-        let sources = [first, second.column(position)].into_iter().chain(may_be_absent.then_some(&null));
+        let sources = [first, second].into_iter().chain(may_be_absent.then_some(&null));
         column::interleave(sources, &rows.iter().map(place).collect_vec())
     }
+}
+
+/// From two parts that are numbered end to end. Unlike Arrow's kernel, it lets the cache misses overlap.
+fn gather<T: Copy>([first, second]: [&[T]; 2], rows: &[u32]) -> Vec<T> {
+    let value = |&row: &u32| {
+        let row = row as usize;
+        let (part, at) = select_unpredictable(row < first.len(), (first, row), (second, row.wrapping_sub(first.len())));
+        part[at]
+    };
+    rows.iter().map(value).collect()
 }
 
 impl Pairs {

@@ -40,6 +40,9 @@ const SELECTIVE: &[&str] = &[
     "and >= a x or isnull y < a y",
     "and and >= a x <= a y < c z",
     "and istrue >= a x isfalse > a y",
+    "or = a x = b z",
+    "and or = a y or = b x and isnull c = a z <= c y",
+    "in a x y",
 ];
 /// For numbers only.
 const DIFFERENCES: &[&str] =
@@ -50,6 +53,12 @@ const OTHERS: &[&str] = &[
     "and > least a x c > greatest b y z",
     "and < a x != b y",
     "or = a x = b y",
+    "or or = a x < b y isnull c",
+    "not in a x y",
+    "isnotfalse in a x y",
+    "isnottrue in x a b",
+    "!= a x",
+    "and != a x isnottrue = b y",
     "and isnotnull a and > b y isnull z",
     "and and isnotfalse = a x isnotfalse = b y isnotfalse = c z",
     "not isnotfalse and != a x >= b y",
@@ -63,7 +72,11 @@ fn parse(words: &mut dyn Iterator<Item = &str>, data_type: &DataType, first_colu
     if let Ok(number) = word.parse() {
         return Expr::literal(Value::Int(number), DataType::Int);
     }
-    let count = if ["not", "abs"].contains(&word) || word.starts_with("is") { 1 } else { 2 };
+    let count = match word {
+        "in" => 3,
+        _ if ["not", "abs"].contains(&word) || word.starts_with("is") => 1,
+        _ => 2,
+    };
     mr_expr::call(word, (0..count).map(|_| parse(words, data_type, first_columns)).collect()).unwrap()
 }
 
@@ -111,7 +124,9 @@ impl Case<'_> {
     /// The sorted pairs of row numbers from each join that can do this.
     fn results(&self, sides: &[Batch; 2], batch_rows: usize) -> Vec<Vec<[u32; 2]>> {
         let (spec, environment) = (self.spec(), Environment::default());
-        let task = task_with_memory(Settings::default(), self.memory);
+        let mut settings = Settings::default();
+        settings.set("hive.mapjoin.cache.numrows", &batch_rows.to_string()).unwrap();
+        let task = task_with_memory(settings, self.memory);
         let wanted = [(1, self.has_key), (2, self.is_sorted)].into_iter().filter(|&(_, is_wanted)| is_wanted);
         let keys = wanted.map(|(column, _)| SortKey::ascending(column)).collect_vec();
         let batches = |side: usize| {
@@ -248,6 +263,13 @@ fn work_follows_the_output() {
         let case = Case { condition, buffered, kind: [JoinKind::Anti, JoinKind::Semi][buffered], ..PLAIN };
         assert_nearly_linear(case, |rows| [diagonal(rows), diagonal(rows)]);
     }
+}
+
+#[test]
+fn equal_rows_do_not_try_each_other_for_a_difference() {
+    let same = |rows| side(rows, &DataType::BigInt, |_| [1; 4].map(Value::Int));
+    let case = Case { condition: "!= a x", kind: JoinKind::Anti, buffered: 1, has_key: true, ..PLAIN };
+    assert_nearly_linear(case, |rows| [same(rows), same(rows)]);
 }
 
 #[test]

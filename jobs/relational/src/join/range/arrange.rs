@@ -28,7 +28,7 @@ pub(super) fn choose(axes: &[usize], two_sided: &[usize], wildcards: &[usize]) -
     }
     match (axes.len(), two_sided.len()) {
         // A narrow band of one axis is one stretch in its order, but would cut through many cells of a k-d tree.
-        (1, _) | (2, 1) => vec![sorted_by(two_sided)],
+        (0 | 1, _) | (2, 1) => vec![sorted_by(two_sided)],
         _ => vec![Arrangement::Halved(axes.to_vec())],
     }
 }

@@ -2,14 +2,20 @@
 //!
 //! Every bound becomes `code >= threshold`. The codes count down where the bound wants small values.
 
+use std::cmp::Ordering;
+use std::hint::select_unpredictable;
+
 use arrow_array::Array;
-use mr_core::key::{Comparator, SortKey, count_while, group_starts, sort_rows};
-use mr_core::{Batch, Column};
+use mr_core::key::{Comparator, SortKey, group_starts, sort_rows};
+use mr_core::{Batch, Column, ColumnExt, Layout};
 
 use super::bounds::Bound;
 
 /// The threshold of a NULL, which no code reaches. The code of a NULL is 0, which reaches no threshold.
 pub(super) const NEVER: u32 = u32::MAX;
+
+/// Enough to keep the memory busy, and few enough that their last steps are still in the cache.
+const SEARCHES_AT_ONCE: usize = 64;
 
 /// The distinct values of one expression over the indexed rows, in order and without NULL.
 pub(super) struct Axis(Batch);
@@ -38,19 +44,42 @@ impl Axis {
         if bound.is_above || rank == 0 { rank } else { self.0.rows() as u32 + 1 - rank }
     }
 
-    /// For a row of `probes`, the least code that meets `bound` against its value in `column`.
-    pub fn thresholds<'a>(&'a self, bound: &Bound, probes: &'a Batch, column: usize) -> impl Fn(usize) -> u32 + 'a {
-        let comparator = Comparator::new(&self.0, &[SortKey::ascending(0)], probes, &[SortKey::ascending(column)]);
-        let (is_above, counts_equal) = (bound.is_above, bound.is_above == bound.is_strict);
-        move |row| {
-            if probes.column(column).is_null(row) {
-                return NEVER;
+    /// For each of the `rows` of `probes`, the least code that meets `bound` against its value.
+    pub fn thresholds(&self, bound: &Bound, probes: &Column, rows: &[u32]) -> Vec<u32> {
+        let counts_equal = bound.is_above == bound.is_strict;
+        let is_below = |ordering: Ordering| ordering.is_lt() | (counts_equal & ordering.is_eq());
+        let count = self.0.rows();
+        let below = if probes.layout() == Layout::Int {
+            let (values, probes) = (self.0.column(0).ints().values(), probes.ints().values());
+            count_below(count, rows, |at, row| is_below(values[at].cmp(&probes[row])))
+        } else {
+            let (probes, key) = (Batch::new(vec![probes.clone()], probes.len()), [SortKey::ascending(0)]);
+            let comparator = Comparator::new(&self.0, &key, &probes, &key);
+            count_below(count, rows, |at, row| is_below(comparator.compare(at, row)))
+        };
+        let threshold = |(&row, below): (&u32, u32)| match probes.is_null(row as usize) {
+            true => NEVER,
+            false => 1 + if bound.is_above { below } else { count as u32 - below },
+        };
+        rows.iter().zip(below).map(threshold).collect()
+    }
+}
+
+/// A binary search among `count` values for each row. They go in step, so that their cache misses overlap.
+#[inline(always)]
+fn count_below(count: usize, rows: &[u32], is_below: impl Fn(usize, usize) -> bool) -> Vec<u32> {
+    let mut below = vec![0; rows.len()];
+    for (below, rows) in below.chunks_mut(SEARCHES_AT_ONCE).zip(rows.chunks(SEARCHES_AT_ONCE)) {
+        // Each answer is one of the `open` numbers from `below` on.
+        let mut open = count + 1;
+        while open > 1 {
+            let half = open / 2;
+            for (below, &row) in below.iter_mut().zip(rows) {
+                let passes = is_below(*below as usize + half - 1, row as usize);
+                *below += select_unpredictable(passes, half as u32, 0);
             }
-            let below = count_while(self.0.rows(), |at| {
-                let ordering = comparator.compare(at, row);
-                ordering.is_lt() | (counts_equal & ordering.is_eq())
-            });
-            1 + if is_above { below } else { self.0.rows() - below } as u32
+            open -= half;
         }
     }
+    below
 }

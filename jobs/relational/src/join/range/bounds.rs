@@ -10,11 +10,21 @@ use super::difference;
 /// Each bound costs memory for every indexed row, so the terms of a longer condition are left out.
 const MOST_BOUNDS: usize = 64;
 
+#[derive(Clone)]
 pub(super) enum Test {
     /// A position in the list of bounds.
     Bound(usize),
     All(Vec<Test>),
     Any(Vec<Test>),
+}
+
+impl Test {
+    pub fn bounds(&self) -> Vec<usize> {
+        match self {
+            Self::Bound(at) => vec![*at],
+            Self::All(tests) | Self::Any(tests) => tests.iter().flat_map(Self::bounds).collect(),
+        }
+    }
 }
 
 const ALWAYS: Test = Test::All(vec![]);
@@ -36,8 +46,23 @@ impl Bound {
 }
 
 /// `None` if nothing compares a value of the `indexed` columns with one of the others.
-pub(super) fn implied_by(condition: &Expr, indexed: &dyn Fn(usize) -> bool) -> Option<(Test, Vec<Bound>)> {
-    let (mut reader, mut tests) = (Reader { indexed, bounds: vec![] }, vec![]);
+///
+/// Most pairs differ, so `!=` counts only as a last resort, and if a row `needs_one_match`. It then keeps the rows of a
+/// key that are all alike from trying each other.
+pub(super) fn implied_by(
+    condition: &Expr,
+    indexed: &dyn Fn(usize) -> bool,
+    needs_one_match: bool,
+) -> Option<(Test, Vec<Bound>)> {
+    let read = |reads_unequal| read_terms(condition, Reader { indexed, reads_unequal, bounds: vec![] });
+    match read(false) {
+        None if needs_one_match => read(true),
+        found => found,
+    }
+}
+
+fn read_terms(condition: &Expr, mut reader: Reader) -> Option<(Test, Vec<Bound>)> {
+    let mut tests = vec![];
     // A term that can fail has to see all the pairs that the terms before it let through.
     for term in condition.clone().into_conjuncts().iter().take_while(|term| !term.can_fail()) {
         let before = reader.bounds.len();
@@ -72,6 +97,7 @@ impl Outcome {
 
 struct Reader<'a> {
     indexed: &'a dyn Fn(usize) -> bool,
+    reads_unequal: bool,
     bounds: Vec<Bound>,
 }
 
@@ -92,12 +118,19 @@ impl Reader<'_> {
                 Some((_, tested)) => self.test(inner, if wanted.truth { tested } else { tested.opposite() }),
                 None => ALWAYS,
             },
+            (Op::Call(name), [value, items @ ..]) if name == "in" => {
+                self.connect(!wanted.truth, items, |reader, item| reader.comparison("=", value, item, wanted))
+            }
             (Op::Call(name), [a, b]) => self.comparison(name, a, b, wanted),
             _ => ALWAYS,
         }
     }
 
     fn comparison(&mut self, name: &str, a: &Expr, b: &Expr, wanted: Outcome) -> Test {
+        // A NULL inside such a value can make the comparison NULL, which no bound would tell.
+        if a.data_type.is_nested() && wanted.or_null {
+            return ALWAYS;
+        }
         let before = self.bounds.len();
         // NaN has its place in the order, so `NOT a < b` is `a >= b`.
         let holds = match (name, wanted.truth) {
@@ -109,6 +142,10 @@ impl Reader<'_> {
                 let test = all(vec![self.less(a, b, false), self.less(b, a, false)]);
                 self.bounds[before..].iter_mut().for_each(|bound| bound.has_wildcard = wanted.or_null);
                 test
+            }
+            ("!=", true) | ("=", false) if self.reads_unequal => {
+                let tests = vec![self.less(a, b, true), self.less(b, a, true)];
+                self.any(tests, before)
             }
             _ => return ALWAYS,
         };

@@ -11,6 +11,7 @@ mod axis;
 mod bounds;
 mod difference;
 mod extremes;
+mod shape;
 mod tree;
 
 use std::ops::Range;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 
 use arrange::Arrangement;
 use axis::{Axis, NEVER};
-use bounds::{Bound, Test};
+use bounds::Bound;
 pub(super) use extremes::Extremes;
 use itertools::Itertools;
 use mr_core::{Batch, Result};
 use mr_expr::{Environment, Evaluator, Expr};
+use shape::Shape;
 use tree::{Query, Tree};
 
 use super::JoinSpec;
@@ -30,7 +32,7 @@ use super::JoinSpec;
 /// A value of the left side and one of the right that `condition` compares. If each side comes in the order of its
 /// value, a [`super::MergeJoin`] whose rows outgrow memory reads few of them twice.
 pub fn compared_values(condition: &Expr, is_left: &dyn Fn(usize) -> bool) -> Option<[Expr; 2]> {
-    let (_, bounds) = bounds::implied_by(condition, is_left)?;
+    let (_, bounds) = bounds::implied_by(condition, is_left, false)?;
     // A value that is bounded twice, as by BETWEEN, rules out more than one that is bounded once.
     let uses = |own: &&Bound| bounds.iter().filter(|it| it.indexed == own.indexed || it.probe == own.probe).count();
     let best = bounds.iter().rev().filter(|bound| bound.compares_sides()).max_by_key(uses)?;
@@ -43,14 +45,6 @@ pub(super) struct Indexer {
     probing_side: usize,
     axes: Evaluator,
     probes: Evaluator,
-}
-
-/// What the condition asks of an index. An *axis* is a distinct expression over the indexed side.
-struct Shape {
-    test: Test,
-    bounds: Vec<Bound>,
-    axis_of_bound: Vec<usize>,
-    arrangements: Vec<Arrangement>,
 }
 
 pub(super) struct RangeIndex {
@@ -67,13 +61,23 @@ pub(super) struct Search {
     thresholds: Vec<u32>,
 }
 
+/// How far a row has got among its candidates.
+pub(super) struct Cursor {
+    /// What is left to look through. Empty at the end.
+    pub places: Range<u32>,
+    rows: Range<u32>,
+    branch: usize,
+}
+
 impl Indexer {
     /// `None` if no index would help with the join's condition.
     pub fn new(spec: &JoinSpec, environment: &Environment) -> Result<Option<Self>> {
         let width = spec.buffered.types.len();
         let probing_side = spec.probing_side();
         let indexed = |column: usize| usize::from(column >= width) != probing_side;
-        let Some((test, bounds)) = spec.condition.as_ref().and_then(|on| bounds::implied_by(on, &indexed)) else {
+        let Some((test, bounds)) =
+            spec.condition.as_ref().and_then(|on| bounds::implied_by(on, &indexed, !spec.emits_pairs))
+        else {
             return Ok(None);
         };
         let axes = bounds.iter().map(|bound| bound.indexed.clone()).unique().collect_vec();
@@ -125,38 +129,12 @@ impl Indexer {
         let (shape, probes) = (&self.shape, self.probes.evaluate(rows)?);
         let mut thresholds = vec![NEVER; rows.rows() * shape.bounds.len()];
         for (at, bound) in shape.bounds.iter().enumerate() {
-            let threshold = index.axes[shape.axis_of_bound[at]].thresholds(bound, &probes, at);
-            for &row in probing {
-                thresholds[row as usize * shape.bounds.len() + at] = threshold(row as usize);
+            let own = index.axes[shape.axis_of_bound[at]].thresholds(bound, probes.column(at), probing);
+            for (&row, threshold) in probing.iter().zip(own) {
+                thresholds[row as usize * shape.bounds.len() + at] = threshold;
             }
         }
         Ok(Search { index, thresholds })
-    }
-}
-
-impl Shape {
-    fn new(test: Test, bounds: Vec<Bound>, axes: &[Expr]) -> Self {
-        let axis_of = |bound: &Bound| axes.iter().position(|axis| *axis == bound.indexed).expect("each has an axis");
-        let axes_with = |wanted: fn(&Bound) -> bool| {
-            let varying = bounds.iter().filter(|bound| !bound.indexed.columns().is_empty());
-            varying.filter(|bound| wanted(bound)).map(axis_of).unique().collect_vec()
-        };
-        let (mut two_sided, below) = (axes_with(|bound| bound.is_above), axes_with(|bound| !bound.is_above));
-        two_sided.retain(|axis| below.contains(axis));
-        let arrangements = arrange::choose(&axes_with(|_| true), &two_sided, &axes_with(|bound| bound.has_wildcard));
-        Self { axis_of_bound: bounds.iter().map(axis_of).collect(), test, bounds, arrangements }
-    }
-
-    /// The arrangement that starts with the most axes for which the probe has a value.
-    fn best_arrangement(&self, thresholds: &[u32]) -> usize {
-        let has_value = |axis: &&usize| {
-            self.axis_of_bound.iter().zip(thresholds).any(|(own, &threshold)| own == *axis && threshold != NEVER)
-        };
-        let known = |arrangement: &&Arrangement| {
-            let (Arrangement::Sorted(axes) | Arrangement::Halved(axes)) = arrangement;
-            axes.iter().take_while(has_value).count()
-        };
-        if self.arrangements.len() == 1 { 0 } else { self.arrangements.iter().position_max_by_key(known).unwrap_or(0) }
     }
 }
 
@@ -166,12 +144,24 @@ impl RangeIndex {
     }
 }
 
+impl Cursor {
+    /// At the start of a key's rows.
+    pub fn new(rows: Range<u32>) -> Self {
+        Self { places: rows.clone(), rows, branch: 0 }
+    }
+}
+
 impl Search {
-    /// Adds up to `most` candidates for `row` to `found`. `places` starts as the rows of its key, and shrinks to none.
-    pub fn find(&self, row: u32, places: &mut Range<u32>, most: usize, found: &mut Vec<u32>) {
+    /// Adds up to `most` candidates for `row` to `found`, and moves the cursor past them.
+    pub fn find(&self, row: u32, cursor: &mut Cursor, most: usize, found: &mut Vec<u32>) {
         let shape = &self.index.shape;
         let thresholds = &self.thresholds[row as usize * shape.bounds.len()..][..shape.bounds.len()];
-        let mut query = Query { test: &shape.test, thresholds, places, enough: found.len() + most, found };
-        self.index.trees[shape.best_arrangement(thresholds)].search(&mut query);
+        let (branch, places) = (&shape.branches[cursor.branch], &mut cursor.places);
+        let mut query = Query { branch, thresholds, places, enough: found.len() + most, found };
+        self.index.trees[shape.best_arrangement(branch, thresholds)].search(&mut query);
+        if cursor.places.is_empty() && cursor.branch + 1 < shape.branches.len() {
+            cursor.branch += 1;
+            cursor.places = cursor.rows.clone();
+        }
     }
 }

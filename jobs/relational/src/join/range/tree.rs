@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::bounds::Test;
+use super::shape::Branch;
 
 /// The entries of a node, which are tested at once: one cache line for each bound.
 pub(super) const FANOUT: usize = 1 << FANOUT_BITS;
@@ -22,7 +23,7 @@ pub(super) struct Tree {
 
 /// One probing row's search.
 pub(super) struct Query<'a> {
-    pub test: &'a Test,
+    pub branch: &'a Branch,
     pub thresholds: &'a [u32],
     /// What is left to look through.
     pub places: &'a mut Range<u32>,
@@ -62,7 +63,11 @@ impl Tree {
         let (bounds, first) = (query.thresholds.len(), node * FANOUT);
         let entry_of = |place: u32| (place as usize >> (FANOUT_BITS * level)).clamp(first, first + FANOUT - 1) - first;
         let within = (2 << entry_of(query.places.end - 1)) - (1 << entry_of(query.places.start));
-        let mut entries = within & passing(query.test, &self.levels[level][node * bounds..], query.thresholds);
+        let codes = &self.levels[level][node * bounds..];
+        let mut entries = within & passing(&query.branch.test, codes, query.thresholds);
+        if level == 0 {
+            entries &= !passing(&query.branch.earlier, codes, query.thresholds);
+        }
         while entries != 0 {
             let entry = first + entries.trailing_zeros() as usize;
             entries &= entries - 1;
