@@ -100,8 +100,8 @@ impl Ddl<'_> {
         {
             return Err(no_such_partition(table, span));
         }
-        let stored = |name: String| Ok(self.warehouse.store(table, &name)?.map(|store| (name, store)));
-        names.into_iter().map(stored).filter_map(Result::transpose).collect()
+        let stores = self.warehouse.stores(table, &Vec::from_iter(names.iter().map(String::as_str)))?;
+        Ok(names.into_iter().zip(stores).filter_map(|(name, store)| Some((name, store?))).collect())
     }
 
     /// The one partition that a clause spells out; with no clause, the table's own store.

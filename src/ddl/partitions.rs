@@ -74,7 +74,9 @@ impl Ddl<'_> {
             return Err(no_such_partition(table, span));
         }
         for name in chosen.set_indices().map(|at| &names[at]) {
-            if let Some(store) = self.warehouse.store(table, name)?.filter(|_| table.drops_files()) {
+            if table.drops_files()
+                && let Some(store) = self.warehouse.store(table, name)?
+            {
                 let is_leaving = |key: &_, partition: &str| table.key == *key && dropped.contains(partition);
                 self.transaction.remove_data(table, &store.location, &Written::by([&store]), purge, &is_leaving)?;
             }

@@ -10,6 +10,7 @@ use mr_core::{Error, Result, Value};
 use mr_planner::catalog::{FileGroup, Partition};
 use mr_storage::Entry;
 
+use super::layout::Layouts;
 use super::records::{Origin, Store, TableRecord};
 use super::{Warehouse, paths};
 
@@ -23,20 +24,33 @@ impl Warehouse {
 
     /// `None` if nothing is there.
     fn files_at(&self, location: &str) -> Result<Option<Vec<Entry>>> {
-        match self.storage().stat(location)? {
-            Some(file) if !file.is_folder => Ok(Some(vec![file])),
-            // An object store has no folder without files.
-            None if !paths::is_url(location) => Ok(None),
-            _ => {
-                let mut walk = Walk { warehouse: self, top: location, seen: HashSet::new(), files: vec![] };
-                walk.enter(location, MAX_FOLDER_DEPTH)?;
-                Ok(Some(without_links_to_others(walk.files)))
+        // Most locations are folders with files, which on a local disk one listing tells.
+        let listing = (!paths::is_url(location)).then(|| self.storage().list(location));
+        if !matches!(&listing, Some(Ok(entries)) if !entries.is_empty()) {
+            match self.storage().stat(location)? {
+                Some(file) if !file.is_folder => return Ok(Some(vec![file])),
+                // An object store has no folder without files.
+                None if !paths::is_url(location) => return Ok(None),
+                _ => {}
             }
         }
+        let mut walk = Walk { warehouse: self, top: location, seen: HashSet::new(), files: vec![] };
+        walk.add(listing.unwrap_or_else(|| self.storage().list(location))?, MAX_FOLDER_DEPTH - 1)?;
+        Ok(Some(without_links_to_others(walk.files)))
     }
 
     /// A store's files, grouped by how they are read. Its folder must exist.
     pub fn read_store(&self, table: &TableRecord, store: &Store, values: &Arc<[Value]>) -> Result<Partition> {
+        self.read_store_with(&mut Layouts::default(), table, store, values)
+    }
+
+    pub(super) fn read_store_with(
+        &self,
+        layouts: &mut Layouts,
+        table: &TableRecord,
+        store: &Store,
+        values: &Arc<[Value]>,
+    ) -> Result<Partition> {
         let settings = self.settings();
         let mut files = self.files_at(&store.location)?.ok_or_else(|| vanished(table, &store.location))?;
         if !settings.get(&READ_SUBFOLDERS) {
@@ -49,7 +63,7 @@ impl Warehouse {
             let name = store.name_of(&file);
             let generation = store.generation_of(name, &file);
             let at = group_of.iter().find(|(known, _)| *known == generation).map(|(_, at)| *at).unwrap_or_else(|| {
-                let layout = Arc::new(table.layout(store, generation));
+                let layout = layouts.of(table, store, generation);
                 let at = groups.iter().position(|group| group.layout == layout).unwrap_or_else(|| {
                     groups.push(FileGroup { layout, files: vec![] });
                     groups.len() - 1
@@ -106,7 +120,11 @@ impl Walk<'_> {
     fn enter(&mut self, folder: &str, depth: usize) -> Result<()> {
         let too_deep = || Error::data(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table"));
         let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
-        let entries = self.warehouse.storage().list(folder)?;
+        self.add(self.warehouse.storage().list(folder)?, depth)
+    }
+
+    /// `depth` more levels of folders may follow.
+    fn add(&mut self, entries: Vec<Entry>, depth: usize) -> Result<()> {
         entries.iter().try_for_each(check_not_transactional)?;
         for entry in entries.into_iter().filter(|entry| !entry.is_hidden()) {
             if !entry.is_folder {
@@ -129,6 +147,9 @@ impl Walk<'_> {
 
 /// Keeps one name of each file, and if possible the one that is no link.
 pub fn without_links_to_others(mut files: Vec<Entry>) -> Vec<Entry> {
+    if files.len() < 2 {
+        return files;
+    }
     // Only files that look alike are worth asking the system about.
     let mut repeats = HashSet::new();
     for alike in files.iter().into_group_map_by(|file| (file.bytes, file.modified)).into_values() {

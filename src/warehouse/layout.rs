@@ -7,6 +7,7 @@
 //! | Another's delimited text | By position, so that ALTER TABLE can repair a wrong declaration |
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use mr_core::Field;
 use mr_planner::catalog::FileLayout;
@@ -14,11 +15,44 @@ use mr_planner::catalog::FileLayout;
 use super::records::{Column, ColumnId, Origin, Store, TableRecord, fields};
 use super::retyping::{type_to_read, with_stored_names};
 
+/// Makes the layouts of one table's files. Neighbouring partitions mostly have the same, and then share it.
+#[derive(Clone, Default)]
+pub(super) struct Layouts(Option<Arc<Made>>);
+
+struct Made {
+    store: Store,
+    generation: (Option<usize>, Origin),
+    layout: Arc<FileLayout>,
+}
+
+impl Layouts {
+    /// The layout of the files for which [`Store::generation_of`] gives `generation`.
+    pub fn of(&mut self, table: &TableRecord, store: &Store, generation: (Option<usize>, Origin)) -> Arc<FileLayout> {
+        match &self.0 {
+            Some(last) if inputs(&last.store, last.generation) == inputs(store, generation) => last.layout.clone(),
+            _ => {
+                let layout = Arc::new(table.layout(store, generation));
+                self.0 = Some(Arc::new(Made { store: store.clone(), generation, layout: layout.clone() }));
+                layout
+            }
+        }
+    }
+}
+
+/// All that [`TableRecord::layout`] reads of its arguments.
+fn inputs(store: &Store, (generation, origin): (Option<usize>, Origin)) -> impl PartialEq {
+    let Store { columns, column_ids, format, own_properties, .. } = store;
+    (columns, column_ids, format, own_properties, written_columns(store, generation), origin)
+}
+
+fn written_columns(store: &Store, generation: Option<usize>) -> Option<&Vec<(ColumnId, Column)>> {
+    store.generations.as_ref()?[generation?].columns.as_ref()
+}
+
 impl TableRecord {
-    /// The layout of the files for which [`Store::generation_of`] gives this.
-    pub(super) fn layout(&self, store: &Store, (generation, origin): (Option<usize>, Origin)) -> FileLayout {
+    fn layout(&self, store: &Store, (generation, origin): (Option<usize>, Origin)) -> FileLayout {
         let (format, has_names) = (self.file_format(store), store.format.has_column_names());
-        let written = generation.and_then(|number| store.generations.as_ref()?[number].columns.clone());
+        let written = written_columns(store, generation).cloned();
         let is_unchanged = written.is_none() && self.column_names.is_empty() && store.columns == self.store.columns;
         let mut layout = FileLayout::plain(fields(&store.columns), format);
         if origin == Origin::Foreign && !has_names {

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use mr_core::{Error, Result};
-use rusqlite::{Connection, MAIN_DB, Params, Row, TransactionBehavior, params};
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row, TransactionBehavior, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::paths::{self, Root};
-use super::records::{Database, EXTERNAL, Store, TableKey, TableRecord, fix_sources};
+use super::records::{Database, EXTERNAL, Store, StoreParser, TableKey, TableRecord, fix_sources};
 use super::steps::Step;
 use super::{DEFAULT_DATABASE, catalog_file, lock};
 
@@ -41,6 +41,7 @@ pub(super) struct Metastore {
     connection: Mutex<Connection>,
     root: Root,
     temporary: bool,
+    parser: Mutex<StoreParser>,
 }
 
 /// One change to the catalog.
@@ -99,7 +100,7 @@ impl Metastore {
                 format!("the warehouse at {path} has format {version}, and this skep knows none past {FORMAT_VERSION}");
             return Err(Error::invalid(message).with_help("use a newer skep, or another hive.metastore.warehouse.dir"));
         }
-        Ok(Self { connection: Mutex::new(connection), root: root.clone(), temporary })
+        Ok(Self { connection: Mutex::new(connection), root: root.clone(), temporary, parser: Mutex::default() })
     }
 
     /// Fills in a new file, and returns the format's version.
@@ -131,11 +132,14 @@ impl Metastore {
 
     /// The one row of `location, real_location, record` that `sql` finds.
     fn record<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Option<(String, T)>> {
-        let read =
-            |row: &Row| Ok((row.get::<_, Option<String>>(0)?.zip(row.get::<_, Option<String>>(1)?), row.get(2)?));
-        let Some((location, json)): Option<(_, String)> = self.rows(sql, values, read)?.pop() else { return Ok(None) };
-        let location = location.map_or_else(String::new, |(stored, real)| self.root.locate(&stored, &real));
+        let Some((location, json)) = self.rows(sql, values, |row| self.located(row))?.pop() else { return Ok(None) };
         Ok(Some((location, self.parse(&json)?)))
+    }
+
+    /// The location and the record in a row of `location, real_location, record`.
+    fn located(&self, row: &Row) -> rusqlite::Result<(String, String)> {
+        let location = row.get::<_, Option<String>>(0)?.zip(row.get::<_, Option<String>>(1)?);
+        Ok((location.map_or_else(String::new, |(stored, real)| self.root.locate(&stored, &real)), row.get(2)?))
     }
 
     fn parse<T: DeserializeOwned>(&self, json: &str) -> Result<T> {
@@ -177,9 +181,25 @@ impl Metastore {
     }
 
     pub fn partition(&self, table: &TableKey, name: &str) -> Result<Option<Store>> {
+        Ok(self.partitions(table, &[name])?.pop().flatten())
+    }
+
+    /// The partitions of these names. Asking for many at once locks the file only once.
+    pub fn partitions(&self, table: &TableKey, names: &[&str]) -> Result<Vec<Option<Store>>> {
         let sql = "SELECT location, real_location, record FROM partitions WHERE db = ? AND tbl = ? AND name = ?";
-        let found = self.record(sql, [&table.database, &table.name, name])?;
-        Ok(found.map(|(location, store)| Store { location, ..store }))
+        let read = |connection: &mut Connection| -> rusqlite::Result<Vec<_>> {
+            let _snapshot = if names.len() > 1 { Some(connection.unchecked_transaction()?) } else { None };
+            let mut query = connection.prepare(sql)?;
+            let find = |name: &&str| query.query_row([&table.database, &table.name, *name], |row| self.located(row));
+            names.iter().map(find).map(OptionalExtension::optional).collect()
+        };
+        let rows = read(&mut lock(&self.connection)).map_err(|cause| failed(&self.root, cause))?;
+        let mut parser = lock(&self.parser);
+        let mut store = |(location, json): (String, String)| match parser.parse(&json) {
+            Ok(store) => Ok(Store { location, ..store }),
+            Err(cause) => Err(failed(&self.root, cause)),
+        };
+        rows.into_iter().map(|row| row.map(&mut store).transpose()).collect()
     }
 
     /// The tables and partitions at a real path, and if asked for those further down.

@@ -1,14 +1,22 @@
 //! Tables as the planner sees them. Listing a table locks it for the rest of the statement.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use itertools::Itertools;
 use mr_core::scan::FileFormat;
-use mr_core::{Result, Value};
+use mr_core::{Result, Value, threads};
 use mr_planner::catalog::{Catalog, FileGroup, Partition, Table};
 
-use super::records::{TableKey, TableRecord};
-use super::{Warehouse, changed_meanwhile, lock, partition_name};
+use super::layout::Layouts;
+use super::records::{Store, TableKey, TableRecord};
+use super::{Warehouse, changed_meanwhile, lock, partition_name, paths};
+
+/// Listing a local folder takes about 10 µs, so fewer than this do not pay for a thread.
+const FOLDERS_PER_THREAD: usize = 64;
+
+/// Records are read so many at a time, which bounds their memory and how long other processes wait for the catalog.
+const PARTITIONS_AT_ONCE: usize = 4096;
 
 /// What the running statement has locked.
 #[derive(Default)]
@@ -24,6 +32,14 @@ struct Listed {
     values: Vec<Arc<[Value]>>,
     /// See [`Warehouse::other_spellings`].
     names: HashMap<Arc<[Value]>, Vec<String>>,
+    files: Mutex<Files>,
+}
+
+/// The partitions whose files have been listed. All of a statement's scans see the same.
+#[derive(Default)]
+struct Files {
+    partitions: HashMap<Arc<[Value]>, Partition>,
+    layouts: Layouts,
 }
 
 impl Reading {
@@ -33,12 +49,13 @@ impl Reading {
 
     /// `FROM t('name'='value')` changes properties for one scan. The rows may then read differently, and so belong in
     /// other buckets.
-    fn apply_overrides(&self, scanned: &Table, group: &mut FileGroup) {
+    fn apply_overrides<'a>(&self, scanned: &Table, groups: impl Iterator<Item = &'a mut FileGroup>) {
         let Some(bound) = self.bound.get(&key(scanned)) else { return };
-        for (name, value) in
-            scanned.format.properties.iter().filter(|(name, value)| bound.property(name) != Some(value))
-        {
-            Arc::make_mut(&mut group.layout).format.properties.insert(name.clone(), value.clone());
+        let properties = scanned.format.properties.iter();
+        let overrides = properties.filter(|(name, value)| bound.property(name) != Some(value)).collect_vec();
+        for group in groups.filter(|_| !overrides.is_empty()) {
+            let properties = &mut Arc::make_mut(&mut group.layout).format.properties;
+            properties.extend(overrides.iter().map(|&(name, value)| (name.clone(), value.clone())));
             group.files.iter_mut().for_each(|file| file.bucket = None);
         }
     }
@@ -81,9 +98,63 @@ impl Warehouse {
             values.extend(alike.is_empty().then_some(parsed));
             alike.push(name);
         }
-        let listed = Arc::new(Listed { record, values, names });
+        let listed = Arc::new(Listed { record, values, names, files: Mutex::default() });
         lock(&self.0.reading).tables.insert(key, listed.clone());
         Ok(listed)
+    }
+
+    /// [`Self::store`] for many partitions, at less cost for each.
+    pub fn stores(&self, table: &TableRecord, partitions: &[&str]) -> Result<Vec<Option<Store>>> {
+        if partitions == [""] {
+            return Ok(vec![self.store(table, "")?]);
+        }
+        let metastore = self.metastore(table.key.temporary)?;
+        partitions.chunks(PARTITIONS_AT_ONCE).map(|some| metastore.partitions(&table.key, some)).flatten_ok().collect()
+    }
+
+    /// [`Catalog::partition`] for many partitions, which are listed on several threads.
+    pub fn partitions(&self, table: &Table, wanted: &[Arc<[Value]>]) -> Result<Vec<Partition>> {
+        if let Some((_, partition)) = lock(&self.0.reading).transient.get(&table.full_name()) {
+            return Ok(vec![partition.clone(); wanted.len()]);
+        }
+        let listed = self.listed(table)?;
+        let mut files = lock(&listed.files);
+        let unlisted = wanted.iter().filter(|values| !files.partitions.contains_key(*values)).unique().collect_vec();
+        for some in unlisted.chunks(PARTITIONS_AT_ONCE) {
+            self.list_files(&listed, some, &mut files)?;
+        }
+        let reading = lock(&self.0.reading);
+        let partition = |values| files.partitions.get(values).cloned().unwrap_or_default();
+        let mut partitions = wanted.iter().map(partition).collect_vec();
+        reading.apply_overrides(table, partitions.iter_mut().flat_map(|partition| &mut partition.groups));
+        Ok(partitions)
+    }
+
+    fn list_files(&self, listed: &Listed, wanted: &[&Arc<[Value]>], files: &mut Files) -> Result<()> {
+        let Listed { record, names, .. } = listed;
+        let folders = wanted
+            .iter()
+            .flat_map(|&values| names.get(values).into_iter().flatten().map(move |name| (values, name.as_str())));
+        let (values, names): (Vec<_>, Vec<_>) = folders.unzip();
+        let stores = self.stores(record, &names)?.into_iter().collect::<Option<Vec<_>>>();
+        let stores = stores.ok_or_else(|| changed_meanwhile(&record.key.to_string()))?;
+
+        let least = if paths::is_url(&record.store.location) { 1 } else { FOLDERS_PER_THREAD };
+        let threads = if stores.len() > least { self.settings().threads() } else { 1 };
+        let share = threads::share(stores.len(), threads).max(least);
+        let shares = threads::each(stores.chunks(share).zip(values.chunks(share)), |(stores, values)| {
+            let mut layouts = files.layouts.clone();
+            let read = |(store, values): (_, &&_)| self.read_store_with(&mut layouts, record, store, values);
+            Ok((stores.iter().zip(values).map(read).collect::<Result<Vec<_>>>()?, layouts))
+        });
+        let mut values = values.into_iter();
+        for (partitions, layouts) in shares.into_iter().collect::<Result<Vec<_>>>()? {
+            for (partition, values) in partitions.into_iter().zip(&mut values) {
+                files.partitions.entry(values.clone()).or_default().groups.extend(partition.groups);
+            }
+            files.layouts = layouts;
+        }
+        Ok(())
     }
 
     /// What a name stands for: the temporary table if there is one, or else the lasting one, whether it exists or not.
@@ -127,16 +198,6 @@ impl Catalog for Warehouse {
     }
 
     fn partition(&self, table: &Table, values: &Arc<[Value]>) -> Result<Partition> {
-        if let Some((_, partition)) = lock(&self.0.reading).transient.get(&table.full_name()) {
-            return Ok(partition.clone());
-        }
-        let listed = self.listed(table)?;
-        let mut groups = vec![];
-        for name in listed.names.get(values).into_iter().flatten() {
-            let store = self.store(&listed.record, name)?.ok_or_else(|| changed_meanwhile(&table.full_name()))?;
-            groups.extend(self.read_store(&listed.record, &store, values)?.groups);
-        }
-        groups.iter_mut().for_each(|group| lock(&self.0.reading).apply_overrides(table, group));
-        Ok(Partition { groups })
+        Ok(self.partitions(table, std::slice::from_ref(values))?.swap_remove(0))
     }
 }

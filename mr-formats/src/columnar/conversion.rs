@@ -1,5 +1,6 @@
 //! Matching the types in a file to those of its table, which may have been altered since the file was written.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use arrow_array::Array;
@@ -66,9 +67,9 @@ pub enum FieldSource {
 pub fn field_finder(stored: &[(String, Stored)], by_position: bool) -> impl Fn(usize, &str) -> Option<usize> {
     let lower_case = |name: &str| name.chars().flat_map(char::to_lowercase).collect::<String>();
     // Backwards, so that the first of equal names stays.
-    let names = || stored.iter().map(|(name, _)| name.as_str()).enumerate().rev();
-    let exact: HashMap<_, _> = names().map(|(at, name)| (name, at)).collect();
-    let alike: HashMap<_, _> = names().map(|(at, name)| (lower_case(name), at)).collect();
+    let names = move || stored.iter().map(|(name, _)| name.as_str()).enumerate().rev();
+    let exact = LazyCell::new(move || names().map(|(at, name)| (name, at)).collect::<HashMap<_, _>>());
+    let alike = LazyCell::new(move || names().map(|(at, name)| (lower_case(name), at)).collect::<HashMap<_, _>>());
     move |position, name| match by_position {
         true => (position < stored.len()).then_some(position),
         false => exact.get(name).or_else(|| alike.get(&lower_case(name))).copied(),

@@ -20,6 +20,8 @@ pub struct Input {
     /// Libraries pass errors on as text. This keeps a failure of the storage, which is worth a retry, as it was.
     failure: Arc<Mutex<Option<Error>>>,
     pub spare: Spare,
+    /// Bytes that have been read ahead, and their offset.
+    held: Option<(u64, Bytes)>,
 }
 
 pub fn corrupt(cause: impl Display) -> Error {
@@ -35,7 +37,21 @@ impl Input {
             bytes_read: split.bytes_read.clone(),
             failure: Arc::default(),
             spare: Spare::default(),
+            held: None,
         }
+    }
+
+    /// The same file, with these bytes read at once and kept.
+    pub fn holding(&self, offset: u64, length: u64) -> Result<Self> {
+        let length = length.min(self.bytes().saturating_sub(offset));
+        Ok(Self { held: Some((offset, self.read_page(offset, length)?)), ..self.clone() })
+    }
+
+    /// What is held from `offset` on.
+    pub fn held_from(&self, offset: u64) -> Option<Bytes> {
+        let (start, bytes) = self.held.as_ref()?;
+        let skipped = offset.checked_sub(*start).filter(|&skipped| skipped < bytes.len() as u64)?;
+        Some(bytes.slice(skipped as usize..))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -55,6 +71,9 @@ impl Input {
 
     /// Like [`Self::read`], into a buffer that is used again.
     pub fn read_page(&self, offset: u64, length: u64) -> Result<Bytes> {
+        if let Some(held) = self.held_from(offset).filter(|held| held.len() as u64 >= length) {
+            return Ok(held.slice(..length as usize));
+        }
         let mut bytes = self.spare.take(self.checked(offset, length)?);
         self.fill(offset, &mut bytes).map(|()| self.spare.lend(bytes))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parquet::basic::Compression;
 use parquet::column::page::{Page, PageMetadata, PageReader};
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
@@ -14,6 +14,10 @@ use crate::columnar::Input;
 
 /// More than the header of any dictionary page.
 const DICTIONARY_HEADER_BYTES: i64 = 100;
+
+/// A chunk up to this size is read in one go. Its few pages and their headers would take several reads, each of which
+/// costs as much as copying 10 KB.
+const SMALL_CHUNK_BYTES: u64 = 32 << 10;
 
 /// Ends with the chunk's last value, whatever its size in bytes is said to be.
 struct Mended {
@@ -28,6 +32,12 @@ pub fn open(
     rows: usize,
     origin: Origin,
 ) -> Result<Box<dyn PageReader>> {
+    let input = &match chunk.byte_range() {
+        (offset, length @ 1..=SMALL_CHUNK_BYTES) => {
+            Arc::new(input.holding(offset, length).map_err(|error| ParquetError::External(error.into()))?)
+        }
+        _ => input.clone(),
+    };
     let is_lz4 = chunk.compression() == Compression::LZ4;
     if !is_lz4 && !origin.understates_chunks() {
         return Ok(Box::new(SerializedPageReader::new(input.clone(), chunk, rows, None)?));

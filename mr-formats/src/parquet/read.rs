@@ -1,6 +1,7 @@
 //! The footer of a Parquet file, and a decoder for one column of one row group.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::origin::Origin;
 use super::schema::{Shape, shape_of};
@@ -36,30 +37,57 @@ const SIGNATURE_BYTES: usize = 28;
 struct ParquetFile {
     input: Arc<Input>,
     metadata: ParquetMetaData,
+    schema: Arc<Schema>,
+    by_position: bool,
+    timekeeping: Timekeeping,
+}
+
+struct Schema {
+    declared: TypePtr,
     columns: Vec<(String, Stored)>,
     /// For each column, its shape and the position of its first leaf among all the file's.
     shapes: Vec<(Shape, usize)>,
-    by_position: bool,
-    timekeeping: Timekeeping,
+    leaves: usize,
+}
+
+thread_local! {
+    /// A table's files mostly have one schema, and restating it is much of the cost of opening a small one.
+    static LAST_SCHEMA: Cell<Option<Arc<Schema>>> = const { Cell::new(None) };
+}
+
+impl Schema {
+    fn of(declared: TypePtr) -> Result<Arc<Self>> {
+        let schema = match LAST_SCHEMA.take() {
+            Some(last) if last.declared == declared => last,
+            _ => Arc::new(Self::restate(declared)?),
+        };
+        LAST_SCHEMA.set(Some(schema.clone()));
+        Ok(schema)
+    }
+
+    fn restate(declared: TypePtr) -> Result<Self> {
+        let (mut columns, mut shapes, mut leaves) = (vec![], vec![], 0);
+        for field in declared.get_fields() {
+            let shape = shape_of(field, 0)?;
+            columns.push((field.name().to_owned(), shape.stored.clone()));
+            leaves += shape.leaves;
+            let first_leaf = leaves - shape.leaves;
+            shapes.push((shape, first_leaf));
+        }
+        Ok(Self { declared, columns, shapes, leaves })
+    }
 }
 
 pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zone) -> Result<Box<dyn ColumnarFile>> {
     let metadata = read_metadata(&input)?;
     let about = metadata.file_metadata();
-    let (mut columns, mut shapes, mut leaves) = (vec![], vec![], 0);
-    for field in about.schema().get_fields() {
-        let shape = shape_of(field, 0)?;
-        columns.push((field.name().to_owned(), shape.stored.clone()));
-        leaves += shape.leaves;
-        let first_leaf = leaves - shape.leaves;
-        shapes.push((shape, first_leaf));
-    }
-    if metadata.row_groups().iter().any(|group| group.num_rows() < 0 || group.num_columns() != leaves) {
+    let schema = Schema::of(about.schema_descr().root_schema_ptr())?;
+    if metadata.row_groups().iter().any(|group| group.num_rows() < 0 || group.num_columns() != schema.leaves) {
         return Err(corrupt("a row group does not fit the schema"));
     }
     let timekeeping = time::timekeeping(about, settings, local)?;
     let by_position = is_set(&split.scan.format, BY_POSITION_PROPERTY) || settings.get(&PARQUET_BY_POSITION);
-    Ok(Box::new(ParquetFile { input: Arc::new(input), metadata, columns, shapes, by_position, timekeeping }))
+    Ok(Box::new(ParquetFile { input: Arc::new(input), metadata, schema, by_position, timekeeping }))
 }
 
 /// A file ends with its footer, the footer's length and four magic bytes.
@@ -113,7 +141,7 @@ impl ColumnarFile for ParquetFile {
     }
 
     fn columns(&self) -> &[(String, Stored)] {
-        &self.columns
+        &self.schema.columns
     }
 
     fn groups(&self) -> Vec<Group> {
@@ -125,7 +153,7 @@ impl ColumnarFile for ParquetFile {
     }
 
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds> {
-        let (shape, leaf) = &self.shapes[column];
+        let (shape, leaf) = &self.schema.shapes[column];
         statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.timekeeping)
     }
 
@@ -134,7 +162,7 @@ impl ColumnarFile for ParquetFile {
     }
 
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder> {
-        let (shape, first_leaf) = &self.shapes[column];
+        let (shape, first_leaf) = &self.schema.shapes[column];
         let chunks = Chunks { file: self, group: self.metadata.row_group(group), first_leaf: *first_leaf };
         chunks.group.columns()[*first_leaf..][..shape.leaves].iter().try_for_each(check_readable)?;
         let root = Type::group_type_builder("").with_fields(vec![shape.parquet.clone()]).build().map_err(corrupt)?;
@@ -158,7 +186,7 @@ impl ColumnarFile for ParquetFile {
     }
 
     fn picker(&self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
-        let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.shapes[column]);
+        let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.schema.shapes[column]);
         check_readable(group.column(*leaf))?;
         flat::picker(&self.input, group.column(*leaf), group.num_rows() as usize, &shape.stored, self.origin())
     }
@@ -238,8 +266,12 @@ pub struct Onward {
 
 impl Read for Onward {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.input.bytes().saturating_sub(self.offset).min(buffer.len() as u64);
-        let bytes = self.input.read(self.offset, length).map_err(io::Error::other)?;
+        let left = match self.input.held_from(self.offset) {
+            Some(held) => held.len() as u64,
+            None => self.input.bytes().saturating_sub(self.offset),
+        };
+        let length = left.min(buffer.len() as u64);
+        let bytes = self.input.read_page(self.offset, length).map_err(io::Error::other)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
         self.offset += length;
         Ok(bytes.len())

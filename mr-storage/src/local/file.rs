@@ -51,9 +51,10 @@ pub struct Writer {
 /// Gives the files among a listing's `entries` that may be growing their samples.
 pub fn add_samples(entries: &mut [Entry]) {
     let at_rest_before = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(AT_REST_AFTER).as_nanos();
-    // Nothing appends to hidden files, or to those that jobs of Hadoop and Hive write.
+    // Nothing appends to hidden files, to those that jobs of Hadoop and Hive write, or to those that end with a footer.
     let may_grow = |entry: &&mut Entry| {
-        let is_final = ["_", ".", "part-", "00"].iter().any(|start| entry.name().starts_with(start));
+        let is_final = ["_", ".", "part-", "00"].iter().any(|start| entry.name().starts_with(start))
+            || [".parquet", ".orc"].iter().any(|end| entry.name().ends_with(end));
         !entry.is_folder && entry.modified > at_rest_before && !is_final
     };
     let mut recent: Vec<_> = entries.iter_mut().filter(may_grow).collect();

@@ -65,7 +65,10 @@ impl Storage for LocalDisk {
             })?;
             let path = join(folder, &name);
             // A dangling link is listed, so that reading it fails by name instead of losing rows.
-            let metadata = fs::metadata(&path).or_else(|_| found.metadata());
+            let metadata = match found.metadata() {
+                Ok(link) if link.is_symlink() => fs::metadata(&path).or(Ok(link)),
+                other => other,
+            };
             if let Some(metadata) = unless_missing(metadata).map_err(failed("inspect", &path))? {
                 entries.push(entry(path, &metadata));
             }

@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 
 pub use buckets::{BUCKETING_VERSION_PROPERTY, BucketFile, Buckets, SortColumn};
 pub use generations::{ColumnId, Generation, Origin, Stamp, is_named_by_insert, pair_by_name, predecessors};
+pub use store_parser::StoreParser;
 pub use view::{View, fix_sources};
 
 mod buckets;
 mod generations;
+mod store_parser;
 mod stored_type;
 mod view;
 
