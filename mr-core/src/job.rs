@@ -121,7 +121,8 @@ pub struct FileOutput {
     pub columns: Vec<Field>,
     /// Dynamic partition columns. They follow `columns` in each batch and choose the file instead of going into it.
     pub partition_columns: Vec<Field>,
-    /// Whether the files must survive a power cut, as a table's do.
+    /// Whether the files must survive a power cut, as a table's do. Those of dynamic partitions are left for the
+    /// commit to sync, since most are merged into others first.
     pub durable: bool,
     /// Whether a task with no rows still writes its file, as in Hadoop.
     pub keep_empty: bool,

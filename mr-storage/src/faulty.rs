@@ -109,6 +109,11 @@ impl Storage for FaultyStorage {
         self.inner.remove(path)
     }
 
+    fn sync_file(&self, path: &str) -> Result<()> {
+        self.gate.pass("sync", path)?;
+        self.inner.sync_file(path)
+    }
+
     fn sync_folder(&self, folder: &str) -> Result<()> {
         self.gate.pass("sync", folder)?;
         self.inner.sync_folder(folder)

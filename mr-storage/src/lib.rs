@@ -98,6 +98,9 @@ pub trait Storage: Send + Sync {
     /// A folder that the system holds on to, such as a mount point, is left empty.
     fn remove(&self, path: &str) -> Result<()>;
 
+    /// Makes a finished file survive a power cut, if it was not finished as durable.
+    fn sync_file(&self, path: &str) -> Result<()>;
+
     /// Makes the changes to a folder's list of names survive a power cut.
     fn sync_folder(&self, folder: &str) -> Result<()>;
 }

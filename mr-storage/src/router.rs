@@ -112,6 +112,10 @@ impl Storage for Router {
         self.of(path).remove(path)
     }
 
+    fn sync_file(&self, path: &str) -> Result<()> {
+        self.of(path).sync_file(path)
+    }
+
     fn sync_folder(&self, folder: &str) -> Result<()> {
         self.of(folder).sync_folder(folder)
     }

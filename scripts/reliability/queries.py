@@ -138,6 +138,9 @@ class Queries(Expressions):
             f"not ({a} < {x} or {a} >= {y})",
             f"{a} >= {x} and ({y} is null or {a} < {y})",
             f"({a} between {x} and {y} or {x} between {a} and {b})",
+            f"({a} = {x} or {b} {self.pick(['=', '=', '<'])} {y})",
+            f"{a} {self.pick(['in', 'in', 'not in'])} ({x}, {y})",
+            f"{a} <> {x}",
         ]
         if first.kind in NUMERIC:
             forms += [f"{a} between {x} - 1 and {x} + 2", f"abs({a} - {x}) < 2", f"{a} - {x} between 1 and 3"]

@@ -13,8 +13,8 @@ use mr_storage::{file_name, join};
 use super::insert::{Names, NewFile, TableOutput};
 use super::paths::{self, parent};
 use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
-use super::steps::Step;
-use super::transaction::Transaction;
+use super::steps::{Step, sync_all};
+use super::transaction::{Output, Transaction};
 use super::{changed_meanwhile, partition_name};
 
 /// All that a statement does to one partition.
@@ -35,6 +35,16 @@ struct Folder {
 }
 
 impl Transaction {
+    /// Tasks leave this to the commit. See [`mr_core::job::FileOutput::durable`].
+    pub(super) fn sync_dynamic_partitions(&self) -> Result<()> {
+        let files = self.outputs.iter().flat_map(|output| match output {
+            Output::Table(output) => output.files.as_slice(),
+            Output::Directory(_) | Output::None => &[],
+        });
+        let storage = self.storage();
+        sync_all(files.filter(|file| !file.dynamic_values.is_empty()), |file| storage.sync_file(&file.path))
+    }
+
     /// Returns the real folders that get files.
     pub(super) fn plan_inserts(&mut self, outputs: Vec<TableOutput>) -> Result<Vec<String>> {
         let mut tables: BTreeMap<TableKey, (TableRecord, BTreeMap<String, Delivery>)> = BTreeMap::new();

@@ -6,12 +6,16 @@
 
 use std::collections::BTreeSet;
 
-use mr_core::Result;
+use mr_core::{Result, threads};
 use mr_storage::{Storage, join};
 use serde::{Deserialize, Serialize};
 
 use super::directory::stranger;
 use super::paths::{self, parent};
+
+/// These threads wait for the disk, so their number is not that of the cores.
+const MOST_SYNCING_THREADS: usize = 16;
+const SYNCS_PER_THREAD: usize = 4;
 
 /// Stored as JSON, so part of the warehouse's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -152,10 +156,16 @@ fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
 /// Applies the steps, and makes their effect survive a power cut.
 pub(super) fn apply_durably(storage: &dyn Storage, steps: &[Step]) -> Result<()> {
     steps.iter().try_for_each(|step| step.apply(storage))?;
-    for folder in steps.iter().flat_map(Step::changed_folders).collect::<BTreeSet<_>>() {
-        if storage.stat(folder)?.is_some() {
-            storage.sync_folder(folder)?;
-        }
-    }
-    Ok(())
+    let folders = steps.iter().flat_map(Step::changed_folders).collect::<BTreeSet<_>>();
+    sync_all(folders, |folder| if storage.stat(folder)?.is_some() { storage.sync_folder(folder) } else { Ok(()) })
+}
+
+/// Many syncs go side by side, as a disk serves all that wait with one flush.
+pub(super) fn sync_all<T: Send>(
+    items: impl IntoIterator<Item = T>,
+    sync: impl Fn(T) -> Result<()> + Sync,
+) -> Result<()> {
+    let items = Vec::from_iter(items);
+    let threads = items.len().div_ceil(SYNCS_PER_THREAD).min(MOST_SYNCING_THREADS);
+    threads::map(items, threads, sync).into_iter().collect()
 }

@@ -218,6 +218,7 @@ impl Transaction {
         if !has_output && self.changes.is_empty() && self.steps.is_empty() {
             return Ok(std::mem::take(&mut self.warnings));
         }
+        self.sync_dynamic_partitions()?;
         let warehouse = self.warehouse.clone();
         lock(&warehouse.0.reading).forget_listings();
         let is_writable = warehouse.is_writable()?;

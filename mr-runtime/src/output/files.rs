@@ -54,7 +54,9 @@ impl<'a> Staging<'a> {
     }
 
     pub fn finish(&self, file: OpenFile) -> Result<WrittenFile> {
-        let bytes = file.writer.finish(self.output.durable)?;
+        // The commit cannot sync what another machine still holds in its cache.
+        let commit_syncs = !self.output.partition_columns.is_empty() && !self.attempt.is_remote();
+        let bytes = file.writer.finish(self.output.durable && !commit_syncs)?;
         self.attempt.count(BYTES_WRITTEN, bytes);
         Ok(WrittenFile { bytes, ..file.description })
     }

@@ -31,6 +31,9 @@ const MOST_SAMPLES: usize = 256;
 /// An append changes the time before it changes the length. This is ample for it to do both.
 const APPEND_TIME: Duration = Duration::from_millis(50);
 
+/// A smaller file gains nothing by starting for the disk before its sync, and may yet be merged and removed.
+const EARLY_WRITING_BYTES: u64 = 256 << 10;
+
 pub struct Reader {
     file: File,
     path: String,
@@ -158,11 +161,11 @@ impl Writer {
 impl WriteFile for Writer {
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.file.write_all(bytes).map_err(failed("write", &self.path))?;
-        if self.will_sync {
-            page_cache::start_writing(&self.file);
-        }
         let written = self.bytes..self.bytes + bytes.len() as u64;
         self.bytes = written.end;
+        if self.will_sync && self.bytes >= EARLY_WRITING_BYTES {
+            page_cache::start_writing(&self.file);
+        }
         if self.bypasses_cache
             && let Some(windows) = page_cache::windows_ended(written, u64::MAX)
         {

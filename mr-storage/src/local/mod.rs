@@ -110,6 +110,10 @@ impl Storage for LocalDisk {
         removal::remove(path.as_ref()).map_err(failed("remove", path))
     }
 
+    fn sync_file(&self, path: &str) -> Result<()> {
+        fs::File::open(path).and_then(|file| file.sync_data()).map_err(failed("sync", path))
+    }
+
     fn sync_folder(&self, folder: &str) -> Result<()> {
         moving::sync_folder(folder.as_ref()).map_err(failed("sync", folder))
     }

@@ -193,6 +193,10 @@ impl Storage for S3 {
         self.object(path)?.remove()
     }
 
+    fn sync_file(&self, _path: &str) -> Result<()> {
+        Ok(())
+    }
+
     fn sync_folder(&self, _folder: &str) -> Result<()> {
         Ok(())
     }
