@@ -82,6 +82,8 @@ struct Opened {
     temporary: OnceLock<Metastore>,
     locks: Mutex<Locks>,
     has_followed_links: AtomicBool,
+    /// The trash folders that this session has cleared, each with the day on which it last did.
+    cleared: Mutex<HashMap<String, String>>,
 }
 
 impl Warehouse {
@@ -234,6 +236,7 @@ impl Warehouse {
             temporary: OnceLock::new(),
             locks,
             has_followed_links: false.into(),
+            cleared: Mutex::default(),
         });
         self.recover(&[])?;
         Ok(opened)

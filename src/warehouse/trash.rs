@@ -20,7 +20,7 @@ use super::paths::{self, parent};
 use super::permissions::make_private;
 use super::steps::Step;
 use super::transaction::Transaction;
-use super::{Warehouse, records};
+use super::{Warehouse, lock, records};
 
 pub(super) const NEARBY: &str = ".skep-trash";
 const PREFIX: &str = "until-";
@@ -122,8 +122,12 @@ impl Warehouse {
         self.trash_folder().and_then(|folder| self.clear_expired(&folder)).ok();
     }
 
+    /// Batches expire at midnight, so a session looks once a day. Else each of many DROPs would list those of all before it.
     fn clear_expired(&self, folder: &str) -> Result<()> {
         let (storage, today) = (self.storage(), format!("{PREFIX}{}", day(0)));
+        if lock(&self.opened()?.cleared).insert(folder.into(), today.clone()).as_ref() == Some(&today) {
+            return Ok(());
+        }
         for batch in storage.list(folder)?.iter().filter(|batch| batch.name().starts_with(PREFIX)) {
             let clear = || {
                 // A note is obeyed only if it names a batch of its own name.
