@@ -29,6 +29,12 @@ select count(*) from points a join points b on datediff(a.day, b.day) between 1 
 select count(*) from points p join spans s on p.x >= s.lo and (s.hi is null or p.x <= s.hi);
 select count(*) from points a join points b on a.d >= b.d and b.d > 149;
 
+-- A pair that meets several alternatives comes out once. Each count is followed by the same one without an index.
+select count(*), sum(p.id * s.id) from points p join spans s on p.x = s.lo or p.x = s.hi or p.id = s.id;
+select count(*), sum(p.id * s.id) from points p join spans s on if(p.x = s.lo or p.x = s.hi or p.id = s.id, 1, 0) + 1 = 2;
+select count(*), count(s.id) from points p left join spans s on p.x in (s.lo, s.hi);
+select count(*), count(s.id) from points p left join spans s on if(p.x in (s.lo, s.hi), 1, 0) + 1 = 2;
+
 -- Every kind of join, beside a key.
 select count(*), count(p.id), count(s.id) from points p left join spans s on p.k = s.k and p.x between s.lo and s.hi;
 select count(*), count(p.id), count(s.id) from points p right join spans s on p.k = s.k and p.x between s.lo and s.hi;
