@@ -17,7 +17,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmark import setup
+from benchmark import setup, usage
 
 OUT = "insert overwrite directory '{out}' "
 JOIN = "select u.id, t.url, t.track_time from end_user u join trackinfo t on u.id = t.end_user_id"
@@ -58,13 +58,9 @@ def plain_io(files: list[Path], written: int, out: Path) -> float:
 
 def measure(command: list[str]) -> tuple[float, float]:
     """The seconds that a process took, and its peak resident megabytes."""
-    # A child starts with its parent's peak, so a small process stands between.
-    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
-    peak += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     os.sync()
-    start = time.perf_counter()
-    kilobytes = subprocess.check_output([sys.executable, "-S", "-c", peak, *command])
-    return time.perf_counter() - start, int(kilobytes) / 1024
+    used = usage.measure(command)
+    return used.seconds, used.peak_megabytes
 
 
 def main() -> None:

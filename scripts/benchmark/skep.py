@@ -36,7 +36,11 @@ class Skep:
         return seconds
 
     def run(self, query: Query, out: Path, flags: list[str]) -> float:
-        return self.execute(f"{insert(query, out)} {query.dialects.get('skep', query.sql)}", flags, self.time_limit)
+        return self.execute(script(query, out), flags, self.time_limit)
+
+
+def script(query: Query, out: Path) -> str:
+    return f"{insert(query, out)} {query.dialects.get('skep', query.sql)}"
 
 
 def insert(query: Query, out: Path) -> str:
