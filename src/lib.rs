@@ -1,6 +1,6 @@
 //! Hive without the cluster.
 //!
-//! [`Session`] runs HiveQL. The `skep` command is [`cli`] on top of one.
+//! [`Session`] runs HiveQL. [`job`] runs MapReduce jobs of your own, and has the `skep` command.
 //!
 //! ```
 //! let folder = tempfile::tempdir()?;
@@ -14,21 +14,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod advice;
-pub mod cli;
+mod advice;
+mod cli;
 mod conf;
-pub mod ddl;
-pub mod execute;
+mod ddl;
+mod execute;
 pub mod job;
-pub mod report;
+mod report;
 pub mod session;
-pub mod tune;
-pub mod warehouse;
+mod tune;
+mod warehouse;
 
 pub use mr_core::settings::Caller;
 pub use mr_core::{Batch, DataType, Error, ErrorKind, Settings};
 pub use mr_runtime::Engine;
 pub use session::{Cursor, Failure, Output, Script, Session};
+
+/// For this repository's tests. It may change at any time.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cli::{main_with, run_program};
+    pub use crate::ddl::function_docs;
+    pub use crate::warehouse::{Waiter, Warehouse};
+}
 
 /// Makes the manual's Rust examples into tests.
 #[cfg(doctest)]

@@ -184,7 +184,7 @@ impl Output for Recorder {
     }
 
     fn run_program(&mut self, command: &str) -> Result<(), Failure> {
-        skep::cli::run_program(command, self)
+        skep::internal::run_program(command, self)
     }
 
     fn warning(&mut self, message: &str) {

@@ -22,7 +22,7 @@ fn every_function_has_examples_that_are_right() {
     let mut session = Session::in_folder(folder.path());
     session.set("hive.local.time.zone", "UTC").unwrap();
     let mut faults = vec![];
-    for function in skep::ddl::function_docs() {
+    for function in skep::internal::function_docs() {
         if function.examples.is_empty() {
             faults.push(format!("{} has no example", function.signature));
         }
@@ -50,7 +50,7 @@ fn the_functions_page_is_current() {
         None if doc.names[0].starts_with(char::is_alphabetic) => "Scalar functions",
         None => "Operators",
     };
-    let docs = skep::ddl::function_docs().into_iter().sorted_by_key(|doc| doc.names[0]).into_group_map_by(kind);
+    let docs = skep::internal::function_docs().into_iter().sorted_by_key(|doc| doc.names[0]).into_group_map_by(kind);
 
     let mut page = String::from(
         "# Functions\n\n\

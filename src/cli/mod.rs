@@ -34,11 +34,8 @@ use self::startup::Startup;
 use crate::session::{During, Failure, Output, Script, Session};
 
 /// Runs the command line, whose first word is the program's name, and returns the exit status.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    main_with(&[], arguments)
-}
-
-/// The same, for a binary that has `programs` of its own for `job` to run.
+///
+/// `programs` are the binary's own, for `job` to run.
 pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = Vec::from_iter(arguments);
     let cli = match args::parse(arguments.clone()) {

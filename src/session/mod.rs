@@ -27,7 +27,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_array::RecordBatch;
 use mr_core::progress::Progress;
-use mr_core::report::FailedAttempt;
+pub use mr_core::report::{FailedAttempt, JobReport};
 use mr_core::settings::{Caller, IGNORE_ERRORS, WAREHOUSE_FOLDER};
 use mr_core::{Error, ErrorKind, Result, Settings};
 use mr_planner::bind::{Macro, STACK_BYTES};
@@ -44,7 +44,10 @@ pub use self::output::{Finished, Heading, Output, QueryResult, Transcript, Writt
 pub use self::script::Script;
 use self::secrets::Redacting;
 pub use self::secrets::Redactor;
-pub use self::sql::job_warnings;
+pub(crate) use self::sql::job_warnings;
+pub use crate::advice::Advice;
+pub use crate::execute::Executed;
+pub use crate::tune::Candidate;
 use crate::warehouse::{DEFAULT_DATABASE, Waiter, Warehouse};
 
 /// The longest statement. Its tree takes some tens of bytes for each byte of text.
@@ -122,7 +125,7 @@ impl Session {
     }
 
     /// The warehouse that the settings name now.
-    pub fn warehouse(&mut self) -> &Warehouse {
+    pub(crate) fn warehouse(&mut self) -> &Warehouse {
         if !self.warehouse.is_named_by(self.settings()) {
             let waiter = Waiter { cancel: self.cancel_flag(), progress: self.progress() };
             self.warehouse = Warehouse::open(self.storage.clone(), self.settings(), waiter);
@@ -195,7 +198,7 @@ impl Session {
     }
 
     /// Tells `output` of the retries since the last call.
-    pub fn tell_retries(&self, redactor: &Redactor, output: &mut dyn Output) {
+    pub(crate) fn tell_retries(&self, redactor: &Redactor, output: &mut dyn Output) {
         for attempt in self.progress.take_failed_attempts() {
             output.retried(&FailedAttempt { error: redactor.text(&attempt.error), ..attempt });
         }

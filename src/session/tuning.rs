@@ -9,8 +9,8 @@ use super::{Output, Session};
 use crate::tune::{self, Agreement};
 
 impl Session {
-    /// From now on, each query or INSERT prints a table of [`tune::Candidate`]s, and nothing lasting is changed.
-    pub fn tune_instead_of_running(&mut self) {
+    /// From now on, each query or INSERT prints a table of [`tune::Candidate`]s, and no table is changed.
+    pub(crate) fn tune_instead_of_running(&mut self) {
         self.is_tuning = true;
     }
 }

@@ -18,7 +18,7 @@ fn the_guides_example_runs() {
     home.write("two.hql", "set mapreduce.job.reduces=2;");
     let [books, counts, settings] = ["books", "counts", "two.hql"].map(|name| home.path(name).into_os_string());
     let arguments = ["words".into(), "job".into(), "count".into(), "-S".into(), "-i".into(), settings, books, counts];
-    assert_eq!(skep::cli::main_with(&[word_count::COUNT], arguments), 0);
+    assert_eq!(skep::internal::main_with(&[word_count::COUNT], arguments), 0);
 
     let parts = [0, 1].map(|part| fs::read_to_string(home.path(&format!("counts/part-r-0000{part}"))).unwrap());
     let mut lines = Vec::from_iter(parts.iter().flat_map(|part| part.lines()));
@@ -56,7 +56,7 @@ fn a_panic_in_a_users_job_is_told_with_its_place() {
     if std::env::var_os(IS_THE_BINARY).is_some() {
         let run = |client: &mut Client| client.write(Step::map_only(&Careless, [Source::tasks(2)])?, "out").map(drop);
         let program = Program { name: "careless", arguments: "", description: "", jobs: &[map_only::<Careless>], run };
-        std::process::exit(skep::cli::main_with(&[program], ["own", "job", "careless"].map(Into::into)).into());
+        std::process::exit(skep::internal::main_with(&[program], ["own", "job", "careless"].map(Into::into)).into());
     }
     let home = Home::new();
     let mut command = home.command_for(&std::env::current_exe().unwrap());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mr_planner::catalog::Catalog;
 use mr_storage::LocalDisk;
-use skep::warehouse::{Waiter, Warehouse};
+use skep::internal::{Waiter, Warehouse};
 
 use crate::Site;
 

@@ -6,7 +6,7 @@ use std::thread;
 
 use mr_planner::catalog::Catalog;
 use mr_storage::LocalDisk;
-use skep::warehouse::{Waiter, Warehouse};
+use skep::internal::{Waiter, Warehouse};
 
 use crate::Site;
 
