@@ -4,7 +4,7 @@ use mr_core::report::FailedAttempt;
 use mr_planner::explain::counted;
 
 use super::markup::{Markup, html};
-use super::run::{Outcome, Run, Source, Statement, Status};
+use super::run::{Outcome, Run, Statement, StatementText, Status};
 
 /// More than these would only repeat each other.
 const MOST_ATTEMPTS: usize = 10;
@@ -49,7 +49,7 @@ pub fn verdict(run: &Run) -> Markup {
     )
 }
 
-pub fn place(source: &Source) -> String {
+pub fn place(source: &StatementText) -> String {
     format!("{}:{}", source.file, source.line)
 }
 
@@ -77,8 +77,9 @@ pub fn retries(statement: &Statement) -> Markup {
     }
 }
 
-pub fn not_run(sources: &[Source]) -> Markup {
-    let entry = |source: &Source| html!(r#"<small>{}</small><pre class="query">{}</pre>"#, place(source), source.text);
+pub fn not_run(sources: &[StatementText]) -> Markup {
+    let entry =
+        |source: &StatementText| html!(r#"<small>{}</small><pre class="query">{}</pre>"#, place(source), source.text);
     match sources {
         [] => Markup::default(),
         _ => {

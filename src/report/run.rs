@@ -32,7 +32,7 @@ pub struct Run {
     pub(super) exit_status: Option<u8>,
     pub(super) statements: Vec<Statement>,
     /// Those after the one that ended their script.
-    pub(super) not_run: Vec<Source>,
+    pub(super) not_run: Vec<StatementText>,
 }
 
 #[derive(Default, Serialize)]
@@ -46,7 +46,7 @@ pub(super) struct Outcome {
 }
 
 #[derive(Serialize)]
-pub(super) struct Source {
+pub(super) struct StatementText {
     pub file: String,
     pub line: usize,
     /// As written, so that no variable's value is in it.
@@ -56,7 +56,7 @@ pub(super) struct Source {
 #[derive(Serialize)]
 pub(super) struct Statement {
     #[serde(flatten)]
-    pub source: Source,
+    pub source: StatementText,
     #[serde(flatten)]
     pub outcome: Outcome,
     pub seconds: f64,
@@ -190,7 +190,7 @@ impl Run {
     }
 }
 
-impl From<&Written<'_>> for Source {
+impl From<&Written<'_>> for StatementText {
     fn from(written: &Written) -> Self {
         Self { file: written.script.into(), line: written.line, text: written.text.into() }
     }

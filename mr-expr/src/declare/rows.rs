@@ -80,12 +80,12 @@ macro_rules! rows {
         $crate::rows!(@new [$($type),*] (), $crate::kernel!(|$out $(, $name: $type)*| $body))
     };
     (@new [$($type:ty),*] $result:ty, $kernel:expr) => {{
-        use $crate::declare::rows::{Argument, Output, RowFunction, Typed};
+        use $crate::declare::rows::{Argument, Returned, RowFunction, Typed};
         RowFunction {
             parameters: vec![$(<$type as Typed>::TYPE),*],
-            result: <<$result as Output>::Value as Typed>::TYPE,
+            result: <<$result as Returned>::Value as Typed>::TYPE,
             sees_nulls: [$(<$type as Argument>::SEES_NULL),*].contains(&true),
-            can_fail: <$result as Output>::CAN_FAIL,
+            can_fail: <$result as Returned>::CAN_FAIL,
             kernel: Box::new(move || $kernel),
         }
     }};
@@ -130,7 +130,7 @@ pub trait Element: Default {
 }
 
 /// The type of a closure's result.
-pub trait Output {
+pub trait Returned {
     type Value: Typed;
     const CAN_FAIL: bool = false;
 
@@ -143,7 +143,7 @@ macro_rules! plain_output {
             const TYPE: DataType = $data_type;
         }
 
-        impl<'a> Output for $type {
+        impl<'a> Returned for $type {
             type Value = Self;
 
             #[inline(always)]
@@ -240,7 +240,7 @@ impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
     }
 }
 
-impl<T: Output> Output for Option<T> {
+impl<T: Returned> Returned for Option<T> {
     type Value = T::Value;
     const CAN_FAIL: bool = T::CAN_FAIL;
 
@@ -250,7 +250,7 @@ impl<T: Output> Output for Option<T> {
     }
 }
 
-impl<T: Output> Output for Result<T> {
+impl<T: Returned> Returned for Result<T> {
     type Value = T::Value;
     const CAN_FAIL: bool = true;
 
@@ -270,7 +270,7 @@ pub fn skipped_rows(args: &Args, sees_null: &[bool]) -> Option<NullBuffer> {
 #[inline]
 pub fn collect<R>(args: &Args, skipped: Option<NullBuffer>, mut compute: impl FnMut(usize) -> R) -> Result<Column>
 where
-    R: Output<Value: Element>,
+    R: Returned<Value: Element>,
 {
     let (mut lost, mut failure) = (LostRows::new(args.rows), None);
     let values = R::Value::column(args, |row| {
@@ -292,7 +292,7 @@ where
 
 /// Has `write` append the string of each row that is not `skipped`.
 #[inline]
-pub fn write<R: Output<Value = ()>>(
+pub fn write<R: Returned<Value = ()>>(
     args: &Args,
     skipped: Option<NullBuffer>,
     mut write: impl FnMut(usize, &mut Vec<u8>) -> R,

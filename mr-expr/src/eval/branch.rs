@@ -7,7 +7,7 @@ use mr_core::column::{self, BooleanBuffer, Buffer, NullBuffer};
 use mr_core::{ColumnExt, Result};
 
 use super::merge::{Piece, merge};
-use super::program::{NodeId, Step};
+use super::program::{Instruction, NodeId};
 use super::run::{Partial, Run};
 use crate::declare::Operand;
 use crate::loops::filled;
@@ -16,9 +16,9 @@ impl Run<'_> {
     /// Those of the `open` rows for which a condition is TRUE. A NULL term of an AND rules a row out at once.
     pub fn true_among(&mut self, id: NodeId, open: BooleanBuffer) -> Result<BooleanBuffer> {
         let node = &self.graph.nodes[id];
-        match node.step {
+        match node.instruction {
             _ if is_empty(&open) => Ok(open),
-            Step::Connect { decisive: false } if !node.is_shared => {
+            Instruction::Connect { decisive: false } if !node.is_shared => {
                 node.args.iter().try_fold(open, |open, &term| self.true_among(term, open))
             }
             _ => Ok(self.value_among(id, &open)?.rows_that_are(true, &open)),

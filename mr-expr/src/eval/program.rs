@@ -28,7 +28,7 @@ pub struct Graph {
 }
 
 pub struct Node {
-    pub step: Step,
+    pub instruction: Instruction,
     pub op: Op,
     pub args: Vec<NodeId>,
     pub data_type: DataType,
@@ -38,7 +38,7 @@ pub struct Node {
     pub is_shared: bool,
 }
 
-pub enum Step {
+pub enum Instruction {
     Input(usize),
     Constant(Operand),
     /// Applies a kernel to some or all of the node's arguments.
@@ -98,24 +98,31 @@ impl<'a> Compiler<'a> {
             _ if traits.cheap => Cost::Cheap,
             _ => Cost::Wasteful,
         };
-        let step = self.step(expr, &args)?;
+        let instruction = self.instruction(expr, &args)?;
         let nodes = &mut self.program.graph.nodes;
         let cost = args.iter().map(|&arg| nodes[arg].cost).fold(own_cost, Cost::max);
-        nodes.push(Node { step, op: expr.op.clone(), args, data_type: expr.data_type.clone(), cost, is_shared: false });
+        nodes.push(Node {
+            instruction,
+            op: expr.op.clone(),
+            args,
+            data_type: expr.data_type.clone(),
+            cost,
+            is_shared: false,
+        });
         if !traits.varies {
             self.known.insert(key, nodes.len() - 1);
         }
         Ok(nodes.len() - 1)
     }
 
-    fn step(&mut self, expr: &'a Expr, args: &[NodeId]) -> Result<Step> {
+    fn instruction(&mut self, expr: &'a Expr, args: &[NodeId]) -> Result<Instruction> {
         let kernel = match &expr.op {
-            Op::Column(position) => return Ok(Step::Input(*position)),
-            Op::Literal(value) => return Ok(Step::Constant(Operand::constant(value, &expr.data_type))),
-            Op::And => return Ok(Step::Connect { decisive: false }),
-            Op::Or => return Ok(Step::Connect { decisive: true }),
-            Op::Case => return Ok(Step::Case),
-            Op::Call(name) if name == "coalesce" => return Ok(Step::Coalesce),
+            Op::Column(position) => return Ok(Instruction::Input(*position)),
+            Op::Literal(value) => return Ok(Instruction::Constant(Operand::constant(value, &expr.data_type))),
+            Op::And => return Ok(Instruction::Connect { decisive: false }),
+            Op::Or => return Ok(Instruction::Connect { decisive: true }),
+            Op::Case => return Ok(Instruction::Case),
+            Op::Call(name) if name == "coalesce" => return Ok(Instruction::Coalesce),
             Op::Call(name) => self.prepare(name, expr)?,
             Op::Cast => {
                 let convert = crate::cast::conversion(&expr.args[0].data_type, &expr.data_type)?;
@@ -127,18 +134,18 @@ impl<'a> Compiler<'a> {
         let mut operands: Vec<_> = (0..args.len()).filter(is_operand).map(|at| args[at]).collect();
         operands.extend(expr.traits().shares.map(|kernel| self.groundwork(&expr.op, args[0], kernel)));
         self.program.kernels.push(kernel);
-        Ok(Step::Apply { kernel: self.program.kernels.len() - 1, operands })
+        Ok(Instruction::Apply { kernel: self.program.kernels.len() - 1, operands })
     }
 
     /// See [`crate::declare::Function::shares`].
     fn groundwork(&mut self, op: &'a Op, arg: NodeId, kernel: fn() -> Kernel) -> NodeId {
         let Program { graph: Graph { nodes, .. }, kernels } = &mut self.program;
         *self.groundwork.entry((op, arg)).or_insert_with(|| {
-            let step = Step::Apply { kernel: kernels.len(), operands: vec![arg] };
+            let instruction = Instruction::Apply { kernel: kernels.len(), operands: vec![arg] };
             let cost = nodes[arg].cost.max(Cost::Wasteful);
             kernels.push(kernel());
             nodes.push(Node {
-                step,
+                instruction,
                 op: op.clone(),
                 args: vec![arg],
                 data_type: DataType::Binary,

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use mr_core::column::{self, BooleanBuffer};
 use mr_core::{Batch, Result};
 
-use super::program::{Cost, Graph, NodeId, Step};
+use super::program::{Cost, Graph, Instruction, NodeId};
 use crate::declare::{Args, Kernel, Operand};
 
 /// Costly work is done on every row when more than this share needs it, since picking rows out is work too.
@@ -51,12 +51,12 @@ impl<'a> Run<'a> {
             return Ok(known);
         }
         let node = &self.graph.nodes[id];
-        let value = match &node.step {
-            Step::Input(_) | Step::Constant(_) => unreachable!("inputs and constants are always known"),
-            Step::Apply { kernel, operands } => self.apply(id, *kernel, operands)?,
-            Step::Connect { decisive } => self.connect(&node.args, *decisive)?,
-            Step::Case => self.case(&node.args)?,
-            Step::Coalesce => self.coalesce(&node.args)?,
+        let value = match &node.instruction {
+            Instruction::Input(_) | Instruction::Constant(_) => unreachable!("inputs and constants are always known"),
+            Instruction::Apply { kernel, operands } => self.apply(id, *kernel, operands)?,
+            Instruction::Connect { decisive } => self.connect(&node.args, *decisive)?,
+            Instruction::Case => self.case(&node.args)?,
+            Instruction::Coalesce => self.coalesce(&node.args)?,
         };
         self.keep(id, depth, &value);
         Ok(value)
@@ -84,10 +84,12 @@ impl<'a> Run<'a> {
     /// The node's value in the scope at `depth`, if it can be had without computing it.
     fn known(&mut self, id: NodeId, depth: usize) -> Option<Operand> {
         let node = &self.graph.nodes[id];
-        match &node.step {
-            Step::Constant(constant) => return Some(constant.clone()),
-            Step::Input(position) if depth == 0 => return Some(Operand::varying(self.batch.column(*position).clone())),
-            Step::Input(_) => {}
+        match &node.instruction {
+            Instruction::Constant(constant) => return Some(constant.clone()),
+            Instruction::Input(position) if depth == 0 => {
+                return Some(Operand::varying(self.batch.column(*position).clone()));
+            }
+            Instruction::Input(_) => {}
             _ if !node.is_shared => return None,
             _ => {}
         }

@@ -94,7 +94,7 @@ impl Function {
     }
 }
 
-fn collect<T: rows::Output<Value = T> + rows::Element>(
+fn collect<T: rows::Returned<Value = T> + rows::Element>(
     args: &Args,
     convert: fn(Value) -> T,
 ) -> Result<mr_core::Column> {

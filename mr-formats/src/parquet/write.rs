@@ -28,7 +28,7 @@ use crate::columnar::{choose, group_bytes, int96, local_zone};
 const ROW_GROUP_BYTES: usize = 48 << 20;
 
 pub struct Writer {
-    file: SerializedFileWriter<Output>,
+    file: SerializedFileWriter<FileSink>,
     columns: Vec<Field>,
     /// The leaves of each batch of the open row group.
     batches: Vec<Vec<Leaf>>,
@@ -40,7 +40,7 @@ pub struct Writer {
 }
 
 /// Passes bytes on to a file, and keeps its error from the library, which would make text of it.
-struct Output {
+struct FileSink {
     file: Option<Box<dyn WriteFile>>,
     failure: Option<Error>,
 }
@@ -78,7 +78,7 @@ impl Writer {
             }
         }
         let row_group_bytes = group_bytes(format, "parquet.block.size", ROW_GROUP_BYTES)?;
-        let output = Output { file: Some(file), failure: None };
+        let output = FileSink { file: Some(file), failure: None };
         let file = SerializedFileWriter::new(output, schema, Arc::new(properties.build())).map_err(Error::internal)?;
         Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes, zone, is_lz4 })
     }
@@ -202,7 +202,7 @@ fn as_int96(time: i128, zone: &Zone) -> Int96 {
     value
 }
 
-impl Write for Output {
+impl Write for FileSink {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let file = self.file.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
         file.write(bytes).map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;

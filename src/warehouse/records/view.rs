@@ -17,7 +17,7 @@ pub struct View {
     pub database: String,
     /// The tables and views in `text`, by full name.
     #[serde(default)]
-    sources: BTreeMap<String, Source>,
+    sources: BTreeMap<String, Dependency>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     dialect: Option<Dialect>,
     /// The macros that `text` calls and those that they call, each after its own.
@@ -27,7 +27,7 @@ pub struct View {
 
 /// A table or view as it was at CREATE.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Source {
+struct Dependency {
     identity: String,
     columns: Vec<Column>,
     column_ids: Vec<ColumnId>,
@@ -60,7 +60,7 @@ impl View {
             body: kept.body.clone(),
             dialect: dialect(&kept.dialect),
         };
-        let source = |kept: &Source| planned::Source {
+        let source = |kept: &Dependency| planned::Source {
             identity: kept.identity.clone(),
             columns: fields(&kept.columns),
             column_ids: kept.column_ids.clone(),
@@ -95,7 +95,7 @@ impl From<planned::View> for View {
     }
 }
 
-impl From<planned::Source> for Source {
+impl From<planned::Source> for Dependency {
     fn from(planned::Source { identity, columns, column_ids }: planned::Source) -> Self {
         Self { identity, columns: columns.into_iter().map(Column::from).collect(), column_ids }
     }

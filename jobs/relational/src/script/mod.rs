@@ -43,7 +43,7 @@ pub fn operator(spec: &ScriptSpec, task: &Task) -> Result<Box<dyn Operator>> {
     let encoder = Encoder::new(&spec.input_format, &inputs)?.for_script(&spec.inputs_with_fields);
     Ok(Box::new(Script {
         encoder: if spec.nested_as_json { encoder.with_nested_as_json() } else { encoder },
-        output: Output {
+        output: ReplyDecoder {
             decoder: Decoder::new(&spec.output_format, &spec.output_columns)?,
             escapes: spec.escapes,
             task: task.clone(),
@@ -58,7 +58,7 @@ pub fn operator(spec: &ScriptSpec, task: &Task) -> Result<Box<dyn Operator>> {
 
 struct Script {
     encoder: Encoder,
-    output: Output,
+    output: ReplyDecoder,
     process: Option<Process>,
     /// What the task was reading at the latest batch.
     input: Option<TaskInput>,
@@ -68,13 +68,13 @@ struct Script {
     task: Task,
 }
 
-struct Output {
+struct ReplyDecoder {
     decoder: Decoder,
     escapes: bool,
     task: Task,
 }
 
-impl Output {
+impl ReplyDecoder {
     fn pass_on(&mut self, lines: Vec<u8>, next: Next) -> Result<Flow> {
         let batch = self.decoder.decode(&Buffer::from_vec(lines));
         if let count @ 1.. = self.decoder.lines_with_dropped_fields() as u64 {
