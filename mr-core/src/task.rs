@@ -59,12 +59,25 @@ pub trait Reducer {
     fn reduce(&mut self, channels: Vec<Batches<'_>>, out: &mut dyn Collector) -> Result<()>;
 }
 
+/// The [`JobCode::map_cost`] of code that may take any time over a row, such as a script.
+pub const UNKNOWN_COST: u64 = 64;
+
 /// Makes the mappers and reducers of one job. A process builds it once and its threads share it.
 pub trait JobCode: Send + Sync {
     fn mapper(&self, input: usize, task: &Task) -> Result<Box<dyn Mapper>>;
 
     /// Never called for a job with [`crate::job::Exchange::None`].
     fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>>;
+
+    /// About how long a mapper takes over a byte, counting 1 for parsing text. Costlier work gets more tasks.
+    fn map_cost(&self, _input: usize) -> u64 {
+        UNKNOWN_COST
+    }
+
+    /// The same for a reducer.
+    fn reduce_cost(&self) -> u64 {
+        UNKNOWN_COST
+    }
 
     /// The filters for an input of files, the most promising first.
     fn scan_filters(&self, _input: usize, _task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {

@@ -63,6 +63,11 @@ trait FormatCode: Sync {
         true
     }
 
+    /// Whether its files are packed in groups of rows with statistics.
+    fn is_columnar(&self) -> bool {
+        false
+    }
+
     fn extension(&self, _format: &FileFormat) -> &'static str {
         ""
     }
@@ -87,6 +92,24 @@ trait FormatCode: Sync {
 /// Whether [`read`] takes any range of the file, and not just all of it.
 pub fn is_splittable(format: &FileFormat, path: &str) -> bool {
     by_name(&format.name).is_ok_and(|known| known.code.is_splittable(format, path))
+}
+
+/// Whether [`unpruned_ranges`] may leave anything out.
+pub fn is_columnar(format: &FileFormat) -> bool {
+    by_name(&format.name).is_ok_and(|known| known.code.is_columnar())
+}
+
+/// The parts of a file that its statistics do not rule out, in order. This reads only the footer.
+pub fn unpruned_ranges(
+    opened: Arc<dyn ReadFile>,
+    scan: &FileScan,
+    file: &DataFile,
+    filters: &[Box<dyn ScanFilter>],
+    task: &Task,
+) -> Result<Vec<Range<u64>>> {
+    let whole = 0..file.bytes;
+    let split = Split { task: Some(task.clone()), ..Split::new(opened, scan, file, whole.clone()) };
+    Ok(by_name(&scan.format.name)?.code.open(split, filters)?.ranges_left().unwrap_or_else(|| vec![whole]))
 }
 
 /// What the name of a file from [`writer`] must end with, such as `.gz`.

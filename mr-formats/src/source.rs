@@ -38,6 +38,11 @@ pub trait Source {
     /// The row's `BLOCK__OFFSET__INSIDE__FILE`.
     fn offset(&self, row: usize) -> u64;
 
+    /// The bytes of the stripes or row groups that are still to be read, in order, if the format has any.
+    fn ranges_left(&self) -> Option<Vec<Range<u64>>> {
+        None
+    }
+
     /// Called once, at the end.
     fn warnings(&mut self) -> Vec<Warning> {
         vec![]

@@ -51,13 +51,13 @@ impl Ticket {
         Self { admission, id, idle: Demand { max_tasks, share, ..Demand::default() } }
     }
 
-    /// Waits no longer than the statement's own running tasks take.
-    pub fn admit(&self) -> Permit<'_> {
+    /// Waits no longer than the statement's own running tasks take. `wanted` is at least the statement's share.
+    pub fn admit(&self, wanted: usize) -> Permit<'_> {
         let Admission { statements, changed, .. } = &*self.admission;
         let mut statements = lock(statements);
         statements.entry(self.id).or_insert(self.idle).waiting += 1;
         let bytes = loop {
-            match grant(&statements, self.id) {
+            match grant(&statements, self.id, wanted) {
                 Some(bytes) => break bytes,
                 None => statements = changed.wait(statements).unwrap_or_else(PoisonError::into_inner),
             }
@@ -75,15 +75,17 @@ impl Ticket {
 }
 
 /// The memory for another task of statement `id`, if that may start now.
-fn grant(statements: &BTreeMap<u64, Demand>, id: u64) -> Option<usize> {
+fn grant(statements: &BTreeMap<u64, Demand>, id: u64, wanted: usize) -> Option<usize> {
     let (own, all) = (&statements[&id], statements.values());
     let budget = all.clone().map(|demand| demand.max_tasks * demand.share).max()?;
     let free = budget.saturating_sub(all.clone().map(|demand| demand.held).sum());
     if own.running == 0 {
-        return Some(free.clamp(own.share / OVERDRAFT_DIVISOR, own.share));
+        return Some(free.clamp(own.share / OVERDRAFT_DIVISOR, wanted));
     }
     let goes_first = |other: &Demand| other.waiting > 0 && other.running < other.max_tasks && other.held < own.held;
-    (own.running < own.max_tasks && own.share <= free && !all.into_iter().any(goes_first)).then_some(own.share)
+    let own_room = (own.max_tasks * own.share).saturating_sub(own.held);
+    let may_start = own.running < own.max_tasks && own.share <= free.min(own_room) && !all.into_iter().any(goes_first);
+    may_start.then_some(wanted.min(free).min(own_room))
 }
 
 impl Drop for Permit<'_> {
@@ -108,11 +110,11 @@ mod tests {
     fn a_statement_starts_at_once_on_what_is_left() {
         let admission = Arc::<Admission>::default();
         let [first, second] = [(); 2].map(|()| Ticket::new(admission.clone(), 2, 800));
-        let (one, two) = (first.admit(), first.admit());
-        let late = second.admit();
+        let (one, two) = (first.admit(800), first.admit(800));
+        let late = second.admit(800);
         assert_eq!([one.bytes, two.bytes, late.bytes], [800, 800, 100]);
         drop((two, late));
-        assert_eq!(second.admit().bytes, 800);
+        assert_eq!(second.admit(800).bytes, 800);
         drop(one);
         assert!(lock(&admission.statements).is_empty());
     }
@@ -122,7 +124,7 @@ mod tests {
         let demand = |running| Demand { max_tasks: 4, share: 10, waiting: 1, running, held: 10 * running };
         let grants = |first, second| {
             let statements = BTreeMap::from([(0, demand(first)), (1, demand(second))]);
-            [grant(&statements, 0), grant(&statements, 1)]
+            [grant(&statements, 0, 10), grant(&statements, 1, 10)]
         };
         assert_eq!(grants(2, 1), [None, Some(10)]);
         assert_eq!(grants(2, 2), [None, None]);

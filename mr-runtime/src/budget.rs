@@ -1,7 +1,7 @@
 //! How `skep.memory` is shared out.
 //!
 //! ```text
-//! skep.memory ─┬─ 1/2  the pool: shuffled runs, datasets, map join tables, loans to large merges
+//! skep.memory ─┬─ 1/2  the pool: shuffled runs, datasets, map join tables, extra memory for large merges
 //!              └─ 1/2  one equal part for each thread's task ─┬─ 5/8  operators
 //!                                                             ├─ 2/8  sorting and merging
 //!                                                             └─ 1/8  output buffers
@@ -18,7 +18,10 @@ const TASK_OVERHEAD: usize = 1 << 20;
 const MIN_BUFFER: usize = 256 << 10;
 
 /// Tasks with less than this spill so often that fewer and larger ones are quicker, so fewer run at once.
-const MIN_TASK_MEMORY: usize = 16 << 20;
+const MIN_TASK_MEMORY: usize = 32 << 20;
+
+/// With this much, few tasks spill.
+const AMPLE_TASK_MEMORY: usize = 256 << 20;
 
 /// However little memory there is, one task may compute while another waits for the disk.
 const MIN_THREADS: usize = 2;
@@ -44,6 +47,12 @@ impl Budget {
         let threads = settings.threads().min((memory / 2 / MIN_TASK_MEMORY).max(MIN_THREADS));
         let pool = (memory / 2).min(memory.saturating_sub(threads.saturating_mul(TASK_OVERHEAD)));
         Self { threads, pool, task: memory / 2 / threads }
+    }
+
+    /// The bytes for one of a phase's `tasks`. Tasks that leave most threads idle get some of those threads' memory
+    /// too, but leave half for other jobs and sessions.
+    pub fn for_one_of(&self, tasks: usize) -> usize {
+        (self.task * self.threads / 2 / tasks.max(1)).min(AMPLE_TASK_MEMORY).max(self.task)
     }
 }
 

@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex};
 
 use mr_core::job::{Exchange, Input, Job, Output};
 use mr_core::report::{FailedAttempt, JobReport, TaskReport, counter};
-use mr_core::task::JobCode;
+use mr_core::task::{JobCode, UNKNOWN_COST};
 use mr_core::{Error, Result};
 
 use crate::cluster::Cluster;
 use crate::output::{Written, check_partition_count};
+use crate::prune::prune;
 use crate::scheduler::{Stop, catch_panic, lock, retry, run_large_first};
 use crate::shuffle::{ChannelOutput, Dealer};
-use crate::split::{Split, split_dataset, split_files};
+use crate::split::{InputFile, Load, Unsplit};
 use crate::task::{Attempt, AttemptId, Phase, Tally, TaskResult, Work, load_code, run_task};
 use crate::{JobOutcome, Runtime};
 
@@ -21,23 +22,24 @@ use crate::{JobOutcome, Runtime};
 const STANDARD_COUNTERS: [&str; 4] =
     [counter::MAP_INPUT_RECORDS, counter::MAP_OUTPUT_RECORDS, counter::SPILLED_RECORDS, counter::SPILLED_BYTES];
 
-/// What a task that makes up its own rows is taken to read, for choosing the number of reducers.
-const GENERATED_BYTES: u64 = 1 << 20;
-
 pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> {
     let _span = tracing::debug_span!("job", id = job.id, name = job.name).entered();
     let seconds = || runtime.resources.started.elapsed().as_secs_f64();
     let mut report = JobReport { id: job.id, name: job.name.clone(), started: seconds(), ..JobReport::default() };
     let threads =
         runtime.cluster.as_ref().map_or(Ok(runtime.resources.budget.threads), |cluster| cluster.slots(stop))?;
-    let driver = Driver { runtime, job, stop, threads };
+    let mut driver = Driver { runtime, job, stop, threads, input_bytes: 0 };
     let (executor, mut tally) = driver.executor()?;
+    let inputs = driver.inputs(&executor)?;
+    let load = inputs.iter().map(Unsplit::load).fold(Load::default(), Load::plus);
+    driver.input_bytes = load.bytes;
     STANDARD_COUNTERS.iter().for_each(|name| tally.count(name, 0));
     let mut accepted = Accepted { tally, outputs: job.outputs.iter().map(|_| Written::default()).collect() };
 
     match &job.exchange {
         Exchange::None => {
-            (report.map_tasks, _) = accepted.add(driver.run_phase(&executor, Phase::Map, driver.map_tasks(1)?)?);
+            let tasks = driver.map_tasks(&executor, inputs, 1);
+            (report.map_tasks, _) = accepted.add(driver.run_phase(&executor, Phase::Map, tasks)?);
         }
         Exchange::Buckets { tasks, .. } => {
             let tasks = (0..*tasks).map(|_| Work::Buckets).collect();
@@ -45,11 +47,12 @@ pub fn run_job(runtime: &Runtime, job: &Job, stop: &Stop) -> Result<JobOutcome> 
         }
         Exchange::Shuffle(shuffle) => {
             let storage = &*runtime.resources.storage;
-            let dealer = Dealer { shuffle, settings: &job.settings, storage, threads: driver.threads, stop };
-            let partitions = dealer.partition_count(driver.input_bytes()?)?;
+            let cost = executor.cost(|code| code.reduce_cost());
+            let dealer = Dealer { shuffle, cost, settings: &job.settings, storage, threads, stop };
+            let partitions = dealer.partition_count(load)?;
+            let tasks = driver.map_tasks(&executor, inputs, partitions);
             let shuffled;
-            (report.map_tasks, shuffled) =
-                accepted.add(driver.run_phase(&executor, Phase::Map, driver.map_tasks(partitions)?)?);
+            (report.map_tasks, shuffled) = accepted.add(driver.run_phase(&executor, Phase::Map, tasks)?);
 
             let dealt = dealer.deal(shuffled, partitions)?;
             report.channels = dealt.channels;
@@ -111,60 +114,75 @@ enum Executor<'a> {
     Cluster(&'a Cluster),
 }
 
+impl Executor<'_> {
+    /// Only a cluster's workers have its code.
+    fn cost(&self, ask: impl FnOnce(&dyn JobCode) -> u64) -> u64 {
+        match self {
+            Self::Threads(code) => ask(&**code),
+            Self::Cluster(_) => UNKNOWN_COST,
+        }
+    }
+}
+
 struct Driver<'a> {
     runtime: &'a Runtime,
     job: &'a Job,
     stop: &'a Stop,
     /// How many tasks run at once.
     threads: usize,
+    /// After pruning.
+    input_bytes: u64,
 }
 
-impl Driver<'_> {
+impl<'a> Driver<'a> {
     /// What runs the job's tasks, and what building the job's code had to tell.
-    fn executor(&self) -> Result<(Executor<'_>, Tally)> {
+    fn executor(&self) -> Result<(Executor<'a>, Tally)> {
         if let Some(cluster) = &self.runtime.cluster {
             return Ok((Executor::Cluster(cluster), Tally::default()));
         }
-        self.attempt(Phase::Setup, 0, self.stop, |attempt| {
+        self.attempt(Phase::Setup, 0, 1, self.stop, |attempt| {
             let side_inputs = self.job.side_inputs.iter().map(|&id| self.runtime.dataset(id)).collect::<Result<_>>()?;
             let code = load_code(&self.runtime.registry, self.job, side_inputs, attempt)?;
             Ok((Executor::Threads(code), attempt.take_tally()))
         })
     }
 
-    fn input_bytes(&self) -> Result<u64> {
-        let bytes = |input: &Input| match input {
-            Input::Files(scan) => Ok(scan.bytes()),
-            Input::Dataset(id) => Ok(self.runtime.dataset(*id)?.bytes() as u64),
-            Input::Generated { tasks } => Ok(*tasks as u64 * GENERATED_BYTES),
+    fn inputs(&self, executor: &Executor) -> Result<Vec<Unsplit>> {
+        let describe = |(position, input): (usize, &Input)| match input {
+            Input::Files(scan) => {
+                let mut files = InputFile::all(scan);
+                if let Executor::Threads(code) = executor {
+                    let id = AttemptId { job: self.job.id, phase: Phase::Setup, task: 0, attempt: 1 };
+                    let setup = Attempt::new(id, &self.runtime.resources, &self.job.settings, self.stop);
+                    prune(&mut files, scan, &**code, position, &setup);
+                }
+                Ok(Unsplit::Files(files))
+            }
+            Input::Dataset(id) => self.runtime.dataset(*id).map(Unsplit::Rows),
+            Input::Generated { tasks } => Ok(Unsplit::Generated { tasks: *tasks }),
         };
-        self.job.inputs.iter().map(bytes).sum()
+        self.job.inputs.iter().enumerate().map(describe).collect()
     }
 
-    fn map_tasks(&self, partitions: usize) -> Result<Vec<Work>> {
-        let settings = &self.job.settings;
+    fn map_tasks(&self, executor: &Executor, inputs: Vec<Unsplit>, partitions: usize) -> Vec<Work> {
         let mut splits = vec![];
-        for (position, input) in self.job.inputs.iter().enumerate() {
-            let of_input = match input {
-                Input::Files(scan) => split_files(scan, settings, self.threads),
-                Input::Dataset(id) => split_dataset(&self.runtime.dataset(*id)?, settings, self.threads),
-                Input::Generated { tasks } => vec![Split::Generated; *tasks],
-            };
+        for (position, input) in inputs.iter().enumerate() {
+            let of_input = input.split(executor.cost(|code| code.map_cost(position)), &self.job.settings, self.threads);
             splits.extend(of_input.into_iter().map(|split| (position, split)));
         }
         let tasks = splits.len();
-        Ok(splits.into_iter().map(|(input, split)| Work::Map { input, split, partitions, tasks }).collect())
+        splits.into_iter().map(|(input, split)| Work::Map { input, split, partitions, tasks }).collect()
     }
 
     /// The accepted result of each task that is needed, in order.
     fn run_phase(&self, executor: &Executor, phase: Phase, tasks: Vec<Work>) -> Result<Vec<TaskResult>> {
         let wanted_rows = self.job.enough_map_rows.filter(|_| phase == Phase::Map);
-        let input_bytes = self.input_bytes()?;
-        let bypasses_cache = input_bytes > self.job.settings.max_cached_input();
+        let bypasses_cache = self.input_bytes > self.job.settings.max_cached_input();
         let work = match phase {
             Phase::Reduce => tasks.iter().map(Work::shuffled_rows).sum(),
-            _ => input_bytes,
+            _ => self.input_bytes,
         };
+        let task_count = tasks.len();
         let progress = self.runtime.progress.start(self.job, phase == Phase::Reduce, tasks.len(), work);
         let front = Mutex::new(Front { wanted_rows, task_rows: vec![None; tasks.len()], finished: 0, rows: 0 });
         let (stop, spills) = (self.stop.child(), Arc::<AtomicUsize>::default());
@@ -184,7 +202,7 @@ impl Driver<'_> {
         let threads = if tasks.iter().any(Work::reads_spills) { 2 * self.threads } else { self.threads };
         let results = match executor {
             Executor::Threads(code) => run_large_first(tasks, Work::shuffled_rows, threads, &stop, |number, work| {
-                let result = self.attempt(phase, number, &stop, |attempt| {
+                let result = self.attempt(phase, number, task_count, &stop, |attempt| {
                     (attempt.progress, attempt.phase_spills) = (Some(progress.clone()), spills.clone());
                     attempt.bypasses_cache = bypasses_cache;
                     run_task(self.job, &**code, &work, attempt)
@@ -224,6 +242,7 @@ impl Driver<'_> {
         &self,
         phase: Phase,
         task: usize,
+        task_count: usize,
         stop: &Stop,
         work: impl Fn(&mut Attempt) -> Result<T>,
     ) -> Result<T> {
@@ -236,7 +255,7 @@ impl Driver<'_> {
             }
             let id = AttemptId { job: self.job.id, phase, task, attempt };
             let mut attempt = Attempt::new(id, &self.runtime.resources, &self.job.settings, stop);
-            let permit = self.runtime.ticket.admit();
+            let permit = self.runtime.ticket.admit(self.runtime.resources.budget.for_one_of(task_count));
             attempt.budget = phase.budget(permit.bytes, &self.job.settings);
             catch_panic(|| stop.check().and_then(|()| work(&mut attempt))).inspect_err(|error| {
                 attempt.discard();

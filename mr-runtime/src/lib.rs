@@ -2,7 +2,7 @@
 //!
 //! A job's life, in the order to read it:
 //!
-//! 1. `driver` cuts the inputs into splits (`split`) and describes one map task for each;
+//! 1. `driver` cuts the inputs into splits (`prune`, `split`) and describes one map task for each;
 //! 2. `scheduler` runs the tasks on the [`Engine`]'s threads as `admission` lets them start, and `task` is what one of them does;
 //! 3. `shuffle` sorts the mappers' rows into runs (`run`), deals the runs out and merges them for each reducer;
 //! 4. `output` turns what the tasks emit into datasets and files.
@@ -23,6 +23,7 @@ mod cluster;
 mod driver;
 mod engine;
 mod output;
+mod prune;
 mod rows;
 mod run;
 mod scheduler;

@@ -42,7 +42,7 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
         (0.1, [any_of("hive.input.format", *(f"org.apache.hadoop.hive.ql.io.{name}" for name in INPUT_FORMATS))]),
         (0.15, [any_of("skep.memory", *memory)]),
         (0.15, ["hive.exec.parallel=true"]),
-        (0.6, [any_of("skep.threads", "1", "1", "1", "3")]),
+        (0.6, [any_of("skep.threads", "1", "1", "3", "16", "64")]),
     ]
     return [assignment for chance, assignments in chances if rng.random() < chance for assignment in assignments]
 

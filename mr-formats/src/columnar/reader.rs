@@ -1,6 +1,7 @@
 //! Reading the groups of rows that start in one split.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::vec::IntoIter;
 
 use mr_core::report::Warning;
@@ -164,6 +165,13 @@ impl Source for Reader<'_> {
     /// Rows have no place of their own in these formats. This one is at least the same on every read.
     fn offset(&self, row: usize) -> u64 {
         self.group_offset + (self.chunk.rows.start + row) as u64
+    }
+
+    fn ranges_left(&self) -> Option<Vec<Range<u64>>> {
+        let starts = BTreeSet::from_iter(self.file.groups().iter().map(|group| group.offset));
+        let end = |start: u64| starts.range(start + 1..).next().copied().unwrap_or(self.input.bytes());
+        let left = BTreeSet::from_iter(self.groups_left.as_slice().iter().map(|(_, group)| group.offset));
+        Some(left.into_iter().map(|start| start..end(start)).collect())
     }
 
     fn warnings(&mut self) -> Vec<Warning> {

@@ -54,6 +54,10 @@ impl FormatCode for Orc {
         columnar::check_columns("ORC", columns)
     }
 
+    fn is_columnar(&self) -> bool {
+        true
+    }
+
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("ORC", split, filters, read::read_footer)
     }

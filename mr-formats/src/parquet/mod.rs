@@ -38,6 +38,10 @@ impl FormatCode for Parquet {
         columnar::check_columns("Parquet", columns)
     }
 
+    fn is_columnar(&self) -> bool {
+        true
+    }
+
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("Parquet", split, filters, read::read_footer)
     }

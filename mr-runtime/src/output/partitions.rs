@@ -17,7 +17,7 @@ use mr_core::{Batch, ColumnExt, Error, Result, Settings, Value};
 use super::files::{OpenFile, Staging};
 use crate::buffer::{BatchBuffer, overhead};
 use crate::run::Run;
-use crate::shuffle::{Source, merge_sources};
+use crate::shuffle::{MergeInput, merge_sources};
 use crate::spill::SpillWriter;
 use crate::task::Attempt;
 
@@ -196,5 +196,5 @@ fn pieces(sorted_keys: &Batch) -> impl Iterator<Item = (Vec<Value>, Range<usize>
 }
 
 fn merged<'a>(runs: Vec<Run>, order: &'a [SortKey], memory: usize, attempt: &'a Attempt) -> Batches<'a> {
-    merge_sources(runs.into_iter().map(|run| Source::of_run(run, attempt)).collect(), order, memory, attempt)
+    merge_sources(runs.into_iter().map(|run| MergeInput::of_run(run, attempt)).collect(), order, memory, attempt)
 }

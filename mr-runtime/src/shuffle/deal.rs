@@ -15,7 +15,7 @@ use super::hot_keys::share_hot_keys;
 use super::sample::{Bar, Histogram, sampled_columns};
 use crate::run::{Bound, Run};
 use crate::scheduler::{Stop, retry, run_all};
-use crate::split::task_count;
+use crate::split::{Load, ROWS_DENSITY};
 
 /// Each mapper keeps a little for every reducer, so their number needs a limit. Hive allows this many buckets.
 const MOST_REDUCERS: usize = 100_000;
@@ -28,6 +28,8 @@ pub type Partitions = Vec<Vec<Vec<Run>>>;
 
 pub struct Dealer<'a> {
     pub shuffle: &'a Shuffle,
+    /// The [`mr_core::task::JobCode::reduce_cost`].
+    pub cost: u64,
     pub settings: &'a Settings,
     pub storage: &'a dyn Storage,
     pub threads: usize,
@@ -42,8 +44,8 @@ pub struct Dealt {
 
 impl Dealer<'_> {
     /// The partitions that mappers sort their rows into.
-    pub fn partition_count(&self, input_bytes: u64) -> Result<usize> {
-        let reducers = self.fixed_count().unwrap_or_else(|| self.count_for(input_bytes));
+    pub fn partition_count(&self, input: Load) -> Result<usize> {
+        let reducers = self.fixed_count().unwrap_or_else(|| self.count_for(input));
         if reducers > MOST_REDUCERS {
             return Err(Error::invalid(format!("a job takes at most {MOST_REDUCERS} reducers, not {reducers}")));
         }
@@ -60,16 +62,16 @@ impl Dealer<'_> {
         self.shuffle.reducers.or(from_settings).filter(|&reducers| reducers > 0)
     }
 
-    fn count_for(&self, bytes: u64) -> usize {
-        let by_size = bytes.div_ceil(self.settings.get(&BYTES_PER_REDUCER).0.max(1));
-        task_count(bytes, by_size, self.threads).min(self.settings.get(&MAX_REDUCERS)).max(1) as usize
+    fn count_for(&self, load: Load) -> usize {
+        let by_size = load.bytes.div_ceil(self.settings.get(&BYTES_PER_REDUCER).0.max(1));
+        load.times(self.cost).task_count(by_size, self.threads).min(self.settings.get(&MAX_REDUCERS)).max(1) as usize
     }
 
     /// `outputs` holds each map task's channels, which were sorted into `partition_count` partitions.
     pub fn deal(&self, outputs: Vec<Vec<ChannelOutput>>, partition_count: usize) -> Result<Dealt> {
         let channels = &self.shuffle.channels;
         let bytes: usize = outputs.iter().flatten().flat_map(|output| &output.runs).map(|(_, run)| run.bytes()).sum();
-        let reducers = self.fixed_count().unwrap_or_else(|| self.count_for(bytes as u64));
+        let reducers = self.fixed_count().unwrap_or_else(|| self.count_for(Load::new(bytes as u64, ROWS_DENSITY)));
 
         let mut partitions: Partitions = vec![vec![vec![]; channels.len()]; partition_count];
         let mut samples = Vec::from_iter(channels.iter().map(|_| vec![]));

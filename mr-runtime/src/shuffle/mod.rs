@@ -18,5 +18,5 @@ mod sample;
 mod writer;
 
 pub use deal::Dealer;
-pub use passes::{Source, memory_for_one_pass, merge_sources};
+pub use passes::{MergeInput, memory_for_one_pass, merge_sources};
 pub use writer::{ChannelOutput, ShuffleWriter};

@@ -15,13 +15,13 @@ use crate::task::Attempt;
 const MIN_FAN_IN: usize = 4;
 
 /// A sorted stream that holds nothing until it is first read.
-pub struct Source<'a> {
+pub struct MergeInput<'a> {
     pub batches: Batches<'a>,
     /// What it holds from then on.
     pub memory: usize,
 }
 
-impl<'a> Source<'a> {
+impl<'a> MergeInput<'a> {
     pub fn of_run(run: Run, attempt: &'a Attempt) -> Self {
         Self {
             memory: run.block_bytes() * BATCHES_PER_STREAM,
@@ -37,7 +37,7 @@ pub fn memory_for_one_pass<'r>(runs: impl Iterator<Item = &'r Run>) -> usize {
 
 /// The sources' rows in `order`, in batches that are never empty. The work starts with the first read.
 pub fn merge_sources<'a>(
-    sources: Vec<Source<'a>>,
+    sources: Vec<MergeInput<'a>>,
     order: &'a [SortKey],
     memory: usize,
     attempt: &'a Attempt,
@@ -59,12 +59,12 @@ struct Passes<'a> {
 }
 
 impl<'a> Passes<'a> {
-    fn merge(&self, sources: Vec<Source<'a>>) -> Batches<'a> {
+    fn merge(&self, sources: Vec<MergeInput<'a>>) -> Batches<'a> {
         let window_memory = self.memory - memory_of(&sources).min(self.stream_memory);
         merge(sources.into_iter().map(|source| source.batches).collect(), self.order, window_memory)
     }
 
-    fn until_few(&self, mut sources: Vec<Source<'a>>) -> Result<Vec<Source<'a>>> {
+    fn until_few(&self, mut sources: Vec<MergeInput<'a>>) -> Result<Vec<MergeInput<'a>>> {
         // With no order, the streams are read one after another.
         while !self.order.is_empty() && sources.len() > MIN_FAN_IN && memory_of(&sources) > self.stream_memory {
             sources = self.pass(sources)?;
@@ -73,7 +73,7 @@ impl<'a> Passes<'a> {
     }
 
     /// Merges groups from the front, and stops as soon as what remains fits.
-    fn pass(&self, sources: Vec<Source<'a>>) -> Result<Vec<Source<'a>>> {
+    fn pass(&self, sources: Vec<MergeInput<'a>>) -> Result<Vec<MergeInput<'a>>> {
         let mut memory = memory_of(&sources);
         let mut waiting = sources.into_iter().peekable();
         let mut merged = vec![];
@@ -86,7 +86,7 @@ impl<'a> Passes<'a> {
                 group.push(source);
             }
             let mut file = SpillWriter::create(self.attempt, self.order)?;
-            let source = Source::of_run(file.write_run(self.merge(group))?, self.attempt);
+            let source = MergeInput::of_run(file.write_run(self.merge(group))?, self.attempt);
             file.finish()?;
             memory = memory - group_memory + source.memory;
             merged.push(source);
@@ -96,6 +96,6 @@ impl<'a> Passes<'a> {
     }
 }
 
-fn memory_of(sources: &[Source]) -> usize {
+fn memory_of(sources: &[MergeInput]) -> usize {
     sources.iter().map(|source| source.memory).sum()
 }

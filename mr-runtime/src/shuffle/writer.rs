@@ -195,7 +195,7 @@ impl ChannelWriter<'_> {
     }
 
     fn is_far_beyond_memory(&self) -> bool {
-        self.attempt.phase_spills.load(Relaxed) >= MANY_SPILLS_PER_THREAD * self.attempt.resources.budget.threads
+        self.attempt.phase_spills.load(Relaxed) >= MANY_SPILLS_PER_THREAD * self.attempt.tasks_at_once()
     }
 
     fn finish(mut self) -> Result<ChannelOutput> {

@@ -132,6 +132,12 @@ impl Attempt {
         &*self.resources.storage
     }
 
+    /// Of its phase.
+    pub fn tasks_at_once(&self) -> usize {
+        let threads = self.resources.budget.threads;
+        self.progress.as_ref().map_or(threads, |phase| threads.min(phase.tasks as usize))
+    }
+
     /// Whether other tasks run in other processes, so that rows for them cannot stay in memory.
     pub fn is_remote(&self) -> bool {
         self.resources.worker.is_some()

@@ -12,7 +12,7 @@ use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, Target, Task, Tas
 use mr_core::{Batch, Error, ErrorKind, Result};
 
 use super::Attempt;
-use crate::shuffle::{Source, merge_sources};
+use crate::shuffle::{MergeInput, merge_sources};
 
 /// The input files that all threads together keep open, which is half of the smallest common `ulimit -n`.
 const OPEN_FILES: usize = 128;
@@ -49,7 +49,7 @@ pub fn merge_buckets(job: &Job, code: &dyn JobCode, attempt: &Attempt, out: &mut
             file.open(code, attempt, &task, &out).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         });
         let batches = batches.map(move |batch| sorted.check(batch?));
-        sources[input].push(Source { batches: Box::new(batches), memory });
+        sources[input].push(MergeInput { batches: Box::new(batches), memory });
     }
     let channels =
         sources.into_iter().zip(orders).map(|(sources, order)| merge_sources(sources, order, memory, attempt));

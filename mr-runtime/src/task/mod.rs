@@ -23,7 +23,7 @@ pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
 use self::collector::TaskCollector;
 use crate::output::{Outputs, Written};
 use crate::run::Run;
-use crate::shuffle::{ChannelOutput, ShuffleWriter, Source, memory_for_one_pass, merge_sources};
+use crate::shuffle::{ChannelOutput, MergeInput, ShuffleWriter, memory_for_one_pass, merge_sources};
 use crate::split::Split;
 
 #[derive(Serialize, Deserialize)]
@@ -127,12 +127,12 @@ fn reduce(
     out: &mut TaskCollector,
 ) -> Result<()> {
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
-    let loan = borrow_for_one_pass(runs, attempt)?;
-    let memory = attempt.budget.shuffle + loan.as_ref().map_or(0, Reservation::bytes);
+    let extra = reserve_for_one_pass(runs, attempt)?;
+    let memory = attempt.budget.shuffle + extra.as_ref().map_or(0, Reservation::bytes);
     // The channels share the memory by their runs, each of which holds about as much as any other.
     let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
-        let sources = runs.iter().map(|run| Source::of_run(run.clone(), attempt)).collect();
+        let sources = runs.iter().map(|run| MergeInput::of_run(run.clone(), attempt)).collect();
         let merged = merge_sources(sources, &channel.order, memory / shares * (runs.len() + 1), attempt);
         Box::new(merged.inspect(|batch| {
             let rows = batch.as_ref().map_or(0, |batch| batch.rows() as u64);
@@ -143,10 +143,10 @@ fn reduce(
 }
 
 /// Memory from the pool, if the reducer's own does not let it merge all its runs at once. That saves a pass over them.
-fn borrow_for_one_pass(runs: &[Vec<Run>], attempt: &Attempt) -> Result<Option<Reservation>> {
+fn reserve_for_one_pass(runs: &[Vec<Run>], attempt: &Attempt) -> Result<Option<Reservation>> {
     let pool = attempt.pool();
     let lacking = || memory_for_one_pass(runs.iter().flatten()).saturating_sub(attempt.budget.shuffle);
-    let wanted = || lacking().min(pool.limit() / attempt.resources.budget.threads);
+    let wanted = || lacking().min(pool.limit() / attempt.tasks_at_once());
     if wanted() > pool.room() {
         attempt.resources.waiting.evict(attempt)?;
     }

@@ -52,3 +52,15 @@ fn skew_in_data_spreads_distinct_values() {
         "select page, count(distinct id) from clicks group by page",
     );
 }
+
+#[test]
+fn map_tasks_share_the_row_groups_that_a_filter_leaves() {
+    let home = Home::new();
+    let numbers = "select posexplode(split(space(399999), ' ')) as (n, blank)";
+    let create = "create table t stored as parquet tblproperties ('parquet.block.size'='262144')";
+    home.print(&["-e", &format!("{create} as select n, rand() a, rand() b, rand() c from ({numbers}) x")]);
+    let job = home.first_job("select n from t where n < 150000");
+    let rows = |name| Vec::from_iter(items(&job["map_tasks"]).iter().map(|task| task[name].as_u64().unwrap()));
+    assert!(rows("input_rows").len() == 2 && rows("input_rows").iter().all(|&rows| rows > 50_000), "{job}");
+    assert_eq!(rows("output_rows").iter().sum::<u64>(), 150_000);
+}
