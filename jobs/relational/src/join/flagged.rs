@@ -37,7 +37,7 @@ impl FlaggedTable {
         Self { table, matched, waiting: Waiting::default(), memory }
     }
 
-    /// Joins streamed rows that meet no other table.
+    /// Joins streamed rows that meet no other table, or never come out alone.
     pub fn join(&mut self, batch: Batch, prober: &mut Prober, next: Next) -> Result<Flow> {
         if prober.pairer.spec.buffered.alone == Alone::Never {
             return prober.join(&self.table, batch, next);

@@ -4,8 +4,8 @@
 //! sees all the rows of its keys, so unlike a map join it can emit either side's rows alone.
 //!
 //! If the buffered rows outgrow memory, both sides are split again and stored, and each pair of partitions is joined
-//! in the same way. No split parts the rows of one key. Those become one table after another, each of which all the
-//! key's streamed rows pass.
+//! in the same way. No split parts the rows of one key. Those become one table after another, a *block* at a time, and
+//! all the key's streamed rows pass each. So does a partition that is only a little too large.
 
 use mr_core::task::{BatchStore, Batches, Flow, Task};
 use mr_core::{Batch, Result};
@@ -24,6 +24,9 @@ const INDEX_BYTES_PER_ROW: usize = 48;
 
 /// Each store gets this fraction of the memory, and half as much with each further split.
 const STORE_DIVISOR: usize = 16;
+
+/// Up to this many passes over a partition's streamed rows cost less than splitting and storing both sides again.
+const MOST_BLOCKS: usize = 3;
 
 pub struct PartitionedJoin<'a> {
     prober: Prober,
@@ -82,9 +85,9 @@ impl<'a> PartitionedJoin<'a> {
         self.stage = if rest.peek().is_none() {
             Stage::Table(Box::new(sizes.table(loaded, &spec, &self.environment)?))
         } else {
-            let memory = (self.memory / STORE_DIVISOR) >> self.depth;
+            let stored = (self.memory / STORE_DIVISOR) >> self.depth;
             let mut sides = [&spec.buffered, &spec.streamed]
-                .map(|side| Partitions::new(&side.keys, self.depth, memory, &self.task));
+                .map(|side| Partitions::new(&side.keys, self.depth, stored, sizes.memory / 2, &self.task));
             loaded.into_batches().into_iter().map(Ok).chain(rest).try_for_each(|batch| sides[0].add(batch?))?;
             sides[0].flush()?;
             Stage::Split(Box::new(sides))
@@ -117,11 +120,16 @@ impl<'a> PartitionedJoin<'a> {
             Stage::Table(mut table) => more!(table.finish(&mut self.prober, next)),
             Stage::Split(mut sides) => {
                 sides[1].flush()?;
+                let sizes = Sizes::new(self.memory, &self.prober);
                 for partition in 0..PARTITIONS {
+                    let (rows, bytes) = sides[0].size(partition);
+                    let blocks = sizes.of_table(rows, bytes).div_ceil(sizes.memory.max(1));
                     match sides[0].hashes(partition).union(sides[1].hashes(partition)) {
                         Hashes::None => {}
-                        Hashes::One(_) => more!(self.join_in_blocks(&mut sides, partition, next)),
-                        Hashes::Several => more!(self.join_partition(&mut sides, partition, next)),
+                        Hashes::Several if !(2..=MOST_BLOCKS).contains(&blocks) => {
+                            more!(self.join_partition(&mut sides, partition, next));
+                        }
+                        _ => more!(self.join_in_blocks(&mut sides, partition, next)),
                     }
                 }
             }
@@ -160,6 +168,10 @@ impl<'a> PartitionedJoin<'a> {
             let mut table = sizes.table(sizes.load(&spec, &mut rest)?, &spec, &self.environment)?;
             for (at, batch) in streamed.read(partition).enumerate() {
                 let batch = batch?;
+                if spec.streamed.alone == Alone::Never {
+                    more!(table.join(batch, &mut self.prober, next));
+                    continue;
+                }
                 if at == matched.len() {
                     matched.push(spec.streamed.alone.flags(batch.rows()));
                 }
@@ -206,11 +218,15 @@ impl Sizes {
         Self { memory: memory - memory / STORE_DIVISOR * 4, bytes_per_row }
     }
 
+    /// The rows count twice, as they are copied into the table.
+    fn of_table(&self, rows: usize, bytes: usize) -> usize {
+        2 * bytes + rows * self.bytes_per_row
+    }
+
     /// As many of the rows as one table can hold, and at least one batch.
     fn load<'s>(&self, spec: &'s JoinSpec, rows: &mut impl Iterator<Item = Result<Batch>>) -> Result<Loader<'s>> {
         let mut loader = Loader::new(spec, self.memory, 1);
-        // The rows count twice, as they are copied into the table.
-        while 2 * loader.bytes() + loader.rows() * self.bytes_per_row <= self.memory
+        while self.of_table(loader.rows(), loader.bytes()) <= self.memory
             && loader.rows() < MOST_ROWS / 2
             && let Some(batch) = rows.next()
         {

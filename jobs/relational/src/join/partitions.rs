@@ -33,6 +33,8 @@ struct Partition {
     /// Of its batches in the store.
     positions: Vec<usize>,
     hashes: Hashes,
+    rows: usize,
+    bytes: usize,
 }
 
 /// What a partition's keys hash to.
@@ -55,17 +57,18 @@ impl Hashes {
 }
 
 impl Partitions {
-    /// The store keeps up to `memory` bytes, and so do the rows on their way there.
-    pub fn new(keys: &[usize], depth: usize, memory: usize, task: &Task) -> Self {
+    /// The store keeps up to `stored` bytes in memory. Splitting takes about `splitting` more, until the last flush.
+    pub fn new(keys: &[usize], depth: usize, stored: usize, splitting: usize, task: &Task) -> Self {
         Self {
             keys: keys.to_vec(),
             depth,
-            store: task.store(memory),
+            store: task.store(stored),
             partitions: Default::default(),
             waiting: vec![],
             waiting_rows: 0,
             waiting_bytes: 0,
-            memory,
+            // The rows are copied into one batch, and from that into their partitions.
+            memory: splitting / 3,
             task: task.clone(),
         }
     }
@@ -99,7 +102,10 @@ impl Partitions {
                 partition.hashes =
                     partition.hashes.union(if is_uniform { Hashes::One(first) } else { Hashes::Several });
                 partition.positions.push(self.store.batch_count());
-                self.store.push(rows.take(own).compact())?;
+                let piece = rows.take(own).compact();
+                partition.rows += piece.rows();
+                partition.bytes += piece.memory_size();
+                self.store.push(piece)?;
             }
         }
         Ok(())
@@ -107,6 +113,11 @@ impl Partitions {
 
     pub fn hashes(&self, partition: usize) -> Hashes {
         self.partitions[partition].hashes
+    }
+
+    /// A partition's rows and their bytes.
+    pub fn size(&self, partition: usize) -> (usize, usize) {
+        (self.partitions[partition].rows, self.partitions[partition].bytes)
     }
 
     /// In batches that are never empty.
