@@ -16,7 +16,7 @@ use super::{Warehouse, changed_meanwhile, lock, partition_name, paths};
 const FOLDERS_PER_THREAD: usize = 64;
 
 /// Records are read so many at a time, which bounds their memory and how long other processes wait for the catalog.
-const PARTITIONS_AT_ONCE: usize = 4096;
+const PARTITIONS_AT_ONCE: usize = 512;
 
 /// What the running statement has locked.
 #[derive(Default)]
