@@ -60,6 +60,10 @@ replays! {
     reordered_and_filtered_by_keys: "hive.auto.convert.join=true skep.join.reorder=true skep.join.filter.by.keys=true \
                                      hive.auto.convert.join.noconditionaltask.size=0",
     correlation_in_parallel: "hive.optimize.correlation=true hive.exec.parallel=true",
+    cost_based: "hive.cbo.enable=true",
+    cost_based_spilling: "hive.cbo.enable=true skep.memory=16k mapreduce.job.reduces=3",
+    cost_based_misled: "hive.cbo.enable=true skep.stats.distort=1",
+    classic_misled: "skep.stats.distort=2",
 }
 
 fn replay(settings: &str) {

@@ -20,6 +20,7 @@ pub mod record;
 pub mod report;
 pub mod scan;
 pub mod settings;
+pub mod statistics;
 pub mod task;
 pub mod text;
 mod types;

@@ -10,6 +10,7 @@ mod orc;
 mod parquet;
 mod registry;
 mod source;
+mod survey;
 #[cfg(test)]
 mod testing;
 mod text;
@@ -21,11 +22,13 @@ use std::sync::Arc;
 pub use fixed::WIDTHS_PROPERTY;
 use mr_core::report::Warning;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn, ScanFilter};
+use mr_core::statistics::TableStatistics;
 use mr_core::task::{Batches, Task};
 use mr_core::{Batch, Error, Field, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
 use source::{Scan, Source, Split};
+pub use survey::survey;
 pub use text::{CODEC_PROPERTY, decompressed};
 
 /// The format property under which an empty line is a row, however many columns there are.
@@ -77,6 +80,11 @@ trait FormatCode: Sync {
 
     fn create(&self, file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field])
     -> Result<Box<dyn FormatWriter>>;
+
+    /// What the file's footer says about the projected columns, in a format that has one.
+    fn summarise(&self, _split: &Split, _settings: &Settings) -> Result<Option<TableStatistics>> {
+        Ok(None)
+    }
 
     /// See [`inspect`].
     fn inspect(&self, split: Split<'_>) -> Result<Vec<Warning>> {

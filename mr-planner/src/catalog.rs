@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use mr_core::key::SortKey;
-use mr_core::scan::{DataFile, FileFormat};
+use mr_core::scan::{DataFile, FileFormat, FileScan};
 use mr_core::settings::BucketingVersion;
+use mr_core::statistics::TableStatistics;
 use mr_core::{Field, Result, Value};
 
 use crate::view::View;
@@ -24,8 +25,18 @@ pub trait Catalog {
     /// The values of each of a partitioned table's partitions, in the order of their names.
     fn partition_values(&self, table: &Table) -> Result<Vec<Arc<[Value]>>>;
 
-    /// The partition with these values. An unpartitioned table has one, with no values.
-    fn partition(&self, table: &Table, values: &Arc<[Value]>) -> Result<Partition>;
+    /// The partitions with these values. An unpartitioned table has one, with no values. Asking again gives the same files.
+    fn partitions(&self, table: &Table, wanted: &[Arc<[Value]>]) -> Result<Vec<Partition>>;
+
+    /// The rows that were counted when a partition was last written or analysed, and its bytes at that time.
+    fn recorded_size(&self, _table: &Table, _values: &Arc<[Value]>) -> Result<Option<(u64, u64)>> {
+        Ok(None)
+    }
+
+    /// A quick look at the files in `scan`, which are some of a table of `total_bytes`. `None` if that tells nothing.
+    fn survey(&self, _scan: &FileScan, _total_bytes: u64) -> Option<TableStatistics> {
+        None
+    }
 }
 
 #[derive(Clone, Debug)]

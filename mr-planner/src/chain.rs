@@ -1,6 +1,8 @@
-//! What the compiler makes: jobs, each with its story for EXPLAIN and what advice may want to know.
+//! What the planner makes: jobs, each with its story for EXPLAIN and what advice may want to know.
 
 use mr_core::job::{DatasetId, Job};
+
+use crate::rounds::Round;
 
 #[derive(Clone, Debug)]
 pub struct Chain {
@@ -14,10 +16,31 @@ pub struct Chain {
 #[derive(Clone, Debug)]
 pub struct PlannedJob {
     pub job: Job,
-    /// The datasets that no job reads after this one.
+    /// The datasets that were made for this job alone.
     pub releases: Vec<DatasetId>,
     pub sections: Vec<Section>,
+    pub estimates: Vec<RowEstimate>,
     pub findings: Vec<Finding>,
+    /// The joins that count on memory or on buckets, each with the dataset of its hash table if it has one.
+    pub map_joins: Vec<(JoinNumber, Option<DatasetId>)>,
+}
+
+/// Tells the joins of one round apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct JoinNumber(pub(crate) usize);
+
+/// The rows that come out of one line of a job's sections.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct RowEstimate {
+    pub stage: usize,
+    pub line: usize,
+    pub estimated_rows: u64,
+    /// Under EXPLAIN ANALYZE, once the job has run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real_rows: Option<u64>,
+    /// Where the job counts them.
+    #[serde(skip)]
+    pub counter: Option<String>,
 }
 
 /// One map side, exchange or reduce side, in words.
@@ -37,7 +60,7 @@ pub enum Delivery {
 }
 
 /// A choice in a job that another setting would change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
     ReduceJoin {
         /// One for each channel.
@@ -56,7 +79,7 @@ pub enum Finding {
     AllPartitions { table: String, column: String, partitions: usize },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct JoinedTable {
     pub alias: String,
     /// What `hive.mapjoin.smalltable.filesize` is compared with, where known.
@@ -73,6 +96,13 @@ pub struct JoinedTable {
 }
 
 impl Chain {
+    /// Says whether the round was the last.
+    pub fn extend(&mut self, round: Round) -> bool {
+        self.jobs.extend(round.jobs);
+        self.warnings.extend(round.warnings);
+        round.deliveries.map(|deliveries| self.deliveries = deliveries).is_some()
+    }
+
     /// The jobs proper.
     pub fn map_reduce_jobs(&self) -> impl Iterator<Item = &PlannedJob> {
         self.jobs.iter().filter(|planned| !planned.job.is_local_task)

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use mr_core::{DataType, Field, Result};
-use mr_planner::{bind, plan};
+use mr_planner::{bind, logical};
 use mr_syntax::ast::{self, Ident, Span};
 
 use super::{Ddl, invalid, quote};
@@ -38,8 +38,9 @@ pub(super) fn check_partition_type(definition: &ast::ColumnDef, column: &Column)
 }
 
 /// The columns of a bound query, under its own names.
-pub(super) fn query_columns(statement: &plan::Statement) -> Vec<Column> {
-    let [plan::Sink { columns, destination: plan::Destination::Rows { names, .. }, .. }] = &statement.sinks[..] else {
+pub(super) fn query_columns(statement: &logical::Statement) -> Vec<Column> {
+    let [logical::Sink { columns, destination: logical::Destination::Rows { names, .. }, .. }] = &statement.sinks[..]
+    else {
         return vec![];
     };
     let column = |(&id, name): (&usize, &String)| {

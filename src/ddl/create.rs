@@ -101,7 +101,7 @@ impl Ddl<'_> {
         table: &mut TableRecord,
         query: &Query,
         create: &CreateTable,
-    ) -> Result<mr_planner::plan::Statement> {
+    ) -> Result<mr_planner::logical::Statement> {
         if let Some(column) = create.columns.iter().chain(&create.partitioned_by).next() {
             return Err(invalid("CREATE TABLE AS takes all its columns from the query", column.name.span)
                 .with_help("create the table first, then fill it with INSERT"));

@@ -10,7 +10,7 @@ use mr_core::report::Warning;
 use mr_core::scan::FileFormat;
 use mr_core::{Error, Field, Result, Value};
 use mr_planner::catalog::{FileGroup, FileLayout, Partition, Table};
-use mr_planner::{bind, plan};
+use mr_planner::{bind, logical};
 use mr_storage::{Entry, file_name, glob};
 use mr_syntax::ast::{Load, TableName};
 
@@ -116,7 +116,7 @@ impl Ddl<'_> {
         columns: Vec<Field>,
         files: Partition,
         select_list: &str,
-    ) -> Result<plan::Statement> {
+    ) -> Result<logical::Statement> {
         let name = format!("{} (files)", table.key.name);
         let query = format!("select {select_list} from {}.{}", quote::name(&table.key.database), quote::name(&name));
         let transient = Table { name, columns, partition_columns: vec![], bucketing: None, ..table.to_table() };

@@ -34,7 +34,7 @@ use mr_core::{Batch, Error, ErrorKind, Result, Settings};
 use mr_expr::Environment;
 use mr_planner::bind::{self, At, Macro, invalid};
 use mr_planner::catalog::Catalog;
-use mr_planner::plan;
+use mr_planner::logical;
 use mr_syntax::ast::{self, Span, Statement};
 
 pub use self::format::file_format;
@@ -60,7 +60,7 @@ pub trait Context {
     fn with_binder(&self, work: &mut dyn FnMut(&bind::Context) -> Result<()>) -> Result<()>;
 
     /// Runs a statement and adds its files to `transaction`, without committing. Returns a query's rows.
-    fn execute(&mut self, statement: plan::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>>;
+    fn execute(&mut self, statement: logical::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>>;
 
     fn warn(&mut self, message: String);
 }

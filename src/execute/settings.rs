@@ -5,7 +5,7 @@ use mr_core::settings::{
     COLUMN_NAME_PREFIX, ERROR_ON_EMPTY_PARTITION, INSERT_INTO_EXTERNAL_TABLES, OUTPUT_EXTENSION, PRINT_HEADER, Scope,
 };
 use mr_core::{Error, Result, Settings};
-use mr_planner::plan::{Destination, Node, Sample, Scan, Statement};
+use mr_planner::logical::{Destination, Node, Sample, Scan, Statement};
 
 use super::Context;
 
@@ -14,8 +14,7 @@ const CODEC_EXTENSIONS: [&str; 8] = [".gz", ".deflate", ".bz2", ".zst", ".snappy
 
 pub(super) fn check(context: &Context, statement: &Statement) -> Result<()> {
     let settings = context.settings;
-    let plans = statement.source.iter().chain(statement.sinks.iter().map(|sink| &sink.plan));
-    for node in plans.flat_map(|plan| plan.nodes()) {
+    for node in statement.nodes() {
         let scopes: &[Scope] = match node {
             Node::Scan(Scan { sample: Some(Sample::Percent(_) | Sample::Bytes(_)), .. }) => {
                 &[Scope::Scan, Scope::Sample]

@@ -2,6 +2,7 @@
 
 use mr_core::{Error, Result};
 use mr_planner::explain;
+use mr_planner::rounds::Mode;
 use mr_syntax::ast;
 
 use super::sql::Running;
@@ -19,7 +20,7 @@ impl Running<'_> {
             None => return Ok(vec!["No jobs: the statement works on the catalog and its files.".into()]),
         };
         if explain.analyze {
-            let mut executed = execute::rehearse(&self.context(&|_| {}), statement, &mut |_, _| Ok(()))?;
+            let mut executed = execute::rehearse(&self.context(&|_| {}), statement, Mode::Analyze, &mut |_, _| Ok(()))?;
             self.tell_of(&mut executed);
             let lines =
                 if explain.formatted { vec![analyze::json(&executed).to_string()] } else { analyze::text(&executed) };

@@ -9,7 +9,7 @@ use mr_core::settings::{PRINT_HEADER, TIME_ZONE};
 use mr_core::{Batch, ErrorKind, Result, Settings};
 use mr_expr::Environment;
 use mr_planner::bind::{self, Macro};
-use mr_planner::plan::{self, Destination};
+use mr_planner::logical::{self, Destination};
 use mr_runtime::Rows;
 use mr_syntax::{Expanded, Span, ast, parse_statement};
 
@@ -152,7 +152,7 @@ impl Running<'_> {
     }
 
     /// The plan of a query, an INSERT, or the query in a CREATE TABLE AS.
-    pub fn bind_any_query(&self, statement: &ast::Statement) -> Result<Option<plan::Statement>> {
+    pub fn bind_any_query(&self, statement: &ast::Statement) -> Result<Option<logical::Statement>> {
         self.binding(|context| match (statement, query_of(statement)) {
             (_, Some(query)) => bind::bind_query(context, query).map(Some),
             (ast::Statement::Insert(insert), _) => bind::bind_insert(context, insert).map(Some),
@@ -165,7 +165,7 @@ impl Running<'_> {
         print_lines(*self.output.get_mut(), lines).map(|()| fetched(lines))
     }
 
-    fn heading(&self, statement: &plan::Statement) -> Option<Heading> {
+    fn heading(&self, statement: &logical::Statement) -> Option<Heading> {
         statement.sinks.iter().find_map(|sink| {
             let Destination::Rows { names, headers } = sink.destination.clone() else { return None };
             let types = sink.columns.iter().map(|id| statement.columns[*id].data_type.clone()).collect();
@@ -198,7 +198,11 @@ impl Running<'_> {
         }
     }
 
-    fn run_plan(&self, statement: plan::Statement, transaction: &mut Transaction) -> Result<(Executed, Option<Rows>)> {
+    fn run_plan(
+        &self,
+        statement: logical::Statement,
+        transaction: &mut Transaction,
+    ) -> Result<(Executed, Option<Rows>)> {
         let observer = |job: &JobReport| self.output.borrow_mut().job_finished(job);
         let mut result = None;
         let executed = execute::run(&self.context(&observer), statement, transaction, &mut |rows| result = Some(rows))?;
@@ -239,7 +243,7 @@ impl ddl::Context for Running<'_> {
         self.binding(work)
     }
 
-    fn execute(&mut self, statement: plan::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>> {
+    fn execute(&mut self, statement: logical::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>> {
         let (mut executed, rows) = self.run_plan(statement, transaction)?;
         self.tell_of(&mut executed);
         self.executed = Some(executed);

@@ -1,6 +1,6 @@
 //! Whether two runs gave the same rows, and if not, whether the query allows that.
 
-use mr_planner::plan::{Node, Plan, Sample, Scan, Statement};
+use mr_planner::logical::{Node, Plan, Sample, Scan, Statement};
 use serde::Serialize;
 
 use super::digest::Digest;

@@ -16,7 +16,8 @@ use itertools::Itertools;
 use mr_core::{ErrorKind, Result, wire};
 use mr_planner::chain::Chain;
 use mr_planner::explain::counted;
-use mr_planner::plan::{Destination, Statement};
+use mr_planner::logical::{Destination, Statement};
+use mr_planner::rounds::Mode;
 use serde::Serialize;
 
 pub use self::agreement::Agreement;
@@ -92,7 +93,7 @@ pub fn run(context: &Context, mut statement: Statement) -> Result<Tuning> {
 /// With a digest for each sink.
 fn run_once(context: &Context, statement: &Statement) -> Result<(Executed, Vec<Digest>)> {
     let mut digests = vec![Digest::default(); statement.sinks.len()];
-    let executed = execute::rehearse(context, statement.clone(), &mut |sink, rows| {
+    let executed = execute::rehearse(context, statement.clone(), Mode::Run, &mut |sink, rows| {
         digests[sink].add(rows);
         Ok(())
     })?;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
-use mr_core::scan::FileFormat;
+use mr_core::scan::{FileFormat, FileScan};
+use mr_core::statistics::TableStatistics;
 use mr_core::{Result, Value, threads};
 use mr_planner::catalog::{Catalog, FileGroup, Partition, Table};
 
@@ -112,24 +113,6 @@ impl Warehouse {
         partitions.chunks(PARTITIONS_AT_ONCE).map(|some| metastore.partitions(&table.key, some)).flatten_ok().collect()
     }
 
-    /// [`Catalog::partition`] for many partitions, which are listed on several threads.
-    pub fn partitions(&self, table: &Table, wanted: &[Arc<[Value]>]) -> Result<Vec<Partition>> {
-        if let Some((_, partition)) = lock(&self.0.reading).transient.get(&table.full_name()) {
-            return Ok(vec![partition.clone(); wanted.len()]);
-        }
-        let listed = self.listed(table)?;
-        let mut files = lock(&listed.files);
-        let unlisted = wanted.iter().filter(|values| !files.partitions.contains_key(*values)).unique().collect_vec();
-        for some in unlisted.chunks(PARTITIONS_AT_ONCE) {
-            self.list_files(&listed, some, &mut files)?;
-        }
-        let reading = lock(&self.0.reading);
-        let partition = |values| files.partitions.get(values).cloned().unwrap_or_default();
-        let mut partitions = wanted.iter().map(partition).collect_vec();
-        reading.apply_overrides(table, partitions.iter_mut().flat_map(|partition| &mut partition.groups));
-        Ok(partitions)
-    }
-
     fn list_files(&self, listed: &Listed, wanted: &[&Arc<[Value]>], files: &mut Files) -> Result<()> {
         let Listed { record, names, .. } = listed;
         let folders = wanted
@@ -197,7 +180,36 @@ impl Catalog for Warehouse {
         Ok(self.listed(table)?.values.clone())
     }
 
-    fn partition(&self, table: &Table, values: &Arc<[Value]>) -> Result<Partition> {
-        Ok(self.partitions(table, std::slice::from_ref(values))?.swap_remove(0))
+    /// They are listed on several threads, and once for the statement.
+    fn partitions(&self, table: &Table, wanted: &[Arc<[Value]>]) -> Result<Vec<Partition>> {
+        if let Some((_, partition)) = lock(&self.0.reading).transient.get(&table.full_name()) {
+            return Ok(vec![partition.clone(); wanted.len()]);
+        }
+        let listed = self.listed(table)?;
+        let mut files = lock(&listed.files);
+        let unlisted = wanted.iter().filter(|values| !files.partitions.contains_key(*values)).unique().collect_vec();
+        for some in unlisted.chunks(PARTITIONS_AT_ONCE) {
+            self.list_files(&listed, some, &mut files)?;
+        }
+        let reading = lock(&self.0.reading);
+        let partition = |values| files.partitions.get(values).cloned().unwrap_or_default();
+        let mut partitions = wanted.iter().map(partition).collect_vec();
+        reading.apply_overrides(table, partitions.iter_mut().flat_map(|partition| &mut partition.groups));
+        Ok(partitions)
+    }
+
+    fn recorded_size(&self, table: &Table, values: &Arc<[Value]>) -> Result<Option<(u64, u64)>> {
+        if lock(&self.0.reading).transient.contains_key(&table.full_name()) {
+            return Ok(None);
+        }
+        let listed = self.listed(table)?;
+        let Some(name) = listed.names.get(values).and_then(|names| names.first()) else { return Ok(None) };
+        let statistics = self.store(&listed.record, name)?.and_then(|store| store.statistics);
+        Ok(statistics.and_then(|statistics| Some((statistics.rows?, statistics.bytes))))
+    }
+
+    /// A file that cannot be read is left for the job to report.
+    fn survey(&self, scan: &FileScan, total_bytes: u64) -> Option<TableStatistics> {
+        mr_formats::survey(self.storage(), scan, total_bytes, &self.settings()).ok()
     }
 }

@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use mr_core::report::WrittenFile;
 use mr_core::{Error, Result, Settings};
-use mr_planner::plan::{Destination, Node, Plan, Statement};
+use mr_planner::logical::{Destination, Node, Plan, Statement};
 use mr_storage::{Storage, join};
 
 use super::directory::DirectoryOutput;

@@ -14,7 +14,7 @@ const TABLE: &str =
 fn buckets(site: &Site, table: &str) -> Vec<Option<u32>> {
     let warehouse = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Waiter::default());
     let table = warehouse.table("default", table).unwrap().unwrap();
-    warehouse.partition(&table, &[].into()).unwrap().files().map(|file| file.bucket).collect()
+    warehouse.partitions(&table, &[[].into()]).unwrap()[0].files().map(|file| file.bucket).collect()
 }
 
 #[test]

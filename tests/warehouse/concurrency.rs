@@ -70,7 +70,7 @@ fn a_commit_waits_for_a_reader_and_can_be_cancelled() {
     let site = Site::new("create table t as select 1 n");
     let reader = Warehouse::open(Arc::new(LocalDisk), &site.settings(), Waiter::default());
     let table = reader.table("default", "t").unwrap().unwrap();
-    assert_eq!(reader.partition(&table, &[].into()).unwrap().files().count(), 1);
+    assert_eq!(reader.partitions(&table, &[[].into()]).unwrap()[0].files().count(), 1);
 
     let cancel = Arc::new(AtomicBool::new(false));
     let writer =

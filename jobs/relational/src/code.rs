@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use mr_core::job::DatasetId;
 use mr_core::scan::ScanFilter;
 use mr_core::settings::{MAP_JOIN_MEMORY, MAP_JOIN_MEMORY_BEFORE_GROUP_BY, MAP_MEMORY_MB};
 use mr_core::task::{Batches, Collector, Combiner, Flow, JobCode, Mapper, Reducer, Task};
-use mr_core::{BATCH_ROWS, Error, Result, wire};
+use mr_core::{BATCH_ROWS, Error, ErrorKind, Result, wire};
 use mr_expr::{Environment, Expr};
 use serde::{Deserialize, Serialize};
 
-use crate::join::{JoinSpec, JoinTable, KeyFilter};
+use crate::join::{JoinSpec, JoinTable, KeyBounds, KeyFilter};
 use crate::limit::GroupLimit;
 use crate::pipeline::{Starter, Tables};
 use crate::scan_filter::TermFilter;
@@ -34,21 +33,31 @@ pub struct QueryJob {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MapSide {
     pub scan_terms: Vec<Expr>,
-    /// Small tables that a scanned row must match, and where its keys are.
-    pub scan_keys: Vec<(DatasetId, Vec<usize>)>,
+    /// The small tables that a scanned row must match, by their numbers, and where its keys are.
+    pub scan_keys: Vec<(usize, Vec<usize>)>,
     pub pipeline: Pipeline,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SmallTable {
     pub name: String,
-    pub dataset: DatasetId,
+    /// Where the side input has the table's columns.
+    pub columns: Vec<usize>,
     pub spec: JoinSpec,
     pub before_group_by: bool,
+    /// If so no join needs it, and it is left out when memory is short.
+    pub only_filters: bool,
 }
 
 #[derive(Clone)]
-struct Loaded(Arc<(QueryJob, Tables)>);
+struct Loaded(Arc<Shared>);
+
+struct Shared {
+    job: QueryJob,
+    tables: Tables,
+    /// Of each table's keys.
+    bounds: Vec<KeyBounds>,
+}
 
 /// Builds the job's map join tables, once for all its tasks.
 pub fn load(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> Result<Box<dyn JobCode>> {
@@ -57,27 +66,36 @@ pub fn load(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> R
     // The tasks share these tables, so a task's memory is here the pool that they share.
     let cap = usize::try_from(settings.get(&MAP_MEMORY_MB)).ok().filter(|&cap| cap > 0);
     let task_memory = setup.pool().limit().min(cap.map_or(usize::MAX, |cap| cap.saturating_mul(1 << 20)));
-    let (mut tables, mut used) = (Tables::new(), 0);
+    let (mut tables, mut bounds, mut used) = (Tables::new(), vec![], 0);
     for (small, input) in job.small_tables.iter().zip(side_inputs) {
         let setting = if small.before_group_by { &MAP_JOIN_MEMORY_BEFORE_GROUP_BY } else { &MAP_JOIN_MEMORY };
         let limit = ((task_memory as f64 * settings.get(setting).0) as usize).saturating_sub(used);
-        let table = JoinTable::build(input, &small.spec, limit, settings.threads(), &job.environment, setup).map_err(
-            |error| error.context(format_args!("the map join of {}, under {}", small.name, setting.declaration.name)),
-        )?;
-        used += table.memory();
-        tables.insert(small.dataset, table.into());
+        let mut seen = KeyBounds::new(&small.spec);
+        let rows = input.map(|batch| Ok(batch?.project(&small.columns)).inspect(|rows| seen.add(rows)));
+        let table =
+            match JoinTable::build(Box::new(rows), &small.spec, limit, settings.threads(), &job.environment, setup) {
+                Ok(table) => Some(Arc::new(table)),
+                Err(error) if small.only_filters && error.kind() == ErrorKind::MapJoinFailed => None,
+                Err(error) => {
+                    return Err(error
+                        .context(format_args!("the map join of {}, under {}", small.name, setting.declaration.name)));
+                }
+            };
+        used += table.as_ref().map_or(0, |table| table.memory());
+        tables.push(table);
+        bounds.push(seen);
     }
-    Ok(Box::new(Loaded(Arc::new((job, tables)))))
+    Ok(Box::new(Loaded(Arc::new(Shared { job, tables, bounds }))))
 }
 
 impl Loaded {
     fn job(&self) -> &QueryJob {
-        &self.0.0
+        &self.0.job
     }
 
     fn starter<'s, 'a>(&'s self, task: &'s Task, channels: Vec<Batches<'a>>) -> Starter<'s, 'a> {
         let environment = Environment { seed: task.seed(), ..self.job().environment.clone() };
-        Starter { environment, tables: &self.0.1, task, channels: channels.into_iter().map(Some).collect() }
+        Starter { environment, tables: &self.0.tables, task, channels: channels.into_iter().map(Some).collect() }
     }
 }
 
@@ -96,8 +114,10 @@ impl JobCode for Loaded {
         for term in &side.scan_terms {
             filters.push(Box::new(TermFilter::new(term, &self.job().environment)?));
         }
-        for (table, keys) in &side.scan_keys {
-            filters.push(Box::new(KeyFilter::new(self.0.1[table].clone(), keys.clone())));
+        for &(number, ref keys) in &side.scan_keys {
+            if let Some(table) = &self.0.tables[number] {
+                filters.push(Box::new(KeyFilter::new(table.clone(), self.0.bounds[number].clone(), keys.clone())));
+            }
         }
         Ok(filters)
     }

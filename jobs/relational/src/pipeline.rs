@@ -1,10 +1,8 @@
 //! Runs a [`Pipeline`]: each batch goes through all its operators while it is still in the cache.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use mr_core::job::DatasetId;
 use mr_core::settings::MAP_JOIN_MEMORY;
 use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
 use mr_core::{Batch, Error, Result};
@@ -16,11 +14,12 @@ use crate::join::{HashJoin, JoinTable, MergeJoin, PartitionedJoin};
 use crate::limit::{Limit, TopRows};
 use crate::operator::{Branches, Chain, Operator};
 use crate::pace::Paced;
-use crate::select::{Filter, Project, Values};
+use crate::select::{Count, Filter, Project, Values};
 use crate::step::{End, Pipeline, Step};
 use crate::{generate, script, window};
 
-pub type Tables = HashMap<DatasetId, Arc<JoinTable>>;
+/// One for each of the job's small tables, unless it was only to filter and did not fit.
+pub type Tables = Vec<Option<Arc<JoinTable>>>;
 
 pub struct Running<'a> {
     operators: Chain<'a>,
@@ -98,7 +97,8 @@ impl<'a> Starter<'_, 'a> {
                 Box::new(Branches(chains.try_collect()?))
             }
             Step::MapJoin { spec, table } => {
-                Box::new(HashJoin::new(spec, self.tables[table].clone(), environment, task)?)
+                let table = self.tables[*table].clone().ok_or_else(|| Error::internal("a map join has no table"))?;
+                Box::new(HashJoin::new(spec, table, environment, task)?)
             }
             Step::BucketMapJoin { spec, channel } => {
                 let memory = task.memory_limit() as f64 * task.settings().get(&MAP_JOIN_MEMORY).0;
@@ -127,6 +127,7 @@ impl<'a> Starter<'_, 'a> {
             Step::Window(spec) => window::operator(spec, environment, task)?,
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,
+            Step::Count(counter) => Box::new(Count { counter: counter.clone(), task: task.clone() }),
             Step::Limit { offset, rows } => Box::new(Limit { to_skip: *offset, to_pass: *rows }),
             Step::TopRows { order, rows } => Box::new(TopRows::new(order, *rows, task.memory_limit())),
         };

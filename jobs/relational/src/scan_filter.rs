@@ -76,7 +76,7 @@ fn may_hold(term: &Expr, bounds: &[ColumnBounds]) -> bool {
 }
 
 /// Doubles have no answer: statistics leave NaN out, and Hive puts it above every number.
-fn compare(bound: &Value, literal: &Value) -> Option<Ordering> {
+pub(crate) fn compare(bound: &Value, literal: &Value) -> Option<Ordering> {
     match (bound, literal) {
         (Value::Int(bound), Value::Int(literal)) => Some(bound.cmp(literal)),
         (Value::Wide(bound), Value::Wide(literal)) => Some(bound.cmp(literal)),

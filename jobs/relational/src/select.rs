@@ -62,3 +62,15 @@ impl Operator for Values {
         next(self.0.clone())
     }
 }
+
+pub struct Count {
+    pub counter: String,
+    pub task: Task,
+}
+
+impl Operator for Count {
+    fn push(&mut self, batch: Batch, next: Next) -> Result<Flow> {
+        self.task.count(&self.counter, batch.rows() as u64);
+        next(batch)
+    }
+}

@@ -1,6 +1,5 @@
 //! What a mapper or reducer does, as a plain value. Expressions and keys refer to columns by position.
 
-use mr_core::job::DatasetId;
 use mr_core::key::{Order, SortKey};
 use mr_core::task::Target;
 use mr_expr::{Expr, GeneratorCall};
@@ -43,7 +42,8 @@ pub enum Step {
     /// The pipeline's rows are streamed past a table that the whole job shares.
     MapJoin {
         spec: JoinSpec,
-        table: DatasetId,
+        /// Among the job's small tables.
+        table: usize,
     },
     /// The same, with a table that the task builds from a channel.
     BucketMapJoin {
@@ -80,6 +80,8 @@ pub enum Step {
         keep: Vec<usize>,
     },
     Script(ScriptSpec),
+    /// Adds the rows that pass to this counter.
+    Count(String),
     /// Counts within one task.
     Limit {
         offset: u64,

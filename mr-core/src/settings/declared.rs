@@ -90,6 +90,14 @@ settings! {
     /// The most jobs at a time under `hive.exec.parallel`.
     PARALLEL_JOBS: u64 = "hive.exec.parallel.thread.number", "8";
 
+    // Planning
+
+    /// Chooses the order and the kind of joins by estimated rows, and changes the defaults of the settings that
+    /// [the page on plans](plans.md) lists.
+    COST_BASED: bool = "hive.cbo.enable", "false";
+    /// For testing plans: any number but 0 seeds random errors in all statistics. The rows stay the same.
+    DISTORT_STATISTICS: u64 = "skep.stats.distort", "0";
+
     // Joins
 
     /// Joins in the mappers when one side is small.
@@ -106,7 +114,7 @@ settings! {
     IGNORE_MAP_JOIN_HINT: bool = "hive.ignore.mapjoin.hint", "false";
     /// The rows of a map join's table that stay on the heap. The rest are in a memory-mapped file.
     MAP_JOIN_HEAP_ROWS: u64 = "hive.mapjoin.cache.numrows", "25000";
-    /// The share of a task's memory that map join tables may take. Past it, the statement joins in the reducers.
+    /// The share of a task's memory that map join tables may take. Past it, that join is made in the reducers.
     MAP_JOIN_MEMORY: Fraction = "hive.mapjoin.localtask.max.memory.usage", "0.90";
     /// The same, when a GROUP BY follows in the same mapper.
     MAP_JOIN_MEMORY_BEFORE_GROUP_BY: Fraction = "hive.mapjoin.followby.gby.localtask.max.memory.usage", "0.53";
@@ -124,11 +132,10 @@ settings! {
     SKEW_JOIN_KEY_ROWS: u64 = "hive.skewjoin.key", "100000";
     /// Groups in the join's own reducers when the GROUP BY is on the join key.
     CORRELATION: bool = "hive.optimize.correlation", "false";
-    /// Orders inner joins by the sizes of their tables, instead of as written.
+    /// Orders joins by their estimated rows, instead of as written.
     REORDER_JOINS: bool = "skep.join.reorder", "false";
-    /// When one side of a join turns out small, reads only the other side's rows that have its keys: if that is the
-    /// side that could be a hash table, or a GROUP BY on those keys.
-    FILTER_BY_KEYS: bool = "skep.join.filter.by.keys", "false";
+    /// Reads a join's small tables first, and then only those partitions and rows of its large ones that have their keys.
+    FILTER_BY_KEYS: bool = "skep.join.filter.by.keys", "true";
     /// Moves filters as close to the tables as is safe.
     PUSH_DOWN_FILTERS: bool = "hive.optimize.ppd", "true";
 
@@ -144,10 +151,12 @@ settings! {
     MAP_AGGREGATION_MEMORY: Fraction = "hive.map.aggr.hash.percentmemory", "0.5";
     /// Aggregates in two jobs, the first of which spreads the rows evenly.
     SKEW_IN_DATA: bool = "hive.groupby.skewindata", "false";
+    /// Partly aggregates a large table before its joins, where that is estimated to leave few rows.
+    AGGREGATE_BELOW_JOINS: bool = "hive.transpose.aggr.join", "true";
     /// From this much input, a GROUP BY on strings is shuffled by hash instead of sorted, so its groups come in no
     /// order. 0 is never.
     HASH_GROUPS_FROM: ByteSize = "skep.groupby.hash.min.input", "0";
-    /// Computes an aggregation once when a statement has it several times, as with a CTE that is read twice.
+    /// Computes an aggregation or a reducing join once when a statement has it several times, as with a CTE.
     SHARED_WORK: bool = "hive.optimize.shared.work", "true";
 
     // Writing
@@ -356,3 +365,22 @@ settings! {
     /// Replaces `${…}` in statements.
     SUBSTITUTE_VARIABLES: bool = "hive.variable.substitute", "true";
 }
+
+/// The defaults that [`COST_BASED`] changes.
+pub const COST_BASED_DEFAULTS: &[(&Declaration, &str)] = &[
+    // The tasks share one hash table, so the "small" table can be far larger than on a cluster.
+    (&AUTO_CONVERT_JOIN.declaration, "true"),
+    (&SMALL_TABLE_SIZE.declaration, "1000000000"),
+    (&MAP_JOIN_HEAP_ROWS.declaration, "1000000000"),
+    (&REORDER_JOINS.declaration, "true"),
+    (&BUCKET_MAP_JOIN.declaration, "true"),
+    (&SORTED_MERGE.declaration, "true"),
+    (&SKEW_JOIN.declaration, "true"),
+    (&CORRELATION.declaration, "true"),
+    (&PARALLEL.declaration, "true"),
+    // Keys that look distinct in the first 100,000 rows often repeat later, and a long map task sees more repeats.
+    (&MAP_AGGREGATION_MIN_REDUCTION.declaration, "1.0"),
+    (&MAX_SPLIT_SIZE.declaration, "4000000000"),
+    // Hashing long strings is quicker than sorting them.
+    (&HASH_GROUPS_FROM.declaration, "64000000"),
+];

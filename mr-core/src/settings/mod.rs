@@ -97,14 +97,27 @@ impl Settings {
     }
 
     pub fn get<T: SettingValue>(&self, setting: &Setting<T>) -> T {
-        let Declaration { name, default, .. } = setting.declaration;
-        T::parse(self.values.get(name).map_or(default, String::as_str)).expect("values are checked when they are set")
+        let declared = &setting.declaration;
+        let text = self.values.get(declared.name).map_or_else(|| self.default_of(declared), String::as_str);
+        T::parse(text).expect("values are checked when they are set")
+    }
+
+    fn default_of(&self, declared: &Declaration) -> &'static str {
+        match COST_BASED_DEFAULTS.iter().find(|(changed, _)| changed.name == declared.name) {
+            Some((_, default)) if self.get(&COST_BASED) => default,
+            _ => declared.default,
+        }
+    }
+
+    /// Whether the user has given it a value.
+    pub fn is_set<T>(&self, setting: &Setting<T>) -> bool {
+        self.values.contains_key(setting.declaration.name)
     }
 
     /// The value of any name, as `set name` prints it.
     pub fn text(&self, name: &str) -> Option<&str> {
         let value = self.values.get(Self::present_name(name));
-        value.map(String::as_str).or_else(|| Some(declaration(name)?.default))
+        value.map(String::as_str).or_else(|| Some(self.default_of(declaration(name)?)))
     }
 
     /// Refuses a bad value. Accepts any name; see [`Self::check_name`].

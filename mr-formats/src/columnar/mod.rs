@@ -20,6 +20,7 @@ mod lossless;
 mod properties;
 mod reader;
 mod spare;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -39,6 +40,7 @@ use mr_java::Zone;
 pub use properties::{choose, group_bytes, is_set, is_true, option, refuse_encryption, with_settings};
 pub use reader::open;
 pub use spare::Spare;
+pub use summary::summarise;
 pub use time::{Calendar, Clock, OldTimes, Timekeeping};
 
 use crate::filters::Coded;
@@ -56,6 +58,11 @@ pub trait ColumnarFile {
 
     /// What the statistics say, in the column's stored type. Those that cannot be trusted say nothing.
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds>;
+
+    /// A guess, for the planner.
+    fn distinct_values(&self, _group: usize, _column: usize) -> Option<f64> {
+        None
+    }
 
     fn timekeeping(&mut self, group: usize) -> Result<Timekeeping>;
 

@@ -20,6 +20,7 @@ mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
+use mr_core::statistics::TableStatistics;
 use mr_core::{Error, Field, Result, Settings};
 use mr_storage::WriteFile;
 
@@ -60,6 +61,10 @@ impl FormatCode for Orc {
 
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("ORC", split, filters, read::read_footer)
+    }
+
+    fn summarise(&self, split: &Split, settings: &Settings) -> Result<Option<TableStatistics>> {
+        columnar::summarise("ORC", split, settings, read::read_footer).map(Some)
     }
 
     fn check_lossless(&self, split: &Split, settings: &Settings) -> Result<()> {

@@ -13,6 +13,7 @@ mod time;
 mod write;
 
 use mr_core::scan::{FileFormat, ScanFilter};
+use mr_core::statistics::TableStatistics;
 use mr_core::{Field, Result, Settings};
 use mr_storage::WriteFile;
 
@@ -44,6 +45,10 @@ impl FormatCode for Parquet {
 
     fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
         columnar::open("Parquet", split, filters, read::read_footer)
+    }
+
+    fn summarise(&self, split: &Split, settings: &Settings) -> Result<Option<TableStatistics>> {
+        columnar::summarise("Parquet", split, settings, read::read_footer).map(Some)
     }
 
     fn check_lossless(&self, split: &Split, settings: &Settings) -> Result<()> {

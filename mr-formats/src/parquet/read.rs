@@ -157,6 +157,12 @@ impl ColumnarFile for ParquetFile {
         statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.timekeeping)
     }
 
+    fn distinct_values(&self, group: usize, column: usize) -> Option<f64> {
+        let (shape, leaf) = &self.schema.shapes[column];
+        let chunk = (shape.leaves == 1).then(|| self.metadata.row_group(group).column(*leaf))?;
+        statistics::distinct_values(chunk)
+    }
+
     fn timekeeping(&mut self, _group: usize) -> Result<Timekeeping> {
         Ok(self.timekeeping.clone())
     }

@@ -2,8 +2,8 @@
 
 use mr_core::scan::ColumnBounds;
 use mr_core::{DataType, Value};
-use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
-use parquet::file::metadata::ParquetMetaData;
+use parquet::basic::{ColumnOrder, Compression, SortOrder, Type as Physical};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::Statistics;
 
 use super::origin::{Origin, Statistic};
@@ -50,6 +50,27 @@ pub fn bounds(
         may_hold_nulls: nulls != Some(0) || *data_type == DataType::Void,
         may_hold_values: nulls != Some(group.num_rows().cast_unsigned()),
     })
+}
+
+/// A guess from the size of the chunk's dictionary, which the footer gives away. Nothing if values seldom repeat.
+pub fn distinct_values(chunk: &ColumnChunkMetaData) -> Option<f64> {
+    const PAGE_HEADER_BYTES: f64 = 15.0;
+    const COMPRESSION_RATIO: f64 = 1.6;
+    /// Less than this does not compress.
+    const TINY_BYTES: f64 = 200.0;
+    const LEAST_REPEATS: f64 = 8.0;
+
+    let statistics = chunk.statistics()?;
+    if let Some(count) = statistics.distinct_count_opt() {
+        return Some(count as f64);
+    }
+    let start = chunk.dictionary_page_offset().filter(|&offset| offset > 0)?;
+    let stored = chunk.data_page_offset().checked_sub(start)? as f64 - PAGE_HEADER_BYTES;
+    let is_compressed = chunk.compression() != Compression::UNCOMPRESSED && stored > TINY_BYTES;
+    let length_bytes = if statistics.physical_type() == Physical::BYTE_ARRAY { 4.0 } else { 0.0 };
+    let value_bytes = (statistics.min_bytes_opt()?.len() + statistics.max_bytes_opt()?.len()) as f64 / 2.0;
+    let count = stored * if is_compressed { COMPRESSION_RATIO } else { 1.0 } / (length_bytes + value_bytes);
+    (count * LEAST_REPEATS <= chunk.num_values() as f64).then_some(count.max(1.0))
 }
 
 fn value(bytes: &[u8], statistics: &Statistics, data_type: &DataType) -> Option<Value> {

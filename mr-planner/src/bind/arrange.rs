@@ -10,7 +10,7 @@ use mr_syntax::ast::{self, ExprKind, Literal};
 use super::names::{Block, Clause};
 use super::select::Item;
 use super::{At, Binder, Relation, invalid};
-use crate::plan::Node;
+use crate::logical::Node;
 
 /// How a query's rows are to be arranged.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use mr_expr::Expr;
 
 use super::Binder;
 use super::limits::QUERY_SIZE;
-use crate::plan::{ColumnId, Node, Plan};
+use crate::logical::{ColumnId, Node, Plan};
 
 /// New ids by the old. A column that is not listed keeps its id.
 pub(super) type Renaming = HashMap<ColumnId, ColumnId>;
@@ -65,6 +65,7 @@ fn listed_ids(node: &mut Node) -> Vec<&mut ColumnId> {
         | Node::Window { columns, .. }
         | Node::Generate { columns, .. }
         | Node::Script { columns, .. } => columns.iter_mut().collect(),
+        Node::Dataset { .. } | Node::Partial { .. } => unreachable!("only rules make these"),
         Node::Filter(_) | Node::Join(_) | Node::Distribute { .. } | Node::Sort(_) | Node::Limit { .. } => vec![],
     }
 }

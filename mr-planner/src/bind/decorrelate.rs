@@ -24,7 +24,7 @@ use super::copy::{Renaming, rename, try_for_each_expr};
 use super::expression::binary;
 use super::group::value_over_no_rows;
 use super::literal::bigint;
-use crate::plan::{ColumnId, Join, JoinKind, Node, Plan};
+use crate::logical::{ColumnId, Join, JoinKind, Node, Plan};
 
 /// For each outer row, the subquery's rows are those of `plan` for which all of `terms` hold.
 pub(super) struct Lifted {

@@ -6,7 +6,7 @@ use mr_expr::{Expr, call, cast, decimal};
 
 use super::Binder;
 use super::literal::string;
-use crate::plan::{Node, Plan, Statement};
+use crate::logical::{Node, Plan, Statement};
 
 impl Binder<'_> {
     /// A CAST that the user wrote.

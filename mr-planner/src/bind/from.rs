@@ -20,7 +20,7 @@ use super::scope::{Scope, ScopeColumn, Visibility};
 use super::types::as_read;
 use super::{At, Binder, Output, Relation, invalid};
 use crate::catalog::Table;
-use crate::plan::{JoinSide, Node, Plan, Sample, Scan};
+use crate::logical::{JoinSide, Node, Plan, Sample, Scan};
 
 /// The rows of a FROM clause, or of a part of one.
 pub(super) struct Rows {
@@ -135,7 +135,8 @@ impl Binder<'_> {
                 ..ScopeColumn::new(Some(table_alias.clone()), name, self.columns.expr(id))
             });
         }
-        let plan = Plan::leaf(Node::Scan(Scan { table, alias: alias.into(), columns, sample: None }));
+        let plan =
+            Plan::leaf(Node::Scan(Scan { table, alias: alias.into(), columns, sample: None, key_filters: vec![] }));
         Rows { plan, scope, side: hints.side(alias) }
     }
 

@@ -17,7 +17,7 @@ use super::grouping_sets::{self, SetId};
 use super::names::{Block, Clause};
 use super::select::Item;
 use super::{At, Binder, invalid};
-use crate::plan::{ColumnId, Columns, Node, Plan};
+use crate::logical::{ColumnId, Columns, Node, Plan};
 
 /// A GROUP BY clause.
 #[derive(Default)]

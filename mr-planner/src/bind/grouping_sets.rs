@@ -12,7 +12,7 @@ use mr_syntax::ast;
 
 use super::Binder;
 use super::literal::bigint;
-use crate::plan::{ColumnId, Node, Plan};
+use crate::logical::{ColumnId, Node, Plan};
 
 /// Hive 3's GROUPING__ID: a bit for each key that the set leaves out, with the last key's lowest.
 pub(super) type SetId = u64;

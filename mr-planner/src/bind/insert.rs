@@ -10,7 +10,7 @@ use super::partition::static_values;
 use super::table_values::{check_count, stored, written_fields};
 use super::{At, Binder, Relation, invalid};
 use crate::catalog::Table;
-use crate::plan::{Destination, Sink, Statement};
+use crate::logical::{Destination, Sink, Statement};
 
 /// Sends the rows of a bound query to a table instead: its columns in order, and then the dynamic partition columns.
 pub fn into_table(

@@ -14,7 +14,7 @@ use super::limits::check_height;
 use super::names::Clause;
 use super::scope::{Scope, ScopeColumn, Visibility};
 use super::{At, Binder, invalid};
-use crate::plan::{Join, JoinKind, JoinSide, Node, Plan};
+use crate::logical::{Join, JoinKind, JoinSide, Node, Plan};
 
 const MAP_JOIN: &str = "mapjoin";
 const STREAM_TABLE: &str = "streamtable";
@@ -149,6 +149,7 @@ impl Binder<'_> {
 /// The join of two plans, under the scope that `left` holds.
 fn joined(left: Rows, right: Rows, kind: JoinKind, on: Vec<Expr>) -> Result<Rows> {
     let side = JoinSide {
+        avoided_rows: None,
         alias: String::new(),
         map_join_hint: left.side.map_join_hint && right.side.map_join_hint,
         stream_hint: left.side.stream_hint || right.side.stream_hint,

@@ -7,7 +7,7 @@ use mr_core::{Error, Result};
 use mr_expr::Expr;
 
 use super::Binder;
-use crate::plan::Plan;
+use crate::logical::Plan;
 
 /// A stack on which the deepest statement within the limits can be bound and planned, even in a debug build.
 pub const STACK_BYTES: usize = 256 << 20;

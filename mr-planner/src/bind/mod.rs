@@ -53,7 +53,7 @@ pub use self::partition::{partition_predicate, partition_value};
 pub use self::types::data_type;
 pub use self::view::define_view;
 use crate::catalog::Catalog;
-use crate::plan::{ColumnId, Columns, Destination, Node, Plan, Sink, Statement};
+use crate::logical::{ColumnId, Columns, Destination, Node, Plan, Sink, Statement};
 use crate::view::View;
 
 /// Turns ROW FORMAT and STORED AS into a format that can hold these columns.
@@ -173,7 +173,7 @@ impl<'a> Binder<'a> {
 
     fn finish(self, sinks: Vec<Sink>) -> Statement {
         let source = self.shared_from.map(|rows| rows.plan);
-        Statement { columns: self.columns, source, sinks, warnings: self.warnings }
+        Statement { columns: self.columns, shared: vec![], source, sinks, warnings: self.warnings }
     }
 
     fn header(&self, output: &Output) -> String {

@@ -25,7 +25,7 @@ use super::group::Aggregates;
 use super::scope::{Scope, ScopeColumn};
 use super::window::Windows;
 use super::{At, Binder, invalid};
-use crate::plan::ColumnId;
+use crate::logical::ColumnId;
 
 /// One SELECT while its expressions are being bound.
 #[derive(Default)]

@@ -21,7 +21,7 @@ use super::group::{Grouping, replace_computed};
 use super::names::{Block, Clause};
 use super::scope::ScopeColumn;
 use super::{At, Binder, Output, Relation, invalid};
-use crate::plan::{ColumnId, Node, Plan};
+use crate::logical::{ColumnId, Node, Plan};
 
 /// A column of the select list.
 pub(super) struct Item {

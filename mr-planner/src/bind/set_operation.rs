@@ -12,7 +12,7 @@ use super::expression::{binary, only_if};
 use super::literal::{bigint, int};
 use super::names::Block;
 use super::{At, Binder, Output, Relation, invalid};
-use crate::plan::{ColumnId, Node, Plan};
+use crate::logical::{ColumnId, Node, Plan};
 
 /// The alias that Hive gives to a set operation, which headers show.
 const ALIAS: &str = "_u1";

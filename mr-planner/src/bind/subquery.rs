@@ -14,7 +14,7 @@ use super::from::one_row;
 use super::names::Clause;
 use super::subquery_join::equalities;
 use super::{At, Binder, invalid};
-use crate::plan::{ColumnId, Plan};
+use crate::logical::{ColumnId, Plan};
 
 /// What an expression asks of a subquery.
 pub(super) enum Question {

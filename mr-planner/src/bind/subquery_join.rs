@@ -25,7 +25,7 @@ use super::expression::{binary, is_null, not, only_if, provided};
 use super::limits::check_height;
 use super::literal::{bigint, int};
 use super::subquery::{Question, Waiting};
-use crate::plan::{ColumnId, JoinKind, Node, Plan};
+use crate::logical::{ColumnId, JoinKind, Node, Plan};
 
 impl Binder<'_> {
     pub(super) fn semi_join(&mut self, mut outer: Plan, mut subquery: Waiting, negated: bool) -> Result<Plan> {

@@ -12,7 +12,7 @@ use super::expression::{is_null, not, provided};
 use super::literal::string;
 use super::{At, Binder, Relation, invalid};
 use crate::catalog::Table;
-use crate::plan::{ColumnId, Columns, Node, Plan};
+use crate::logical::{ColumnId, Columns, Node, Plan};
 
 impl Binder<'_> {
     /// Binds `query`, whose columns are for `names`, and gives a value for each of `fields`.

@@ -7,7 +7,7 @@ use mr_core::ErrorKind;
 
 use super::*;
 use crate::catalog::{Partition, Table};
-use crate::plan::JoinKind;
+use crate::logical::JoinKind;
 
 const WIDE_COLUMNS: usize = 5000;
 
@@ -55,7 +55,7 @@ impl Catalog for Tables {
         unreachable!("the binder does not look at partitions")
     }
 
-    fn partition(&self, _: &Table, _: &Arc<[Value]>) -> Result<Partition> {
+    fn partitions(&self, _: &Table, _: &[Arc<[Value]>]) -> Result<Vec<Partition>> {
         unreachable!("the binder does not look at partitions")
     }
 }

@@ -11,7 +11,7 @@ use mr_syntax::ast;
 
 use super::select::Item;
 use super::{Binder, Output, Relation, data_type, invalid};
-use crate::plan::{Node, Plan};
+use crate::logical::{Node, Plan};
 
 /// The classes that may be named for what skep does anyway: one row to a line of delimited text.
 const TEXT_CLASSES: [&str; 3] = [

@@ -12,7 +12,7 @@ use super::arrange::order;
 use super::limits::check_height;
 use super::names::Clause;
 use super::{At, Binder, invalid};
-use crate::plan::{ColumnId, Node, Plan};
+use crate::logical::{ColumnId, Node, Plan};
 
 /// The window calls of one SELECT.
 #[derive(Default)]

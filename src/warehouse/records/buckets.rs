@@ -8,7 +8,7 @@ use mr_core::{DataType, Settings};
 use mr_expr::holds_timestamps;
 use mr_java::Zone;
 use mr_planner::catalog::Bucketing;
-use mr_planner::compile::null_twin;
+use mr_planner::null_twin;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -69,6 +69,12 @@ impl DenseIndex {
         self.words[self.words.len() - 1].keys_before as usize
     }
 
+    pub fn keys_below(&self, bound: i128) -> u32 {
+        let place = (bound - i128::from(self.least)).clamp(0, (self.words.len() as i128 - 1) * 32) as usize;
+        let word = self.words[place / 32];
+        word.keys_before + (word.present & ((1 << (place % 32)) - 1)).count_ones()
+    }
+
     pub fn find(&self, keys: &Ints, numbers: &mut Vec<u32>) {
         numbers.resize(keys.len(), 0);
         self.number(keys.values(), &validity_bytes(keys.nulls(), keys.len()), numbers);
@@ -132,6 +138,9 @@ mod tests {
             let rank = |key| present.iter().position(|&own| Some(own) == key).map_or(ABSENT, |rank| rank as u32);
             assert_eq!(numbers, Vec::from_iter(keys.iter().map(rank)));
             assert_eq!(index.contains(&keys), numbers.iter().map(|&number| number != ABSENT).collect());
+            for bound in (-70..200).chain([i64::MIN, i64::MAX]) {
+                assert_eq!(index.keys_below(bound.into()) as usize, present.partition_point(|&key| key < bound));
+            }
         }
     }
 }

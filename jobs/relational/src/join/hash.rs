@@ -5,8 +5,6 @@
 
 use std::sync::Arc;
 
-use arrow_buffer::BooleanBuffer;
-use mr_core::scan::ScanFilter;
 use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Result};
 use mr_expr::Environment;
@@ -83,46 +81,5 @@ impl Prober {
             }
         };
         next(self.pairer.beside(table.rows(), numbers, &streamed)?)
-    }
-}
-
-/// Lets a scan drop the rows that an inner map join would, before their other columns are parsed.
-/// The join still checks every row, so this filter may let any through.
-pub struct KeyFilter {
-    table: Arc<JoinTable>,
-    keys: Vec<usize>,
-    lookup: Lookup,
-    /// Batches to let through unseen, because the last one that was looked up mostly matched.
-    batches_to_skip: usize,
-}
-
-/// How long a [`KeyFilter`] rests when it does not pay for its second lookup.
-const SKIPPED_BATCHES: usize = 64;
-
-impl KeyFilter {
-    pub fn new(table: Arc<JoinTable>, keys: Vec<usize>) -> Self {
-        Self { table, keys, lookup: Lookup::default(), batches_to_skip: 0 }
-    }
-}
-
-impl ScanFilter for KeyFilter {
-    fn columns(&self) -> &[usize] {
-        &self.keys
-    }
-
-    fn cost(&self) -> f64 {
-        self.keys.len() as f64 + self.table.index().lookup_cost()
-    }
-
-    fn select(&mut self, keys: &Batch) -> Result<BooleanBuffer> {
-        if self.batches_to_skip > 0 {
-            self.batches_to_skip -= 1;
-            return Ok(BooleanBuffer::new_set(keys.rows()));
-        }
-        let found = self.table.index().contains(keys, &mut self.lookup);
-        if found.count_set_bits() * 2 > keys.rows() {
-            self.batches_to_skip = SKIPPED_BATCHES;
-        }
-        Ok(found)
     }
 }

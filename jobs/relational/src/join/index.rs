@@ -53,6 +53,14 @@ impl Index {
         if matches!(self, Self::Dense(_)) { 0.5 } else { 3.0 }
     }
 
+    /// False only if the table has a single integer key, and no value of it from `least` to `most`.
+    pub fn may_have_within(&self, least: i64, most: i64) -> bool {
+        match self {
+            Self::Dense(index) => index.keys_below(i128::from(most) + 1) > index.keys_below(least.into()),
+            Self::Hashed(_) => true,
+        }
+    }
+
     /// Which rows of `keys` have a match.
     pub fn contains(&self, keys: &Batch, lookup: &mut Lookup) -> BooleanBuffer {
         match self {

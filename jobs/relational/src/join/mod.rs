@@ -15,6 +15,7 @@ mod dense;
 mod flagged;
 mod hash;
 mod index;
+mod key_filter;
 mod key_group;
 mod loader;
 mod merge;
@@ -30,7 +31,8 @@ mod table;
 mod tests;
 
 use arrow_buffer::NullBuffer;
-pub use hash::{HashJoin, KeyFilter};
+pub use hash::HashJoin;
+pub use key_filter::{KeyBounds, KeyFilter};
 pub use merge::MergeJoin;
 use mr_core::column::any_null;
 use mr_core::{Batch, DataType};
@@ -92,6 +94,13 @@ pub struct JoinSpec {
 }
 
 impl JoinSpec {
+    /// For a table that only says which values of one column there are.
+    pub fn of_keys(data_type: DataType) -> Self {
+        let side = |alone| Side { types: vec![data_type.clone()], keys: vec![0], alone };
+        let (buffered, streamed) = (side(Alone::Never), side(Alone::Matched));
+        Self { buffered, streamed, null_safe: vec![false], condition: None, emits_pairs: false, output: vec![] }
+    }
+
     /// For side 0, the buffered one, and side 1.
     fn alone(&self) -> [Alone; 2] {
         [self.buffered.alone, self.streamed.alone]

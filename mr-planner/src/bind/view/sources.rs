@@ -20,7 +20,7 @@ use crate::bind::expression::{binary, is_null, not, only_if, provided};
 use crate::bind::literal::string;
 use crate::bind::scope::{Scope, ScopeColumn, Visibility};
 use crate::catalog::Table;
-use crate::plan::ColumnId;
+use crate::logical::ColumnId;
 use crate::view::{Mention, Source};
 
 /// The tables and views that one text names.
