@@ -45,6 +45,14 @@ pub struct Permit<'a> {
     pub bytes: usize,
 }
 
+impl Admission {
+    fn wake_waiting(&self, statements: &BTreeMap<u64, Demand>) {
+        if statements.values().any(|demand| demand.waiting > 0) {
+            self.changed.notify_all();
+        }
+    }
+}
+
 impl Ticket {
     pub fn new(admission: Arc<Admission>, max_tasks: usize, share: usize) -> Self {
         let id = admission.tickets.fetch_add(1, Relaxed);
@@ -66,10 +74,8 @@ impl Ticket {
         own.waiting -= 1;
         own.running += 1;
         own.held += bytes;
-        if statements.len() > 1 {
-            // Others may have been letting this one go first.
-            changed.notify_all();
-        }
+        // Others may have been letting this one go first.
+        self.admission.wake_waiting(&statements);
         Permit { ticket: self, bytes }
     }
 }
@@ -98,7 +104,7 @@ impl Drop for Permit<'_> {
         if own.running == 0 && own.waiting == 0 {
             statements.remove(id);
         }
-        admission.changed.notify_all();
+        admission.wake_waiting(&statements);
     }
 }
 

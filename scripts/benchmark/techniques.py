@@ -39,6 +39,8 @@ VISITS = (
     "select u.id, t.url, t.track_time from end_user u "
     "join (select {} end_user_id, url, track_time from trackinfo) t on u.id = t.end_user_id"
 )
+# The guests' clicks are kept, so they are work for their reducer, as every row is in Hive.
+ALL_VISITS = VISITS.replace(" join ", " right join ")
 # Negative, because the article's own salt matches real ids and so adds rows.
 SALT = "coalesce(end_user_id, -1 - floor(rand() * 1000000))"
 PILE_UP = ("null_key_pile_up",)
@@ -63,6 +65,12 @@ UNCOMBINED = ("no_map_aggregation",)
 
 EXPERIMENTS = [
     Experiment("salting NULL keys", Variant(VISITS.format(""), PILE_UP), Variant(VISITS.format(SALT), PILE_UP), "2x"),
+    Experiment(
+        "salting NULL keys, outer join",
+        Variant(ALL_VISITS.format(""), PILE_UP),
+        Variant(ALL_VISITS.format(SALT), PILE_UP),
+        "2x",
+    ),
     by_setting("skipping NULL keys", VISITS.format(""), PILE_UP, ()),
     Experiment(
         "sort-merge bucket join",

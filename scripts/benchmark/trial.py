@@ -12,15 +12,15 @@ from .skep import Skep
 from .suite import Query, Table
 from .techniques import Experiment, Variant
 
-HEADING = ["Experiment", "Seconds", "Gain", "Critical path", "Gain", "The articles'", "Jobs", "Rows shuffled"]
-HEADING += ["Busiest reducer"]
+HEADING = ["Experiment", "Before", "After", "Gain", "The articles'", "Jobs", "Rows shuffled", "Busiest reducer"]
+HEADING += ["Critical path", "Its gain"]
 
 
 @dataclass
 class Measured:
     seconds: float
-    critical_path: float
-    """The seconds that its jobs would take with a core for every task."""
+    cpu_seconds: list[list[float]]
+    """By phase of its jobs, and then by task."""
     reducer_rows: list[list[int]]
     """By job, and then by reducer."""
 
@@ -35,7 +35,9 @@ class Measured:
         return f"{max(rows) / sum(rows):.0%}" if sum(rows) else "none"
 
 
-def run(experiments: list[Experiment], tables: list[Table], binary: Path, work: Path, runs: int, reducers: int) -> None:
+def run(
+    experiments: list[Experiment], tables: list[Table], binary: Path, work: Path, runs: int, settings: list[str]
+) -> None:
     folder = work / "experiments"
     skep = Skep(binary, folder / "warehouse", tables)
     print_row(HEADING)
@@ -45,9 +47,9 @@ def run(experiments: list[Experiment], tables: list[Table], binary: Path, work: 
             skep.execute(experiment.setup)
         sides = [(experiment.before, folder / "before"), (experiment.after, folder / "after")]
         # In turns, so that a slow spell of the machine falls on both.
-        rounds = [[measure(skep, variant, out, reducers) for variant, out in sides] for _ in range(runs)]
+        rounds = [[measure(skep, variant, out, settings) for variant, out in sides] for _ in range(runs)]
         before, after = (min(side, key=lambda one: one.seconds) for side in zip(*rounds, strict=True))
-        path_before, path_after = (min(one.critical_path for one in side) for side in zip(*rounds, strict=True))
+        path_before, path_after = map(critical_path, zip(*rounds, strict=True))
 
         if len({digest(out) for _, out in sides}) != 1:
             raise SystemExit(f"{experiment.name}: the rows differ; see {folder}")
@@ -56,28 +58,35 @@ def run(experiments: list[Experiment], tables: list[Table], binary: Path, work: 
         print_row(
             [
                 experiment.name,
-                f"{before.seconds:.2f} → {after.seconds:.2f}",
+                f"{before.seconds:.2f} s",
+                f"{after.seconds:.2f} s",
                 f"{before.seconds / after.seconds:.2f}x",
-                f"{path_before:.3f} → {path_after:.3f}",
-                f"{path_before / path_after:.2f}x",
                 experiment.articles_gain,
                 f"{len(before.reducer_rows)} → {len(after.reducer_rows)}",
                 f"{before.shuffled:,} → {after.shuffled:,}",
                 f"{before.busiest} → {after.busiest}",
+                f"{path_before:.3f} → {path_after:.3f} s",
+                f"{path_before / path_after:.2f}x",
             ]
         )
     shutil.rmtree(folder)
 
 
-def measure(skep: Skep, variant: Variant, out: Path, reducers: int) -> Measured:
+def critical_path(runs: tuple[Measured, ...]) -> float:
+    """The slowest task of each phase. Each counts with its best run, or the slowest would only be the unluckiest."""
+    phases = zip(*(run.cpu_seconds for run in runs), strict=True)
+    return sum(max(map(min, zip(*phase, strict=True)), default=0) for phase in phases)
+
+
+def measure(skep: Skep, variant: Variant, out: Path, settings: list[str]) -> Measured:
     shutil.rmtree(out, ignore_errors=True)
     report = out.with_suffix(".json")
-    flags = ["--report", str(report), "--hiveconf", f"mapreduce.job.reduces={reducers}"]
+    flags = ["--report", str(report), *(f"-D{setting}" for setting in settings)]
     flags += [word for name in variant.conf for word in ("-i", str(ROOT / f"jobs/conf/{name}.hql"))]
     seconds = skep.run(Query("", variant.sql), out, flags)
     jobs = json.loads(report.read_text())["statements"][-1]["jobs"]
-    critical_path = sum(job["critical_path_seconds"] for job in jobs)
-    return Measured(seconds, critical_path, [[task["input_rows"] for task in job["reduce_tasks"]] for job in jobs])
+    cpu = [[task["cpu_seconds"] for task in job[phase]] for job in jobs for phase in ("map_tasks", "reduce_tasks")]
+    return Measured(seconds, cpu, [[task["input_rows"] for task in job["reduce_tasks"]] for job in jobs])
 
 
 def digest(folder: Path) -> tuple[int, int]:
