@@ -1,6 +1,6 @@
 //! The vocabulary of jobs: types, batches, mappers, reducers and settings.
 //!
-//! Nothing here knows files or queries. Read it in this order:
+//! Nothing here opens a file or knows a query. Read it in this order:
 //!
 //! - [`DataType`], [`Value`], [`column`] and [`Batch`]: what rows are;
 //! - [`key`]: how rows are hashed, compared and sorted;

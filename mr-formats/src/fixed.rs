@@ -10,7 +10,7 @@ use mr_core::scan::{FileFormat, ScanFilter};
 use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, DataType, Error, Field, Result};
 use mr_storage::WriteFile;
 
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 use crate::{Format, FormatCode, FormatWriter};
 
 pub const WIDTHS_PROPERTY: &str = "record.widths";
@@ -55,7 +55,7 @@ impl FormatCode for Fixed {
         places(format, columns).map(drop)
     }
 
-    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>> {
         let places = places(&split.scan.format, &split.scan.stored_columns)?;
         let (width, bytes) = (record_bytes(&places), split.listed_bytes);
         if !bytes.is_multiple_of(width as u64) {
@@ -85,7 +85,7 @@ struct Reader<'a> {
     end: u64,
 }
 
-impl Source for Reader<'_> {
+impl SplitReader for Reader<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
         self.start += self.block.len() as u64;
         let mut block = std::mem::take(&mut self.block).into_vec().unwrap_or_default();

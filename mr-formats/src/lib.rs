@@ -27,8 +27,8 @@ use mr_core::task::{Batches, Task};
 use mr_core::{Batch, Error, Field, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
-use source::{Scan, Source, Split};
 pub use survey::survey;
+use source::{Scan, Split, SplitReader};
 pub use text::{CODEC_PROPERTY, decompressed};
 
 /// The format property under which an empty line is a row, however many columns there are.
@@ -76,7 +76,7 @@ trait FormatCode: Sync {
     }
 
     /// `filters` are only for skipping by statistics: the caller applies them to the rows.
-    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>>;
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>>;
 
     fn create(&self, file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field])
     -> Result<Box<dyn FormatWriter>>;

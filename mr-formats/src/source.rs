@@ -18,7 +18,7 @@ use crate::filters::{self, Coded, Filter};
 /// A format's reader of one split, which it passes through in chunks of rows.
 ///
 /// `picked` holds ascending row numbers within the chunk; without it, all rows are meant.
-pub trait Source {
+pub trait SplitReader {
     /// Moves to the next chunk and returns its number of rows.
     fn advance(&mut self) -> Result<Option<usize>>;
 
@@ -85,7 +85,7 @@ pub struct Scan<'a> {
 
 /// The projection's columns for the rows of one chunk that are still in.
 struct Columns<'a> {
-    source: Box<dyn Source + 'a>,
+    source: Box<dyn SplitReader + 'a>,
     scan: &'a FileScan,
     file: &'a DataFile,
     rows: usize,
@@ -97,7 +97,7 @@ struct Columns<'a> {
 
 impl<'a> Scan<'a> {
     pub fn new(
-        source: Box<dyn Source + 'a>,
+        source: Box<dyn SplitReader + 'a>,
         scan: &'a FileScan,
         file: &'a DataFile,
         filters: &'a mut [Box<dyn ScanFilter>],

@@ -48,12 +48,12 @@ impl Ddl<'_> {
     /// so that a copy of a warehouse's folder needs only its CREATE statements.
     pub(super) fn free_location(&mut self, database: &Database, name: &str) -> Result<String> {
         let usual = default_location(database, name);
-        let Some(tenant) = self.transaction.occupant(&usual)? else { return Ok(usual) };
+        let Some(occupant) = self.transaction.occupant(&usual)? else { return Ok(usual) };
         let mut number = 2;
         while self.warehouse.storage().stat(&format!("{usual}-{number}"))?.is_some() {
             number += 1;
         }
-        self.context.warn(format!("{usual} holds the files of {tenant}, so `{name}` is stored in {usual}-{number}"));
+        self.context.warn(format!("{usual} holds the files of {occupant}, so `{name}` is stored in {usual}-{number}"));
         Ok(format!("{usual}-{number}"))
     }
 }

@@ -13,8 +13,8 @@ use mr_storage::{file_name, join};
 use super::insert::{Names, NewFile, TableOutput};
 use super::paths::{self, parent};
 use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
-use super::steps::{Step, sync_all};
-use super::transaction::{Output, Transaction};
+use super::steps::{FileAction, sync_all};
+use super::transaction::{StagedOutput, Transaction};
 use super::{changed_meanwhile, partition_name};
 
 /// All that a statement does to one partition.
@@ -38,8 +38,8 @@ impl Transaction {
     /// Tasks leave this to the commit. See [`mr_core::job::FileOutput::durable`].
     pub(super) fn sync_dynamic_partitions(&self) -> Result<()> {
         let files = self.outputs.iter().flat_map(|output| match output {
-            Output::Table(output) => output.files.as_slice(),
-            Output::Directory(_) | Output::None => &[],
+            StagedOutput::Table(output) => output.files.as_slice(),
+            StagedOutput::Directory(_) | StagedOutput::None => &[],
         });
         let storage = self.storage();
         sync_all(files.filter(|file| !file.dynamic_values.is_empty()), |file| storage.sync_file(&file.path))
@@ -78,7 +78,7 @@ impl Transaction {
                 };
                 for (name, store) in stores.filter(|_| delivery.overwrite) {
                     self.empty(&table, &name, &store)?;
-                    self.steps.push(Step::RemoveIfEmpty { path: store.location });
+                    self.steps.push(FileAction::RemoveIfEmpty { path: store.location });
                     self.drop_partition(&table.key, &name);
                 }
                 self.deliver(&table, &partition, old, delivery, &mut folders)?;
@@ -86,7 +86,7 @@ impl Transaction {
         }
         let mut sources = BTreeSet::new();
         for step in &self.steps[first_step..] {
-            if let Step::Move { from, .. } = step {
+            if let FileAction::Move { from, .. } = step {
                 sources.extend([parent(from), parent(parent(from))]);
             }
         }
@@ -195,7 +195,7 @@ impl Transaction {
             }
             counts = counts.zip(file.written).map(|((rows, total), (_, more))| (rows + more, total + bytes));
             audience.restrict(&file.path);
-            self.steps.push(Step::Move { from: file.path.clone(), to: join(&real, &name) });
+            self.steps.push(FileAction::Move { from: file.path.clone(), to: join(&real, &name) });
             folder.arriving.insert(name, file.path.clone());
         }
         store.statistics = counts.map(|(rows, bytes)| Statistics { rows: Some(rows), bytes, ..Statistics::default() });

@@ -16,8 +16,8 @@ use super::metastore::json;
 use super::paths::{self, parent};
 use super::records::{Stamp, is_named_by_insert};
 use super::removal::Written;
-use super::steps::Step;
-use super::transaction::{Output, STAGING_PREFIX, Transaction};
+use super::steps::FileAction;
+use super::transaction::{STAGING_PREFIX, StagedOutput, Transaction};
 use super::{permissions, trash};
 
 pub(super) struct DirectoryOutput {
@@ -33,7 +33,7 @@ impl Transaction {
     pub fn stage_directory(&mut self, path: &str) -> Result<String> {
         let earlier = self.earlier_output(path)?;
         let path = paths::real(path);
-        let overlaps = |output: &Output| matches!(output, Output::Directory(other) if paths::holds(&other.path, &path) || paths::holds(&path, &other.path));
+        let overlaps = |output: &StagedOutput| matches!(output, StagedOutput::Directory(other) if paths::holds(&other.path, &path) || paths::holds(&path, &other.path));
         if self.outputs.iter().any(overlaps) {
             return Err(overlap(&path));
         }
@@ -44,7 +44,7 @@ impl Transaction {
         let is_swapped = beside.is_some();
         let staging = beside.map_or_else(|| self.make_staging(&path), Ok)?;
         self.audience.within(&earlier).restrict(&staging);
-        self.outputs.push(Output::Directory(DirectoryOutput {
+        self.outputs.push(StagedOutput::Directory(DirectoryOutput {
             path,
             staging: staging.clone(),
             is_swapped,
@@ -98,7 +98,7 @@ impl Transaction {
         if foreign.collect::<Result<Vec<_>>>()?.contains(&true) {
             old = self.place_in_trash(path, parent(path))?.unwrap_or(old);
         }
-        self.steps.push(Step::Swap { new, path: path.into(), old });
+        self.steps.push(FileAction::Swap { new, path: path.into(), old });
         Ok(())
     }
 
@@ -116,7 +116,7 @@ impl Transaction {
         self.steps.extend(
             removals.into_iter().filter_map(|step| step.making_way(|path| moves.get(file_name(path)).cloned())),
         );
-        self.steps.extend(moves.into_iter().map(|(name, from)| Step::Move { from, to: join(path, &name) }));
+        self.steps.extend(moves.into_iter().map(|(name, from)| FileAction::Move { from, to: join(path, &name) }));
         Ok(())
     }
 

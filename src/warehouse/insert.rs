@@ -11,8 +11,8 @@ use super::partition_name;
 use super::paths::{self, MAX_NAME_BYTES, parent};
 use super::permissions::Audience;
 use super::records::{Statistics, Store, TableKey, TableRecord};
-use super::steps::Step;
-use super::transaction::{Output, Transaction};
+use super::steps::FileAction;
+use super::transaction::{StagedOutput, Transaction};
 
 /// A staged file.
 pub(super) struct NewFile {
@@ -116,7 +116,7 @@ impl Transaction {
         let staging = self.make_staging(&folder)?;
         let audience = self.audience_replacing(&replaced)?;
         audience.restrict(&staging);
-        self.outputs.push(Output::Table(Box::new(TableOutput {
+        self.outputs.push(StagedOutput::Table(Box::new(TableOutput {
             table: table.key.clone(),
             static_values: static_values.into(),
             overwrite,
@@ -151,7 +151,7 @@ impl Transaction {
         let existing = paths::nearest_existing(folder);
         if existing != folder {
             self.make_folder_at_commit(parent(folder));
-            self.steps.push(Step::MakeFolder { path: folder.into() });
+            self.steps.push(FileAction::MakeFolder { path: folder.into() });
         }
     }
 

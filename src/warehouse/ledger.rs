@@ -1,6 +1,6 @@
 //! What a process must tidy up when it is done, and how the next one does so if it dies.
 //!
-//! A ledger is a file in `.skep/ledgers` with one [`Step`] on a line, each noted before the mess that it undoes is
+//! A ledger is a file in `.skep/ledgers` with one [`FileAction`] on a line, each noted before the mess that it undoes is
 //! made. Its owner keeps it locked. So whoever can lock a ledger knows that the owner is gone, and is the only one
 //! finishing its work: first the pending steps of its commit, if it got that far, then the ledger's, the last first.
 
@@ -16,14 +16,14 @@ use super::Warehouse;
 use super::locks::{Lock, Mode};
 use super::metastore::json;
 use super::paths::{self, Root};
-use super::steps::{self, Step};
+use super::steps::{self, FileAction};
 
 const FOLDER: &str = "ledgers";
 
 pub(super) struct Ledger {
     id: String,
     root: Root,
-    steps: Vec<Step>,
+    steps: Vec<FileAction>,
     /// `None` for one that is kept only in memory.
     lock: Option<Lock>,
 }
@@ -55,7 +55,8 @@ impl Ledger {
         let Some(lock) = Lock::attempt(&path, Mode::Exclusive)? else { return Ok(None) };
         // A torn last line stands for something that was not yet done.
         let text = fs::read(&path).unwrap_or_default();
-        let steps = text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Step>(line).ok());
+        let steps =
+            text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<FileAction>(line).ok());
         let steps = steps.map(|step| step.map_paths(|path| root.expand(path))).collect();
         Ok(Some(Self { id: id.into(), root: root.clone(), steps, lock: Some(lock) }))
     }
@@ -68,7 +69,7 @@ impl Ledger {
         self.steps.is_empty()
     }
 
-    pub fn note(&mut self, step: Step) -> Result<()> {
+    pub fn note(&mut self, step: FileAction) -> Result<()> {
         if self.lock.is_some() {
             let path = path(&self.root, &self.id);
             let line = json(&step.map_paths(|path| self.root.shorten(path))) + "\n";
@@ -81,7 +82,7 @@ impl Ledger {
 
     /// Makes a folder that goes when the ledger is closed.
     pub fn make_folder(&mut self, storage: &dyn Storage, folder: &str) -> Result<()> {
-        self.note(Step::Remove { path: folder.into() })?;
+        self.note(FileAction::Remove { path: folder.into() })?;
         storage.create_folder(folder)
     }
 
@@ -101,7 +102,7 @@ impl Warehouse {
         // NFS hides a file that was removed while open under a name of its own.
         let ids = files.map(|file| file.file_name().to_string_lossy().into_owned()).filter(|id| !paths::is_hidden(id));
         let mut ledgers: BTreeMap<_, _> = ids.map(|id| (id, None)).collect();
-        for (id, changed) in opened.lasting.pending_names()? {
+        for (id, changed) in opened.permanent.pending_names()? {
             ledgers.insert(id, changed.into_iter().find(|changed| names.iter().any(|name| overlap(name, changed))));
         }
         for (id, needed) in ledgers {

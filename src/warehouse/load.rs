@@ -7,8 +7,8 @@ use super::insert::NewFile;
 use super::partition_name;
 use super::paths::{self, parent};
 use super::records::TableRecord;
-use super::steps::Step;
-use super::transaction::{Output, Transaction};
+use super::steps::FileAction;
+use super::transaction::{StagedOutput, Transaction};
 
 /// A hidden folder of a table or partition, with the files whose rows a LOAD DATA rewrote.
 pub(super) const ORIGINALS_PREFIX: &str = ".skep-loaded-";
@@ -30,7 +30,7 @@ impl Transaction {
             self.stage_file(file, &path, keep || !audience.suits(&file.path))?;
             staged.push(NewFile::loaded(path, file.name()));
         }
-        if let Some(Output::Table(output)) = self.outputs.last_mut() {
+        if let Some(StagedOutput::Table(output)) = self.outputs.last_mut() {
             output.files = staged;
         }
         if keep { Ok(()) } else { self.take(table, files) }
@@ -72,7 +72,7 @@ impl Transaction {
         let kept = join(&folder, &format!("{ORIGINALS_PREFIX}{}", paths::unique_name()));
         self.make_folder_at_commit(&folder);
         self.warn(format!("the rows were rewritten; the files that they came from are kept in {kept}"));
-        self.steps.push(Step::Move { from: staged, to: kept });
+        self.steps.push(FileAction::Move { from: staged, to: kept });
         self.take(table, files)
     }
 
@@ -91,7 +91,9 @@ impl Transaction {
             match table.key.temporary {
                 // The table's own copy ends with the session.
                 true => self.trash(path, parent(path))?,
-                false => self.steps.push(Step::RemoveLoaded { path: path.clone(), bytes: *bytes, modified: *modified }),
+                false => {
+                    self.steps.push(FileAction::RemoveLoaded { path: path.clone(), bytes: *bytes, modified: *modified })
+                }
             }
         }
         Ok(())

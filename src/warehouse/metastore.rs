@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::paths::{self, Root};
 use super::records::{Database, EXTERNAL, Store, StoreParser, TableKey, TableRecord, fix_sources};
-use super::steps::Step;
+use super::steps::FileAction;
 use super::{DEFAULT_DATABASE, catalog_file, lock};
 
 /// Raise it whenever an older skep would misread what this one stores.
@@ -60,7 +60,7 @@ pub(super) struct Pending {
     pub id: String,
     /// The tables and databases that must not be used until they are.
     pub names: Vec<String>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<FileAction>,
 }
 
 /// A table or partition that keeps its data in some folder.
@@ -253,8 +253,8 @@ impl Metastore {
         rows.into_iter().map(|(id, names)| Ok((id, self.parse(&names)?))).collect()
     }
 
-    pub fn pending_steps(&self, id: &str) -> Result<Option<Vec<Step>>> {
-        let found = self.record::<Vec<Step>>("SELECT NULL, NULL, steps FROM pending WHERE id = ?", [id])?;
+    pub fn pending_steps(&self, id: &str) -> Result<Option<Vec<FileAction>>> {
+        let found = self.record::<Vec<FileAction>>("SELECT NULL, NULL, steps FROM pending WHERE id = ?", [id])?;
         Ok(found.map(|(_, steps)| steps.iter().map(|step| step.map_paths(|path| self.root.expand(path))).collect()))
     }
 

@@ -77,7 +77,7 @@ struct Shared {
 
 struct Opened {
     root: Root,
-    lasting: Metastore,
+    permanent: Metastore,
     /// The temporary tables, in memory.
     temporary: OnceLock<Metastore>,
     locks: Mutex<Locks>,
@@ -136,14 +136,14 @@ impl Warehouse {
     }
 
     pub fn database(&self, name: &str) -> Result<Option<Database>> {
-        self.opened()?.lasting.database(name)
+        self.opened()?.permanent.database(name)
     }
 
     pub fn database_names(&self) -> Result<Vec<String>> {
-        self.opened()?.lasting.database_names()
+        self.opened()?.permanent.database_names()
     }
 
-    /// A table or view. A temporary table hides a lasting one of the same name.
+    /// A table or view. A temporary table hides a permanent one of the same name.
     pub fn record(&self, database: &str, name: &str) -> Result<Option<TableRecord>> {
         for metastore in self.metastores()? {
             if let Some(table) = metastore.table(database, name)? {
@@ -228,11 +228,11 @@ impl Warehouse {
             return Ok(opened);
         }
         let root = Root::new(&self.0.folder, self.settings().caller())?;
-        let lasting = Metastore::open(&root)?;
+        let permanent = Metastore::open(&root)?;
         let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.waiter.clone()));
         let opened = self.0.opened.get_or_init(|| Opened {
             root,
-            lasting,
+            permanent,
             temporary: OnceLock::new(),
             locks,
             has_followed_links: false.into(),
@@ -245,7 +245,7 @@ impl Warehouse {
     fn metastore(&self, temporary: bool) -> Result<&Metastore> {
         let opened = self.opened()?;
         match opened.temporary.get() {
-            _ if !temporary => Ok(&opened.lasting),
+            _ if !temporary => Ok(&opened.permanent),
             Some(metastore) => Ok(metastore),
             None => Metastore::in_memory(&opened.root).map(|metastore| opened.temporary.get_or_init(|| metastore)),
         }
@@ -254,7 +254,7 @@ impl Warehouse {
     /// Those in use, the temporary one first.
     fn metastores(&self) -> Result<impl Iterator<Item = &Metastore>> {
         let opened = self.opened()?;
-        Ok(opened.temporary.get().into_iter().chain([&opened.lasting]))
+        Ok(opened.temporary.get().into_iter().chain([&opened.permanent]))
     }
 
     fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
@@ -264,9 +264,9 @@ impl Warehouse {
 
     /// Once in a session, as it looks at every table.
     fn follow_links(&self) -> Result<()> {
-        let Opened { root, lasting, has_followed_links, .. } = self.opened()?;
-        if !has_followed_links.load(Relaxed) && lasting.is_writable() && catalog_file::claim(root).is_ok() {
-            lasting.follow_links()?;
+        let Opened { root, permanent, has_followed_links, .. } = self.opened()?;
+        if !has_followed_links.load(Relaxed) && permanent.is_writable() && catalog_file::claim(root).is_ok() {
+            permanent.follow_links()?;
         }
         has_followed_links.store(true, Relaxed);
         Ok(())
@@ -274,7 +274,7 @@ impl Warehouse {
 
     /// One who may only read the warehouse can still export from it.
     fn is_writable(&self) -> Result<bool> {
-        Ok(self.opened()?.lasting.is_writable())
+        Ok(self.opened()?.permanent.is_writable())
     }
 
     fn locks(&self) -> Result<MutexGuard<'_, Locks>> {

@@ -8,7 +8,7 @@ use mr_core::{Error, Result};
 use rustix::fs::{Access, access};
 
 use super::paths::{self, parent};
-use super::steps::Step;
+use super::steps::FileAction;
 
 /// In a folder with this bit, such as `/tmp`, only a file's owner or the folder's may take the file away.
 const STICKY: u32 = 0o1000;
@@ -17,17 +17,17 @@ const STICKY: u32 = 0o1000;
 #[derive(Default)]
 struct Preflight(HashSet<String>);
 
-pub(super) fn check(steps: &[Step]) -> Result<()> {
+pub(super) fn check(steps: &[FileAction]) -> Result<()> {
     let mut preflight = Preflight::default();
     steps.iter().try_for_each(|step| match step {
-        Step::MakeFolder { path } => preflight.may_put(path),
-        Step::Move { from, to } | Step::Trash { path: from, to, .. } => preflight.may_move(from, to),
-        Step::Swap { path, old, .. } => preflight.may_move(path, old),
-        Step::Remove { path } => preflight.may_remove(path),
-        Step::RemoveLoaded { path, .. } => {
+        FileAction::MakeFolder { path } => preflight.may_put(path),
+        FileAction::Move { from, to } | FileAction::Trash { path: from, to, .. } => preflight.may_move(from, to),
+        FileAction::Swap { path, old, .. } => preflight.may_move(path, old),
+        FileAction::Remove { path } => preflight.may_remove(path),
+        FileAction::RemoveLoaded { path, .. } => {
             preflight.may_remove(path).map_err(|error| error.with_help("LOAD DATA LOCAL copies the files instead"))
         }
-        Step::RemoveIfEmpty { .. } => Ok(()),
+        FileAction::RemoveIfEmpty { .. } => Ok(()),
     })
 }
 

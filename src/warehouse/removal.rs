@@ -12,7 +12,7 @@ use super::load::ORIGINALS_PREFIX;
 use super::ownership::{Access, Subject, refusal};
 use super::paths::{self, parent};
 use super::records::{Stamp, Store, TableRecord};
-use super::steps::Step;
+use super::steps::FileAction;
 use super::transaction::{STAGING_PREFIX, Transaction};
 use super::trash;
 
@@ -56,7 +56,7 @@ impl Transaction {
             && let Some(reason) = self.warehouse.protection(folder)?
         {
             for file in self.warehouse.data_files(folder).unwrap_or_default().iter().filter(|file| written.has(file)) {
-                self.steps.push(Step::Remove { path: file.path.clone() });
+                self.steps.push(FileAction::Remove { path: file.path.clone() });
             }
             self.warn(format!("{folder} and the files in it that skep did not write are kept, because {reason}"));
             return Ok(());
@@ -73,7 +73,7 @@ impl Transaction {
             let entries = if entry.is_folder { self.storage().list(folder)? } else { vec![entry] };
             self.discard(&entries, written, parent(folder))?;
         }
-        self.steps.push(Step::Remove { path: folder.into() });
+        self.steps.push(FileAction::Remove { path: folder.into() });
         self.remove_empty_levels(table, folder);
         Ok(())
     }
@@ -102,9 +102,9 @@ impl Transaction {
             return Err(super::files::vanished(table, from));
         }
         self.make_folder(parent(to))?;
-        self.steps.push(Step::RemoveIfEmpty { path: to.into() });
-        self.steps.push(Step::Move { from: from.into(), to: to.into() });
-        self.steps.push(Step::MakeFolder { path: to.into() });
+        self.steps.push(FileAction::RemoveIfEmpty { path: to.into() });
+        self.steps.push(FileAction::Move { from: from.into(), to: to.into() });
+        self.steps.push(FileAction::MakeFolder { path: to.into() });
         self.remove_empty_levels(table, from);
         Ok(true)
     }
@@ -113,7 +113,7 @@ impl Transaction {
     pub(super) fn empty(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
         let entries = self.replaceable(table, partition, store)?;
         if table.skips_trash() {
-            self.steps.extend(entries.iter().map(|entry| Step::Remove { path: entry.path.clone() }));
+            self.steps.extend(entries.iter().map(|entry| FileAction::Remove { path: entry.path.clone() }));
         } else {
             self.discard(&entries, &Written::by([store]), &store.location)?;
         }
@@ -136,15 +136,15 @@ impl Transaction {
         Ok(entries)
     }
 
-    /// Removes `entries` with the commit. `lasting` is a folder near them that stays.
-    pub(super) fn discard(&mut self, entries: &[Entry], written: &Written, lasting: &str) -> Result<()> {
+    /// Removes `entries` with the commit. `nearby` is a folder that stays.
+    pub(super) fn discard(&mut self, entries: &[Entry], written: &Written, nearby: &str) -> Result<()> {
         for entry in entries.iter().filter(|entry| !entry.name().starts_with(STAGING_PREFIX)) {
             let mut own = vec![];
             if self.holds_foreign_files(entry, written, &mut own)? {
-                self.steps.extend(own.into_iter().map(|path| Step::Remove { path }));
-                self.trash(&entry.path, lasting)?;
+                self.steps.extend(own.into_iter().map(|path| FileAction::Remove { path }));
+                self.trash(&entry.path, nearby)?;
             } else {
-                self.steps.push(Step::Remove { path: entry.path.clone() });
+                self.steps.push(FileAction::Remove { path: entry.path.clone() });
             }
         }
         Ok(())
@@ -173,7 +173,7 @@ impl Transaction {
         let top = &table.store.location;
         let levels = std::iter::successors(Some(parent(folder)), |level| Some(parent(level)))
             .take_while(|level| level != top && paths::holds(top, level) && !self.warehouse.is_working_folder(level));
-        self.steps.extend(levels.map(|level| Step::RemoveIfEmpty { path: level.into() }));
+        self.steps.extend(levels.map(|level| FileAction::RemoveIfEmpty { path: level.into() }));
     }
 }
 

@@ -20,7 +20,7 @@ const SYNCS_PER_THREAD: usize = 4;
 /// Stored as JSON, so part of the warehouse's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Step {
+pub(super) enum FileAction {
     MakeFolder {
         path: String,
     },
@@ -55,7 +55,7 @@ pub(super) enum Step {
     },
 }
 
-impl Step {
+impl FileAction {
     pub fn map_paths(&self, map: impl Fn(&str) -> String) -> Self {
         let mut step = self.clone();
         let paths = match &mut step {
@@ -154,9 +154,9 @@ fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
 }
 
 /// Applies the steps, and makes their effect survive a power cut.
-pub(super) fn apply_durably(storage: &dyn Storage, steps: &[Step]) -> Result<()> {
+pub(super) fn apply_durably(storage: &dyn Storage, steps: &[FileAction]) -> Result<()> {
     steps.iter().try_for_each(|step| step.apply(storage))?;
-    let folders = steps.iter().flat_map(Step::changed_folders).collect::<BTreeSet<_>>();
+    let folders = steps.iter().flat_map(FileAction::changed_folders).collect::<BTreeSet<_>>();
     sync_all(folders, |folder| if storage.stat(folder)?.is_some() { storage.sync_folder(folder) } else { Ok(()) })
 }
 

@@ -20,7 +20,7 @@ use super::ledger::Ledger;
 use super::metastore::{Change, Pending, Resident, json};
 use super::permissions::{self, Audience};
 use super::records::{Database, Store, TableKey, TableRecord};
-use super::steps::Step;
+use super::steps::FileAction;
 use super::trash::Trash;
 use super::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths, preflight};
 
@@ -30,11 +30,11 @@ pub struct Transaction {
     pub(super) warehouse: Warehouse,
     pub(super) settings: Settings,
     ledger: Option<Ledger>,
-    pub(super) outputs: Vec<Output>,
+    pub(super) outputs: Vec<StagedOutput>,
     /// The tables among the outputs, once the commit has begun.
     pub(super) targets: Vec<TableKey>,
     changes: Vec<Change>,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<FileAction>,
     /// The tables and databases to lock for the commit.
     pub(super) locked: BTreeSet<String>,
     /// The temporary tables that change, which no other process can see.
@@ -48,7 +48,7 @@ pub struct Transaction {
 }
 
 /// Where one sink's files go.
-pub(super) enum Output {
+pub(super) enum StagedOutput {
     None,
     Table(Box<TableOutput>),
     Directory(DirectoryOutput),
@@ -90,7 +90,7 @@ impl Transaction {
         self.outputs.clear();
         let stage = |destination: &Destination| match destination {
             Destination::Rows { .. } => {
-                self.outputs.push(Output::None);
+                self.outputs.push(StagedOutput::None);
                 Ok(None)
             }
             Destination::Directory { path, .. } => self.stage_directory(path).map(Some),
@@ -112,16 +112,16 @@ impl Transaction {
     pub fn add(&mut self, sink: usize, files: Vec<WrittenFile>) {
         let files = files.into_iter().map(NewFile::written);
         match &mut self.outputs[sink] {
-            Output::Table(output) => output.files.extend(files),
-            Output::Directory(output) => output.files.extend(files),
-            Output::None => debug_assert_eq!(files.len(), 0),
+            StagedOutput::Table(output) => output.files.extend(files),
+            StagedOutput::Directory(output) => output.files.extend(files),
+            StagedOutput::None => debug_assert_eq!(files.len(), 0),
         }
     }
 
     /// Keeps other writers from these tables until the statement ends. Claim all at once, before reading any.
     pub fn claim(&mut self, tables: &[(TableKey, Mode)]) -> Result<()> {
-        let lasting = tables.iter().filter(|(key, _)| !key.temporary);
-        let wanted = lasting.flat_map(|(key, mode)| [(key.database.clone(), Mode::Shared), (key.to_string(), *mode)]);
+        let permanent = tables.iter().filter(|(key, _)| !key.temporary);
+        let wanted = permanent.flat_map(|(key, mode)| [(key.database.clone(), Mode::Shared), (key.to_string(), *mode)]);
         self.claim_names(&wanted.collect::<Vec<_>>(), tables.iter().map(|(key, _)| key.to_string()).collect())
     }
 
@@ -165,7 +165,7 @@ impl Transaction {
         let residents = self.warehouse.residents(&paths::real(&database.location), false)?;
         let is_unused = residents.iter().all(|resident| resident.table.database == database.name);
         if is_unused && self.warehouse.protection(&database.location)?.is_none() {
-            self.steps.push(Step::RemoveIfEmpty { path: database.location.clone() });
+            self.steps.push(FileAction::RemoveIfEmpty { path: database.location.clone() });
         }
         Ok(())
     }
@@ -214,7 +214,7 @@ impl Transaction {
 
     /// Returns warnings for the user.
     pub fn commit(mut self) -> Result<Vec<String>> {
-        let has_output = self.outputs.iter().any(|output| !matches!(output, Output::None));
+        let has_output = self.outputs.iter().any(|output| !matches!(output, StagedOutput::None));
         if !has_output && self.changes.is_empty() && self.steps.is_empty() {
             return Ok(std::mem::take(&mut self.warnings));
         }
@@ -229,16 +229,16 @@ impl Transaction {
         let (mut tables, mut directories) = (vec![], vec![]);
         for output in std::mem::take(&mut self.outputs) {
             match output {
-                Output::Table(output) => tables.push(*output),
-                Output::Directory(output) => directories.push(output),
-                Output::None => {}
+                StagedOutput::Table(output) => tables.push(*output),
+                StagedOutput::Directory(output) => directories.push(output),
+                StagedOutput::None => {}
             }
         }
         let filled = self.plan_inserts(tables)?;
         self.plan_directories(directories, &filled)?;
         preflight::check(&self.steps)?;
 
-        if let ([], [swap @ Step::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
+        if let ([], [swap @ FileAction::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
             // A lone directory needs no catalog and no sync: the ledger's note is its commit.
             let swap = swap.clone();
             self.ledger()?.note(swap.clone())?;
@@ -260,11 +260,11 @@ impl Transaction {
             true => None,
             false => Some(Pending { id: self.ledger()?.id().into(), names: self.names(), steps }),
         };
-        let (temporary, lasting): (Vec<_>, Vec<_>) = self.changes.drain(..).partition(Change::is_temporary);
+        let (temporary, permanent): (Vec<_>, Vec<_>) = self.changes.drain(..).partition(Change::is_temporary);
         // From here the staged files may be needed, even if SQLite reports an error. Only recovery can tell.
         let ledger = self.ledger.take();
-        if pending.is_some() || !lasting.is_empty() {
-            self.warehouse.metastore(false)?.commit(&lasting, pending.as_ref())?;
+        if pending.is_some() || !permanent.is_empty() {
+            self.warehouse.metastore(false)?.commit(&permanent, pending.as_ref())?;
         }
         if !temporary.is_empty() {
             self.warehouse.metastore(true)?.commit(&temporary, None)?;

@@ -18,7 +18,7 @@ use mr_storage::{file_name, join};
 
 use super::paths::{self, parent};
 use super::permissions::make_private;
-use super::steps::Step;
+use super::steps::FileAction;
 use super::transaction::Transaction;
 use super::{Warehouse, lock, records};
 
@@ -39,9 +39,9 @@ struct Batch {
 }
 
 impl Trash {
-    /// Makes room for `path` and returns its place, or `None` if the trash is turned off. `lasting` is a folder near it
+    /// Makes room for `path` and returns its place, or `None` if the trash is turned off. `nearby` is a folder near it
     /// that the statement does not remove.
-    fn place(&mut self, warehouse: &Warehouse, path: &str, lasting: &str) -> Result<Option<String>> {
+    fn place(&mut self, warehouse: &Warehouse, path: &str, nearby: &str) -> Result<Option<String>> {
         let settings = warehouse.settings();
         let days = match settings.get(&TRASH_DAYS) {
             0 => return Ok(None),
@@ -49,7 +49,7 @@ impl Trash {
         };
         let home = warehouse.trash_folder()?;
         let is_at_home = warehouse.is_writable()? && paths::on_one_mount(parent(path), &home);
-        let folder = if is_at_home { home.clone() } else { join(lasting, NEARBY) };
+        let folder = if is_at_home { home.clone() } else { join(nearby, NEARBY) };
         if !self.batches.contains_key(&folder) {
             let last_day = day(days);
             let batch = join(&folder, &format!("{PREFIX}{last_day}-{}", paths::unique_name()));
@@ -87,17 +87,17 @@ impl Trash {
 
 impl Transaction {
     /// Moves `path` to the trash with the commit.
-    pub(super) fn trash(&mut self, path: &str, lasting: &str) -> Result<()> {
-        let step = match self.place_in_trash(path, lasting)? {
-            Some(to) => Step::Trash { path: path.into(), to, successor: None },
-            None => Step::Remove { path: path.into() },
+    pub(super) fn trash(&mut self, path: &str, nearby: &str) -> Result<()> {
+        let step = match self.place_in_trash(path, nearby)? {
+            Some(to) => FileAction::Trash { path: path.into(), to, successor: None },
+            None => FileAction::Remove { path: path.into() },
         };
         self.steps.push(step);
         Ok(())
     }
 
-    pub(super) fn place_in_trash(&mut self, path: &str, lasting: &str) -> Result<Option<String>> {
-        self.trash.place(&self.warehouse, path, lasting)
+    pub(super) fn place_in_trash(&mut self, path: &str, nearby: &str) -> Result<Option<String>> {
+        self.trash.place(&self.warehouse, path, nearby)
     }
 }
 
@@ -134,7 +134,7 @@ impl Warehouse {
                 let noted = fs::read_to_string(&batch.path).unwrap_or_default();
                 if noted.ends_with(&format!("/{NEARBY}/{}", batch.name())) {
                     storage.remove(&noted)?;
-                    Step::RemoveIfEmpty { path: parent(&noted).into() }.apply(storage)?;
+                    FileAction::RemoveIfEmpty { path: parent(&noted).into() }.apply(storage)?;
                 }
                 storage.remove(&batch.path)
             };

@@ -84,7 +84,7 @@ pub trait Picker {
     /// Returns nothing if it takes a [`Decoder`] to go on.
     fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
 
-    /// See [`crate::source::Source::coded`].
+    /// See [`crate::source::SplitReader::coded`].
     fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>>;
 }
 

@@ -15,7 +15,7 @@ use super::conversion::{Conversion, field_finder};
 use super::losses::{all_missing, list_names, missing};
 use super::{ColumnarFile, Group, Input, corrupt, local_zone};
 use crate::filters::Coded;
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 
 const UNKNOWN: ColumnBounds =
     ColumnBounds { min: Value::Null, max: Value::Null, may_hold_nulls: true, may_hold_values: true };
@@ -42,13 +42,13 @@ pub fn open<'a>(
     split: Split<'a>,
     filters: &[Box<dyn ScanFilter>],
     read_footer: ReadFooter,
-) -> Result<Box<dyn Source + 'a>> {
+) -> Result<Box<dyn SplitReader + 'a>> {
     let input = Input::new(&split, format);
     input.guard(|| {
         if input.bytes() < split.listed_bytes {
             return Err(Error::data("it has shrunk since the statement began"));
         } else if input.bytes() == 0 {
-            return Ok(Box::new(Empty) as Box<dyn Source>);
+            return Ok(Box::new(Empty) as Box<dyn SplitReader>);
         }
         let defaults = Settings::default();
         let settings = split.task.as_ref().map_or(&defaults, |task| task.settings());
@@ -136,7 +136,7 @@ impl Reader<'_> {
     }
 }
 
-impl Source for Reader<'_> {
+impl SplitReader for Reader<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
         if self.chunk.rows.end == self.chunk.group_rows {
             self.columns.iter_mut().flatten().for_each(ColumnReader::end_group);
@@ -180,7 +180,7 @@ impl Source for Reader<'_> {
     }
 }
 
-impl Source for Empty {
+impl SplitReader for Empty {
     fn advance(&mut self) -> Result<Option<usize>> {
         Ok(None)
     }

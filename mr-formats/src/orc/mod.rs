@@ -24,7 +24,7 @@ use mr_core::statistics::TableStatistics;
 use mr_core::{Error, Field, Result, Settings};
 use mr_storage::WriteFile;
 
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 use crate::{Format, FormatCode, FormatWriter, columnar};
 
 pub const ORC: Format = Format {
@@ -59,7 +59,7 @@ impl FormatCode for Orc {
         true
     }
 
-    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>> {
         columnar::open("ORC", split, filters, read::read_footer)
     }
 

@@ -17,7 +17,7 @@ use mr_core::statistics::TableStatistics;
 use mr_core::{Field, Result, Settings};
 use mr_storage::WriteFile;
 
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 use crate::{Format, FormatCode, FormatWriter, columnar};
 
 pub const PARQUET: Format = Format {
@@ -43,7 +43,7 @@ impl FormatCode for Parquet {
         true
     }
 
-    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+    fn open<'a>(&self, split: Split<'a>, filters: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>> {
         columnar::open("Parquet", split, filters, read::read_footer)
     }
 

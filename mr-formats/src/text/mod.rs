@@ -43,7 +43,7 @@ pub use stream::decompressed;
 use untidy::Cause;
 use writer::TextWriter;
 
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 use crate::{Format, FormatCode, FormatWriter};
 
 pub static FORMATS: &[Format] = &[
@@ -189,7 +189,7 @@ impl FormatCode for TextCode {
         Codec::of_output(format).ok().flatten().map_or("", |codec| codec.extension)
     }
 
-    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>> {
         Ok(Box::new(self.reader(split)?))
     }
 

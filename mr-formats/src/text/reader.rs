@@ -14,7 +14,7 @@ use super::records::{Records, count_lines};
 use super::untidy::{Cause, Notes, SAMPLE_BYTES};
 use super::{Dialect, FileOptions, stream};
 use crate::KEEPS_EMPTY_LINES;
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 
 /// How much of a file LOAD DATA looks at.
 const INSPECTED_BYTES: u64 = 4 << 20;
@@ -222,7 +222,7 @@ impl<'a> TextReader<'a> {
     }
 }
 
-impl Source for TextReader<'_> {
+impl SplitReader for TextReader<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
         while self.chunk.end == self.rows.len() {
             if !self.next_block()? {

@@ -12,7 +12,7 @@ use mr_storage::WriteFile;
 use super::delimited::LINES;
 use super::stream::{self, Stream};
 use super::{FileOptions, TextWriter};
-use crate::source::{Source, Split};
+use crate::source::{Split, SplitReader};
 use crate::{Format, FormatCode, FormatWriter};
 
 pub const VERBATIM: Format = Format { name: "verbatim", code: &Verbatim, ..LINES };
@@ -32,7 +32,7 @@ impl FormatCode for Verbatim {
         LINES.code.extension(format)
     }
 
-    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn Source + 'a>> {
+    fn open<'a>(&self, split: Split<'a>, _: &[Box<dyn ScanFilter>]) -> Result<Box<dyn SplitReader + 'a>> {
         let text = stream::open(&split, 0..split.file.bytes(), FileOptions::new(&split.scan.format)?.charset)?;
         Ok(Box::new(Lines { path: split.path, text: BufReader::new(text), lines: column::nulls(&DataType::Binary, 0) }))
     }
@@ -58,7 +58,7 @@ struct Lines<'a> {
     lines: Column,
 }
 
-impl Source for Lines<'_> {
+impl SplitReader for Lines<'_> {
     fn advance(&mut self) -> Result<Option<usize>> {
         let (mut lines, mut line) = (BytesBuilder::with_capacity(BATCH_ROWS), vec![]);
         for _ in 0..BATCH_ROWS {
