@@ -1,7 +1,7 @@
 //! What a process must tidy up when it is done, and how the next one does so if it dies.
 //!
-//! A ledger is a file in `.skep/ledgers` with one [`FileAction`] on a line, each noted before the mess that it undoes is
-//! made. Its owner keeps it locked. So whoever can lock a ledger knows that the owner is gone, and is the only one
+//! A ledger is a file in `.skep/ledgers` with one [`FileAction`] on a line, each noted before the mess that it undoes
+//! is made. Its owner keeps it locked. So whoever can lock a ledger knows that the owner is gone, and is the only one
 //! finishing its work: first the pending steps of its commit, if it got that far, then the ledger's, the last first.
 
 use std::collections::BTreeMap;

@@ -140,7 +140,7 @@ impl Warehouse {
         Ok(())
     }
 
-    /// What a name stands for: the temporary table if there is one, or else the permanent one, whether it exists or not.
+    /// What a name stands for: the temporary table if there is one, or else the permanent one, existing or not.
     pub fn key_of(&self, database: &str, name: &str) -> Result<TableKey> {
         let temporary = match self.opened()?.temporary.get() {
             Some(metastore) => metastore.table(database, name)?.is_some(),

@@ -39,7 +39,7 @@ struct Batch {
 }
 
 impl Trash {
-    /// Makes room for `path` and returns its place, or `None` if the trash is turned off. `nearby` is a folder near it
+    /// Makes room for `path` and returns its place, or `None` if the trash is turned off. `nearby` is a folder
     /// that the statement does not remove.
     fn place(&mut self, warehouse: &Warehouse, path: &str, nearby: &str) -> Result<Option<String>> {
         let settings = warehouse.settings();
