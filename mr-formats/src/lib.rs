@@ -27,8 +27,8 @@ use mr_core::task::{Batches, Task};
 use mr_core::{Batch, Error, Field, Result, Settings};
 use mr_storage::{ReadFile, Storage, WriteFile};
 pub use registry::{Format, by_name, resolve};
-pub use survey::survey;
 use source::{Scan, Split, SplitReader};
+pub use survey::survey;
 pub use text::{CODEC_PROPERTY, decompressed};
 
 /// The format property under which an empty line is a row, however many columns there are.

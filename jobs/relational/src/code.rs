@@ -9,6 +9,7 @@ use mr_core::{BATCH_ROWS, Error, ErrorKind, Result, wire};
 use mr_expr::{Environment, Expr};
 use serde::{Deserialize, Serialize};
 
+use crate::cost;
 use crate::join::{JoinSpec, JoinTable, KeyBounds, KeyFilter};
 use crate::limit::GroupLimit;
 use crate::pipeline::{Starter, Tables};
@@ -120,6 +121,15 @@ impl JobCode for Loaded {
             }
         }
         Ok(filters)
+    }
+
+    fn map_cost(&self, input: usize) -> u64 {
+        let side = &self.job().map_sides[input];
+        cost::of_pipeline(&side.pipeline).max(cost::of_exprs(&side.scan_terms))
+    }
+
+    fn reduce_cost(&self) -> u64 {
+        self.job().reduce_side.as_ref().map_or(1, cost::of_pipeline)
     }
 
     fn combiner(&self, _channel: usize, _task: &Task) -> Result<Option<Box<dyn Combiner>>> {

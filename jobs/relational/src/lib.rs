@@ -5,6 +5,7 @@
 
 pub mod aggregate;
 mod code;
+mod cost;
 pub mod generate;
 pub mod join;
 mod key_table;

@@ -64,3 +64,12 @@ fn map_tasks_share_the_row_groups_that_a_filter_leaves() {
     assert!(rows("input_rows").len() == 2 && rows("input_rows").iter().all(|&rows| rows > 50_000), "{job}");
     assert_eq!(rows("output_rows").iter().sum::<u64>(), 150_000);
 }
+
+#[test]
+fn costly_work_gets_more_tasks() {
+    let home = Home::new();
+    home.print(&["-e", "create table t as select space(999) s from (select explode(split(space(6999), ' '))) x"]);
+    let tasks = |query: &str| items(&home.first_job(&format!("set skep.threads=64; {query}"))["map_tasks"]).len();
+    assert_eq!(tasks("select length(s) from t"), 2);
+    assert_eq!(tasks("select transform(s) using 'wc -l' as n from t"), 6);
+}
