@@ -14,7 +14,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-script", "mr-core"),
     // The query side never sees files or the runtime, and only the planner sees syntax.
     ("mr-expr", "mr-java mr-core"),
-    ("mr-relational", "mr-java mr-core mr-script mr-expr"),
+    ("mr-relational", "mr-java mr-threads mr-core mr-script mr-expr"),
     ("mr-planner", "mr-java mr-core mr-expr mr-relational mr-syntax"),
     // The runtime side never sees queries.
     ("mr-storage", "mr-java mr-core"),

@@ -32,7 +32,6 @@ pub use batch::{BATCH_ROWS, Batch};
 pub use column::{Column, ColumnExt};
 pub use error::{Error, ErrorKind, Result};
 pub use memory::{MemoryPool, Reservation, SharedMemory};
-pub use mr_threads as threads;
 pub use settings::Settings;
 pub use types::{DataType, Field, Layout};
 pub use value::Value;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 use mr_core::scan::{FileFormat, FileScan};
 use mr_core::statistics::TableStatistics;
-use mr_core::{Result, Value, threads};
+use mr_core::{Result, Value};
 use mr_planner::catalog::{Catalog, FileGroup, Partition, Table};
 
 use super::layout::Layouts;
@@ -124,8 +124,8 @@ impl Warehouse {
 
         let least = if paths::is_url(&record.store.location) { 1 } else { FOLDERS_PER_THREAD };
         let threads = if stores.len() > least { self.settings().threads() } else { 1 };
-        let share = threads::share(stores.len(), threads).max(least);
-        let shares = threads::each(stores.chunks(share).zip(values.chunks(share)), |(stores, values)| {
+        let share = mr_threads::share(stores.len(), threads).max(least);
+        let shares = mr_threads::each(stores.chunks(share).zip(values.chunks(share)), |(stores, values)| {
             let mut layouts = files.layouts.clone();
             let read = |(store, values): (_, &&_)| self.read_store_with(&mut layouts, record, store, values);
             Ok((stores.iter().zip(values).map(read).collect::<Result<Vec<_>>>()?, layouts))

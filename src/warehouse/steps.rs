@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use mr_core::{Result, threads};
+use mr_core::Result;
 use mr_storage::{Storage, join};
 use serde::{Deserialize, Serialize};
 
@@ -167,5 +167,5 @@ pub(super) fn sync_all<T: Send>(
 ) -> Result<()> {
     let items = Vec::from_iter(items);
     let threads = items.len().div_ceil(SYNCS_PER_THREAD).min(MOST_SYNCING_THREADS);
-    threads::map(items, threads, sync).into_iter().collect()
+    mr_threads::map(items, threads, sync).into_iter().collect()
 }

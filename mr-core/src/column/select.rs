@@ -7,7 +7,7 @@ use arrow_schema::DataType as ArrowType;
 
 use super::{Bools, Column, ColumnExt, bools, floats, ints, list, structure, views, wides};
 use crate::vector::{bits, prefetch_later};
-use crate::{Layout, Result, threads};
+use crate::{Layout, Result};
 
 /// The row number that [`take_or_null`] turns into NULL.
 pub const NO_ROW: u32 = u32::MAX;
@@ -64,7 +64,7 @@ pub(super) fn gather<T: Copy + Default + Send + Sync>(values: &[T], rows: &[u32]
     };
     match threads {
         1 => (0..rows.len()).map(value).collect(),
-        _ => threads::filled(rows.len(), threads, |first, share| {
+        _ => mr_threads::filled(rows.len(), threads, |first, share| {
             share.iter_mut().zip(first..).for_each(|(target, at)| *target = value(at));
         }),
     }
@@ -74,7 +74,7 @@ fn take_bits_on(threads: usize, source: &BooleanBuffer, rows: &[u32]) -> Boolean
     if threads == 1 {
         return take_bits(source, rows);
     }
-    let shares = threads::each(rows.chunks(threads::share(rows.len(), threads)), |rows| take_bits(source, rows));
+    let shares = mr_threads::each(rows.chunks(mr_threads::share(rows.len(), threads)), |rows| take_bits(source, rows));
     let mut taken = BooleanBufferBuilder::new(rows.len());
     shares.iter().for_each(|share| taken.append_buffer(share));
     taken.finish()
@@ -104,7 +104,7 @@ pub fn concat_on(threads: usize, columns: &[&Column]) -> Result<Column> {
         threads: usize,
         values: fn(&Column) -> &[T],
     ) -> Vec<T> {
-        threads::joined(&Vec::from_iter(columns.iter().map(|column| values(column))), threads, |_, value| value)
+        mr_threads::joined(&Vec::from_iter(columns.iter().map(|column| values(column))), threads, |_, value| value)
     }
     let nulls = || {
         let mut nulls = NullBufferBuilder::new(columns.iter().map(|column| column.len()).sum());

@@ -20,7 +20,6 @@ use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder};
 
 use super::affixes::append;
 use super::{Bytes, Column};
-use crate::threads;
 use crate::vector::{PREFETCH_ROWS, prefetch};
 
 /// Strings up to this long live inside their view.
@@ -96,7 +95,7 @@ impl BytesBuilder {
     pub fn sharing(strings: &Bytes, threads: usize) -> Self {
         let mut nulls = NullBufferBuilder::new(0);
         nulls.append_n_non_nulls(strings.len());
-        let views = threads::joined(&[strings.views()], threads, |_, view| view);
+        let views = mr_threads::joined(&[strings.views()], threads, |_, view| view);
         Self { views, full: strings.data_buffers().to_vec(), data: vec![], nulls }
     }
 
@@ -277,7 +276,7 @@ pub(super) fn concat(columns: &[&Bytes], nulls: Option<NullBuffer>, threads: usi
         buffers_before.push((buffers.len() - own.len()) as u64);
     }
     let pieces = Vec::from_iter(columns.iter().map(|strings| &strings.views()[..]));
-    let views = threads::joined(&pieces, threads, |piece, view| {
+    let views = mr_threads::joined(&pieces, threads, |piece, view| {
         let raise = std::hint::select_unpredictable(view as u32 as usize > INLINE_BYTES, buffers_before[piece], 0);
         view + (u128::from(raise) << 64)
     });

@@ -5,7 +5,6 @@
 
 use arrow_array::Array;
 use mr_core::column::{BooleanBuffer, Buffer, Ints};
-use mr_core::threads;
 use mr_core::vector::{validity_bytes, widest};
 
 use super::scatter::Scatter;
@@ -36,17 +35,17 @@ struct Word {
 impl DenseIndex {
     /// A key's number is its rank among the keys, from 0. Also returns the number of each row's key.
     pub fn new(keys: &[i64], threads: usize) -> Option<(Self, Vec<u32>)> {
-        let rows = threads::share(keys.len(), threads);
+        let rows = mr_threads::share(keys.len(), threads);
         let widen = |(least, most): (i64, i64), (low, high): (i64, i64)| (least.min(low), most.max(high));
         let span = |keys: &[i64]| widest(|| keys.iter().map(|&key| (key, key)).fold((i64::MAX, i64::MIN), widen));
-        let (least, most) = threads::each(keys.chunks(rows), span).into_iter().reduce(widen)?;
+        let (least, most) = mr_threads::each(keys.chunks(rows), span).into_iter().reduce(widen)?;
         if most.abs_diff(least) > MOST_PLACES.min(CACHED_PLACES + keys.len() as u64 * PLACES_PER_ROW) {
             return None;
         }
         let mut words = vec![Word::default(); most.abs_diff(least) as usize / 32 + 2];
-        let share = threads::share(words.len(), threads);
+        let share = mr_threads::share(words.len(), threads);
         let scatter = Scatter::new(keys, |key| key.wrapping_sub(least) as u32, share * 32, threads);
-        threads::each(words.chunks_mut(share).enumerate(), |(part, words)| {
+        mr_threads::each(words.chunks_mut(share).enumerate(), |(part, words)| {
             scatter.visit(part, |_, place| words[place / 32].present |= 1 << (place % 32));
         });
         drop(scatter);
@@ -59,7 +58,7 @@ impl DenseIndex {
 
         let is_full = u64::from(words[words.len() - 1].keys_before) > most.abs_diff(least);
         let (index, mut numbers) = (Self { least, words, is_full }, vec![0; keys.len()]);
-        threads::each(keys.chunks(rows).zip(numbers.chunks_mut(rows)), |(keys, numbers)| {
+        mr_threads::each(keys.chunks(rows).zip(numbers.chunks_mut(rows)), |(keys, numbers)| {
             index.number(keys, &vec![-1; keys.len()], numbers)
         });
         Some((index, numbers))

@@ -1,7 +1,7 @@
 //! Gathering the rows that a join table will be made of.
 
 use itertools::Itertools;
-use mr_core::{Batch, Result, column, threads};
+use mr_core::{Batch, Result, column};
 
 use super::JoinSpec;
 use super::index::Index;
@@ -43,7 +43,7 @@ impl<'a> Loader<'a> {
         self.bytes += bytes;
         self.batches.push(batch);
         if self.bytes > self.thin_out_from {
-            let (rows, threads) = (self.take()?, threads::worthwhile(self.threads, self.rows));
+            let (rows, threads) = (self.take()?, mr_threads::worthwhile(self.threads, self.rows));
             let (index, numbers) = Index::build(&rows.project(&self.spec.buffered.keys), self.spec, threads);
             let distinct = index.first_of_each_key(&rows, &numbers);
             (self.rows, self.bytes) = (distinct.rows(), distinct.memory_size());
@@ -63,7 +63,7 @@ impl<'a> Loader<'a> {
     }
 
     fn take(&mut self) -> Result<Batch> {
-        let (batches, threads) = (std::mem::take(&mut self.batches), threads::worthwhile(self.threads, self.rows));
+        let (batches, threads) = (std::mem::take(&mut self.batches), mr_threads::worthwhile(self.threads, self.rows));
         let joined =
             |at: usize| column::concat_on(threads, &batches.iter().map(|batch| batch.column(at)).collect_vec());
         Ok(Batch::new((0..batches[0].width()).map(joined).try_collect()?, self.rows))

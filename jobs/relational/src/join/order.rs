@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use mr_core::threads;
 use mr_core::vector::prefetch_later;
 
 use super::scatter::Scatter;
@@ -11,8 +10,8 @@ use super::scatter::Scatter;
 pub fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
     // No two threads write one place, so the atomics are plain stores.
     let rows = Vec::from_iter(vec![0; numbers.len()].into_iter().map(AtomicU32::new));
-    let share = threads::share(numbers.len(), threads);
-    threads::each(numbers.chunks(share).zip((0..).step_by(share)), |(numbers, first)| {
+    let share = mr_threads::share(numbers.len(), threads);
+    mr_threads::each(numbers.chunks(share).zip((0..).step_by(share)), |(numbers, first)| {
         for (at, &number) in numbers.iter().enumerate() {
             prefetch_later(&rows, numbers, at);
             rows[number as usize].store(first + at as u32, Relaxed);
@@ -24,9 +23,9 @@ pub fn invert(numbers: &[u32], threads: usize) -> Vec<u32> {
 /// A counting sort of numbers below `limit`: where each number's rows start, and the rows in that order.
 pub fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u32>, Vec<u32>) {
     let (mut starts, mut order) = (vec![0; limit + 1], vec![0; numbers.len()]);
-    let share = threads::share(limit, threads);
+    let share = mr_threads::share(limit, threads);
     let scatter = Scatter::new(numbers, |number| number, share, threads);
-    let totals = threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
+    let totals = mr_threads::each(starts[1..].chunks_mut(share).enumerate(), |(part, counts)| {
         scatter.visit(part, |_, at| counts[at] += 1);
         counts.iter().sum::<u32>()
     });
@@ -36,7 +35,7 @@ pub fn order_by_number(numbers: &[u32], limit: usize, threads: usize) -> (Vec<u3
         (next, rest.split_off_mut(..total as usize).expect("the totals add up"), before - total)
     });
     // Each entry moves from its number's start to its end, which is the next number's start.
-    threads::each(parts.enumerate(), |(part, (next, order, first))| {
+    mr_threads::each(parts.enumerate(), |(part, (next, order, first))| {
         next.iter_mut().fold(first, |start, next| start + std::mem::replace(next, start));
         scatter.visit(part, |row, at| {
             order[(next[at] - first) as usize] = row;

@@ -1,7 +1,5 @@
 //! How threads write to scattered places of one array: each owns a part, and visits the rows that belong there.
 
-use mr_core::threads;
-
 /// Up to this many threads each read all rows, which costs less than sending the rows to their owners.
 const READING_THREADS: usize = 2;
 
@@ -19,8 +17,8 @@ impl<'a, T: Copy + Sync, P: Fn(T) -> u32 + Sync> Scatter<'a, T, P> {
     pub fn new(values: &'a [T], place: P, share: usize, threads: usize) -> Self {
         let mut sent = vec![];
         if threads > READING_THREADS {
-            let rows = threads::share(values.len(), threads);
-            sent = threads::each(values.chunks(rows).zip((0..).step_by(rows)), |(values, first)| {
+            let rows = mr_threads::share(values.len(), threads);
+            sent = mr_threads::each(values.chunks(rows).zip((0..).step_by(rows)), |(values, first)| {
                 let (mut counts, share) = (vec![0; threads], share as u32);
                 values.iter().for_each(|&value| counts[(place(value) / share) as usize] += 1);
                 let mut parts = Vec::from_iter(counts.into_iter().map(Vec::with_capacity));
@@ -64,7 +62,7 @@ mod tests {
     fn each_row_is_read_at_most_twice_on_any_number_of_threads() {
         let values = Vec::from_iter((0..1000).map(|row| row * 7 % 1000));
         for threads in [1, 2, 3, 64] {
-            let (reads, share) = (AtomicUsize::new(0), threads::share(values.len(), threads));
+            let (reads, share) = (AtomicUsize::new(0), mr_threads::share(values.len(), threads));
             let place = |value| {
                 reads.fetch_add(1, Relaxed);
                 value

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::settings::MAP_JOIN_HEAP_ROWS;
 use mr_core::task::{Batches, Task};
-use mr_core::{Batch, Column, Error, ErrorKind, Reservation, Result, column, threads};
+use mr_core::{Batch, Column, Error, ErrorKind, Reservation, Result, column};
 use mr_expr::Environment;
 
 use super::JoinSpec;
@@ -53,7 +53,8 @@ impl JoinTable {
         };
         for round in &input.chunks(BATCHES_PER_THREAD * threads) {
             let round: Vec<_> = round.try_collect()?;
-            let shares = threads::each(round.chunks(BATCHES_PER_THREAD), |share| share.iter().map(sized).collect_vec());
+            let shares =
+                mr_threads::each(round.chunks(BATCHES_PER_THREAD), |share| share.iter().map(sized).collect_vec());
             for (bytes, batch) in shares.concat() {
                 loader.add(batch, bytes)?;
                 check_memory(loader.bytes(), memory_limit)?;
@@ -75,7 +76,8 @@ impl JoinTable {
         threads: usize,
         environment: &Environment,
     ) -> Result<Self> {
-        let (mut memory, count, threads) = (loaded.bytes(), loaded.rows(), threads::worthwhile(threads, loaded.rows()));
+        let (mut memory, count, threads) =
+            (loaded.bytes(), loaded.rows(), mr_threads::worthwhile(threads, loaded.rows()));
         let mut rows = loaded.finish()?;
         let (mut index, numbers) = Index::build(&rows.project(&spec.buffered.keys), spec, threads);
         let mut starts = None;
@@ -84,7 +86,7 @@ impl JoinTable {
             let is_repeat = |&(&number, row): &(&u32, u32)| number != row;
             if matches!(index, Index::Hashed(_)) && numbers.iter().zip(0..).filter(is_repeat).count() > count / 2 {
                 let keys = index.first_of_each_key(&rows.project(&spec.buffered.keys), &numbers);
-                (index, _) = Index::build(&keys, spec, threads::worthwhile(threads, keys.rows()));
+                (index, _) = Index::build(&keys, spec, mr_threads::worthwhile(threads, keys.rows()));
             }
             (rows, memory) = (Batch::nulls(&spec.buffered.types, 0), 0);
         } else if numbers.iter().zip(0..).any(|(&number, row)| number != row) {

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use itertools::Itertools;
 use mr_core::column::BooleanBuffer;
 use mr_core::key::hash_rows;
-use mr_core::threads;
 use mr_core::{BATCH_ROWS, Batch, DataType};
 
 use super::stored::StoredKeys;
@@ -16,15 +15,15 @@ impl KeyTable {
     pub fn of_rows(keys: &Batch, types: &[DataType], threads: usize) -> (Self, Vec<u32>) {
         let slots = vec![EMPTY; slots_for(keys.rows(), 1)].into_iter().map(AtomicU64::new).collect_vec();
         let mut numbers =
-            threads::filled(keys.rows(), threads, |first, numbers| claim_slots(&slots, keys, first, numbers));
+            mr_threads::filled(keys.rows(), threads, |first, numbers| claim_slots(&slots, keys, first, numbers));
         let stored =
             keys.columns().iter().zip(types).map(|(key, data_type)| StoredKeys::of_rows(key, data_type, threads));
         let slots = slots.into_iter().map(AtomicU64::into_inner).collect();
         let mut table = Self { slots, keys: stored.collect(), len: keys.rows() };
 
-        let share = threads::share(keys.rows(), threads);
+        let share = mr_threads::share(keys.rows(), threads);
         let shares = numbers.chunks(share).zip((0..).step_by(share));
-        let mismatches = threads::each(shares, |(numbers, first)| table.mismatches(keys, numbers, first));
+        let mismatches = mr_threads::each(shares, |(numbers, first)| table.mismatches(keys, numbers, first));
         let mut hashes = vec![];
         for row in mismatches.into_iter().flatten() {
             hash_rows(keys.slice(row as usize..row as usize + 1).columns(), 1, &mut hashes);

@@ -5,7 +5,7 @@ use arrow_buffer::NullBuffer;
 use mr_core::column::{self, Bytes, BytesBuilder, INLINE_BYTES};
 use mr_core::key::{encode_column, ordered_bits};
 use mr_core::vector::{CACHED_BYTES, PREFETCH_ROWS, bits, prefetch_later, validity_bytes};
-use mr_core::{Column, ColumnExt, DataType, Layout, Result, threads};
+use mr_core::{Column, ColumnExt, DataType, Layout, Result};
 
 use super::ABSENT;
 
@@ -44,7 +44,7 @@ impl StoredKeys {
     /// All the rows of `column`.
     pub fn of_rows(column: &Column, data_type: &DataType, threads: usize) -> Self {
         fn copied<T: Copy + Default + Send + Sync>(values: &[T], threads: usize) -> Vec<T> {
-            threads::joined(&[values], threads, |_, value| value)
+            mr_threads::joined(&[values], threads, |_, value| value)
         }
         let values = match data_type.layout() {
             Layout::Int => Values::Int(copied(column.ints().values(), threads)),
