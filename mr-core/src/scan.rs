@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::column::BooleanBuffer;
-use crate::{Batch, Field, Result, Value};
+use crate::{Batch, Column, Field, Result, Value};
 
 /// How rows are laid out in files. `mr-formats` gives it meaning.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +103,11 @@ pub trait ScanFilter: Send {
 
     /// Which rows pass. `batch` holds just [`Self::columns`], in that order.
     fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer>;
+
+    /// For a filter of one column: which values of a dictionary pass. Each stands for many rows.
+    fn select_values(&mut self, values: &Column) -> Result<BooleanBuffer> {
+        self.select(&Batch::new(vec![values.clone()], values.len()))
+    }
 
     /// About what it takes to test a row, counting 1 for reading and comparing a number.
     fn cost(&self) -> f64 {

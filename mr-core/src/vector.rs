@@ -2,7 +2,7 @@
 //!
 //! # Safety
 //!
-//! The copy of a loop that uses AVX2 is called only after the processor has said that it has those instructions. A
+//! The copy of a loop that uses AVX2 or BMI2 is called only after the processor has said that it has those instructions. A
 //! prefetch is a hint that reads nothing and cannot fault, whatever its address.
 #![allow(unsafe_code)]
 
@@ -84,6 +84,42 @@ pub fn bits<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
     BooleanBuffer::new(Buffer::from_vec(words.collect()), 0, values.len())
 }
 
+/// A bit for each of `places`: the next of `bits` where it is set, and 0 elsewhere.
+pub fn spread_bits(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("popcnt") {
+        #[target_feature(enable = "bmi2,popcnt")]
+        fn with_bmi2(bits: &BooleanBuffer, places: &BooleanBuffer) -> BooleanBuffer {
+            spread_with(bits, places, |word, mask| std::arch::x86_64::_pdep_u64(word, mask))
+        }
+        // SAFETY: the processor has the features.
+        return unsafe { with_bmi2(bits, places) };
+    }
+    spread_with(bits, places, deposit)
+}
+
+#[inline(always)]
+fn spread_with(bits: &BooleanBuffer, places: &BooleanBuffer, deposit: impl Fn(u64, u64) -> u64) -> BooleanBuffer {
+    let source: Vec<u64> = bits.bit_chunks().iter_padded().chain([0]).collect();
+    let (mut words, mut taken) = (Vec::with_capacity(places.len() / 64 + 1), 0);
+    for mask in places.bit_chunks().iter_padded() {
+        let two_words = u128::from(source[taken / 64]) | u128::from(source[taken / 64 + 1]) << 64;
+        words.push(deposit((two_words >> (taken % 64)) as u64, mask));
+        taken += mask.count_ones() as usize;
+    }
+    BooleanBuffer::new(Buffer::from_vec(words), 0, places.len())
+}
+
+/// Puts the low bits of `word` where `mask` is set, by opening a gap at each place where it is not.
+fn deposit(mut word: u64, mask: u64) -> u64 {
+    let mut gaps = !mask;
+    while gaps != 0 {
+        let below = (gaps - 1) & !gaps;
+        (word, gaps) = (word & below | (word & !below) << 1, gaps & (gaps - 1));
+    }
+    word
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -97,6 +133,13 @@ mod tests {
             let bytes = validity_bytes(Some(&nulls), nulls.len());
             assert_eq!(bytes, nulls.iter().map(|valid| -i8::from(valid)).collect::<Vec<_>>());
             [0, rows, usize::MAX].into_iter().for_each(|at| prefetch(&bytes, at));
+            let bits: BooleanBuffer = nulls.valid_indices().map(|_| random.bool()).collect();
+            let mut next = bits.iter();
+            let spread: BooleanBuffer = nulls.iter().map(|is_set| is_set && next.next().unwrap()).collect();
+            assert_eq!(
+                [spread_bits(&bits, nulls.inner()), spread_with(&bits, nulls.inner(), deposit)],
+                [spread.clone(), spread]
+            );
             let valid = widest(|| bytes.iter().map(|&byte| (byte & 1) as usize).sum::<usize>());
             assert_eq!(valid, nulls.len() - nulls.null_count());
         }

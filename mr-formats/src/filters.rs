@@ -4,69 +4,140 @@
 
 use std::sync::Arc;
 
+use arrow_buffer::BooleanBufferBuilder;
 use mr_core::column::BooleanBuffer;
 use mr_core::scan::ScanFilter;
-use mr_core::vector::bits;
-use mr_core::{Batch, Column, Result};
+use mr_core::vector::{bits, spread_bits, widest};
+use mr_core::{BATCH_ROWS, Batch, Column, Result};
 
-/// The filters are ranked anew after this many rows.
+/// The filters are ranked after a file's first rows, and then anew after every so many.
+const FIRST_RANKED_ROWS: usize = BATCH_ROWS / 4;
 const RANKED_ROWS: usize = 1 << 16;
 
 /// A column as numbers into a list of values that many chunks share.
 pub struct Coded {
     pub dictionary: Column,
-    pub codes: Vec<u32>,
+    /// One after the other.
+    pub parts: Vec<Codes>,
 }
 
-pub struct Filter<'a> {
-    test: &'a mut dyn ScanFilter,
+/// Where there are NULLs, a bit says for each row whether it has a value.
+pub enum Codes {
+    All(Vec<u32>),
+    /// A NULL has some code too.
+    WithNulls(Vec<u32>, BooleanBuffer),
+    /// A NULL has none.
+    OfValues(Vec<u32>, BooleanBuffer),
+}
+
+/// They keep the order that they end in, for the task's next file.
+pub struct Filters<'a> {
+    tests: &'a mut [Box<dyn ScanFilter>],
+    /// One for each of the tests.
+    records: Vec<Record>,
+    next_ranking: usize,
+}
+
+#[derive(Default)]
+struct Record {
     /// Since the last ranking.
     tested: usize,
     passed: usize,
-    /// The last dictionary, and which of its values pass.
-    verdicts: Option<(Column, Vec<bool>)>,
+    /// On the last dictionary.
+    verdicts: Option<Verdicts>,
 }
 
-impl<'a> Filter<'a> {
-    pub fn new(test: &'a mut dyn ScanFilter) -> Self {
-        Self { test, tested: 0, passed: 0, verdicts: None }
+struct Verdicts {
+    dictionary: Column,
+    of_values: Vec<bool>,
+    of_null: bool,
+}
+
+pub struct Filter<'f> {
+    test: &'f mut dyn ScanFilter,
+    record: &'f mut Record,
+}
+
+impl<'a> Filters<'a> {
+    pub fn new(tests: &'a mut [Box<dyn ScanFilter>]) -> Self {
+        Self { records: tests.iter().map(|_| Record::default()).collect(), tests, next_ranking: FIRST_RANKED_ROWS }
     }
 
+    pub fn iter(&mut self) -> impl Iterator<Item = Filter<'_>> {
+        self.tests.iter_mut().zip(&mut self.records).map(|(test, record)| Filter { test: test.as_mut(), record })
+    }
+
+    /// Puts the filters that reject rows most cheaply first, once enough rows have told which those are.
+    pub fn rank(&mut self) {
+        if self.records.first().is_none_or(|first| first.tested < self.next_ranking) {
+            return;
+        }
+        for sorted in 1..self.tests.len() {
+            for at in (0..sorted).rev() {
+                if self.cost_per_rejected_row(at) > self.cost_per_rejected_row(at + 1) {
+                    self.tests.swap(at, at + 1);
+                    self.records.swap(at, at + 1);
+                }
+            }
+        }
+        self.records.iter_mut().for_each(|record| (record.tested, record.passed) = (0, 0));
+        self.next_ranking = RANKED_ROWS;
+    }
+
+    fn cost_per_rejected_row(&self, at: usize) -> f64 {
+        let Record { tested, passed, .. } = self.records[at];
+        // One that has seen no rows is taken to reject half.
+        self.tests[at].cost() * (tested + 2) as f64 / (tested - passed + 1) as f64
+    }
+}
+
+impl Filter<'_> {
     pub fn columns(&self) -> &[usize] {
         self.test.columns()
     }
 
     pub fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
-        self.test.select(batch).inspect(|passed| self.record(passed))
+        self.test.select(batch).inspect(|passed| self.count(passed))
     }
 
     /// For a filter of one column. Each value of the dictionary is tested just once.
-    pub fn select_coded(&mut self, Coded { dictionary, codes }: Coded) -> Result<BooleanBuffer> {
-        let verdicts = match self.verdicts.take().filter(|(known, _)| Arc::ptr_eq(known, &dictionary)) {
-            Some((_, verdicts)) => verdicts,
-            None => self.test.select(&Batch::new(vec![dictionary.clone()], dictionary.len()))?.iter().collect(),
+    pub fn select_coded(&mut self, Coded { dictionary, parts }: Coded) -> Result<BooleanBuffer> {
+        let verdicts = match self.record.verdicts.take().filter(|known| Arc::ptr_eq(&known.dictionary, &dictionary)) {
+            Some(known) => known,
+            None => Verdicts {
+                of_values: self.test.select_values(&dictionary)?.iter().collect(),
+                of_null: self.test.select_values(&arrow_array::new_null_array(dictionary.data_type(), 1))?.value(0),
+                dictionary,
+            },
         };
-        let passed = bits(&codes, |code| verdicts[code as usize]);
-        self.verdicts = Some((dictionary, verdicts));
-        self.record(&passed);
+        let mut parts: Vec<_> = parts.iter().map(|codes| verdicts.apply(codes)).collect();
+        let passed = if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            let mut all = BooleanBufferBuilder::new(BATCH_ROWS);
+            parts.iter().for_each(|part| all.append_buffer(part));
+            all.finish()
+        };
+        self.record.verdicts = Some(verdicts);
+        self.count(&passed);
         Ok(passed)
     }
 
-    fn record(&mut self, passed: &BooleanBuffer) {
-        self.tested += passed.len();
-        self.passed += passed.count_set_bits();
-    }
-
-    fn cost_per_rejected_row(&self) -> f64 {
-        // One that has seen no rows is taken to reject half.
-        self.test.cost() * (self.tested + 2) as f64 / (self.tested - self.passed + 1) as f64
+    fn count(&mut self, passed: &BooleanBuffer) {
+        self.record.tested += passed.len();
+        self.record.passed += passed.count_set_bits();
     }
 }
 
-/// Puts the filters that reject rows most cheaply first, once enough rows have told which those are.
-pub fn rank(filters: &mut [Filter]) {
-    if filters.len() > 1 && filters[0].tested >= RANKED_ROWS {
-        filters.sort_by(|a, b| a.cost_per_rejected_row().total_cmp(&b.cost_per_rejected_row()));
-        filters.iter_mut().for_each(|filter| (filter.tested, filter.passed) = (0, 0));
+impl Verdicts {
+    fn apply(&self, codes: &Codes) -> BooleanBuffer {
+        let (verdicts, last) = (self.of_values.as_slice(), self.of_values.len() - 1);
+        let test = |codes: &[u32]| widest(|| bits(codes, |code| verdicts[last.min(code as usize)]));
+        let (passed, present) = match codes {
+            Codes::All(codes) => return test(codes),
+            Codes::WithNulls(codes, present) => (&test(codes) & present, present),
+            Codes::OfValues(codes, present) => (spread_bits(&test(codes), present), present),
+        };
+        if self.of_null { &passed | &!present } else { passed }
     }
 }

@@ -13,7 +13,7 @@ use mr_core::task::Task;
 use mr_core::{Batch, Column, DataType, Result, column};
 use mr_storage::ReadFile;
 
-use crate::filters::{self, Coded, Filter};
+use crate::filters::{Coded, Filter, Filters};
 
 /// A format's reader of one split, which it passes through in chunks of rows.
 ///
@@ -25,7 +25,7 @@ pub trait SplitReader {
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
 
-    /// The same, if the file holds these rows as numbers into a short dictionary and none is NULL.
+    /// The same, if the file holds these rows as numbers into a dictionary that is short for their number.
     fn coded(&mut self, _stored: usize, _picked: Option<&[u32]>) -> Result<Option<Coded>> {
         Ok(None)
     }
@@ -77,7 +77,7 @@ impl<'a> Split<'a> {
 
 pub struct Scan<'a> {
     columns: Columns<'a>,
-    filters: Vec<Filter<'a>>,
+    filters: Filters<'a>,
     task: Task,
     bytes_read: Arc<AtomicU64>,
     is_done: bool,
@@ -106,8 +106,7 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let none = vec![None; scan.projection.len()];
         let columns = Columns { source, scan, file, rows: 0, picked: None, made: none.clone(), constants: none };
-        let filters = filters.iter_mut().map(|filter| Filter::new(filter.as_mut())).collect();
-        Self { columns, filters, task, bytes_read, is_done: false }
+        Self { columns, filters: Filters::new(filters), task, bytes_read, is_done: false }
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
@@ -117,8 +116,8 @@ impl<'a> Scan<'a> {
             self.task.count(counter::MAP_INPUT_RECORDS, rows as u64);
             self.task.count(counter::BYTES_READ, self.bytes_read.swap(0, Relaxed));
             (columns.rows, columns.picked) = (rows, None);
-            filters::rank(&mut self.filters);
-            self.filters.iter_mut().try_for_each(|filter| columns.apply(filter))?;
+            self.filters.iter().try_for_each(|filter| columns.apply(filter))?;
+            self.filters.rank();
             let batch = (columns.rows > 0).then(|| columns.batch(0..columns.made.len())).transpose()?;
             // The source reuses its memory once no column points into it.
             columns.made.fill(None);
@@ -131,7 +130,7 @@ impl<'a> Scan<'a> {
 }
 
 impl Columns<'_> {
-    fn apply(&mut self, filter: &mut Filter) -> Result<()> {
+    fn apply(&mut self, mut filter: Filter) -> Result<()> {
         if self.rows == 0 {
             return Ok(());
         }

@@ -19,6 +19,8 @@ pub struct Context<'a> {
     pub tables: Tables<'a>,
     pub surveyor: Surveyor,
     pub datasets: Datasets,
+    /// Without a join, files are surveyed only for EXPLAIN, so no choice may rest on estimates.
+    pub has_joins: bool,
     /// Of a multi-insert's FROM clause.
     pub source: Option<Estimate>,
 }

@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 
 use mr_core::job::DatasetId;
+use mr_core::scan::ScanColumn;
 use mr_core::{Batch, Column};
+use mr_expr::Expr;
 
 use crate::estimate::Estimate;
-use crate::logical::{ColumnId, DatasetColumn};
+use crate::logical::{ColumnId, DatasetColumn, Plan};
+use crate::tables::TableKey;
 
 /// The planner is shown the rows of a dataset up to these sizes. It takes bounds, constants and partitions from them.
 pub const MAX_SHOWN_ROWS: u64 = 1 << 17;
@@ -26,10 +29,39 @@ pub struct Dataset {
     pub has_at_most_one_row: bool,
     /// The size of the table's files, if it is a selection from one table.
     pub file_bytes: Option<u64>,
+    /// Present if it only filters one table, so that another part that does the same can read it instead.
+    pub selection: Option<TableSelection>,
     /// False while it is shared and its jobs are still to be planned.
     pub is_planned: bool,
     /// Absent until it has run, and so in EXPLAIN.
     pub measured: Option<Measured>,
+}
+
+/// Some columns of some rows of a table, without the ids that one use of it has.
+#[derive(PartialEq)]
+pub struct TableSelection {
+    table: TableKey,
+    read: Vec<ScanColumn>,
+    /// These go by positions in `read`.
+    terms: Vec<Expr>,
+    output: Vec<usize>,
+}
+
+impl TableSelection {
+    pub fn of(plan: &Plan) -> Option<Self> {
+        let (scan, mut terms) = if plan.node.only_picks() { &plan.inputs[0] } else { plan }.as_filtered_scan()?;
+        let positions: HashMap<_, _> = scan.columns.iter().map(|(id, _)| *id).zip(0..).collect();
+        terms.iter_mut().for_each(|term| term.renumber(&mut |id| positions[&id]));
+        let is_plain = scan.sample.is_none() && scan.key_filters.is_empty() && terms.iter().all(Expr::is_deterministic);
+        let (read, output) =
+            (scan.columns.iter().map(|(_, column)| *column), plan.output().into_iter().map(|id| positions[&id]));
+        is_plain.then(|| Self {
+            table: TableKey::of(&scan.table),
+            read: read.collect(),
+            terms,
+            output: output.collect(),
+        })
+    }
 }
 
 pub struct Measured {

@@ -85,7 +85,10 @@ impl<'a> Tables<'a> {
     pub fn files(&self, table: &Table, partitions: &[PartitionValues]) -> Result<Vec<FileGroup>> {
         let mut groups: Vec<FileGroup> = vec![];
         for group in self.catalog.partitions(table, partitions)?.into_iter().flat_map(|partition| partition.groups) {
-            match groups.last_mut().filter(|last| last.layout == group.layout) {
+            match groups
+                .last_mut()
+                .filter(|last| Arc::ptr_eq(&last.layout, &group.layout) || last.layout == group.layout)
+            {
                 Some(last) => last.files.extend(group.files),
                 None => groups.push(group),
             }

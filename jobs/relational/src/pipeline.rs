@@ -8,7 +8,7 @@ use mr_core::task::{Batches, Collector, Flow, Mapper, Target, Task};
 use mr_core::{Batch, Error, Result};
 use mr_expr::{Environment, Evaluator, Predicate};
 
-use crate::aggregate::{FinestGroups, HashAggregate, RowStates, SlotAggregate, SortedAggregate};
+use crate::aggregate::{HashAggregate, RowStates, SlotAggregate, SortedAggregate, TentativeAggregate};
 use crate::generate::WithReaders;
 use crate::join::{HashJoin, JoinTable, MergeJoin, PartitionedJoin};
 use crate::limit::{Limit, TopRows};
@@ -48,7 +48,7 @@ impl<'a> Starter<'_, 'a> {
 
     /// `siblings` is how many branches like this one share the task's memory.
     fn start_among(&mut self, siblings: usize, pipeline: &Pipeline) -> Result<Running<'a>> {
-        let operators = self.chain(siblings, &pipeline.steps)?;
+        let operators = self.chain(siblings * holders(&pipeline.steps).max(1), &pipeline.steps)?;
         let end = match &pipeline.end {
             End::Emit(target) => RunningEnd::Emit(*target),
             End::Fork(branches) => RunningEnd::Fork(
@@ -59,9 +59,6 @@ impl<'a> Starter<'_, 'a> {
     }
 
     fn chain(&mut self, siblings: usize, mut steps: &[Step]) -> Result<Chain<'a>> {
-        // These hold their memory at the same time as the aggregation that they feed.
-        let holds_memory = |step: &&Step| matches!(step, Step::FinestGroups { .. } | Step::PartitionedJoin { .. });
-        let siblings = siblings * (1 + steps.iter().filter(holds_memory).count());
         let mut operators = vec![];
         while let Some(step) = steps.first() {
             // Two `rand()` calls in different steps must not draw the same numbers.
@@ -93,7 +90,7 @@ impl<'a> Starter<'_, 'a> {
                 Box::new(Project(Evaluator::new(exprs, environment)?.with_column_names(names.clone()), task.clone()))
             }
             Step::Branches(branches) => {
-                let chains = branches.iter().map(|steps| self.chain(siblings * branches.len(), steps));
+                let chains = branches.iter().map(|steps| self.chain(siblings, steps));
                 Box::new(Branches(chains.try_collect()?))
             }
             Step::MapJoin { spec, table } => {
@@ -116,8 +113,8 @@ impl<'a> Starter<'_, 'a> {
             Step::HashAggregate(aggregation) => {
                 Box::new(HashAggregate::new(aggregation, task.memory_limit() / siblings, task)?)
             }
-            Step::FinestGroups { aggregation, sets } => {
-                Box::new(FinestGroups::new(aggregation, *sets, task.memory_limit() / siblings, task)?)
+            Step::TentativeAggregate { aggregation, gain } => {
+                Box::new(TentativeAggregate::new(aggregation, *gain, task.memory_limit() / siblings, task)?)
             }
             Step::RowStates(aggregation) => Box::new(RowStates(aggregation.clone())),
             Step::SortedAggregate(aggregation, emit) => Box::new(SortedAggregate::new(aggregation, *emit, task)?),
@@ -138,6 +135,16 @@ impl<'a> Starter<'_, 'a> {
 /// The operators for steps that need neither a table nor a channel.
 pub(crate) fn standalone_chain<'a>(steps: &[Step], environment: &Environment, task: &Task) -> Result<Chain<'a>> {
     Starter { environment: environment.clone(), tables: &Tables::new(), task, channels: vec![] }.chain(1, steps)
+}
+
+/// How many of the steps hold a table in the task's memory, all at the same time.
+fn holders(steps: &[Step]) -> usize {
+    let of_step = |step: &Step| match step {
+        Step::Branches(branches) => branches.iter().map(|steps| holders(steps)).sum(),
+        Step::HashAggregate(_) | Step::TentativeAggregate { .. } | Step::PartitionedJoin { .. } => 1,
+        _ => 0,
+    };
+    steps.iter().map(of_step).sum()
 }
 
 /// Whether the step makes arrays, or copies them from one row to many.

@@ -64,10 +64,10 @@ pub enum Step {
         streams_channel: bool,
     },
     HashAggregate(Aggregation),
-    /// Makes states by all the keys, for rows that are about to be repeated for so many grouping `sets`.
-    FinestGroups {
+    /// Makes states for as long as that pays. Each row that joins a group saves about `gain` lookups later.
+    TentativeAggregate {
         aggregation: Aggregation,
-        sets: usize,
+        gain: usize,
     },
     RowStates(Aggregation),
     SortedAggregate(Aggregation, Emit),

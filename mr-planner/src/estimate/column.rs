@@ -79,10 +79,11 @@ impl ColumnEstimate {
     }
 
     /// The values that are left are taken to lie as densely in their own range as they did in the table's.
-    fn narrow_to(&mut self, range: ValueRange) {
+    pub fn narrow_to(&mut self, range: ValueRange) {
         let places = range.1 - range.0 + 1.0;
         let share = self.range.map_or(1.0, |(least, most)| places / (most - least + 1.0));
         (self.domain, self.range) = ((self.domain * share.min(1.0)).min(places).max(1.0), Some(range));
+        self.distinct = self.distinct.min(self.domain);
     }
 
     pub fn subset_size(&self, source: DatasetColumn) -> Option<f64> {

@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use mr_core::statistics::ValueRange;
 use mr_expr::Expr;
+use mr_relational::join::Alone;
 
 use super::column::{ColumnEstimate, Estimate, combinations};
 use super::selectivity;
@@ -12,6 +14,9 @@ use crate::logical::{JoinKind, LEFT, RIGHT};
 
 /// An anti join is taken to keep at least this share of its rows, however surely they seem to match.
 const LEAST_UNMATCHED: f64 = 0.1;
+
+/// The share of an outer join's rows that is taken to be padded with NULLs.
+const PADDED: f64 = 0.5;
 
 /// Products of estimates stay finite under this.
 const MOST_ROWS: f64 = 1e30;
@@ -23,6 +28,14 @@ pub fn joined(kind: JoinKind, on: &[Expr], sides: [&Estimate; 2]) -> Estimate {
     if kind.shows_right() {
         estimate.columns.extend(sides[RIGHT].columns.iter().map(|(&id, column)| (id, column.clone())));
     }
+    for side in
+        [LEFT, RIGHT].into_iter().filter(|side| kind.shows_right() && kind.alone()[1 - side] == Alone::Unmatched)
+    {
+        for &id in sides[side].columns.keys() {
+            let column = estimate.column_mut(id);
+            column.null_fraction = column.null_fraction.max(PADDED);
+        }
+    }
     // Only the values that both sides have are left.
     let keys = on.iter().filter(|_| matches!(kind, JoinKind::Inner | JoinKind::Semi));
     for key in keys.filter_map(|term| key_sides(term, &|side, id| sides[side].columns.contains_key(&id))) {
@@ -30,6 +43,9 @@ pub fn joined(kind: JoinKind, on: &[Expr], sides: [&Estimate; 2]) -> Estimate {
             let other = sides[1 - side].of_expr(key[1 - side]);
             if let Some(id) = key[side].as_column().filter(|id| estimate.columns.contains_key(id)) {
                 let own = estimate.column_mut(id);
+                if let Some(both) = overlap(own, &other) {
+                    own.narrow_to(both);
+                }
                 (own.domain, own.distinct) = (own.domain.min(other.domain), own.distinct.min(other.distinct));
                 let news = other.subsets.iter().filter(|(source, _)| own.subset_size(*source).is_none()).collect_vec();
                 own.subsets.extend(news);
@@ -84,10 +100,26 @@ pub fn common_domain(a: &ColumnEstimate, b: &ColumnEstimate) -> f64 {
 
 fn whole_domain(a: &ColumnEstimate, b: &ColumnEstimate) -> f64 {
     match (a.is_known, b.is_known) {
-        (true, true) => a.domain.max(b.domain),
+        // Only the rows in the range that both columns cover can match, and there the denser column has the values.
+        (true, true) => match (a.range, b.range, overlap(a, b)) {
+            (Some(of_a), Some(of_b), Some(both)) => {
+                f64::max(a.domain * width(of_b), b.domain * width(of_a)) / width(both)
+            }
+            _ => a.domain.max(b.domain),
+        },
         (true, false) => a.domain,
         (false, true) => b.domain,
         // Most joins are on the key of the smaller table.
         (false, false) => a.domain.min(b.domain),
     }
+}
+
+/// Nothing if they seem to have none, which is more often a sample's fault than true.
+fn overlap(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<ValueRange> {
+    let (a, b) = a.range.zip(b.range)?;
+    Some((a.0.max(b.0), a.1.min(b.1))).filter(|(least, most)| least <= most)
+}
+
+fn width((least, most): ValueRange) -> f64 {
+    most - least + 1.0
 }

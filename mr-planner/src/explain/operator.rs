@@ -6,7 +6,9 @@ use mr_relational::aggregate::Emit;
 
 use crate::logical::{Columns, JoinKind};
 use crate::physical::Physical;
-use crate::physical::operator::{Aggregate, AggregateMethod, Condition, Join, JoinMethod, Operator, Purpose};
+use crate::physical::operator::{
+    Aggregate, AggregateBranch, AggregateMethod, Condition, Join, JoinMethod, Operator, Purpose,
+};
 
 /// Its line of EXPLAIN, if it is worth one.
 pub fn line(node: &Physical, columns: &Columns) -> Option<String> {
@@ -30,6 +32,13 @@ pub fn line(node: &Physical, columns: &Columns) -> Option<String> {
         Operator::Script { spec, .. } => format!("transform using {}", spec.command),
         Operator::Join(join) => join_line(join, columns),
         Operator::Aggregate(aggregate) => aggregate_line(&[aggregate], columns),
+        Operator::AggregateEach(branches) if let [finest] = branches.as_slice() => {
+            format!(
+                "{}; then roll up to {}",
+                aggregate_line(&[&finest.aggregate], columns),
+                coarser_sets(finest, columns).join(", ")
+            )
+        }
         Operator::AggregateEach(branches) => {
             aggregate_line(&branches.iter().map(|branch| &branch.aggregate).collect_vec(), columns)
         }
@@ -100,6 +109,14 @@ fn join_line(join: &Join, columns: &Columns) -> String {
         JoinMethod::Partitioned => format!("{what}: this reducer's share of {held} in a hash table, stream {passed}"),
         JoinMethod::Merge(_) => format!("{what}: buffer {held} for each key, stream {passed}"),
     }
+}
+
+fn coarser_sets(branch: &AggregateBranch, columns: &Columns) -> Vec<String> {
+    let with_coarser = |set: &AggregateBranch| {
+        let keys = format!("({})", columns.show_all(&columns.exprs(&set.aggregate.keys)));
+        [vec![keys], coarser_sets(set, columns)].concat()
+    };
+    branch.coarser.iter().flat_map(with_coarser).collect()
 }
 
 /// Of aggregations side by side, which have one method.

@@ -14,6 +14,9 @@ use crate::logical::{LEFT, Node, RIGHT};
 /// A hash table may take this share of `skep.memory` for its rows. Its index and a second copy come on top.
 const TABLE_MEMORY_SHARE: f64 = 1.0 / 8.0;
 
+/// Finding a row's place in a hash table costs about as much as copying so many bytes.
+const ROW_COST: f64 = 256.0;
+
 /// Rows that are already in memory make a table for about half the price of those that must be kept first.
 const DATASET_DISCOUNT: f64 = 0.5;
 
@@ -84,9 +87,14 @@ fn partitioned(join: &OpenJoin, why: String) -> Choice {
 fn smaller_side(join: &OpenJoin) -> usize {
     let cost = |side: usize| {
         let plan = &join.sides[side];
-        match join.join.sides[side].stream_hint {
+        // How far a partial aggregation gets is not sure, and it is made for the side that streams.
+        let is_partial = plan.plan.nodes().iter().any(|node| matches!(node, Node::Partial { .. }))
+            && join.sides[1 - side].is_dataset();
+        match join.join.sides[side].stream_hint || is_partial {
             true => f64::INFINITY,
-            false => size(plan, join) * if plan.is_dataset() { DATASET_DISCOUNT } else { 1.0 },
+            false => {
+                (plan.rows() * ROW_COST + size(plan, join)) * if plan.is_dataset() { DATASET_DISCOUNT } else { 1.0 }
+            }
         }
     };
     if cost(LEFT) < cost(RIGHT) { LEFT } else { RIGHT }

@@ -49,7 +49,8 @@ pub enum Operator {
     /// Puts out any of its inputs' columns.
     Join(Box<Join>),
     Aggregate(Aggregate),
-    /// Sends every row to each of several aggregations, one for each set of DISTINCT arguments.
+    /// Sends every row to each of several aggregations, one for each set of DISTINCT arguments, or a tree of them
+    /// for grouping sets.
     AggregateEach(Vec<AggregateBranch>),
     Window(Window),
     /// Counts within one task. It is `exact` if there is just one.
@@ -222,6 +223,8 @@ pub struct Aggregate {
     pub method: AggregateMethod,
     pub keys: Vec<ColumnId>,
     pub calls: Vec<Call>,
+    /// Absent where nothing is known of the table.
+    pub expected_groups: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -238,6 +241,7 @@ pub enum AggregateMethod {
     ByHashBits(Emit, ColumnId),
 }
 
+#[derive(Clone)]
 pub struct Call {
     pub function: AggregateCall,
     /// Its arguments, or its states if an earlier operator made those.
@@ -249,8 +253,10 @@ pub struct AggregateBranch {
     pub aggregate: Aggregate,
     /// What `aggregate` puts out.
     pub columns: Vec<ColumnId>,
-    /// Makes the node's columns from those.
-    pub row: Vec<Expr>,
+    /// Each makes a row of the node's columns from those.
+    pub rows: Vec<Vec<Expr>>,
+    /// Further aggregations of what it puts out, by fewer keys.
+    pub coarser: Vec<AggregateBranch>,
 }
 
 /// Adds a column for each call. Its input is sorted by the partition and then by the order.

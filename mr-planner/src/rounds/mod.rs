@@ -20,11 +20,11 @@ use mr_expr::Environment;
 use crate::catalog::Catalog;
 use crate::chain::{Chain, Delivery, JoinNumber, PlannedJob};
 use crate::context::Context;
-use crate::datasets::{Dataset, Datasets};
+use crate::datasets::{Dataset, Datasets, TableSelection};
 pub use crate::datasets::{MAX_SHOWN_BYTES, MAX_SHOWN_ROWS, Measured};
 use crate::estimate::Surveyor;
 use crate::explain::{self, name_of};
-use crate::logical::{Node, Plan, Statement, rules, strict, validate};
+use crate::logical::{Columns, Node, Plan, Statement, rules, strict, validate};
 use crate::physical;
 use crate::stages::{self, Numbering};
 use crate::tables::Tables;
@@ -84,13 +84,22 @@ impl<'a> Planner<'a> {
         Options { catalog, settings, environment, mode }: Options<'a>,
     ) -> Result<Self> {
         validate::statement(&statement, "binding")?;
-        let surveyor = match statement.has_joins() || mode != Mode::Run {
+        let has_joins = statement.has_joins();
+        let surveyor = match has_joins || mode != Mode::Run {
             true => Surveyor::new(&statement, settings.get(&DISTORT_STATISTICS)),
             false => Surveyor::blind(),
         };
         let (chooser, tables) = (physical::chooser(settings), Tables::new(catalog, environment));
-        let mut context =
-            Context { settings, environment, chooser, tables, surveyor, datasets: Datasets::default(), source: None };
+        let mut context = Context {
+            settings,
+            environment,
+            chooser,
+            tables,
+            surveyor,
+            datasets: Datasets::default(),
+            has_joins,
+            source: None,
+        };
         explain::qualify_names(&mut statement);
         rules::apply(rules::FIRST, &mut statement, &mut context)?;
         statement.plans().try_for_each(|plan| strict::check(plan, &context.tables, settings))?;
@@ -111,10 +120,11 @@ impl<'a> Planner<'a> {
         rules::apply(rules::EACH_ROUND, &mut self.rest, &mut self.context)?;
         self.estimate_shared()?;
 
-        let parts = parts::take_next(&mut self.rest, &mut self.context, self.rounds <= MAX_ROUNDS)?;
-        let mut plans = match parts.is_empty() {
-            true => take(&mut self.rest),
-            false => Statement { columns: take(&mut self.rest.columns), shared: parts, ..Statement::default() },
+        let mut plans = match parts::take_next(&mut self.rest, &mut self.context, self.rounds <= MAX_ROUNDS)? {
+            None => take(&mut self.rest),
+            // They have all been computed before.
+            Some(parts) if parts.is_empty() => return self.next_round(staging),
+            Some(parts) => Statement { columns: take(&mut self.rest.columns), shared: parts, ..Statement::default() },
         };
         rules::apply(rules::LAST, &mut plans, &mut self.context)?;
         self.current = (plans, self.numbering.clone(), HashSet::new());
@@ -152,7 +162,7 @@ impl<'a> Planner<'a> {
 
     fn estimate_shared(&mut self) -> Result<()> {
         for (id, plan) in &self.rest.shared {
-            let dataset = describe(*id, plan, &self.rest, &self.context)?;
+            let dataset = describe(*id, plan, &self.rest.columns, &self.context)?;
             self.context.datasets.known.insert(*id, dataset);
         }
         let estimator = self.context.estimator(&self.rest.columns);
@@ -177,12 +187,21 @@ impl<'a> Planner<'a> {
 }
 
 /// What is known of `plan`'s rows before it has run.
-fn describe(id: DatasetId, plan: &Plan, statement: &Statement, context: &Context) -> Result<Dataset> {
-    let estimated = context.estimator(&statement.columns).estimate(plan)?;
+fn describe(id: DatasetId, plan: &Plan, columns: &Columns, context: &Context) -> Result<Dataset> {
+    let estimated = context.estimator(columns).estimate(plan)?;
     let selection = estimated.below_selections().selection.as_ref();
     let file_bytes = selection.map(|selection| context.tables.bytes(selection)).transpose()?;
     let (mut estimate, columns) = (estimated.estimate, plan.output());
     estimate.settle(id, &columns, None);
     let (name, has_at_most_one_row) = (name_of(plan, &context.datasets), plan.has_at_most_one_row());
-    Ok(Dataset { name, columns, estimate, has_at_most_one_row, file_bytes, is_planned: false, measured: None })
+    Ok(Dataset {
+        name,
+        columns,
+        estimate,
+        has_at_most_one_row,
+        file_bytes,
+        selection: TableSelection::of(plan),
+        is_planned: false,
+        measured: None,
+    })
 }

@@ -9,10 +9,12 @@ use mr_core::settings::{BUCKET_MAP_JOIN, FILTER_BY_KEYS, SORTED_MERGE};
 
 use super::describe;
 use crate::context::Context;
+use crate::datasets::TableSelection;
 use crate::estimate::Estimated;
 use crate::explain::side_names;
+use crate::logical::rules::key_filters::Link;
 use crate::logical::rules::{key_filters, scalar_subqueries};
-use crate::logical::{Node, Plan, Statement};
+use crate::logical::{Columns, Node, Plan, Statement};
 use crate::physical::OpenJoin;
 
 /// Parts run together if they read at most so many times the rows of the cheapest, or at most so many rows. The dearer
@@ -38,50 +40,70 @@ struct Ready {
     serves_scalar: bool,
 }
 
-/// Takes the parts out of `statement`. Unless it `may_measure`, they are only the shared ones.
+/// Takes the parts out of `statement`, or nothing if it is time for the last round. Unless it `may_measure`, they are
+/// only the shared ones.
 pub fn take_next(
     statement: &mut Statement,
     context: &mut Context,
     may_measure: bool,
-) -> Result<Vec<(DatasetId, Plan)>> {
+) -> Result<Option<Vec<(DatasetId, Plan)>>> {
     if statement.shared.is_empty() && !statement.has_joins() {
-        return Ok(vec![]);
+        return Ok(None);
     }
-    let (chosen, mut names) = choose(statement, context, may_measure)?;
-    let mut parts = vec![];
-    for plan in statement.plans_mut() {
-        // A shared plan is a dataset already.
-        plan.inputs.iter_mut().for_each(|input| take_chosen(input, &chosen, &mut names, context, &mut parts));
+    let (chosen, names) = choose(statement, context, may_measure)?;
+    if chosen.is_empty() {
+        return Ok(None);
     }
-    let is_chosen = statement.shared.iter().map(|(_, plan)| chosen.contains(&(plan as Address))).collect_vec();
-    let mut is_chosen = is_chosen.into_iter();
-    let shared = statement.shared.extract_if(.., |_| is_chosen.next() == Some(true)).collect_vec();
-    parts.extend(shared.into_iter().map(|(id, plan)| (id, plan, None)));
-
-    let mut taken = vec![];
-    for (id, plan, name) in parts {
-        let mut dataset = describe(id, &plan, statement, context)?;
-        (dataset.name, dataset.is_planned) = (name.unwrap_or(dataset.name), true);
-        context.datasets.known.insert(id, dataset);
-        taken.push((id, plan));
-    }
-    Ok(taken)
+    let columns = std::mem::take(&mut statement.columns);
+    let mut taker = Taker { chosen, names, columns: &columns, context, parts: vec![] };
+    let outcome = taker.take_all(statement).map(|()| Some(taker.parts));
+    statement.columns = columns;
+    outcome
 }
 
-fn take_chosen(
-    plan: &mut Plan,
-    chosen: &HashSet<Address>,
-    names: &mut HashMap<Address, String>,
-    context: &mut Context,
-    parts: &mut Vec<(DatasetId, Plan, Option<String>)>,
-) {
-    let address: Address = plan;
-    if !chosen.contains(&address) {
-        return plan.inputs.iter_mut().for_each(|input| take_chosen(input, chosen, names, context, parts));
+struct Taker<'t, 'a> {
+    chosen: HashSet<Address>,
+    names: HashMap<Address, String>,
+    columns: &'t Columns,
+    context: &'t mut Context<'a>,
+    parts: Vec<(DatasetId, Plan)>,
+}
+
+impl Taker<'_, '_> {
+    fn take_all(&mut self, statement: &mut Statement) -> Result<()> {
+        statement.plans_mut().flat_map(|root| &mut root.inputs).try_for_each(|plan| self.take_below(plan))?;
+        let is_chosen = statement.shared.iter().map(|(_, plan)| self.chosen.contains(&(plan as Address))).collect_vec();
+        for ((id, plan), is_chosen) in std::mem::take(&mut statement.shared).into_iter().zip(is_chosen) {
+            if is_chosen { self.add(id, plan, None)? } else { statement.shared.push((id, plan)) }
+        }
+        Ok(())
     }
-    let id = context.datasets.new_id();
-    let reader = Plan::leaf(Node::Dataset { id, columns: plan.output().into_iter().map(|id| (id, id)).collect() });
-    parts.push((id, std::mem::replace(plan, reader), names.remove(&address)));
+
+    fn take_below(&mut self, plan: &mut Plan) -> Result<()> {
+        let address: Address = plan;
+        if !self.chosen.contains(&address) {
+            return plan.inputs.iter_mut().try_for_each(|input| self.take_below(input));
+        }
+        let (own, selection) = (plan.output(), TableSelection::of(plan));
+        let known = self.context.datasets.known.iter();
+        let same = known.filter(|(_, known)| known.is_planned && selection.is_some() && known.selection == selection);
+        if let Some((&id, same)) = same.min_by_key(|(id, _)| **id) {
+            *plan = Plan::leaf(Node::Dataset { id, columns: own.into_iter().zip(same.columns.clone()).collect() });
+            return Ok(());
+        }
+        let id = self.context.datasets.new_id();
+        let reader = Plan::leaf(Node::Dataset { id, columns: own.into_iter().map(|id| (id, id)).collect() });
+        let name = self.names.remove(&address);
+        self.add(id, std::mem::replace(plan, reader), name)
+    }
+
+    fn add(&mut self, id: DatasetId, plan: Plan, name: Option<String>) -> Result<()> {
+        let mut dataset = describe(id, &plan, self.columns, self.context)?;
+        (dataset.name, dataset.is_planned) = (name.unwrap_or(dataset.name), true);
+        self.context.datasets.known.insert(id, dataset);
+        self.parts.push((id, plan));
+        Ok(())
+    }
 }
 
 fn choose(
@@ -93,7 +115,12 @@ fn choose(
     let roots: Vec<_> = statement.plans().map(|plan| estimator.estimate(plan)).try_collect()?;
     let mut wishes = Wishes::default();
     wishes.wanted.extend(statement.shared.iter().map(|(_, plan)| plan as Address));
-    roots.iter().filter(|_| may_measure).try_for_each(|root| wishes.gather(root, context))?;
+    if may_measure {
+        roots.iter().try_for_each(|root| wishes.add_sides(root, context))?;
+        if context.settings.get(&FILTER_BY_KEYS) {
+            wishes.add_filter_sources(key_filters::links(statement, &roots), context);
+        }
+    }
 
     let mut ready = vec![];
     roots.iter().for_each(|root| _ = wishes.find_ready(root, false, context, &mut ready));
@@ -106,8 +133,7 @@ fn choose(
 }
 
 impl Wishes {
-    fn gather(&mut self, root: &Estimated, context: &Context) -> Result<()> {
-        let settings = context.settings;
+    fn add_sides(&mut self, root: &Estimated, context: &Context) -> Result<()> {
         for node in root.descendants() {
             let Node::Join(join) = &node.plan.node else { continue };
             let names = side_names(join, &node.plan.inputs, &context.datasets);
@@ -120,16 +146,20 @@ impl Wishes {
                 self.scalars.insert(side.plan);
             }
         }
+        Ok(())
+    }
+
+    fn add_filter_sources(&mut self, links: Vec<Link>, context: &Context) {
+        let settings = context.settings;
         // A bucket join needs its tables as they are stored.
         let keeps_buckets = settings.get(&BUCKET_MAP_JOIN) || settings.get(&SORTED_MERGE);
         let is_kept =
             |table: &Estimated| keeps_buckets && table.as_scan().is_some_and(|scan| scan.table.bucketing.is_some());
-        for link in settings.get(&FILTER_BY_KEYS).then(|| key_filters::links(root)).into_iter().flatten() {
+        for link in links {
             if link.is_worthwhile(context.small_bytes()) && !(is_kept(link.source.node) && is_kept(link.target.node)) {
                 self.want(link.source.node);
             }
         }
-        Ok(())
     }
 
     /// The rows of a multi-insert's FROM clause go straight down its branches, and are not there before.

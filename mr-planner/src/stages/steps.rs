@@ -16,7 +16,9 @@ use crate::context::Context;
 use crate::explain::row_counter;
 use crate::logical::{ColumnId, Columns};
 use crate::physical::Physical;
-use crate::physical::operator::{Aggregate, AggregateMethod, Join, JoinMethod, Keys, Operator, Ordering, Scan};
+use crate::physical::operator::{
+    Aggregate, AggregateBranch, AggregateMethod, Join, JoinMethod, Keys, Operator, Ordering, Scan,
+};
 
 /// Where a batch has each column.
 pub struct Positions(HashMap<ColumnId, usize>);
@@ -169,11 +171,7 @@ impl<'s> Placer<'s> {
             Operator::Join(join) => self.join(join, node, other_side),
             Operator::Aggregate(aggregate) => self.aggregate(aggregate, &at),
             Operator::AggregateEach(branches) => {
-                let steps = branches.iter().map(|branch| {
-                    let row = Positions::of(&branch.columns).exprs(&branch.row);
-                    vec![self.aggregate(&branch.aggregate, &at), Step::Project(row, vec![])]
-                });
-                Step::Branches(steps.collect())
+                Step::Branches(branches.iter().map(|branch| self.branch(branch, &at)).collect())
             }
             Operator::Window(window) => {
                 let mut calls = window.calls.clone();
@@ -240,6 +238,13 @@ impl<'s> Placer<'s> {
         }
     }
 
+    fn branch(&self, branch: &AggregateBranch, at: &Positions) -> Vec<Step> {
+        let own = Positions::of(&branch.columns);
+        let rows = branch.rows.iter().map(|row| vec![Step::Project(own.exprs(row), vec![])]);
+        let coarser = branch.coarser.iter().map(|coarser| self.branch(coarser, &own));
+        vec![self.aggregate(&branch.aggregate, at), Step::Branches(rows.chain(coarser).collect())]
+    }
+
     fn aggregate(&self, aggregate: &Aggregate, at: &Positions) -> Step {
         let calls = aggregate.calls.iter().map(|call| aggregate::Call {
             function: call.function.clone(),
@@ -247,10 +252,15 @@ impl<'s> Placer<'s> {
             reads_states: call.reads_states,
         });
         let key_types = aggregate.keys.iter().map(|&id| self.columns[id].data_type.clone()).collect_vec();
-        let aggregation = Aggregation { keys: at.all(&aggregate.keys), key_types, calls: calls.collect() };
+        let aggregation = Aggregation {
+            keys: at.all(&aggregate.keys),
+            key_types,
+            calls: calls.collect(),
+            expected_groups: aggregate.expected_groups,
+        };
         match aggregate.method {
             AggregateMethod::Hash => Step::HashAggregate(aggregation),
-            AggregateMethod::Tentative { gain } => Step::FinestGroups { aggregation, sets: gain },
+            AggregateMethod::Tentative { gain } => Step::TentativeAggregate { aggregation, gain },
             AggregateMethod::EachRow => Step::RowStates(aggregation),
             AggregateMethod::Sorted(emit) => Step::SortedAggregate(aggregation, emit),
             AggregateMethod::ByHashBits(emit, column) => Step::SlotAggregate(aggregation, emit, at.one(column)),

@@ -19,6 +19,10 @@ use crate::operator::{Next, Operator};
 /// which bounds that cost by about what hashing the rows would have.
 const DENSE_BYTES_PER_ROW: u64 = 1024;
 
+/// Dense groups that have left the cache may have so many places for each group that is expected. With more, most of
+/// the memory that a row touches is new.
+const PLACES_PER_GROUP: u64 = 4;
+
 /// A hash table of this many groups has left the cache. It is then no faster than the shuffle's sort, and is worth
 /// keeping only if most rows find their group there.
 const UNCACHED_GROUPS: usize = 1 << 18;
@@ -121,7 +125,11 @@ impl HashAggregate {
         let states: usize = self.aggregation.calls.iter().map(|call| state_types(&call.function).len()).sum();
         let groups = group_count(&padded);
         let bytes = groups.saturating_mul(states as u64 * 16).saturating_add(groups / 8);
-        if groups > i32::MAX as u64 || bytes > self.memory_limit as u64 / 2 {
+        let most = self
+            .aggregation
+            .expected_groups
+            .map(|expected| expected.saturating_mul(PLACES_PER_GROUP).max(UNCACHED_GROUPS as u64));
+        if groups > most.unwrap_or(u64::MAX).min(i32::MAX as u64) || bytes > self.memory_limit as u64 / 2 {
             self.spans = None;
         }
         if self.spans.is_none() || bytes > self.rows_in * DENSE_BYTES_PER_ROW {

@@ -2,20 +2,19 @@
 //!
 //! - [`HashAggregate`] runs in a mapper. It turns rows into partial states and may emit a group many times.
 //! - [`RowStates`] stands in for it when `hive.map.aggr` is off: each row becomes a state of its own.
-//! - [`FinestGroups`] comes before it if there are grouping sets, so that groups are repeated for each instead of rows.
+//! - [`TentativeAggregate`] comes before joins and grouping sets, so that those take groups instead of rows.
 //! - [`SortedAggregate`] runs in a reducer, where each group's rows are adjacent. It emits each group once.
 //! - [`SlotAggregate`] does the same for rows that were sorted only by a hash of their keys.
 //!
 //! DISTINCT needs no operator: the planner groups by the keys and the distinct values first, then by the keys alone.
 
 mod dense;
-mod finest;
 mod hashed;
 mod short;
 mod slotted;
 mod sorted;
+mod tentative;
 
-pub use finest::FinestGroups;
 pub use hashed::HashAggregate;
 use mr_core::task::{Flow, Task};
 use mr_core::{Batch, Column, DataType, Error, Result};
@@ -24,6 +23,7 @@ use mr_expr::aggregate::{self, Accumulator};
 use serde::{Deserialize, Serialize};
 pub use slotted::SlotAggregate;
 pub use sorted::SortedAggregate;
+pub use tentative::TentativeAggregate;
 
 use crate::operator::{Next, Operator};
 
@@ -34,6 +34,8 @@ pub struct Aggregation {
     pub keys: Vec<usize>,
     pub key_types: Vec<DataType>,
     pub calls: Vec<Call>,
+    /// Among all the job's rows, if the planner has estimated them. It changes only how the rows are aggregated.
+    pub expected_groups: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

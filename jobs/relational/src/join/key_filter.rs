@@ -76,7 +76,7 @@ pub struct KeyFilter {
 }
 
 /// How long a [`KeyFilter`] rests when it does not pay for its second lookup.
-const SKIPPED_BATCHES: usize = 64;
+const SKIPPED_BATCHES: usize = 16;
 
 impl KeyFilter {
     pub fn new(table: Arc<JoinTable>, bounds: KeyBounds, keys: Vec<usize>) -> Self {
@@ -103,13 +103,17 @@ impl ScanFilter for KeyFilter {
         in_range && self.bounds.may_overlap(bounds)
     }
 
+    fn select_values(&mut self, values: &Column) -> Result<BooleanBuffer> {
+        Ok(self.table.index().contains(&Batch::new(vec![values.clone()], values.len()), &mut self.lookup))
+    }
+
     fn select(&mut self, keys: &Batch) -> Result<BooleanBuffer> {
         if self.batches_to_skip > 0 {
             self.batches_to_skip -= 1;
             return Ok(BooleanBuffer::new_set(keys.rows()));
         }
         let found = self.table.index().contains(keys, &mut self.lookup);
-        if found.count_set_bits() * 2 > keys.rows() {
+        if found.count_set_bits() * 4 > keys.rows() * 3 {
             self.batches_to_skip = SKIPPED_BATCHES;
         }
         Ok(found)

@@ -5,6 +5,7 @@
 //! for the values themselves. Other encodings are left to the library.
 
 mod plain;
+mod presence;
 mod runs;
 #[cfg(test)]
 mod tests;
@@ -13,22 +14,26 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use mr_core::vector::{bits, widest};
+use arrow_buffer::Buffer;
+use mr_core::vector::widest;
 use mr_core::{BATCH_ROWS, Column, Result, column};
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page as StoredPage, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use self::plain::{Kind, Plain};
+use self::presence::Presence;
 use self::runs::Runs;
 use super::origin::Origin;
 use super::{pages, snappy};
 use crate::columnar::{Convert, Input, Picker, Spare, Stored, corrupt};
-use crate::filters::Coded;
+use crate::filters::{Coded, Codes};
 
 /// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
 const CONVERTED_ENTRIES: usize = BATCH_ROWS;
+
+/// A filter is tried on a longer one if its values are taken so many times on average.
+const LEAST_REPEATS: usize = 4;
 
 /// Positions of rows or values.
 enum Places<'a> {
@@ -81,13 +86,6 @@ enum Values {
     Indexes(Runs),
 }
 
-/// Which rows of a page are not NULL.
-struct Presence {
-    /// For every 64 rows, their bits and the number of values before them.
-    words: Vec<(u64, u32)>,
-    values: usize,
-}
-
 /// Nothing if the column's type is left to the library.
 pub fn picker(
     input: &Arc<Input>,
@@ -125,16 +123,30 @@ impl Picker for FlatColumn {
     }
 
     fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>> {
-        let is_coded = |page: &Page| page.presence.is_none() && matches!(page.values, Values::Indexes(_));
+        let is_coded = |page: &Page| matches!(page.values, Values::Indexes(_));
         if !self.load(&rows, convert)? || !self.pages.iter().all(is_coded) {
             return Ok(None);
         }
+        // A filter that sees every row tests each value many times over, and so gains from a longer dictionary too.
+        if picked.is_none() && self.dictionary.count * LEAST_REPEATS <= self.rows {
+            self.convert_dictionary(convert);
+        }
         let Some(dictionary) = self.converted_dictionary.clone() else { return Ok(None) };
-        let mut parts = self.each_page(rows, picked, |page, places| match &page.values {
-            Values::Indexes(runs) => self.read_indexes(runs, places),
-            Values::Plain(_) => unreachable!("all pages are coded"),
+        let parts = self.each_page(rows, picked, |page, rows| {
+            let Values::Indexes(runs) = &page.values else { unreachable!("all pages are coded") };
+            Ok(match (&page.presence, rows) {
+                (None, _) => Codes::All(self.read_indexes(runs, rows)?),
+                (Some(presence), Places::Span(span)) => {
+                    let (present, places) = presence.values_of(span);
+                    Codes::OfValues(self.read_indexes(runs, &places)?, present)
+                }
+                (Some(presence), Places::Listed(_)) => {
+                    let (nulls, places) = presence.places(rows);
+                    Codes::WithNulls(self.read_indexes(runs, &Places::Listed(&places))?, nulls.into_inner())
+                }
+            })
         })?;
-        Ok(Some(Coded { dictionary, codes: if parts.len() == 1 { parts.remove(0) } else { parts.concat() } }))
+        Ok(Some(Coded { dictionary, parts }))
     }
 }
 
@@ -142,12 +154,16 @@ impl FlatColumn {
     /// Gets ready to read `rows`. Returns false once it has met a page in another encoding.
     fn load(&mut self, rows: &Range<usize>, convert: Convert) -> Result<bool> {
         self.is_readable = self.is_readable && self.load_pages(rows)?;
-        let is_short = (1..=CONVERTED_ENTRIES).contains(&self.dictionary.count);
-        if self.is_readable && is_short && self.converted_dictionary.is_none() {
-            let entries = self.dictionary.read(&Places::Span(0..self.dictionary.count));
-            self.converted_dictionary = Some(convert(&entries));
+        if self.is_readable && self.dictionary.count <= CONVERTED_ENTRIES {
+            self.convert_dictionary(convert);
         }
         Ok(self.is_readable)
+    }
+
+    fn convert_dictionary(&mut self, convert: Convert) {
+        if self.converted_dictionary.is_none() && self.dictionary.count > 0 {
+            self.converted_dictionary = Some(convert(&self.dictionary.read(&Places::Span(0..self.dictionary.count))));
+        }
     }
 
     /// Calls `read` with each page's share of the picked rows.
@@ -228,8 +244,7 @@ impl FlatColumn {
                 (levels, if is_compressed { expand(values)? } else { values }, encoding)
             }
         };
-        let present = if self.is_optional { Runs::new(levels, 1, rows.len())?.unless_all_ones()? } else { None };
-        let presence = present.as_ref().map(Presence::new);
+        let presence = if self.is_optional { Presence::of(&levels, rows.len())? } else { None };
         let count = presence.as_ref().map_or(rows.len(), |presence| presence.values);
         let values = match encoding {
             _ if count == 0 => Values::Plain(Plain::new(self.kind, bytes, 0)?),
@@ -250,8 +265,7 @@ impl FlatColumn {
             let none = self.read_values(&page.values, &Places::Span(0..0), convert)?;
             return Ok(arrow_array::new_null_array(none.data_type(), rows.len()));
         }
-        let places = widest(|| rows.map(|row| presence.place_near(row)));
-        let nulls = NullBuffer::new(bits(&rows.map(|row| presence.has_value(row)), |has_value| has_value));
+        let (nulls, places) = presence.places(rows);
         Ok(column::with_nulls(&self.read_values(&page.values, &Places::Listed(&places), convert)?, Some(&nulls)))
     }
 
@@ -269,32 +283,9 @@ impl FlatColumn {
     fn read_indexes(&self, runs: &Runs, places: &Places) -> Result<Vec<u32>> {
         let indexes = runs.read(places);
         let highest = widest(|| indexes.iter().fold(0, |highest, &index| highest.max(index)));
-        if highest as usize >= self.dictionary.count {
+        if highest as usize >= self.dictionary.count && !indexes.is_empty() {
             return Err(corrupt("a page refers to a value that its dictionary lacks"));
         }
         Ok(indexes)
-    }
-}
-
-impl Presence {
-    fn new(present: &BooleanBuffer) -> Self {
-        let mut values = 0;
-        let with_count = |word: u64| {
-            values += word.count_ones();
-            (word, values - word.count_ones())
-        };
-        let words = present.bit_chunks().iter_padded().map(with_count).collect();
-        Self { words, values: values as usize }
-    }
-
-    fn has_value(&self, row: usize) -> bool {
-        self.words[row / 64].0 >> (row % 64) & 1 == 1
-    }
-
-    /// The place of the row's value. A NULL borrows a neighbour's, which saves spreading the values out later.
-    #[inline(always)]
-    fn place_near(&self, row: usize) -> u32 {
-        let (word, before) = self.words[row / 64];
-        (before + (word & ((1 << (row % 64)) - 1)).count_ones()).min(self.values as u32 - 1)
     }
 }

@@ -1,17 +1,22 @@
-//! Small numbers in Parquet's mix of repeated and bit-packed runs: dictionary indexes, and the levels that mark NULLs.
+//! Small numbers in Parquet's mix of repeated and bit-packed runs, as dictionary indexes are stored.
 //!
 //! Listing the runs once lets any number be read without those before it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, Buffer};
+use arrow_buffer::Buffer;
 use mr_core::Result;
+use mr_core::vector::widest;
 
 use super::Places;
 use crate::columnar::corrupt;
 
 /// Picking a number costs about as much as unpacking this many in a row.
 const PICK_COST: usize = 3;
+
+/// A run is written out so many numbers at a time. What spills over its end is overwritten by the next.
+const STRIDE: usize = 16;
 
 pub struct Runs {
     bytes: Buffer,
@@ -20,57 +25,40 @@ pub struct Runs {
     runs: Vec<Run>,
 }
 
+#[derive(Clone, Copy)]
 struct Run {
     /// Its numbers' positions among those of all runs.
-    span: Range<usize>,
-    content: Content,
-}
-
-#[derive(Clone, Copy)]
-enum Content {
-    Repeated(u32),
-    PackedAt(usize),
+    start: u32,
+    end: u32,
+    /// Where its one number is, or its packed ones.
+    at: u32,
+    is_packed: bool,
 }
 
 impl Runs {
     /// Fails unless `bytes` hold `count` numbers.
     pub fn new(bytes: Buffer, width: usize, count: usize) -> Result<Self> {
-        let damaged = || corrupt("a page has a broken run of numbers");
-        if width > 32 {
-            return Err(damaged());
+        if width > 32 || count.max(bytes.len()) > u32::MAX as usize {
+            return Err(broken());
         }
-        let (mut runs, mut rest, mut start) = (vec![], bytes.as_slice(), 0);
+        let (mut runs, mut at, mut start) = (Vec::with_capacity(bytes.len().min(count) / 8), 0, 0);
+        // Which kind of run comes next cannot be foreseen, so nothing here branches on it.
         while start < count {
-            let header = varint(&mut rest).ok_or_else(damaged)?;
+            let header = varint(&bytes, &mut at).ok_or_else(broken)?;
             let is_packed = header & 1 == 1;
-            let length = (header >> 1 << if is_packed { 3 } else { 0 }).min(count - start);
-            let size = (width * if is_packed { length } else { 1 }).div_ceil(8);
-            let at = bytes.len() - rest.len();
-            rest = rest.get(size..).ok_or_else(damaged)?;
-            let content = match is_packed {
-                true => Content::PackedAt(at),
-                false => Content::Repeated(bits_at(&bytes, 8 * at, 8 * size)),
-            };
-            runs.push(Run { span: start..start + length, content });
-            start += length;
+            let end = count.min(start + (header >> 1 << (3 * (header & 1))));
+            runs.push(Run { start: start as u32, end: end as u32, at: at as u32, is_packed });
+            at += select_unpredictable(is_packed, (header >> 1) * width, width.div_ceil(8));
+            start = end;
+        }
+        // The last packed run need not be padded to eight numbers.
+        let needed = |run: &Run| {
+            run.at as usize + (width * if run.is_packed { (run.end - run.start) as usize } else { 1 }).div_ceil(8)
+        };
+        if runs.last().is_some_and(|last| needed(last) > bytes.len()) {
+            return Err(broken());
         }
         Ok(Self { bytes, width, runs })
-    }
-
-    /// Runs of width 1 as a bitmap, or nothing if they are a single run of ones.
-    pub fn unless_all_ones(&self) -> Result<Option<BooleanBuffer>> {
-        if let [Run { content: Content::Repeated(1), .. }] = self.runs[..] {
-            return Ok(None);
-        }
-        let mut bits = BooleanBufferBuilder::new(0);
-        for Run { span, content } in &self.runs {
-            match *content {
-                Content::Repeated(2..) => return Err(corrupt("a page has a level that its column cannot have")),
-                Content::Repeated(bit) => bits.append_n(span.len(), bit == 1),
-                Content::PackedAt(at) => bits.append_packed_range(0..span.len(), &self.bytes[at..]),
-            }
-        }
-        Ok(Some(bits.finish()))
     }
 
     /// `places` do not descend.
@@ -86,54 +74,64 @@ impl Runs {
     }
 
     fn runs_from(&self, place: usize) -> &[Run] {
-        &self.runs[self.runs.partition_point(|run| run.span.end <= place)..]
+        &self.runs[self.runs.partition_point(|run| run.end as usize <= place)..]
     }
 
     fn pick(&self, places: &[u32]) -> Vec<u32> {
         let (mut runs, bytes) = (self.runs_from(places.first().map_or(0, |&at| at as usize)), self.bytes.as_slice());
         let number = |&place: &u32| {
-            while runs[0].span.end <= place as usize {
+            while runs[0].end <= place {
                 runs = &runs[1..];
             }
-            match runs[0].content {
-                Content::Repeated(number) => number,
-                Content::PackedAt(at) => {
-                    bits_at(bytes, 8 * at + (place as usize - runs[0].span.start) * self.width, self.width)
-                }
-            }
+            let Run { start, at, is_packed, .. } = runs[0];
+            bits_at(bytes, 8 * at as usize + ((place - start) * u32::from(is_packed)) as usize * self.width, self.width)
         };
         places.iter().map(number).collect()
     }
 
     fn unpack(&self, wanted: Range<usize>) -> Vec<u32> {
-        // A run's last eight may spill over its end, where the next run overwrites them.
-        let mut numbers = vec![0; wanted.len() + 8];
-        let unpack_eights = unpacker(self.width);
-        for Run { span, content } in self.runs_from(wanted.start).iter().take_while(|run| run.span.start < wanted.end) {
-            let (start, end) = (span.start.max(wanted.start), span.end.min(wanted.end));
-            let out = &mut numbers[start - wanted.start..];
-            match *content {
-                Content::Repeated(number) => out[..end - start].fill(number),
-                Content::PackedAt(at) => {
-                    let skipped = start - span.start;
-                    let odd = (skipped.next_multiple_of(8) - skipped).min(end - start);
-                    for (step, number) in out[..odd].iter_mut().enumerate() {
-                        *number = bits_at(&self.bytes, 8 * at + (skipped + step) * self.width, self.width);
+        let mut numbers = vec![0; wanted.len() + STRIDE];
+        let (bytes, width, unpack_eights) = (self.bytes.as_slice(), self.width, unpacker(self.width));
+        let runs = self.runs_from(wanted.start).iter().take_while(|run| (run.start as usize) < wanted.end);
+        widest(
+            #[inline(always)]
+            || {
+                for run in runs {
+                    let (start, end) = (wanted.start.max(run.start as usize), wanted.end.min(run.end as usize));
+                    let (out, at, length) = (&mut numbers[start - wanted.start..], run.at as usize, end - start);
+                    if !run.is_packed {
+                        let number = bits_at(bytes, 8 * at, width);
+                        for stride in out.as_chunks_mut::<STRIDE>().0.iter_mut().take(length.div_ceil(STRIDE)) {
+                            *stride = [number; STRIDE];
+                        }
+                        continue;
                     }
-                    let packed = self.bytes.get(at + skipped.div_ceil(8) * self.width..).unwrap_or_default();
-                    unpack_eights(packed, &mut out[odd..].as_chunks_mut().0[..(end - start - odd).div_ceil(8)]);
+                    let skipped = start - run.start as usize;
+                    let odd = (skipped.next_multiple_of(8) - skipped).min(length);
+                    for (step, number) in out[..odd].iter_mut().enumerate() {
+                        *number = bits_at(bytes, 8 * at + (skipped + step) * width, width);
+                    }
+                    let packed = bytes.get(at + skipped.div_ceil(8) * width..).unwrap_or_default();
+                    unpack_eights(packed, &mut out[odd..].as_chunks_mut().0[..(length - odd).div_ceil(8)]);
                 }
-            }
-        }
+            },
+        );
         numbers.truncate(wanted.len());
         numbers
     }
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<usize> {
+pub fn broken() -> mr_core::Error {
+    corrupt("a page has a broken run of numbers")
+}
+
+/// Reads the number at `at`, and moves past it.
+#[inline(always)]
+pub fn varint(bytes: &[u8], at: &mut usize) -> Option<usize> {
     let mut number = 0;
-    for shift in (0..35).step_by(7) {
-        let byte = *bytes.split_off_first()?;
+    for shift in [0, 7, 14, 21, 28] {
+        let byte = *bytes.get(*at)?;
+        *at += 1;
         number |= usize::from(byte & 0x7F) << shift;
         if byte < 0x80 {
             return Some(number);
@@ -144,7 +142,7 @@ fn varint(bytes: &mut &[u8]) -> Option<usize> {
 
 /// Bits beyond the end read as zeros.
 #[inline(always)]
-fn bits_at(bytes: &[u8], bit: usize, width: usize) -> u32 {
+pub fn bits_at(bytes: &[u8], bit: usize, width: usize) -> u32 {
     let rest = bytes.get(bit / 8..).unwrap_or_default();
     let word = match rest.first_chunk() {
         Some(word) => u64::from_le_bytes(*word),

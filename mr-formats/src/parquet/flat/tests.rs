@@ -106,6 +106,39 @@ fn picked_rows_equal_the_librarys() {
     }
 }
 
+/// Keeps the rows in which a column of integers is odd, and if so wished those in which it is NULL.
+struct Odd {
+    column: [usize; 1],
+    keeps_nulls: bool,
+}
+
+impl ScanFilter for Odd {
+    fn columns(&self) -> &[usize] {
+        &self.column
+    }
+
+    fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
+        Ok(batch.column(0).ints().iter().map(|number| number.map_or(self.keeps_nulls, |n| n % 2 != 0)).collect())
+    }
+}
+
+#[test]
+fn filters_on_dictionaries_keep_the_rows_that_filters_on_values_do() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for case in 0..24 {
+        let (table, _) = random_table(random.usize(9000..14_000), &mut random);
+        let (all, keeps_nulls, limit) = (table.rows().unwrap(), random.bool(), [30, 100][random.usize(..2)]);
+        let odd = || Odd { column: [1], keeps_nulls };
+        let kept = &odd().select(&all.project(&[1])).unwrap() & &Below(limit).select(&all).unwrap();
+        let found = table.read(0..u64::MAX, &mut [Box::new(Below(limit)), Box::new(odd())]).unwrap();
+        let expected = all.filter(&kept);
+        assert!(
+            found.is_empty() && expected.is_empty() || Batch::concat(&found).unwrap().columns() == expected.columns(),
+            "case {case}"
+        );
+    }
+}
+
 #[test]
 fn numbers_of_every_width_are_unpacked() {
     let mut random = fastrand::Rng::with_seed(2);

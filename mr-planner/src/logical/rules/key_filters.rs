@@ -6,7 +6,9 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use mr_core::Result;
+use mr_core::job::DatasetId;
 use mr_core::scan::ScanColumn;
 use mr_relational::join::Alone;
 
@@ -42,7 +44,7 @@ pub struct Link<'e, 'p> {
     pub target: End<'e, 'p>,
 }
 
-/// Gives each scan the filters that are worth having, from the datasets so far.
+/// Gives each scan the filters that are worth having, from the datasets so far, the strictest first.
 pub fn apply(statement: &mut Statement, context: &mut Context) -> Result<()> {
     if context.datasets.known.is_empty() {
         return Ok(());
@@ -50,29 +52,38 @@ pub fn apply(statement: &mut Statement, context: &mut Context) -> Result<()> {
     set_filters(statement, HashMap::new());
     let mut filters = HashMap::<ColumnId, Vec<KeyFilter>>::new();
     let estimator = context.estimator(&statement.columns);
-    for plan in statement.plans() {
-        for link @ Link { source, target } in links(&estimator.estimate(plan)?) {
-            let Node::Dataset { id, columns } = &source.node.plan.node else { continue };
-            let stored = columns.iter().find(|(own, _)| *own == source.column).expect("the column is the dataset's").1;
-            let filter = KeyFilter { column: target.column, source: DatasetColumn { dataset: *id, column: stored } };
-            let known = filters.entry(target.column).or_default();
-            if context.datasets[*id].is_planned && link.is_worthwhile(context.small_bytes()) && !known.contains(&filter)
-            {
-                known.push(filter);
-            }
+    let roots: Vec<_> = statement.plans().map(|plan| estimator.estimate(plan)).try_collect()?;
+    let worthwhile = links(statement, &roots).into_iter().filter(|link| link.is_worthwhile(context.small_bytes()));
+    for Link { source, target } in worthwhile.sorted_by(|a, b| a.share_passed().total_cmp(&b.share_passed())) {
+        let Some(source) = source.in_dataset().filter(|source| context.datasets[source.dataset].is_planned) else {
+            continue;
+        };
+        let scan = target.node.as_scan().expect("a target is a scan");
+        let (known, filter) =
+            (filters.entry(scan.columns[0].0).or_default(), KeyFilter { column: target.column, source });
+        if !known.contains(&filter) {
+            known.push(filter);
         }
     }
     set_filters(statement, filters);
     Ok(())
 }
 
+/// A scan goes by the id of its first column.
 fn set_filters(statement: &mut Statement, mut filters: HashMap<ColumnId, Vec<KeyFilter>>) {
     for plan in statement.plans_mut() {
         plan.visit_mut(&mut |plan| {
             if let Node::Scan(scan) = &mut plan.node {
-                scan.key_filters = scan.columns.iter().filter_map(|(id, _)| filters.remove(id)).flatten().collect();
+                scan.key_filters = scan.columns.first().and_then(|(id, _)| filters.remove(id)).unwrap_or_default();
             }
         });
+    }
+}
+
+impl End<'_, '_> {
+    fn in_dataset(&self) -> Option<DatasetColumn> {
+        let Node::Dataset { id, columns } = &self.node.plan.node else { return None };
+        Some(DatasetColumn { dataset: *id, column: columns.iter().find(|(own, _)| *own == self.column)?.1 })
     }
 }
 
@@ -88,7 +99,11 @@ impl Link<'_, '_> {
         target.input_rows >= LEAST_ROWS
             && source.input_rows <= target.input_rows
             && source.rows() <= target.input_rows * MOST_SOURCE_ROWS
-            && target.estimate.share_among(self.target.column, &source.estimate, self.source.column) <= MOST_PASSED
+            && self.share_passed() <= MOST_PASSED
+    }
+
+    fn share_passed(&self) -> f64 {
+        self.target.node.estimate.share_among(self.target.column, &self.source.node.estimate, self.source.column)
     }
 
     fn prunes_partitions(&self) -> bool {
@@ -102,18 +117,40 @@ impl Link<'_, '_> {
     }
 }
 
-pub fn links<'e, 'p>(plan: &'e Estimated<'p>) -> Vec<Link<'e, 'p>> {
-    let mut links = vec![];
-    descend(plan, vec![], &mut links);
-    links
+/// Of some rows, only those matter in which each of these columns has a value of its source.
+type Demands<'e, 'p> = Vec<(ColumnId, End<'e, 'p>)>;
+
+#[derive(Default)]
+struct Found<'e, 'p> {
+    links: Vec<Link<'e, 'p>>,
+    /// What all the readers of each dataset demand.
+    of_datasets: HashMap<DatasetId, Demands<'e, 'p>>,
 }
 
-/// Of the rows of `plan`, only those matter in which each column of `demands` has a value of its source.
-fn descend<'e, 'p>(plan: &'e Estimated<'p>, mut demands: Vec<(ColumnId, End<'e, 'p>)>, links: &mut Vec<Link<'e, 'p>>) {
+/// `roots` are the statement's plans, estimated.
+pub fn links<'e, 'p>(statement: &Statement, roots: &'e [Estimated<'p>]) -> Vec<Link<'e, 'p>> {
+    let mut found = Found::default();
+    // Backwards, so that a shared plan comes after its readers.
+    for (at, root) in roots.iter().enumerate().rev() {
+        let demands = statement.shared.get(at).and_then(|(id, _)| found.of_datasets.remove(id));
+        descend(root, demands.unwrap_or_default(), &mut found);
+    }
+    found.links
+}
+
+fn descend<'e, 'p>(plan: &'e Estimated<'p>, mut demands: Demands<'e, 'p>, found: &mut Found<'e, 'p>) {
     demands.truncate(MAX_SOURCES);
     // A sample is taken before any filter.
     if plan.selection.is_some() && plan.as_scan().is_some_and(|scan| scan.sample.is_none()) {
-        links.extend(demands.iter().map(|&(column, source)| Link { source, target: End { node: plan, column } }));
+        found.links.extend(demands.iter().map(|&(column, source)| Link { source, target: End { node: plan, column } }));
+    }
+    if let Node::Dataset { id, .. } = plan.plan.node {
+        let stored = |&(column, source): &(ColumnId, End<'e, 'p>)| {
+            Some((End { node: plan, column }.in_dataset()?.column, source))
+        };
+        let own = demands.iter().filter(|(_, source)| source.node.is_dataset()).filter_map(stored).collect_vec();
+        let common = found.of_datasets.entry(id).or_insert_with(|| own.clone());
+        common.retain(|(column, source)| own.iter().any(|(a, b)| a == column && b.in_dataset() == source.in_dataset()));
     }
     for (at, input) in plan.inputs.iter().enumerate() {
         let passed = demands.iter().filter_map(|&(column, source)| Some((filterable_input(plan, column, at)?, source)));
@@ -128,7 +165,7 @@ fn descend<'e, 'p>(plan: &'e Estimated<'p>, mut demands: Vec<(ColumnId, End<'e, 
                 below.extend(sources.into_iter().map(|source| (own, source)));
             }
         }
-        descend(input, below, links);
+        descend(input, below, found);
     }
 }
 

@@ -6,6 +6,7 @@
 mod aggregate_below_joins;
 mod connect_joins;
 mod count_presence;
+mod empty_inputs;
 mod fold_constants;
 mod inline_renames;
 mod join_filters;
@@ -47,6 +48,7 @@ pub const FIRST: &[Rule] = rules![
     connect_joins if PUSH_DOWN_FILTERS,
     push_filters if PUSH_DOWN_FILTERS,
     fold_constants,
+    empty_inputs,
     share_subplans if SHARED_WORK,
     prune_columns,
     count_presence,
@@ -55,6 +57,7 @@ pub const FIRST: &[Rule] = rules![
 
 pub const EACH_ROUND: &[Rule] = rules![
     scalar_subqueries if PUSH_DOWN_FILTERS,
+    empty_inputs,
     key_filters if FILTER_BY_KEYS,
     order_joins if PUSH_DOWN_FILTERS && REORDER_JOINS,
     prune_columns,

@@ -1,18 +1,25 @@
 //! Drops each column as soon as nothing above needs it, so that scans parse and shuffles carry only what is used.
 
+use std::collections::HashSet;
+
 use mr_core::Result;
+use mr_core::job::DatasetId;
 
 use crate::context::Context;
 use crate::logical::{ColumnId, ColumnSet, Columns, Node, Plan, Statement};
 
 pub fn apply(statement: &mut Statement, _: &mut Context) -> Result<()> {
-    let mut pruner = Pruner { columns: &statement.columns, read_elsewhere: ColumnSet::new() };
+    let mut pruner =
+        Pruner { columns: &statement.columns, read_elsewhere: ColumnSet::new(), datasets_read: HashSet::new() };
     for sink in &mut statement.sinks {
         sink.plan.rewrite(|plan| pruner.prune(plan, &sink.columns.iter().copied().collect()));
     }
-    for plan in statement.source.iter_mut().chain(statement.shared.iter_mut().rev().map(|(_, plan)| plan)) {
-        let needed = pruner.read_elsewhere.clone();
-        plan.rewrite(|plan| pruner.prune(plan, &needed));
+    statement.source.iter_mut().for_each(|plan| pruner.prune_for_readers(plan));
+    for at in (0..statement.shared.len()).rev() {
+        match pruner.datasets_read.contains(&statement.shared[at].0) {
+            true => pruner.prune_for_readers(&mut statement.shared[at].1),
+            false => drop(statement.shared.remove(at)),
+        }
     }
     Ok(())
 }
@@ -21,9 +28,16 @@ struct Pruner<'a> {
     columns: &'a Columns,
     /// Of a multi-insert's source and of the shared plans.
     read_elsewhere: ColumnSet,
+    /// A shared plan that has lost its readers goes too.
+    datasets_read: HashSet<DatasetId>,
 }
 
 impl Pruner<'_> {
+    fn prune_for_readers(&mut self, plan: &mut Plan) {
+        let needed = self.read_elsewhere.clone();
+        plan.rewrite(|plan| self.prune(plan, &needed));
+    }
+
     /// A plan that puts out the `needed` columns that it has, and no others.
     fn prune(&mut self, mut plan: Plan, needed: &ColumnSet) -> Plan {
         drop_unused_definitions(&mut plan.node, needed);
@@ -33,7 +47,8 @@ impl Pruner<'_> {
                 self.read_elsewhere.extend(columns);
                 return plan;
             }
-            Node::Dataset { columns, .. } => {
+            Node::Dataset { id, columns } => {
+                self.datasets_read.insert(*id);
                 self.read_elsewhere.extend(columns.iter().map(|(_, stored)| stored));
                 return plan;
             }

@@ -59,7 +59,7 @@ pub fn apply(statement: &mut Statement, context: &mut Context) -> Result<()> {
     let shaped = statement.plans().map(|plan| sharer.shape(plan)).collect_vec();
     let estimator = context.estimator(&statement.columns);
     for (plan, shaped) in statement.plans().zip(&shaped) {
-        sharer.count_uses(plan, shaped, statement.has_joins().then_some(&estimator))?;
+        sharer.count_uses(plan, shaped, context.has_joins.then_some(&estimator))?;
     }
     statement.plans_mut().zip(&shaped).for_each(|(plan, shaped)| sharer.share(plan, shaped, context));
     statement.shared = sharer.shared;

@@ -16,6 +16,9 @@ use crate::logical::ColumnId;
 use crate::physical::Physical;
 use crate::physical::operator::{Aggregate, AggregateMethod, Call, Distribution, Exchange, Operator, Purpose};
 
+/// For `skep.groupby.hash.min.input`, an expected group counts as so many bytes of input.
+const BYTES_PER_GROUP: u64 = 4096;
+
 /// An aggregate on its way from arguments, through states, to its result.
 pub(super) struct Pending {
     pub result: ColumnId,
@@ -61,7 +64,12 @@ impl Lowering<'_> {
         let columns = keys.iter().chain(calls.iter().flat_map(|(states, _)| states)).copied().collect();
         let calls = pending.iter().map(Pending::call).collect();
         plan.push(
-            Operator::Aggregate(Aggregate { method: AggregateMethod::Tentative { gain }, keys: keys.to_vec(), calls }),
+            Operator::Aggregate(Aggregate {
+                method: AggregateMethod::Tentative { gain },
+                keys: keys.to_vec(),
+                calls,
+                expected_groups: self.expected_groups,
+            }),
             columns,
         );
     }
@@ -106,9 +114,13 @@ impl Lowering<'_> {
         // Without keys, all distinct values would go to one reducer.
         let spreads = (settings.get(&SKEW_IN_DATA) || (is_large && keys.is_empty())) && !fine_keys.is_empty();
         plan.before_exchange();
+        let has_many_groups =
+            least > 0 && self.expected_groups.is_some_and(|groups| groups.saturating_mul(BYTES_PER_GROUP) >= least);
         // Numbers sort about as quickly as they hash.
         let has_strings = fine_keys.iter().any(|&key| self.columns[key].data_type.layout() == Layout::Bytes);
-        let mut hash_bits = (is_large && has_strings).then(|| self.add_hash_bits(plan, keys, &values)).transpose()?;
+        let mut hash_bits = ((is_large || has_many_groups) && has_strings)
+            .then(|| self.add_hash_bits(plan, keys, &values))
+            .transpose()?;
         let order = ascending(&hash_bits.map_or(fine_keys.clone(), |column| vec![column]));
         let mut last_purpose = None;
         if spreads {
@@ -203,8 +215,12 @@ impl Lowering<'_> {
         calls: &mut [&mut Pending],
         emit: Emit,
     ) -> (Aggregate, Vec<ColumnId>) {
-        let aggregate =
-            Aggregate { method, keys: keys.to_vec(), calls: calls.iter().map(|call| call.call()).collect() };
+        let aggregate = Aggregate {
+            method,
+            keys: keys.to_vec(),
+            calls: calls.iter().map(|call| call.call()).collect(),
+            expected_groups: self.expected_groups,
+        };
         let mut columns = keys.to_vec();
         for call in calls {
             call.has_states = true;

@@ -116,7 +116,7 @@ impl Lowering<'_> {
             for (call, &home) in calls.iter().zip(&homes) {
                 row.extend(if home == at { self.columns.exprs(&call.inputs) } else { blank_states(&call.function)? });
             }
-            branches.push(AggregateBranch { aggregate, columns, row });
+            branches.push(AggregateBranch { aggregate, columns, rows: vec![row], coarser: vec![] });
         }
 
         let values = sets.iter().map(|set| set.iter().map(|&id| self.columns.add_like(id)).collect_vec()).collect_vec();

@@ -19,7 +19,7 @@ use mr_core::{Error, Result};
 use mr_expr::Expr;
 
 use super::operator::{Condition, Distribution, Operator, Read};
-use super::rules::{narrow_columns, scan_filters};
+use super::rules::{cascade_sets, narrow_columns, scan_filters};
 use super::{Lowered, Physical, Target, validate};
 use crate::chain::JoinNumber;
 use crate::context::Context;
@@ -34,7 +34,15 @@ pub fn lower(
     staging: &[Option<String>],
 ) -> Result<Lowered> {
     let Statement { columns, shared, source, sinks, .. } = statement;
-    let mut lowering = Lowering { context, columns, refused, joins: 0, source_columns: vec![], warnings: vec![] };
+    let mut lowering = Lowering {
+        context,
+        columns,
+        refused,
+        joins: 0,
+        expected_groups: None,
+        source_columns: vec![],
+        warnings: vec![],
+    };
     let mut outputs = vec![];
     for (id, plan) in shared {
         let estimated = context.estimator(lowering.columns).estimate(plan)?;
@@ -61,6 +69,8 @@ struct Lowering<'a> {
     refused: &'a HashSet<JoinNumber>,
     /// How many have been met.
     joins: usize,
+    /// Of the aggregation that is being lowered.
+    expected_groups: Option<u64>,
     source_columns: Vec<ColumnId>,
     warnings: Vec<String>,
 }
@@ -68,8 +78,9 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     /// Applies the rules to a whole plan, which is to put out `ids`.
     fn finish(&self, mut plan: Physical, ids: &[ColumnId]) -> Result<Physical> {
-        scan_filters::apply(&mut plan);
+        scan_filters::apply(&mut plan, self.columns);
         narrow_columns::apply(&mut plan, ids, self.columns);
+        cascade_sets::apply(&mut plan, self.columns);
         if cfg!(debug_assertions) {
             validate::check(&plan).map_err(|fault| Error::internal(format_args!("in the physical plan, {fault}")))?;
         }
@@ -104,9 +115,19 @@ impl Lowering<'_> {
             }
             node => {
                 let mut lowered = self.plan(&plan.inputs[0])?;
+                self.expected_groups = self.expected_groups(plan);
                 self.add(&mut lowered, node).map(|()| lowered)
             }
         }
+    }
+
+    /// Nothing if DISTINCT values make further groups in a mapper, or for a partial aggregation that is only a try.
+    fn expected_groups(&self, plan: &Estimated) -> Option<u64> {
+        let is_unsure = match &plan.plan.node {
+            Node::Aggregate { calls, .. } => calls.iter().any(|(_, call)| call.distinct),
+            _ => plan.rows() * 2.0 > plan.inputs[0].rows(),
+        };
+        (self.context.has_joins && !is_unsure).then(|| plan.rows() as u64)
     }
 
     /// Puts a node with one input on top of that input.

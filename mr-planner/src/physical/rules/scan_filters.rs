@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use mr_core::Layout;
 use mr_relational::join::Alone;
 
-use crate::logical::ColumnId;
 use crate::logical::terms::is_movable;
+use crate::logical::{ColumnId, Columns};
 use crate::physical::Physical;
 use crate::physical::operator::{Condition, JoinMethod, KeyFilter, Keys, Operator, Scan};
 
-pub fn apply(plan: &mut Physical) {
-    plan.inputs.iter_mut().for_each(apply);
+pub fn apply(plan: &mut Physical, columns: &Columns) {
+    plan.inputs.iter_mut().for_each(|input| apply(input, columns));
     match &plan.operator {
         Operator::Filter(condition) if is_movable(&condition.predicate) => {
             let (condition, rows) = (condition.clone(), plan.rows);
@@ -26,12 +27,18 @@ pub fn apply(plan: &mut Physical) {
             if join.kind.alone()[streamed] == Alone::Unmatched || join.null_safe.is_empty() {
                 return;
             }
-            // The table is in the job anyway, so it takes the place of a filter by the same keys.
             let (keys, same) =
                 (join.keys[streamed].clone(), as_dataset_keys(&plan.inputs[join.held], &join.keys[join.held]));
+            let is_judged = same.is_some() && columns[keys[0]].data_type.layout() == Layout::Int;
             for (scan, columns) in scans_with(&mut plan.inputs[streamed], keys).into_iter().flatten() {
-                scan.key_filters.retain(|filter| Some(filter.keys) != same || filter.columns != columns);
-                scan.key_filters.push(KeyFilter { columns, keys: Keys::MapJoin(number) });
+                // The table is in the job anyway, so it takes the place of a filter by the same keys. If the planner has
+                // measured those and made none, they would drop too few rows.
+                match scan.key_filters.iter_mut().find(|filter| Some(filter.keys) == same && filter.columns == columns)
+                {
+                    Some(filter) => filter.keys = Keys::MapJoin(number),
+                    None if is_judged => {}
+                    None => scan.key_filters.push(KeyFilter { columns, keys: Keys::MapJoin(number) }),
+                }
             }
         }
         _ => {}

@@ -19,6 +19,9 @@ use crate::logical::{Columns, Join, JoinKind, JoinSide, Node, Plan, Statement};
 /// rows, this puts those with the smallest tables first.
 const BUILD_COST: f64 = 0.25;
 
+/// Likewise for each byte that a join adds to a row. This puts those first that only filter, and wide tables last.
+const BYTE_COST: f64 = 0.002;
+
 /// A join that could be made next.
 struct Candidate {
     left: usize,
@@ -58,8 +61,10 @@ fn reorder(plan: &mut Plan, estimator: &Estimator) -> Result<()> {
 
 fn cheapest(graph: &Graph, columns: &Columns) -> Result<Candidate> {
     let cost = |kind, on: &[Expr], left: &Relation, right: &Relation| {
-        join_rows(kind, on, [&left.estimate, &right.estimate])
-            + BUILD_COST * left.estimate.rows.min(right.estimate.rows)
+        let smaller = if left.estimate.rows < right.estimate.rows { &left.estimate } else { &right.estimate };
+        let added_bytes = smaller.bytes() / smaller.rows.max(1.0);
+        join_rows(kind, on, [&left.estimate, &right.estimate]) * (1.0 + BYTE_COST * added_bytes)
+            + BUILD_COST * smaller.rows
     };
     let mut candidates = vec![];
     for (a, left) in graph.relations.iter().enumerate() {

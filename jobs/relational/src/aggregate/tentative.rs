@@ -1,6 +1,6 @@
-//! Aggregation by all the keys of some grouping sets, before the rows are repeated for each set.
+//! Aggregation ahead of its place: before the rows are joined, or repeated for each of some grouping sets.
 //!
-//! A row that joins a group here saves a lookup for each set, so the more sets there are, the less it takes to pay.
+//! A row that joins a group here saves some lookups later, and the more that is, the less it takes to pay.
 //! Once it does not, each row goes on as a state of its own.
 
 use mr_core::task::{Flow, Task};
@@ -15,32 +15,38 @@ const UNGROUPED_ROWS: usize = 256;
 /// The rows before the first look at what is gained. Each later look comes after twice as many.
 const FIRST_CHECK_ROWS: usize = 1 << 14;
 
+/// That look waits until each expected group could have come a few times, but not for more groups than this.
+const PATIENT_GROUPS: u64 = 1 << 16;
+
 /// With fewer rows than this, most groups may still be new although there are few in all. Only keys that hardly ever
 /// repeat tell so early.
 const SETTLED_ROWS: usize = 1 << 17;
 const HARDLY_REPEATING: f64 = 0.98;
 
-/// What a row costs here, in lookups among a set's groups, while the table is in the cache and after.
+/// What a row costs here, in lookups that it would otherwise cause, while the table is in the cache and after.
 const CACHED_COST: f64 = 1.5;
 const UNCACHED_COST: f64 = 4.0;
 
-pub struct FinestGroups {
+pub struct TentativeAggregate {
     aggregation: Aggregation,
     /// Until it no longer pays.
     groups: Option<HashAggregate>,
-    sets: usize,
+    gain: usize,
     rows: usize,
     next_check: usize,
 }
 
-impl FinestGroups {
-    pub fn new(aggregation: &Aggregation, sets: usize, memory: usize, task: &Task) -> Result<Self> {
+impl TentativeAggregate {
+    pub fn new(aggregation: &Aggregation, gain: usize, memory: usize, task: &Task) -> Result<Self> {
         let groups = Some(HashAggregate::new(aggregation, memory, task)?);
-        Ok(Self { aggregation: aggregation.clone(), groups, sets, rows: 0, next_check: FIRST_CHECK_ROWS })
+        // A table that is sorted by another column may show every group once before it repeats any.
+        let next_check =
+            FIRST_CHECK_ROWS.max(aggregation.expected_groups.unwrap_or(0).min(PATIENT_GROUPS) as usize * 3);
+        Ok(Self { aggregation: aggregation.clone(), groups, gain, rows: 0, next_check })
     }
 }
 
-impl Operator for FinestGroups {
+impl Operator for TentativeAggregate {
     fn push(&mut self, mut batch: Batch, next: Next) -> Result<Flow> {
         let ungrouped = UNGROUPED_ROWS.saturating_sub(self.rows).min(batch.rows());
         self.rows += batch.rows();
@@ -55,7 +61,7 @@ impl Operator for FinestGroups {
         if self.rows >= self.next_check {
             self.next_check *= 2;
             let cost = if groups.has_left_cache() { UNCACHED_COST } else { CACHED_COST };
-            let most = if self.rows < SETTLED_ROWS { HARDLY_REPEATING } else { 1.0 - cost / self.sets as f64 };
+            let most = if self.rows < SETTLED_ROWS { HARDLY_REPEATING } else { 1.0 - cost / self.gain as f64 };
             if groups.groups_per_row() > most {
                 return self.finish(next).map(|()| Flow::More);
             }
@@ -89,9 +95,10 @@ mod tests {
         let input = Batch::new(vec![column::ints(key_column, None), column::ints(values, None)], rows.len());
         let function = mr_expr::aggregate::call("sum", vec![Expr::column(1, DataType::Int)], false).unwrap();
         let calls = vec![Call { function, inputs: vec![1], reads_states: false }];
-        let aggregation = Aggregation { keys: vec![0], key_types: vec![DataType::BigInt], calls };
-        let finest = FinestGroups::new(&aggregation, 4, memory, &test_task::task(Settings::default())).unwrap();
-        let states = test_task::run(Box::new(finest), input.chunks(BATCH_ROWS)).unwrap();
+        let aggregation =
+            Aggregation { keys: vec![0], key_types: vec![DataType::BigInt], calls, expected_groups: None };
+        let operator = TentativeAggregate::new(&aggregation, 4, memory, &test_task::task(Settings::default())).unwrap();
+        let states = test_task::run(Box::new(operator), input.chunks(BATCH_ROWS)).unwrap();
         let pair = |state: &Vec<Value>| (state[0].as_int().unwrap(), state[1].as_int().unwrap());
         assert_eq!(states.iter().map(pair).into_grouping_map().sum(), rows.into_iter().into_grouping_map().sum());
         states.len()
