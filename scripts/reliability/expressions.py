@@ -123,6 +123,9 @@ class Expressions(Chooser):
             # Calls on one value under different conditions share their shuffle, so they must come up often.
             term = self.pick(scope[:2])
             term = Term(f"case when {self.comparison(scope)} then {term.sql} end", term.kind)
+        elif self.one_in(4):
+            # The condition and the value may come from different tables.
+            term = Term(f"case when {self.comparison(scope)} then {term.sql} end", term.kind)
         if form >= 5 and term.kind in NUMERIC:
             if form == 7 and may_be_inexact and term.kind is Kind.INT:
                 return Term(f"avg({distinct}{term.sql})", Kind.NUMBER)

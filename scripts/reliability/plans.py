@@ -19,9 +19,14 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
     tuned = (ROOT / "jobs/conf/tuned.hql").read_text().splitlines()
     chances = [
         (0.1, [line.removeprefix("set ").rstrip(";") for line in tuned if line.startswith("set ")]),
+        (0.45, ["hive.cbo.enable=true"]),
+        # Most rules wait for large tables, and wrong statistics make small ones look so.
+        (0.6, [f"skep.stats.distort={rng.randint(1, 1_000_000)}"]),
+        (0.3, [any_of("hive.transpose.aggr.join", "true", "true", "false")]),
         (0.3, ["hive.auto.convert.join=true"]),
         (0.25, ["skep.join.reorder=true"]),
         (0.2, ["hive.auto.convert.join=true", "skep.join.filter.by.keys=true", f"{VERY_SMALL}=0"]),
+        (0.1, ["skep.join.filter.by.keys=false"]),
         (0.15, [any_of("hive.mapjoin.smalltable.filesize", *splits)]),
         (0.05, ["hive.auto.convert.join.noconditionaltask=false"]),
         (0.1, ["hive.ignore.mapjoin.hint=true"]),
@@ -42,7 +47,7 @@ def choose(rng: random.Random, is_large: bool) -> Settings:
         (0.1, [any_of("hive.input.format", *(f"org.apache.hadoop.hive.ql.io.{name}" for name in INPUT_FORMATS))]),
         (0.15, [any_of("skep.memory", *memory)]),
         (0.15, ["hive.exec.parallel=true"]),
-        (0.6, [any_of("skep.threads", "1", "1", "3", "16", "64")]),
+        (0.6, [any_of("skep.threads", "1", "1", "3", "16", "64", str(rng.randint(2, 64)))]),
     ]
     return [assignment for chance, assignments in chances if rng.random() < chance for assignment in assignments]
 

@@ -42,16 +42,32 @@ def listed(terms: Scope) -> str:
     return ", ".join(term.sql for term in terms)
 
 
+def seen_as(alias: str, columns: Scope) -> Scope:
+    return [replace(column, sql=f"{alias}.c{at}") for at, column in enumerate(columns)]
+
+
 class Queries(Expressions):
     def __init__(self, source: random.Random | Choices, tables: list[str], is_large: bool) -> None:
         super().__init__(source)
         self.tables, self.is_large = tables, is_large
         self.aliases = (f"a{number}" for number in itertools.count())
+        # The columns of the statement's CTE, once it has one.
+        self.common: Scope = []
 
     @step
     def statement(self) -> Query:
         depth = self.pick([0, 1, 1] if self.is_large else [0, 1, 1, 1, 2, 2])
-        return self.multi_insert(depth) if self.one_in(25) else self.query(depth, is_outermost=True)
+        if self.one_in(25):
+            return self.multi_insert(depth)
+        return self.with_common_table(depth) if self.one_in(8) else self.query(depth, is_outermost=True)
+
+    @step
+    def with_common_table(self, depth: int) -> Query:
+        """About half of the query's relations are one CTE."""
+        common = self.query(0)
+        self.common = common.columns
+        query = self.query(depth, is_outermost=True)
+        return replace(query, sql=f"with common as ⟪materialized ⟫({common.sql}) {query.sql}")
 
     @step
     def query(self, depth: int, is_outermost: bool = False) -> Query:
@@ -77,24 +93,39 @@ class Queries(Expressions):
         alias = next(self.aliases)
         # The OFFSET has SQLite run the subquery as written, which keeps its optimiser's bugs out of the reference.
         barrier = "" if query.has_limit else "⟪ limit -1 offset 0⟫"
-        scope = [replace(column, sql=f"{alias}.c{at}") for at, column in enumerate(query.columns)]
-        return Source(f"({query.sql}{barrier}) {alias}", scope, [alias])
+        return Source(f"({query.sql}{barrier}) {alias}", seen_as(alias, query.columns), [alias])
 
     @step
     def relation(self, depth: int) -> Source:
         if depth > 0 and self.one_in(2):
             return self.subquery(self.query(depth - 1))
         alias = next(self.aliases)
+        if self.common and self.one_in(2):
+            return Source(f"common {alias}", seen_as(alias, self.common), [alias])
         scope = [Term(f"{alias}.{name}", kind, name) for name, kind in COLUMNS.items()]
         return Source(f"{self.pick(self.tables)} {alias}", scope, [alias])
 
     @step
     def source(self, depth: int, most_joins: int = 4) -> Source:
         source = self.relation(depth)
+        if most_joins > 1 and self.one_in(6):
+            return self.star(source, most_joins)
         usual_key, is_plain = self.pick("kkkkkkjs"), not self.one_in(2)
         for _ in range(min(most_joins, self.pick([0, 0, 1, 1, 1, 2, 2, 3, 4][: 7 if self.is_large else 9]))):
             source = self.join(source, depth, usual_key, is_plain)
         return source
+
+    @step
+    def star(self, facts: Source, most_joins: int) -> Source:
+        """Dimensions, often filtered, that each match another column of the facts."""
+        star = facts
+        for origin in self.some("kjsn" if self.is_large else "kjspt", 2, most_joins):
+            dimension, kind = self.relation(0), self.pick(["join"] * 5 + ["left join"])
+            terms = [self.equality(facts.scope, dimension.scope, origin, is_plain=True) or "1 = 1"]
+            terms += [self.comparison(dimension.scope)] if self.one_in(2) else []
+            sql = f"{star.sql} {kind} {dimension.sql} on {' and '.join(terms)}"
+            star = Source(sql, star.scope + dimension.scope, star.aliases + dimension.aliases)
+        return star
 
     @step
     def join(self, left: Source, depth: int, usual_key: str, is_plain: bool) -> Source:
@@ -157,7 +188,18 @@ class Queries(Expressions):
     def where(self, source: Source, depth: int) -> str:
         terms = [self.condition(source.scope) for _ in range(self.pick([0, 0, 1, 1, 2]))]
         terms += [self.subquery_condition(source.scope, depth - 1)] if depth > 0 and self.one_in(4) else []
+        terms += [self.comparison_with_total(source.scope)] if depth > 0 and self.one_in(10) else []
         return f"from {source.sql}" + (f" where {' and '.join(terms)}" if terms else "")
+
+    @step
+    def comparison_with_total(self, outer: Scope) -> str:
+        """As in `p = (select max(p) from t)`, which can run before the rest."""
+        column, inner = self.pick(outer), self.source(0, most_joins=1)
+        if not (values := comparable(inner.scope, column.kind)):
+            return "1 = 1"
+        value = self.pick([term for term in values if term.origin == column.origin] or values)
+        total = f"select {self.pick(['max', 'min'])}({value.sql}) {self.where(inner, 0)}"
+        return f"{column.sql} {self.pick(['=', '<=', '>=', '<>'])} ({total})"
 
     @step
     def correlated(self, outer: Scope, depth: int) -> tuple[Scope, str]:
