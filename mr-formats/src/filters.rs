@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_buffer::BooleanBufferBuilder;
 use mr_core::column::BooleanBuffer;
 use mr_core::scan::ScanFilter;
-use mr_core::vector::{bits, spread_bits, widest};
+use mr_core::vector::{bits, spread_bits};
 use mr_core::{BATCH_ROWS, Batch, Column, Result};
 
 /// The filters are ranked after a file's first rows, and then anew after every so many.
@@ -132,7 +132,7 @@ impl Filter<'_> {
 impl Verdicts {
     fn apply(&self, codes: &Codes) -> BooleanBuffer {
         let (verdicts, last) = (self.of_values.as_slice(), self.of_values.len() - 1);
-        let test = |codes: &[u32]| widest(|| bits(codes, |code| verdicts[last.min(code as usize)]));
+        let test = |codes: &[u32]| bits(codes, |code| verdicts[last.min(code as usize)]);
         let (passed, present) = match codes {
             Codes::All(codes) => return test(codes),
             Codes::WithNulls(codes, present) => (&test(codes) & present, present),

@@ -16,6 +16,7 @@ mod pipeline;
 mod scan_filter;
 pub mod script;
 mod select;
+mod sort;
 mod step;
 #[cfg(test)]
 mod test_task;

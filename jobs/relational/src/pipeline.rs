@@ -15,6 +15,7 @@ use crate::limit::{Limit, TopRows};
 use crate::operator::{Branches, Chain, Operator};
 use crate::pace::Paced;
 use crate::select::{Count, Filter, Project, Values};
+use crate::sort::Sort;
 use crate::step::{End, Pipeline, Step};
 use crate::{generate, script, window};
 
@@ -121,6 +122,9 @@ impl<'a> Starter<'_, 'a> {
             Step::SlotAggregate(aggregation, emit, slot) => {
                 Box::new(SlotAggregate::new(aggregation, *slot, *emit, task)?)
             }
+            Step::Sort { order, sorted_keys } => {
+                Box::new(Sort::new(order, *sorted_keys, task.memory_limit() / siblings, task))
+            }
             Step::Window(spec) => window::operator(spec, environment, task)?,
             Step::Generate { call, outer, keep } => generate::operator(call, *outer, keep, environment)?,
             Step::Script(spec) => script::operator(spec, task)?,
@@ -142,6 +146,7 @@ fn holders(steps: &[Step]) -> usize {
     let of_step = |step: &Step| match step {
         Step::Branches(branches) => branches.iter().map(|steps| holders(steps)).sum(),
         Step::HashAggregate(_) | Step::TentativeAggregate { .. } | Step::PartitionedJoin { .. } => 1,
+        Step::Sort { .. } | Step::Window(_) => 1,
         _ => 0,
     };
     steps.iter().map(of_step).sum()

@@ -73,6 +73,11 @@ pub enum Step {
     SortedAggregate(Aggregation, Emit),
     /// With the position of the slot that the rows are sorted by.
     SlotAggregate(Aggregation, Emit, usize),
+    /// The rows come sorted by the first `sorted_keys` of the order.
+    Sort {
+        order: Vec<SortKey>,
+        sorted_keys: usize,
+    },
     Window(WindowSpec),
     Generate {
         call: GeneratorCall,

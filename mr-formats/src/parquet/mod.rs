@@ -1,6 +1,7 @@
 //! Parquet files, through the `parquet` crate.
 
 mod flat;
+mod footers;
 mod lz4;
 mod origin;
 mod pages;

@@ -22,7 +22,7 @@ use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::origin::Origin;
 use super::schema::{Shape, shape_of};
-use super::{flat, pages, statistics, time};
+use super::{flat, footers, pages, statistics, time};
 use crate::columnar::{ColumnarFile, Decoder, Group, Input, Picker, Rules, Stored, Timekeeping, corrupt, is_set};
 use crate::source::Split;
 
@@ -36,7 +36,7 @@ const SIGNATURE_BYTES: usize = 28;
 
 struct ParquetFile {
     input: Arc<Input>,
-    metadata: ParquetMetaData,
+    metadata: Arc<ParquetMetaData>,
     schema: Arc<Schema>,
     by_position: bool,
     timekeeping: Timekeeping,
@@ -91,7 +91,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
 }
 
 /// A file ends with its footer, the footer's length and four magic bytes.
-fn read_metadata(input: &Input) -> Result<ParquetMetaData> {
+fn read_metadata(input: &Input) -> Result<Arc<ParquetMetaData>> {
     let tail = input.tail()?;
     let (before, length) = match tail.split_last_chunk::<8>() {
         Some((before, &[a, b, c, d, b'P', b'A', b'R', b'1'])) => (before, u32::from_le_bytes([a, b, c, d])),
@@ -109,7 +109,7 @@ fn read_metadata(input: &Input) -> Result<ParquetMetaData> {
     if is_signed(&footer) {
         return Err(encrypted());
     }
-    ParquetMetaDataReader::decode_metadata(&footer).map_err(corrupt)
+    footers::decode(&footer)
 }
 
 /// A file whose columns are encrypted may leave its footer readable, and then puts a signature after it.

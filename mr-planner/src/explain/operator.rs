@@ -52,6 +52,7 @@ pub fn line(node: &Physical, columns: &Columns) -> Option<String> {
         Operator::Limit { rows, exact: false, .. } => format!("stop each task after {rows} rows"),
         Operator::Limit { offset: 0, rows, .. } => format!("limit {rows}"),
         Operator::Limit { offset, rows, .. } => format!("limit {rows} after skipping {offset}"),
+        Operator::Sort { order, .. } => format!("sort again by {}", columns.show_order(order)),
         Operator::TopRows { rows, .. } => format!("keep the top {rows}"),
         Operator::Scan(_) | Operator::Values(_) | Operator::Read(_) | Operator::Source => return None,
         Operator::Keep { .. } | Operator::Exchange(_) | Operator::Union { .. } => return None,

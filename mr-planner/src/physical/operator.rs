@@ -52,6 +52,11 @@ pub enum Operator {
     /// Sends every row to each of several aggregations, one for each set of DISTINCT arguments, or a tree of them
     /// for grouping sets.
     AggregateEach(Vec<AggregateBranch>),
+    /// Inside a task, of rows that come sorted by the first `sorted_keys` of the order.
+    Sort {
+        order: Ordering,
+        sorted_keys: usize,
+    },
     Window(Window),
     /// Counts within one task. It is `exact` if there is just one.
     Limit {
@@ -316,7 +321,7 @@ impl Operator {
             Self::Window(Window { partition, order, calls }) => {
                 [partition.clone(), sorted(order), of_exprs(calls.iter().flat_map(|call| &call.args))].concat()
             }
-            Self::TopRows { order, .. } => sorted(order),
+            Self::Sort { order, .. } | Self::TopRows { order, .. } => sorted(order),
         }
     }
 }

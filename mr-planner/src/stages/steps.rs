@@ -185,6 +185,9 @@ impl<'s> Placer<'s> {
                 })
             }
             &Operator::Limit { offset, rows, .. } => Step::Limit { offset, rows },
+            Operator::Sort { order, sorted_keys } => {
+                Step::Sort { order: at.sort_keys(order), sorted_keys: *sorted_keys }
+            }
             Operator::TopRows { order, rows } => Step::TopRows { order: at.sort_keys(order), rows: *rows as usize },
             Operator::Scan(_) | Operator::Values(_) | Operator::Read(_) | Operator::Source => {
                 unreachable!("a leaf is no link")

@@ -44,8 +44,15 @@ impl Presence {
             }
             (at, row) = (at + if is_packed { count } else { 1 }, row + length);
         }
-        let count = |values: &mut u32, word: &u64| Some(std::mem::replace(values, *values + word.count_ones()));
-        let before = widest(|| words.iter().scan(0, count).collect());
+        let (mut before, mut values) = (vec![0; words.len()], 0);
+        widest(
+            #[inline(always)]
+            || {
+                for (before, word) in before.iter_mut().zip(&words) {
+                    (*before, values) = (values, values + word.count_ones());
+                }
+            },
+        );
         let mut presence = Self { bits: Buffer::from_vec(words), before, values: rows };
         if !presence.before.is_empty() {
             presence.values = presence.values_before(rows);
@@ -67,30 +74,36 @@ impl Presence {
             Places::Span(span) => {
                 let nulls = BooleanBuffer::new(self.bits.clone(), span.start, span.len());
                 let (mut places, mut next) = (vec![0; span.len()], self.values_before(span.start) as u32);
-                widest(|| {
-                    for (places, word) in places.chunks_mut(64).zip(nulls.bit_chunks().iter_padded()) {
-                        for (bit, place) in places.iter_mut().enumerate() {
-                            *place = (next + (word & ((1 << bit) - 1)).count_ones()).min(last);
+                widest(
+                    #[inline(always)]
+                    || {
+                        for (places, word) in places.chunks_mut(64).zip(nulls.bit_chunks().iter_padded()) {
+                            for (bit, place) in places.iter_mut().enumerate() {
+                                *place = (next + (word & ((1 << bit) - 1)).count_ones()).min(last);
+                            }
+                            next += word.count_ones();
                         }
-                        next += word.count_ones();
-                    }
-                });
+                    },
+                );
                 (nulls.into(), places)
             }
             Places::Listed(listed) => {
                 let (mut places, mut valid) = (vec![0; listed.len()], vec![0_u64; listed.len().div_ceil(64)]);
-                widest(|| {
-                    for ((places, rows), valid) in places.chunks_mut(64).zip(listed.chunks(64)).zip(&mut valid) {
-                        let mut bits = 0;
-                        for (bit, (place, &row)) in places.iter_mut().zip(rows).enumerate() {
-                            let word = words[row as usize / 64];
-                            *place =
-                                (before[row as usize / 64] + (word & ((1 << (row % 64)) - 1)).count_ones()).min(last);
-                            bits |= (word >> (row % 64) & 1) << bit;
+                widest(
+                    #[inline(always)]
+                    || {
+                        for ((places, rows), valid) in places.chunks_mut(64).zip(listed.chunks(64)).zip(&mut valid) {
+                            let mut bits = 0;
+                            for (bit, (place, &row)) in places.iter_mut().zip(rows).enumerate() {
+                                let word = words[row as usize / 64];
+                                *place = (before[row as usize / 64] + (word & ((1 << (row % 64)) - 1)).count_ones())
+                                    .min(last);
+                                bits |= (word >> (row % 64) & 1) << bit;
+                            }
+                            *valid = bits;
                         }
-                        *valid = bits;
-                    }
-                });
+                    },
+                );
                 (BooleanBuffer::new(Buffer::from_vec(valid), 0, listed.len()).into(), places)
             }
         }

@@ -1,5 +1,9 @@
-//! Windows: a shuffle by the partition, sorted by the partition and then the order. Windows in a row share one if they can.
+//! Windows: a shuffle by the partition, sorted by the partition and then the order.
+//!
+//! Windows in a row share one shuffle if their partitions have a key in common. Where one order cannot serve both, the
+//! reducers sort again.
 
+use itertools::Itertools;
 use mr_core::Value;
 use mr_expr::Expr;
 use mr_relational::window::{Bound, FrameUnit, WindowCall, WindowSpec};
@@ -15,50 +19,65 @@ impl Lowering<'_> {
     pub(super) fn window(&mut self, plan: &mut Physical, spec: &WindowSpec, results: &[ColumnId]) {
         let partition = self.compute(plan, &spec.partition_by);
         let order = self.compute_order(plan, &spec.order_by);
-        if !share_shuffle(plan, &partition, &order, true) {
-            let sorted = [ascending(&partition), order.clone()].concat();
-            plan.exchange(Exchange::new(Distribution::by(&partition), sorted, Purpose::Window));
+        match present_order(plan).filter(|_| narrow_shuffle(plan, &partition)) {
+            Some(present) => {
+                let (wanted, sorted_keys) = wanted_order(&present, &partition, &order);
+                if !present.starts_with(&wanted) && !refine_order(plan, &wanted) {
+                    plan.pass_through(Operator::Sort { order: wanted, sorted_keys });
+                }
+            }
+            None => {
+                let sorted = [ascending(&partition), order.clone()].concat();
+                plan.exchange(Exchange::new(Distribution::by(&partition), sorted, Purpose::Window));
+            }
         }
         let columns = [&plan.columns[..], results].concat();
         plan.push(Operator::Window(Window { partition, order, calls: spec.calls.clone() }), columns);
     }
 }
 
-/// Makes the shuffle of the windows at the top of `plan` serve one more, if it can. If their results do not depend on
-/// the order of ties, it `may_refine` that order.
-fn share_shuffle(plan: &mut Physical, partition: &[ColumnId], order: &Ordering, may_refine: bool) -> bool {
-    match &mut plan.operator {
-        Operator::Project(_) => share_shuffle(&mut plan.inputs[0], partition, order, may_refine),
-        Operator::Window(window) => {
-            let may_refine = may_refine && window.calls.iter().all(ignores_order_of_ties);
-            share_shuffle(&mut plan.inputs[0], partition, order, may_refine)
-        }
-        Operator::Exchange(exchange) if matches!(exchange.purpose, Purpose::Window) => {
-            let Distribution::Hash { keys, .. } = &mut exchange.distribution else { return false };
-            let common: Vec<_> = keys.iter().copied().filter(|key| partition.contains(key)).collect();
-            let refined = refined(&exchange.order, partition, order)
-                .filter(|refined| may_refine || refined.len() == exchange.order.len())
-                .filter(|refined| refined.iter().all(|(id, _)| plan.columns.contains(id)));
-            // With no key in common, all rows would go to one reducer.
-            let Some(refined) = refined.filter(|_| keys.is_empty() || !common.is_empty()) else { return false };
-            (*keys, exchange.order) = (common, refined);
-            true
-        }
-        _ => false,
+/// The order of the rows, if `plan` ends in windows.
+fn present_order(plan: &Physical) -> Option<Ordering> {
+    match &plan.operator {
+        Operator::Project(_) | Operator::Window(_) => present_order(&plan.inputs[0]),
+        Operator::Sort { order, .. } => Some(order.clone()),
+        Operator::Exchange(exchange) if matches!(exchange.purpose, Purpose::Window) => Some(exchange.order.clone()),
+        _ => None,
     }
 }
 
-/// An order that starts with `present`, and has each partition's rows together and in `order`.
-fn refined(present: &Ordering, partition: &[ColumnId], order: &Ordering) -> Option<Ordering> {
-    let grouped = present.iter().take_while(|(id, _)| partition.contains(id)).count();
-    let (mut wanted, rest) = (present[..grouped].to_vec(), [ascending(partition), order.clone()].concat());
-    for (id, order) in rest {
-        if wanted.iter().all(|(known, _)| *known != id) {
-            wanted.push((id, order));
-        }
+/// Has the windows' shuffle go by only those keys that are in `partition` too, unless that would leave one reducer.
+fn narrow_shuffle(plan: &mut Physical, partition: &[ColumnId]) -> bool {
+    let Some(Exchange { distribution: Distribution::Hash { keys, .. }, .. }) = plan.exchanges_mut().pop() else {
+        return false;
+    };
+    let is_possible = keys.is_empty() || keys.iter().any(|key| partition.contains(key));
+    keys.retain(|key| !is_possible || partition.contains(key));
+    is_possible
+}
+
+/// An order that has each partition's rows together and in `order`, and how many of its keys start `present`.
+fn wanted_order(present: &Ordering, partition: &[ColumnId], order: &Ordering) -> (Ordering, usize) {
+    let grouped = present.iter().take_while(|(id, _)| partition.contains(id)).copied();
+    let wanted =
+        grouped.chain(ascending(partition)).chain(order.iter().copied()).unique_by(|(id, _)| *id).collect_vec();
+    let shared = wanted.iter().zip(present).take_while(|(a, b)| a == b).count();
+    (wanted, shared)
+}
+
+/// Has the last sort go on to `wanted`, if that only orders ties whose order no window since then can see.
+fn refine_order(plan: &mut Physical, wanted: &Ordering) -> bool {
+    let order = match &mut plan.operator {
+        Operator::Window(window) if !window.calls.iter().all(ignores_order_of_ties) => return false,
+        Operator::Sort { order, .. } => order,
+        Operator::Exchange(exchange) => &mut exchange.order,
+        _ => return refine_order(&mut plan.inputs[0], wanted),
+    };
+    let is_possible = wanted.starts_with(order) && wanted.iter().all(|(id, _)| plan.columns.contains(id));
+    if is_possible {
+        order.clone_from(wanted);
     }
-    let (shorter, longer) = if wanted.len() < present.len() { (&wanted, present) } else { (present, &wanted) };
-    longer.starts_with(shorter).then(|| longer.clone())
+    is_possible
 }
 
 fn ignores_order_of_ties(call: &WindowCall) -> bool {

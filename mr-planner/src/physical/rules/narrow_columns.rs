@@ -68,6 +68,7 @@ fn narrow(plan: &mut Physical, needed: &ColumnSet, columns: &Columns) {
         }
         Operator::Keep { .. }
         | Operator::Exchange(_)
+        | Operator::Sort { .. }
         | Operator::Window(_)
         | Operator::Limit { .. }
         | Operator::TopRows { .. } => {
