@@ -4,7 +4,8 @@ mod store;
 
 use std::sync::Mutex;
 
-use store::{Store, serve};
+use mr_core::settings::Caller;
+use store::{Store, serve, serve_for};
 
 const TABLE: [&str; 8] = ["t/", "t//a", "t/b", "t/empty/", "t/p=1/", "t/p=1//c", "t/p=1_$folder$", "t_$folder$"];
 
@@ -24,6 +25,18 @@ fn a_key_with_an_empty_name_is_listed_and_read() {
     assert_eq!(&contents, b"t//a");
     assert!(storage.stat("s3://b/t/empty").unwrap().unwrap().is_folder);
     assert_eq!(storage.stat("s3://b/t/empty/∅").unwrap(), None);
+}
+
+#[test]
+fn each_session_signs_with_its_own_variables() {
+    let no_keys_set = [("access.key", ""), ("secret.key", "")];
+    for key in ["ann", "bob"] {
+        let caller =
+            Caller::default().with_variables([("AWS_ACCESS_KEY_ID", key), ("AWS_SECRET_ACCESS_KEY", "made-up")]);
+        let (store, storage) = serve_for(caller, &["a"], &no_keys_set);
+        assert!(storage.stat("s3://b/a").unwrap().is_some());
+        assert!(store.lock().unwrap().authorization.as_ref().unwrap().contains(&format!("Credential={key}/")));
+    }
 }
 
 #[test]

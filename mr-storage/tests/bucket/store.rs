@@ -6,6 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use mr_core::Settings;
+use mr_core::settings::Caller;
 use mr_storage::Storage;
 use reqwest::Url;
 
@@ -16,12 +17,22 @@ pub struct Store {
     pub objects: BTreeMap<String, Vec<u8>>,
     /// The method and query of each request that had an ACL.
     pub with_acl: Vec<String>,
+    /// Of the last request.
+    pub authorization: Option<String>,
     /// How many more copies and deletions succeed. The others answer 200, with an error.
     pub changes_left: Option<usize>,
 }
 
 /// Serves the bucket `b`, in which each of `keys` holds its own text, or nothing if it is a marker.
 pub fn serve(keys: &[&str], more_settings: &[(&str, &str)]) -> (Arc<Mutex<Store>>, Arc<dyn Storage>) {
+    serve_for(Caller::default(), keys, more_settings)
+}
+
+pub fn serve_for(
+    caller: Caller,
+    keys: &[&str],
+    more_settings: &[(&str, &str)],
+) -> (Arc<Mutex<Store>>, Arc<dyn Storage>) {
     let contents = |key: &str| if key.ends_with(['/', '$']) { vec![] } else { key.into() };
     let objects = keys.iter().map(|key| (key.to_string(), contents(key))).collect();
     let store = Arc::new(Mutex::new(Store { objects, ..Store::default() }));
@@ -33,7 +44,7 @@ pub fn serve(keys: &[&str], more_settings: &[(&str, &str)]) -> (Arc<Mutex<Store>
             std::thread::spawn(move || converse(&connection.unwrap(), &served));
         }
     });
-    let mut settings = Settings::default();
+    let mut settings = Settings::default().with_caller(caller);
     let own = [("endpoint", endpoint.as_str()), ("access.key", "made"), ("secret.key", "up"), ("retry.limit", "0")];
     own.iter().chain(more_settings).for_each(|(name, value)| settings.set(&format!("fs.s3a.{name}"), value).unwrap());
     (store, mr_storage::connect(&settings))
@@ -71,6 +82,7 @@ impl Store {
         headers: &BTreeMap<String, String>,
         body: Vec<u8>,
     ) -> (u16, String, Vec<u8>) {
+        self.authorization = headers.get("authorization").cloned();
         let url = Url::parse(&format!("http://host{target}")).unwrap();
         let (key, query) = (key_in(url.path()), BTreeMap::from_iter(url.query_pairs().into_owned()));
         let (source, ok) = (headers.get("x-amz-copy-source"), |text: &str| (200, String::new(), text.into()));
