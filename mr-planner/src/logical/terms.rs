@@ -1,8 +1,17 @@
 //! Reasoning about the terms of a condition.
 
+use std::collections::HashMap;
+
+use itertools::Itertools;
 use mr_expr::{Expr, Op};
 
-use super::ColumnSet;
+use super::{ColumnId, ColumnSet};
+
+/// A term is not rewritten to more parts than this. Nested subqueries could otherwise double it at each level.
+const MAX_INLINED_PARTS: usize = 200;
+
+/// Nor does a term this deep grow any more. In a long chain of subqueries, each term would be rewritten at every link.
+const MAX_INLINED_DEPTH: usize = 24;
 
 pub fn reads_only(expr: &Expr, columns: &ColumnSet) -> bool {
     !expr.any(&mut |part| part.as_column().is_some_and(|column| !columns.contains(&column)))
@@ -51,4 +60,33 @@ fn factor(term: Expr) -> Vec<Expr> {
     let rest = Expr::or(branches.into_iter().map(rest));
     shared.push(rest);
     shared
+}
+
+/// Rewrites the terms that it can with the definitions of their columns, and returns those and the others.
+pub fn inline(terms: Vec<Expr>, definitions: &[(ColumnId, Expr)]) -> (Vec<Expr>, Vec<Expr>) {
+    let definitions: HashMap<_, _> = definitions.iter().map(|(id, expr)| (*id, expr)).collect();
+    let rewritten = |term: &Expr| {
+        let mut parts = 0;
+        for column in term.columns() {
+            let definition = definitions.get(&column).filter(|definition| is_movable(definition))?;
+            let is_too_long = definition.any(&mut |part| {
+                parts += part.args.len();
+                parts > MAX_INLINED_PARTS
+            });
+            if is_too_long {
+                return None;
+            }
+        }
+        if parts > 0 && is_deeper(term, MAX_INLINED_DEPTH) {
+            return None;
+        }
+        let mut term = term.clone();
+        term.replace(&mut |part| Some(definitions[&part.as_column()?].clone()));
+        Some(term)
+    };
+    terms.into_iter().map(|term| rewritten(&term).ok_or(term)).partition_result()
+}
+
+fn is_deeper(expr: &Expr, levels: usize) -> bool {
+    levels == 0 || expr.args.iter().any(|arg| is_deeper(arg, levels - 1))
 }

@@ -14,7 +14,7 @@ union all select sum(province) from clicks where province = 2 union all select s
 select count(distinct total) from (
   select sum(rand()) total from clicks union all select sum(rand()) total from clicks) t;
 
--- A small side's keys filter the scan below a GROUP BY on them, and the side that an outer join would hash.
+-- Tables as small as these are not filtered by each other's keys. stars.hql has one that is.
 set skep.join.filter.by.keys=true;
 set hive.auto.convert.join.noconditionaltask.size=0;
 explain select title, n from pages p join views v on p.page = v.page where title like '%e%';

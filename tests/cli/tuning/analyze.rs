@@ -59,3 +59,30 @@ fn the_page_shows_queries_and_keys_as_text() {
         ["<em>", "<s>", "<script", "src=", "url("].iter().for_each(|part| assert!(!page.contains(part), "{part}"));
     }
 }
+
+#[test]
+fn a_dimension_or_a_scalar_subquery_prunes_partitions() {
+    let home = Home::with_clicks();
+    let tables = "set hive.exec.dynamic.partition.mode=nonstrict;
+        create table days (day date, is_holiday boolean);
+        insert into days values ('2020-01-01', false), ('2020-01-02', true), ('2020-01-03', true), (null, true);
+        create table sales (price int) partitioned by (day date);
+        insert into sales partition (day)
+        values (1, '2020-01-01'), (2, '2020-01-02'), (4, '2020-01-03'), (8, null), (16, '2020-01-04')";
+    home.print(&["-e", tables]);
+    for (rest, partitions, total) in [
+        ("join days d on s.day = d.day where is_holiday", 2, 6),
+        ("where day in (select day from days where is_holiday)", 2, 6),
+        ("where day = (select max(day) from days)", 1, 4),
+        ("join days d on s.day <=> d.day where is_holiday", 5, 14),
+        ("left join days d on s.day = d.day and is_holiday", 5, 31),
+    ] {
+        for chooser in ["hive.cbo.enable=false", "hive.cbo.enable=true"] {
+            let print =
+                |verb| home.print(&["-D", chooser, "-e", &format!("{verb} select sum(price) from sales s {rest}")]);
+            let plan = print("explain analyze");
+            assert!(plan.contains(&format!("Map sales s ({partitions} of 5 partitions")), "{plan}");
+            assert_eq!(print(""), format!("{total}\n"));
+        }
+    }
+}

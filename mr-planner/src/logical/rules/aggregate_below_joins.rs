@@ -16,7 +16,7 @@ use mr_relational::join::Alone;
 
 use crate::context::Context;
 use crate::estimate::Estimated;
-use crate::logical::terms::is_movable;
+use crate::logical::terms::{inline, is_movable};
 use crate::logical::{ColumnId, ColumnSet, Columns, LEFT, Node, Plan, RIGHT, Statement};
 
 /// It should be estimated to leave at most one row of so many. The operator gives up if it does not pay.
@@ -185,9 +185,11 @@ fn step_down<'e, 'p>(plan: &'e Estimated<'p>, place: &mut Place) -> Option<&'e E
     let input = match &node {
         Node::Project(items) => {
             let definitions: HashMap<ColumnId, &Expr> = items.iter().map(|(id, expr)| (*id, expr)).collect();
-            for arg in place.calls.iter_mut().flat_map(|call| &mut call.args) {
-                arg.replace(&mut |part| Some(definitions[&part.as_column()?].clone()));
+            let (inlined, too_long) = inline(place.calls.iter().flat_map(|call| call.args.clone()).collect(), items);
+            if !too_long.is_empty() {
+                return None;
             }
+            place.calls.iter_mut().flat_map(|call| &mut call.args).zip(inlined).for_each(|(arg, new)| *arg = new);
             place.keys = read_above.iter().flat_map(|id| definitions[id].columns()).collect();
             0
         }

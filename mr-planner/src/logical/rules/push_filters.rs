@@ -8,14 +8,8 @@ use mr_expr::Expr;
 
 use super::join_filters;
 use crate::context::Context;
-use crate::logical::terms::{is_movable, reads_only, split};
-use crate::logical::{ColumnId, ColumnSet, Node, Plan, Statement};
-
-/// A term is not rewritten to more parts than this. Nested subqueries could otherwise double it at each level.
-const MAX_INLINED_PARTS: usize = 200;
-
-/// Nor does a term this deep grow any more. In a long chain of subqueries, each term would be rewritten at every link.
-const MAX_INLINED_DEPTH: usize = 24;
+use crate::logical::terms::{inline, is_movable, reads_only, split};
+use crate::logical::{ColumnSet, Node, Plan, Statement};
 
 pub fn apply(statement: &mut Statement, _: &mut Context) -> Result<()> {
     statement.plans_mut().for_each(|plan| plan.rewrite(|plan| push(plan, vec![])));
@@ -68,33 +62,4 @@ pub(super) fn push(mut plan: Plan, terms: Vec<Expr>) -> Plan {
 
 fn over(terms: Vec<Expr>, columns: &ColumnSet) -> (Vec<Expr>, Vec<Expr>) {
     terms.into_iter().partition(|term| reads_only(term, columns))
-}
-
-/// Rewrites the terms that it can with the definitions of their columns, and returns those and the others.
-fn inline(terms: Vec<Expr>, definitions: &[(ColumnId, Expr)]) -> (Vec<Expr>, Vec<Expr>) {
-    let definitions: HashMap<_, _> = definitions.iter().map(|(id, expr)| (*id, expr)).collect();
-    let rewritten = |term: &Expr| {
-        let mut parts = 0;
-        for column in term.columns() {
-            let definition = definitions.get(&column).filter(|definition| is_movable(definition))?;
-            let is_too_long = definition.any(&mut |part| {
-                parts += part.args.len();
-                parts > MAX_INLINED_PARTS
-            });
-            if is_too_long {
-                return None;
-            }
-        }
-        if parts > 0 && is_deeper(term, MAX_INLINED_DEPTH) {
-            return None;
-        }
-        let mut term = term.clone();
-        term.replace(&mut |part| Some(definitions[&part.as_column()?].clone()));
-        Some(term)
-    };
-    terms.into_iter().map(|term| rewritten(&term).ok_or(term)).partition_result()
-}
-
-fn is_deeper(expr: &Expr, levels: usize) -> bool {
-    levels == 0 || expr.args.iter().any(|arg| is_deeper(arg, levels - 1))
 }
