@@ -1,11 +1,13 @@
 //! Takes a bound query or insert the rest of its way: rules, jobs, and then rows for the caller or files to commit.
 
+mod alternative;
 mod runner;
 mod settings;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use alternative::JoinShuffles;
 use mr_core::progress::Progress;
 use mr_core::report::JobReport;
 use mr_core::{Batch, Result, Settings};
@@ -43,11 +45,23 @@ pub struct Executed {
     pub warnings: Vec<String>,
     /// For planning and running the jobs, but not for fetching or committing what they made.
     pub seconds: f64,
+    /// Under `hive.cbo.enable`, if that was off and the joins shuffled many rows.
+    pub(crate) cost_based_shuffles: Option<JoinShuffles>,
 }
 
 impl Executed {
     pub fn jobs(&self) -> impl Iterator<Item = (&PlannedJob, &JobReport)> {
         self.chain.jobs.iter().zip(&self.reports)
+    }
+
+    /// The jobs that join in their reducers, each with the rows that it shuffled.
+    pub(crate) fn join_jobs(&self) -> impl Iterator<Item = (usize, u64)> {
+        let joins = self.jobs().filter(|(planned, _)| !planned.shuffled_tables().is_empty());
+        joins.map(|(planned, report)| (planned.job.id, report.channels.iter().map(|channel| channel.rows).sum()))
+    }
+
+    pub(crate) fn rows_shuffled_by_joins(&self) -> u64 {
+        self.join_jobs().map(|(_, rows)| rows).sum()
     }
 }
 

@@ -68,6 +68,8 @@ pub enum Finding {
         /// Whether the tables are bucketed, and also sorted, so that a bucket join would do.
         has_buckets: bool,
         has_sorted_buckets: bool,
+        /// Whether it is a hash join on unsorted rows, which shares out no hot key.
+        is_partitioned: bool,
     },
     /// The job's shuffle is a GROUP BY's.
     Grouping { has_distinct: bool, follows_join_on_keys: bool },
@@ -84,15 +86,27 @@ pub struct JoinedTable {
     pub alias: String,
     /// What `hive.mapjoin.smalltable.filesize` is compared with, where known.
     pub bytes: Option<u64>,
+    pub estimated_rows: u64,
     pub is_streamed: bool,
     /// False for the right side of a semi join, which is best held.
     pub can_be_streamed: bool,
     /// False for the side that an outer join preserves, and once a map join has run out of memory.
     pub can_be_small_table: bool,
-    /// Whether `hive.optimize.skewjoin` could share out its hot keys.
+    /// Whether `hive.optimize.skewjoin` could share out its hot keys, in a sorted join.
     pub can_be_shared: bool,
     /// False if the keys are compared with `<=>`.
     pub can_skip_null_keys: bool,
+}
+
+impl PlannedJob {
+    /// The sides of its join in the reducers, if it has one.
+    pub fn shuffled_tables(&self) -> &[JoinedTable] {
+        let tables = self.findings.iter().find_map(|finding| match finding {
+            Finding::ReduceJoin { tables, .. } => Some(tables.as_slice()),
+            _ => None,
+        });
+        tables.unwrap_or_default()
+    }
 }
 
 impl Chain {

@@ -23,5 +23,6 @@ mod stages;
 mod tables;
 pub mod view;
 
+pub use physical::is_cost_based;
 pub use physical::read_back::null_twin;
 pub use stages::merge_files::{merge_small_files, number_merged_files};

@@ -30,6 +30,8 @@ pub struct TableKey {
 pub struct Tables<'a> {
     pub catalog: &'a dyn Catalog,
     environment: &'a Environment,
+    /// The most partitions whose files one scan gets.
+    most_listed: usize,
     /// By the condition on the partition columns.
     selections: RefCell<HashMap<(TableKey, Expr), Rc<Selection>>>,
 }
@@ -51,8 +53,8 @@ impl TableKey {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(catalog: &'a dyn Catalog, environment: &'a Environment) -> Self {
-        Self { catalog, environment, selections: RefCell::default() }
+    pub fn new(catalog: &'a dyn Catalog, environment: &'a Environment, most_listed: usize) -> Self {
+        Self { catalog, environment, most_listed, selections: RefCell::default() }
     }
 
     /// Terms that the choice of partitions settles are taken out of the list.
@@ -83,6 +85,7 @@ impl<'a> Tables<'a> {
     /// The partitions' files, merged where neighbours were written with the same columns and format. There is always a
     /// group, if only an empty one.
     pub fn files(&self, table: &Table, partitions: &[PartitionValues]) -> Result<Vec<FileGroup>> {
+        let partitions = &partitions[..partitions.len().min(self.most_listed)];
         let mut groups: Vec<FileGroup> = vec![];
         for group in self.catalog.partitions(table, partitions)?.into_iter().flat_map(|partition| partition.groups) {
             match groups

@@ -15,6 +15,9 @@ from .techniques import Experiment, Variant
 HEADING = ["Experiment", "Before", "After", "Gain", "The articles'", "Jobs", "Rows shuffled", "Busiest reducer"]
 HEADING += ["Critical path", "Its gain"]
 
+WHOLE_SHUFFLES = ["hive.transpose.aggr.join=false", "skep.join.filter.by.keys=false"]
+"""These rules shrink a join's input before the shuffle, and would leave the techniques no skew or shuffle to cure."""
+
 
 @dataclass
 class Measured:
@@ -81,7 +84,7 @@ def critical_path(runs: tuple[Measured, ...]) -> float:
 def measure(skep: Skep, variant: Variant, out: Path, settings: list[str]) -> Measured:
     shutil.rmtree(out, ignore_errors=True)
     report = out.with_suffix(".json")
-    flags = ["--report", str(report), *(f"-D{setting}" for setting in settings)]
+    flags = ["--report", str(report), *(f"-D{setting}" for setting in [*WHOLE_SHUFFLES, *settings])]
     flags += [word for name in variant.conf for word in ("-i", str(ROOT / f"jobs/conf/{name}.hql"))]
     seconds = skep.run(Query("", variant.sql), out, flags)
     jobs = json.loads(report.read_text())["statements"][-1]["jobs"]

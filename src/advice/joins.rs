@@ -27,7 +27,7 @@ struct Join<'a> {
 impl<'a> Join<'a> {
     fn of(job: &Evidence<'a>) -> Option<Self> {
         job.planned.findings.iter().filter(|_| job.shuffled_rows() >= MIN_ROWS).find_map(|finding| {
-            let &Finding::ReduceJoin { ref tables, has_buckets, has_sorted_buckets } = finding else { return None };
+            let &Finding::ReduceJoin { ref tables, has_buckets, has_sorted_buckets, .. } = finding else { return None };
             Some(Self { tables: tables.iter().zip(&job.report.channels).collect(), has_buckets, has_sorted_buckets })
         })
     }
@@ -43,6 +43,10 @@ fn small_table_bytes(job: &Evidence) -> u64 {
 }
 
 pub(super) fn map_join(job: &Evidence) -> Option<Advice> {
+    // That chooser has weighed a map join, and not by the sizes of files.
+    if mr_planner::is_cost_based(job.settings) {
+        return None;
+    }
     let join = Join::of(job)?;
     let is_small = |(table, channel): &&(&JoinedTable, &ChannelReport)| {
         table.can_be_small_table
@@ -73,7 +77,7 @@ pub(super) fn map_join(job: &Evidence) -> Option<Advice> {
 
 pub(super) fn bucket_join(job: &Evidence) -> Option<Advice> {
     let join = Join::of(job)?;
-    // The compiler has looked at the buckets of the first two tables only.
+    // The planner has looked at the buckets of the first two tables only.
     let pair = &join.tables[..2];
     let shuffled = format!(
         "the join shuffled {} rows of {}",

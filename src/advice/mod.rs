@@ -1,14 +1,15 @@
 //! Advice: what a statement's jobs measured, and what would make them faster.
 //!
-//! Each rule reads one job's report beside the compiler's [`Finding`]s for it.
+//! Each rule reads one job's report beside the planner's [`Finding`]s for it. `cost_based` reads the whole statement.
 //!
 //! # Promises
 //!
 //! - A rule speaks only of work on at least [`MIN_ROWS`] rows.
-//! - It names a setting only if that would change the job, and never one that already has the value.
+//! - It names a setting only if that would change the job, and never one that was already given the value.
 //! - No fix changes the statement's rows.
 
 mod aggregation;
+mod cost_based;
 mod joins;
 mod resources;
 mod skew;
@@ -63,6 +64,7 @@ pub enum Kind {
     MapAggregation,
     AllPartitions,
     Spill,
+    CostBased,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -71,13 +73,14 @@ pub struct Assignment {
     pub value: String,
 }
 
-/// The advice on a statement, job by job.
+/// The advice on a statement, job by job and then as a whole.
 pub fn on(executed: &Executed) -> Vec<Advice> {
     let mut all: Vec<Advice> = vec![];
     for (planned, report) in executed.jobs() {
         let evidence = Evidence { executed, planned, report, settings: &planned.job.settings };
         all.extend(RULES.iter().filter_map(|rule| rule(&evidence)));
     }
+    all.extend(cost_based::would_shuffle_less(executed, &all));
     all
 }
 

@@ -40,7 +40,11 @@ pub(super) fn hot_key(job: &Evidence) -> Option<Advice> {
     }
 
     let (fix, settings) = job.planned.findings.iter().find_map(|finding| match finding {
-        Finding::ReduceJoin { tables, .. } => Some(for_join(job, &tables[channel], key)),
+        // Only a sorted join shares a key, and the cost-based chooser makes one if the user asks for that.
+        Finding::ReduceJoin { tables, is_partitioned: true, .. } => {
+            Some(for_join(job, &tables[channel], key, Some(Assignment::new(&SKEW_JOIN, true))))
+        }
+        Finding::ReduceJoin { tables, .. } => Some(for_join(job, &tables[channel], key, job.change(&SKEW_JOIN, true))),
         Finding::Grouping { .. } => {
             Some(("spreading the key over the reducers first".into(), vec![job.change(&SKEW_IN_DATA, true)?]))
         }
@@ -60,7 +64,13 @@ pub(super) fn hot_key(job: &Evidence) -> Option<Advice> {
     Some(job.advise(Kind::HotKey, measured, fix, settings))
 }
 
-fn for_join(job: &Evidence, table: &JoinedTable, key: &HotKey) -> (String, Vec<Assignment>) {
+/// `sharing` turns the skew join on, unless it is.
+fn for_join(
+    job: &Evidence,
+    table: &JoinedTable,
+    key: &HotKey,
+    sharing: Option<Assignment>,
+) -> (String, Vec<Assignment>) {
     let can_skip = key.is_null && table.can_skip_null_keys;
     // A GROUP BY in the same reducers needs each key whole.
     let regroup = job.has(|finding| matches!(finding, Finding::GroupingInJoin));
@@ -71,7 +81,7 @@ fn for_join(job: &Evidence, table: &JoinedTable, key: &HotKey) -> (String, Vec<A
         let is_below_threshold = key.rows < job.settings.get(&SKEW_JOIN_KEY_ROWS).saturating_mul(5) / 4;
         // Half, because the key's rows are an estimate.
         let threshold = is_below_threshold.then(|| Assignment::new(&SKEW_JOIN_KEY_ROWS, rounded_down(key.rows / 2)));
-        ("sharing the key among the reducers", [job.change(&SKEW_JOIN, true), threshold, regroup])
+        ("sharing the key among the reducers", [sharing, threshold, regroup])
     };
     let changes = Vec::from_iter(changes.into_iter().flatten());
     if changes.is_empty() || !(can_skip || table.can_be_shared) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mr_core::Result;
 use mr_core::settings::{BUCKETING_VERSION, DEFAULT_FILE_FORMAT};
 use mr_planner::bind;
-use mr_syntax::ast::{CreateTable, Query, Span, TableName};
+use mr_syntax::ast::{CreateTable, Query, Span, Statement, TableName};
 
 use super::{At, Ddl, columns, format, invalid};
 use crate::warehouse::Mode;
@@ -116,6 +116,14 @@ impl Ddl<'_> {
     /// A new table has no partitions, whatever its folder holds, and so seems empty.
     fn mention_partition_folders(&mut self, table: &TableRecord, name: &TableName) {
         let Some(first) = table.partition_columns.first() else { return };
+        if let Some(Statement::Msck(next)) = self.context.next_statement()
+            && next.repair
+            && next.add
+            && self.database_of(&next.table) == self.database_of(name)
+            && next.table.table.name == name.table.name
+        {
+            return;
+        }
         let entries = self.warehouse.storage().list(&table.store.location).unwrap_or_default();
         if entries.iter().any(|entry| entry.name().to_lowercase().starts_with(&format!("{}=", first.name))) {
             self.context.warn(format!(

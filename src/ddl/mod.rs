@@ -62,6 +62,9 @@ pub trait Context {
     /// Runs a statement and adds its files to `transaction`, without committing. Returns a query's rows.
     fn execute(&mut self, statement: logical::Statement, transaction: &mut Transaction) -> Result<Vec<Batch>>;
 
+    /// What the script runs after this statement, if that is SQL.
+    fn next_statement(&self) -> Option<Statement>;
+
     fn warn(&mut self, message: String);
 }
 

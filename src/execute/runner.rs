@@ -13,7 +13,7 @@ use mr_planner::logical::{Destination, Statement};
 use mr_planner::rounds::{MAX_SHOWN_BYTES, MAX_SHOWN_ROWS, Measured, Mode, Planner, Round};
 use mr_runtime::{Rows, Runtime};
 
-use super::{Context, Executed, settings};
+use super::{Context, Executed, alternative, settings};
 
 /// Gives each sink that writes files a new folder for them.
 pub type Stage<'a> = &'a mut dyn FnMut() -> Result<Vec<Option<String>>>;
@@ -71,6 +71,7 @@ impl<'a> Runner<'a> {
         }
         runner.executed.warnings = runner.executed.chain.warnings.iter().unique().cloned().collect();
         runner.executed.seconds = started.elapsed().as_secs_f64();
+        runner.executed.cost_based_shuffles = alternative::cost_based(context, statement, &runner.executed);
         Ok(runner)
     }
 
@@ -80,7 +81,14 @@ impl<'a> Runner<'a> {
             .with_added_files(context.added_files)
             .with_progress(context.progress.clone());
         let chain = Chain { jobs: vec![], deliveries: vec![], warnings };
-        let executed = Executed { chain, reports: vec![], merges: vec![], warnings: vec![], seconds: 0.0 };
+        let executed = Executed {
+            chain,
+            reports: vec![],
+            merges: vec![],
+            warnings: vec![],
+            seconds: 0.0,
+            cost_based_shuffles: None,
+        };
         Ok(Self { context, runtime, executed, files: HashMap::new() })
     }
 

@@ -64,6 +64,8 @@ pub struct Session {
     progress: Progress,
     /// How many SOURCE commands are running.
     source_depth: usize,
+    /// The text of the statement after the running one in its script, or nothing.
+    next_piece: String,
     has_quit: bool,
     is_tuning: bool,
 }
@@ -101,6 +103,7 @@ impl Session {
             cancel: waiter.cancel,
             progress: waiter.progress,
             source_depth: 0,
+            next_piece: String::new(),
             has_quit: false,
             is_tuning: false,
         }
@@ -207,7 +210,8 @@ impl Session {
     fn run_pieces(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
         let (mut outcome, mut has_stopped) = (Ok(()), false);
         let (mut line, mut counted) = (script.first_line, 0);
-        for piece in split_script(&script.text) {
+        let pieces = split_script(&script.text);
+        for (at, &piece) in pieces.iter().enumerate() {
             line += script.text[counted..piece.offset].matches('\n').count();
             counted = piece.offset;
             let redactor = self.redactor(piece.text);
@@ -218,6 +222,7 @@ impl Session {
                 continue;
             }
             output.reached(&written);
+            pieces.get(at + 1).map_or("", |next| next.text).clone_into(&mut self.next_piece);
             outcome = self.run_piece(script, piece, &written, output);
             has_stopped = self.stops_after(&outcome);
             if self.has_quit {

@@ -11,7 +11,7 @@ use mr_expr::Environment;
 use mr_planner::bind::{self, Macro};
 use mr_planner::logical::{self, Destination};
 use mr_runtime::Rows;
-use mr_syntax::{Expanded, Span, ast, parse_statement};
+use mr_syntax::{Command, Expanded, Span, ast, parse_command, parse_statement};
 
 use super::failure::syntax_error;
 use super::output::print_lines;
@@ -255,6 +255,13 @@ impl ddl::Context for Running<'_> {
             })?;
         }
         Ok(batches)
+    }
+
+    fn next_statement(&self) -> Option<ast::Statement> {
+        match parse_command(&self.session.next_piece, &|name| self.session.variable(name)) {
+            Ok(Command::Sql(sql)) => parse_statement(&sql.text).ok(),
+            _ => None,
+        }
     }
 
     fn warn(&mut self, message: String) {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use mr_core::{Error, Result, Settings};
-use mr_planner::chain::{Chain, Finding};
+use mr_planner::chain::Chain;
 use mr_syntax::{Command, parse_command, split_script};
 
 use crate::advice::Assignment;
@@ -57,10 +57,8 @@ impl Technique {
 
 /// An earlier job's output is measured, and may be found small, only once that job has run.
 fn joins_an_unmeasured_table(chain: &Chain) -> bool {
-    chain.jobs.iter().flat_map(|planned| &planned.findings).any(|finding| {
-        matches!(finding, Finding::ReduceJoin { tables, .. }
-            if tables.iter().any(|table| table.can_be_small_table && table.bytes.is_none()))
-    })
+    let mut tables = chain.jobs.iter().flat_map(|planned| planned.shuffled_tables());
+    tables.any(|table| table.can_be_small_table && table.bytes.is_none())
 }
 
 fn has_independent_jobs(chain: &Chain) -> bool {

@@ -106,3 +106,20 @@ fn dfs_keeps_the_home_folder_and_the_warehouse() {
     assert!(run(elsewhere.path().to_str().unwrap(), "dfs -rmr .").stderr.contains("holds your home folder"));
     assert_eq!(run("data/warehouse", "select * from t").stdout, "1\n");
 }
+
+#[test]
+fn unread_partitions_are_mentioned_unless_they_are_added_next() {
+    let warns = |next: &str| {
+        let home = Home::new();
+        home.write("logs/day=1/part", "7\n");
+        let create = "create table other (n int) partitioned by (day int); \
+                      create external table logs (n int) partitioned by (day int)";
+        let ran = home.run(&["-e", &format!("{create} location '{}'; {next}", home.path("logs").display())]);
+        assert_eq!(ran.status, 0, "{ran:?}");
+        ran.stderr.contains("not read until MSCK REPAIR TABLE logs")
+    };
+    assert!(!warns("msck repair table default.LOGS"));
+    for next in ["", "select * from logs", "msck table logs", "msck repair table other"] {
+        assert!(warns(next), "{next}");
+    }
+}

@@ -16,7 +16,7 @@ pub use column::{ColumnEstimate, Estimate};
 pub use join::{join_rows, joined};
 use mr_core::Result;
 use mr_expr::Expr;
-pub use survey::{Survey, Surveyor};
+pub use survey::{LISTED_PARTITIONS, Survey, Surveyor};
 
 use crate::datasets::Datasets;
 use crate::logical::{ColumnId, Columns, KeyFilter, LEFT, Node, Plan, RIGHT, Scan};

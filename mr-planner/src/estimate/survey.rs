@@ -14,7 +14,7 @@ use crate::logical::{ColumnSet, Columns, Node, Scan, Statement};
 use crate::tables::{Selection, Tables, file_scan, total_bytes};
 
 /// So many partitions are listed, and stand for the rest.
-const LISTED_PARTITIONS: usize = 8;
+pub const LISTED_PARTITIONS: usize = 8;
 
 /// What a row is taken to take in files that tell nothing.
 const BYTES_PER_ROW: f64 = 50.0;

@@ -56,8 +56,12 @@ pub struct OpenJoin<'a> {
 }
 
 /// Someone who has turned map joins off gets the classic joins, in the order that `skep.join.reorder` gives them.
+pub fn is_cost_based(settings: &Settings) -> bool {
+    settings.get(&COST_BASED) && settings.get(&AUTO_CONVERT_JOIN)
+}
+
 pub fn chooser(settings: &Settings) -> &'static dyn Chooser {
-    if settings.get(&COST_BASED) && settings.get(&AUTO_CONVERT_JOIN) { &CostBased } else { &Classic }
+    if is_cost_based(settings) { &CostBased } else { &Classic }
 }
 
 impl<'a> OpenJoin<'a> {

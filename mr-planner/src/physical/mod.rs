@@ -23,7 +23,7 @@ mod validate;
 use std::mem::take;
 
 use buckets::Buckets;
-pub use chooser::{Chooser, OpenJoin, chooser};
+pub use chooser::{Chooser, OpenJoin, chooser, is_cost_based};
 pub use lower::lower;
 use merge_order::MergeOrder;
 use mr_core::job::{DatasetId, FileOutput};

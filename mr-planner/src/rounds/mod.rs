@@ -22,7 +22,7 @@ use crate::chain::{Chain, Delivery, JoinNumber, PlannedJob};
 use crate::context::Context;
 use crate::datasets::{Dataset, Datasets, TableSelection};
 pub use crate::datasets::{MAX_SHOWN_BYTES, MAX_SHOWN_ROWS, Measured};
-use crate::estimate::Surveyor;
+use crate::estimate::{LISTED_PARTITIONS, Surveyor};
 use crate::explain::{self, name_of};
 use crate::logical::{Columns, Node, Plan, Statement, rules, strict, validate};
 use crate::physical;
@@ -47,6 +47,8 @@ pub enum Mode {
     Explain,
     /// The same, and the jobs count the real rows wherever there is an estimate.
     Analyze,
+    /// Only the jobs' shapes and estimates are wanted, so few partitions are listed. The jobs must not be run.
+    Sketch,
 }
 
 pub struct Planner<'a> {
@@ -89,7 +91,8 @@ impl<'a> Planner<'a> {
             true => Surveyor::new(&statement, settings.get(&DISTORT_STATISTICS)),
             false => Surveyor::blind(),
         };
-        let (chooser, tables) = (physical::chooser(settings), Tables::new(catalog, environment));
+        let most_listed = if mode == Mode::Sketch { LISTED_PARTITIONS } else { usize::MAX };
+        let (chooser, tables) = (physical::chooser(settings), Tables::new(catalog, environment, most_listed));
         let mut context = Context {
             settings,
             environment,

@@ -2,7 +2,7 @@
 
 use super::{Origin, Stage};
 use crate::chain::Finding;
-use crate::physical::operator::{JoinChannel, Operator, Purpose};
+use crate::physical::operator::{JoinChannel, JoinMethod, Operator, Purpose};
 
 pub fn of(stage: &Stage) -> Vec<Finding> {
     let mut findings = vec![];
@@ -22,7 +22,8 @@ pub fn of(stage: &Stage) -> Vec<Finding> {
     match stage.exchanges().next().map(|exchange| &exchange.purpose) {
         Some(&Purpose::Join(JoinChannel { has_buckets, has_sorted_buckets, is_grouped, .. })) => {
             let tables = stage.join_channels().map(|channel| channel.table.clone()).collect();
-            findings.push(Finding::ReduceJoin { tables, has_buckets, has_sorted_buckets });
+            let is_partitioned = stage.has_partitioned_join();
+            findings.push(Finding::ReduceJoin { tables, has_buckets, has_sorted_buckets, is_partitioned });
             findings.extend(is_grouped.then_some(Finding::GroupingInJoin));
         }
         Some(&Purpose::GroupBy { has_distinct, follows_join_on_keys }) => {
@@ -35,6 +36,12 @@ pub fn of(stage: &Stage) -> Vec<Finding> {
 }
 
 impl<'p> Stage<'p> {
+    pub fn has_partitioned_join(&self) -> bool {
+        self.reduce_side.iter().any(|link| {
+            matches!(&link.node.operator, Operator::Join(join) if matches!(join.method, JoinMethod::Partitioned))
+        })
+    }
+
     pub fn join_channels(&self) -> impl Iterator<Item = &'p JoinChannel> {
         self.exchanges()
             .filter_map(|exchange| if let Purpose::Join(channel) = &exchange.purpose { Some(channel) } else { None })

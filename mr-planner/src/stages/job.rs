@@ -79,7 +79,8 @@ fn exchange(stage: &Stage, sections: &[Section], columns: &Columns, settings: &S
         };
     }
     let Some(first) = stage.exchanges().next() else { return job::Exchange::None };
-    let hot_rows = settings.get(&SKEW_JOIN).then(|| settings.get(&SKEW_JOIN_KEY_ROWS));
+    let hot_rows =
+        (settings.get(&SKEW_JOIN) && !stage.has_partitioned_join()).then(|| settings.get(&SKEW_JOIN_KEY_ROWS));
     let channel = |(exchange, node, at): (&Exchange, &&Physical, Positions)| {
         let join = if let Purpose::Join(channel) = &exchange.purpose { Some(channel) } else { None };
         let input = sections[0].title.trim_start_matches("Map ");

@@ -128,6 +128,44 @@ fn a_join_that_could_be_a_map_join() {
     assert_eq!(of_kind(&home, &format!("{no_room} {PAGE_JOIN}"), "map_join"), None);
 }
 
+const STAR: &str = "select c.id, p.name, q.name, u.name from clicks c join pages p on c.page = p.id \
+                    join pages q on c.id % 1000 = q.id join users u on c.id % 10000 = u.id";
+
+#[test]
+fn joins_that_the_cost_based_plan_would_not_shuffle() {
+    let (home, kind) = (Home::with_clicks(), "cost_based");
+    assert_has(&advised(&home, "", STAR, kind), &["shuffled 132000 rows", "none", "set hive.cbo.enable=true;"]);
+    assert_eq!(items(&home.measure(STAR)["advice"]).iter().filter(|advice| advice["kind"] == kind).count(), 1);
+
+    // The user's own settings would win, and keep the shuffles.
+    for settings in ["set hive.auto.convert.join=false;", "set hive.mapjoin.smalltable.filesize=100;"] {
+        assert_eq!(of_kind(&home, &format!("{settings} {STAR}"), kind), None, "{settings}");
+    }
+    assert_eq!(of_kind(&home, &STAR.replace(" join", " full join"), kind), None);
+    assert_eq!(of_kind(&home, &format!("{STAR} where c.id < 10000"), kind), None);
+
+    let two_tables = "select c.page, p.name from pages p \
+                      join (select page from clicks lateral view explode(array(1, 2, 3)) t as n) c on p.id = c.page";
+    assert!(of_kind(&home, two_tables, "map_join").is_some());
+    assert_eq!(of_kind(&home, two_tables, kind), None);
+}
+
+#[test]
+fn a_partitioned_hash_join() {
+    let home = Home::with_clicks();
+    let settings = format!("{EIGHT_REDUCERS} set hive.cbo.enable=true; set hive.mapjoin.smalltable.filesize=100;");
+    let big_first = "select c.id, p.name from clicks c join pages p on p.id = c.page";
+    for query in [PAGE_JOIN, big_first, &big_first.replace(" join", " left join")] {
+        let measured = home.measure(&format!("{settings} {query}"));
+        assert_eq!(Vec::from_iter(items(&measured["advice"]).iter().map(|advice| &advice["kind"])), ["hot_key"]);
+        assert_has(&advised(&home, &settings, query, "hot_key"), &["set hive.optimize.skewjoin=true;"]);
+    }
+    for kind in [" left join", " full join"] {
+        let advice = advised(&home, &settings, &PAGE_JOIN.replace(" join", kind), "hot_key");
+        assert!(!advice.contains("set "), "{advice}");
+    }
+}
+
 #[test]
 fn a_join_that_could_be_a_bucket_join() {
     let home = Home::with_clicks();

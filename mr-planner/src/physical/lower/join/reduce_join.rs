@@ -42,9 +42,12 @@ impl Lowering<'_> {
 
     pub(super) fn partitioned_join(&mut self, mut pending: Pending, build: usize) -> Result<Physical> {
         let keys = [self.shuffle_side(&mut pending, LEFT, false)?, self.shuffle_side(&mut pending, RIGHT, false)?];
+        // Every reducer would get the other side's rows of a shared key, as every task gets a small table.
+        let can_be_shared = [1 - build, build].map(|side| pending.open.can_be_small(1 - side));
         let mut plan = pending.into_join(JoinMethod::Partitioned, build, keys);
         for (channel, table) in joined_tables(&mut plan).into_iter().enumerate() {
             (table.is_streamed, table.can_be_streamed) = (channel == 0, channel == 0);
+            table.can_be_shared = can_be_shared[channel];
         }
         Ok(plan)
     }
@@ -60,6 +63,7 @@ impl Lowering<'_> {
         let table = JoinedTable {
             alias: pending.names[side].clone(),
             bytes: plan.input_bytes(),
+            estimated_rows: pending.open.sides[side].rows() as u64,
             is_streamed: true,
             can_be_streamed: side == LEFT || kind.shows_right(),
             can_be_small_table: pending.open.can_be_small(side) && !self.refused.contains(&pending.number),
