@@ -12,7 +12,8 @@ from pathlib import Path
 from benchmark import setup
 from cluster.standalone import PYSPARK
 
-SUITES = ["articles", "shapes", "hard", "tpch-text", "tpch-parquet", "tpcds", "tpcds-partitioned"]
+SUITES = ["articles", "shapes", "hard", "tpch-text", "tpch-parquet", "tpcds", "tpcds-partitioned", "tpcds-orc"]
+SUITES += ["clickbench", "writes"]
 
 
 def main() -> None:
@@ -24,13 +25,15 @@ def main() -> None:
     parser.add_argument("--hive", metavar="COMMAND", help="add a column for Hive, run by this `hive` command")
     parser.add_argument("--settings", nargs="+", default=list(setup.SETTINGS), choices=list(setup.SETTINGS))
     parser.add_argument("--scale", type=float, default=3, help="the scale factor of TPC-H and TPC-DS")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds after which a TPC-DS query is stopped")
+    parser.add_argument("--orc-codec", default="snappy", choices=["snappy", "zlib", "zstd", "uncompressed"])
+    parser.add_argument("--clickbench", type=Path, metavar="FOLDER", help="a checkout of ClickBench's repository")
+    parser.add_argument("--time-limit", type=float, default=60, help="seconds after which a TPC-DS or ClickBench query is stopped")
     parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
     setup.add_arguments(parser)
     args = parser.parse_args()
     setup.enter_environment(args.work)
 
-    from benchmark import articles, compare, hadoop, hard, shapes, tpcds, tpch
+    from benchmark import articles, clickbench, compare, hadoop, hard, shapes, tpcds, tpch, writes
     from benchmark.isolated import Isolated
     from benchmark.peers import PEERS
     from benchmark.skep import Skep
@@ -38,11 +41,16 @@ def main() -> None:
     work: Path = args.work
     limit = None
     if args.suite.startswith("tpcds"):
-        suite, limit = tpcds.suite(work, args.scale, is_partitioned=args.suite == "tpcds-partitioned"), args.time_limit
+        codec = args.orc_codec if args.suite == "tpcds-orc" else None
+        suite, limit = tpcds.suite(work, args.scale, args.suite == "tpcds-partitioned", codec), args.time_limit
+    elif args.suite == "clickbench":
+        if not args.clickbench:
+            parser.error("this suite needs --clickbench")
+        suite, limit = clickbench.suite(work, args.rows, args.seed, args.clickbench), args.time_limit
     elif args.suite.startswith("tpch"):
         suite = tpch.suite(work, args.scale, is_parquet=args.suite == "tpch-parquet")
     else:
-        makers = {"articles": articles.suite, "shapes": shapes.suite, "hard": hard.suite}
+        makers = {"articles": articles.suite, "shapes": shapes.suite, "hard": hard.suite, "writes": writes.suite}
         suite = makers[args.suite](work, args.rows, args.seed)
     suite.queries = [query for query in suite.queries if not args.only or query.name in args.only]
     if not suite.queries:
@@ -55,7 +63,7 @@ def main() -> None:
         peers["spark"] = hadoop.Spark(suite.tables)
     if args.hive:
         peers["hive"] = hadoop.Hive(suite.tables, args.hive)
-    skep = Skep(setup.skep_binary(args.skep), work / "warehouse", suite.tables, limit)
+    skep = Skep(setup.skep_binary(args.skep), work / "warehouse", suite.skep_tables or suite.tables, limit)
     compare.run(suite, skep, args.settings, peers, args.runs, work / "out")
 
 

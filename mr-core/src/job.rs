@@ -97,6 +97,9 @@ pub enum Partitioning {
     Hash(Vec<usize>),
     /// Like `Hash`, except that a row with a NULL in one of the `spread` columns may go to any reducer.
     HashSpreadingNulls { keys: Vec<usize>, spread: Vec<usize> },
+    /// By a hash of these columns, into many *slots* for each reducer, so that one slot's keys fit a cache. A reducer gets
+    /// its rows a slot at a time, with the slot's number as a further column. The channel has no order.
+    Slots(Vec<usize>),
     /// By this integer column, which is never NULL, modulo the number of reducers.
     Column(usize),
     /// Evenly, with no regard to the rows' values.

@@ -54,6 +54,8 @@ pub enum ScanColumn {
     Stored(usize),
     /// A BOOLEAN that is NULL exactly where this stored column is: all that `count` needs.
     Presence(usize),
+    /// Any values whose least and greatest, over all the rows, are this stored column's: all that `min` and `max` need.
+    Extremes(usize),
     Partition(usize),
     /// `INPUT__FILE__NAME`, a STRING.
     FileName,
@@ -112,6 +114,16 @@ pub trait ScanFilter: Send {
     /// About what it takes to test a row, counting 1 for reading and comparing a number.
     fn cost(&self) -> f64 {
         self.columns().len() as f64
+    }
+
+    /// Whether [`Self::may_match`] is ever false, and so worth reading an index for.
+    fn uses_bounds(&self) -> bool {
+        false
+    }
+
+    /// For a filter of one column: the few values that alone can pass, if there are such.
+    fn passing_values(&self) -> Option<&[Value]> {
+        None
     }
 
     /// False only if no row within `bounds`, one for each of [`Self::columns`], can pass.

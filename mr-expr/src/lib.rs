@@ -35,6 +35,3 @@ pub use expr::{AggregateCall, Environment, Expr, GeneratorCall, Op};
 pub use fold::fold;
 pub use functions::catalog;
 pub use hash::{hive_hash, holds_timestamps};
-
-/// The bits in a result of the hidden function `slot_of`: as many as one pass of the radix sort takes.
-pub const SLOT_BITS: u32 = 12;

@@ -63,6 +63,10 @@ impl<'a> Filters<'a> {
         Self { records: tests.iter().map(|_| Record::default()).collect(), tests, next_ranking: FIRST_RANKED_ROWS }
     }
 
+    pub fn tests(&self) -> &[Box<dyn ScanFilter>] {
+        self.tests
+    }
+
     pub fn iter(&mut self) -> impl Iterator<Item = Filter<'_>> {
         self.tests.iter_mut().zip(&mut self.records).map(|(test, record)| Filter { test: test.as_mut(), record })
     }

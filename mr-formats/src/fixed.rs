@@ -86,7 +86,7 @@ struct Reader<'a> {
 }
 
 impl SplitReader for Reader<'_> {
-    fn advance(&mut self) -> Result<Option<usize>> {
+    fn advance(&mut self, _filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>> {
         self.start += self.block.len() as u64;
         let mut block = std::mem::take(&mut self.block).into_vec().unwrap_or_default();
         let left = self.end.saturating_sub(self.start) / self.width as u64;

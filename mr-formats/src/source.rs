@@ -19,8 +19,8 @@ use crate::filters::{Coded, Filter, Filters};
 ///
 /// `picked` holds ascending row numbers within the chunk; without it, all rows are meant.
 pub trait SplitReader {
-    /// Moves to the next chunk and returns its number of rows.
-    fn advance(&mut self) -> Result<Option<usize>>;
+    /// Moves to the next chunk and returns its number of rows. It may pass over chunks that `filters` rule out.
+    fn advance(&mut self, filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>>;
 
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
@@ -33,6 +33,11 @@ pub trait SplitReader {
     /// Where [`Self::column`] would be NULL.
     fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<column::NullBuffer>> {
         Ok(self.column(stored, picked)?.nulls().cloned())
+    }
+
+    /// See [`ScanColumn::Extremes`]. It is for all the rows.
+    fn extremes(&mut self, stored: usize) -> Result<Column> {
+        self.column(stored, None)
     }
 
     /// The row's `BLOCK__OFFSET__INSIDE__FILE`.
@@ -111,7 +116,7 @@ impl<'a> Scan<'a> {
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         let columns = &mut self.columns;
-        while let Some(rows) = columns.source.advance()? {
+        while let Some(rows) = columns.source.advance(self.filters.tests())? {
             self.task.check_cancelled()?;
             self.task.count(counter::MAP_INPUT_RECORDS, rows as u64);
             self.task.count(counter::BYTES_READ, self.bytes_read.swap(0, Relaxed));
@@ -158,7 +163,10 @@ impl Columns<'_> {
     fn make(&mut self, position: usize) -> Result<Column> {
         let (rows, picked) = (self.rows, self.picked.as_deref());
         let constant = match (self.scan.projection[position], &self.constants[position]) {
-            (ScanColumn::Stored(stored), _) => return self.source.column(stored, picked),
+            (ScanColumn::Extremes(stored), _) if picked.is_none() => return self.source.extremes(stored),
+            (ScanColumn::Stored(stored) | ScanColumn::Extremes(stored), _) => {
+                return self.source.column(stored, picked);
+            }
             (ScanColumn::Presence(stored), _) => {
                 return Ok(column::bools(column::BooleanBuffer::new_set(rows), self.source.nulls(stored, picked)?));
             }

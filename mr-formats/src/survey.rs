@@ -59,14 +59,14 @@ pub fn survey(
 fn sample(code: &dyn FormatCode, split: Split, file: &DataFile, samples: &mut Vec<Batch>) -> Result<f64> {
     let (scan, split_bytes) = (split.scan, (split.range.end - split.range.start) as f64);
     let mut source = code.open(split, &[])?;
-    let Some(available) = source.advance()? else { return Ok(split_bytes) };
+    let Some(available) = source.advance(&[])? else { return Ok(split_bytes) };
     let picked = (0..available.min(SAMPLE_ROWS) as u32).collect_vec();
     let columns = stored_positions(scan).map(|stored| source.column(stored, Some(&picked))).try_collect()?;
     samples.push(Batch::new(columns, picked.len()).compact());
 
     let spanned = (available > 1).then(|| source.offset(available - 1).saturating_sub(source.offset(0)) as f64);
     let bytes_per_row = match spanned {
-        Some(spanned) if source.advance()?.is_some() => {
+        Some(spanned) if source.advance(&[])?.is_some() => {
             let ratio = if code.is_splittable(&scan.format, &file.path) { 1.0 } else { COMPRESSION_RATIO };
             spanned / (available - 1) as f64 / ratio
         }

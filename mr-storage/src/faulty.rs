@@ -137,6 +137,14 @@ impl ReadFile for FaultyFile<Arc<dyn ReadFile>> {
         self.gate.pass("read", &self.path)?;
         self.inner.read_at(offset, buffer)
     }
+
+    fn is_remote(&self) -> bool {
+        self.inner.is_remote()
+    }
+
+    fn prefetch(&self, ranges: &[std::ops::Range<u64>]) {
+        self.inner.prefetch(ranges);
+    }
 }
 
 impl WriteFile for FaultyFile<Box<dyn WriteFile>> {

@@ -123,6 +123,14 @@ pub trait ReadFile: Send + Sync {
     /// Fills `buffer` from `offset`. A file that ends too soon is an error.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 
+    /// Whether a read takes tens of milliseconds, however short it is.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Says that these bytes will be read soon, roughly in this order, and no longer those of the last such call.
+    fn prefetch(&self, _ranges: &[Range<u64>]) {}
+
     /// Says that what is read is not worth keeping in the system's cache.
     fn bypass_cache(&self) {}
 }

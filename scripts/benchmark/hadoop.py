@@ -32,7 +32,7 @@ class Spark(Peer):
             schema = ", ".join(f"`{name}` {hive}" for name, hive in table.columns.items())
             read, file = self.session.read, str(table.folder)
             text = {"sep": table.separator, "quote": "", "nullValue": NULL}
-            rows = read.parquet(file) if table.is_parquet else read.csv(file, schema, **text)
+            rows = read.parquet(file) if table.format == "parquet" else read.csv(file, schema, **text)
             rows.createOrReplaceTempView(table.name)
 
     def run(self, query: Query, out: Path) -> None:

@@ -1,7 +1,7 @@
 """The engines that skep is timed against.
 
 Each is told the columns' types and that fields are never quoted, so none spends time guessing, and each may write
-rows in any order unless the query sorts them. Each uses every core and writes tab-separated text.
+rows in any order unless the query sorts them. Each uses every core and writes tab-separated text or Parquet.
 """
 
 import os
@@ -48,7 +48,7 @@ class Polars(Peer):
             return pl.scan_parquet(
                 table.files, hive_partitioning=True, hive_schema={key: polars_type(table.columns[key])}
             )
-        if table.is_parquet:
+        if table.format == "parquet":
             return pl.scan_parquet(table.file)
         schema = {column: polars_type(hive) for column, hive in table.columns.items()}
         return pl.scan_csv(
@@ -60,6 +60,9 @@ class Polars(Peer):
             rows = query.polars(self.scan)
         else:
             rows = self.context.execute(query.dialects.get("polars", query.sql))
+        if query.output != "text":
+            rows.sink_parquet(out / "rows", compression="snappy", maintain_order=False, engine="streaming")
+            return
         rows.sink_csv(
             pl.PartitionBy(out, key=query.partition_by, include_key=False) if query.partition_by else out / "rows",
             include_header=False,
@@ -77,7 +80,7 @@ class DuckDB(Peer):
 
         self.connection = duckdb.connect(config={"preserve_insertion_order": False})
         for table in tables:
-            source = self.parquet(table) if table.is_parquet else self.text(table)
+            source = self.parquet(table) if table.format == "parquet" else self.text(table)
             self.connection.execute(f"create view {table.name} as from {source}")
         if any(table.partition_key for table in tables):
             self.connection.execute("set parquet_metadata_cache = true")
@@ -97,7 +100,7 @@ class DuckDB(Peer):
 
     def run(self, query: Query, out: Path) -> None:
         options = f"format csv, delimiter '\t', header false, nullstr '{NULL}', quote ''"
-        target = out
+        options, target = options if query.output == "text" else "format parquet, compression snappy", out
         if query.partition_by:
             options += f", partition_by ({query.partition_by})"
         elif query.is_ordered:
@@ -115,7 +118,7 @@ class DataFusion(Peer):
         self.context = datafusion.SessionContext()
         self.context.sql("set datafusion.sql_parser.default_null_ordering = 'nulls_last'")
         for table in tables:
-            if table.is_parquet:
+            if table.format == "parquet":
                 # It cannot read Hive's name for the NULL partition, so it prunes by each file's statistics instead.
                 self.context.register_parquet(table.name, str(table.folder if table.partition_key else table.file))
                 continue
@@ -143,6 +146,8 @@ class DataFusion(Peer):
             else f"'{out}/rows.csv'"
         )
         options = f"'format.delimiter' '\t', 'format.has_header' 'false', 'format.null_value' '{NULL}'"
+        if query.output != "text":
+            target, options = f"'{out}/' stored as parquet", "'format.compression' 'snappy'"
         self.context.sql(
             f"copy ({query.dialects.get('datafusion', query.sql)}) to {target} options ({options})"
         ).collect()
@@ -160,9 +165,9 @@ class ClickHouse(Peer):
         self.session.query("set union_default_mode='DISTINCT', intersect_default_mode='DISTINCT'")
         self.session.query("set except_default_mode='DISTINCT'")
         # Like DataFusion, it cannot read the NULL partition's name, and prunes by each file's statistics.
-        self.session.query("set use_hive_partitioning=0")
+        self.session.query("set use_hive_partitioning=0, output_format_parquet_compression_method='snappy'")
         for table in tables:
-            if table.is_parquet:
+            if table.format == "parquet":
                 source = f"file('{table.file}', Parquet)"
             else:
                 columns = ", ".join(
@@ -178,7 +183,7 @@ class ClickHouse(Peer):
         return f"Nullable({plain})" if is_nullable else plain
 
     def run(self, query: Query, out: Path) -> None:
-        target = f"file('{out}/rows', TSV)"
+        target = f"file('{out}/rows', {'TSV' if query.output == 'text' else 'Parquet'})"
         if query.partition_by:
             target = f"file('{out}/{query.partition_by}={{_partition_id}}/rows', TSV) partition by {query.partition_by}"
         self.session.query(f"insert into function {target} {query.dialects.get('clickhouse', query.sql)}")

@@ -7,9 +7,11 @@ must then be one of the rows that tie with DuckDB's nth, and no row may be used 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from itertools import chain, takewhile
 
+import polars as pl
 import sqlglot
 from sqlglot import exp
 
@@ -39,26 +41,41 @@ class Reference:
             else:
                 keys.append(len(names) + len(extras))
                 extras.append(key.copy().as_(f"sort_key_{len(extras)}"))
+        first = int(offset.expression.name) if (offset := tree.args.get("offset")) else 0
         tree.set("limit", None)
-        rows = self.connection.sql((tree.select(*extras) if extras else tree).sql("duckdb")).fetchall()
-        count = min(len(rows), int(limit.expression.name)) if limit else len(rows)
-        return Expected(rows, count, len(names), keys).fault
+        tree.set("offset", None)
+        rows = self.connection.sql((tree.select(*extras) if extras else tree).sql("duckdb")).pl()
+        places = range(rows.height)[first : first + int(limit.expression.name) if limit else None]
+        return lambda answer: Expected.among(rows, places, len(names), keys, answer).fault(answer)
 
 
 @dataclass
 class Expected:
     rows: list[Row]
-    """In order, those past the LIMIT too."""
-    count: int
+    """In order, and some of those outside the LIMIT too."""
+    places: range
+    """Those within it."""
     width: int
     """The columns of an answer. Those after them are only sorted by."""
     keys: list[int]
 
+    @staticmethod
+    def among(rows: pl.DataFrame, places: range, width: int, keys: list[int], answer: Answer) -> "Expected":
+        """Millions of rows may tie. Only those whose strings and integers occur in the answer could be its rows."""
+        numbers, may_occur = pl.int_range(rows.height, eager=True), pl.repeat(True, rows.height, eager=True)
+        for at, column in enumerate(rows.get_columns()[:width]):
+            if column.dtype == pl.String or column.dtype.is_integer():
+                cells = [cells[at] for cells in answer if at < len(cells)]
+                may_occur &= column.cast(pl.String).fill_null(NULL).is_in(cells)
+        first = int(may_occur[: places.start].sum())
+        kept = rows.filter(may_occur | numbers.is_between(places.start, places.stop, closed="left"))
+        return Expected(kept.rows(), range(first, first + len(places)), width, keys)
+
     def fault(self, answer: Answer) -> str | None:
-        if len(answer) != self.count:
-            return f"{len(answer)} rows instead of {self.count}"
+        if len(answer) != len(self.places):
+            return f"{len(answer)} rows instead of {len(self.places)}"
         used: set[int] = set()
-        for at, cells in enumerate(answer):
+        for at, cells in zip(self.places, answer, strict=True):
             ties = chain(self.ties(at, range(at, len(self.rows))), self.ties(at, range(at - 1, -1, -1)))
             match = next((tie for tie in ties if tie not in used and self.is_row(cells, self.rows[tie])), None)
             if match is None:
@@ -87,6 +104,8 @@ def is_value(cell: str, value: object) -> bool:
     try:
         if isinstance(value, float):
             return is_close(float(cell), value, places=max(2, len(cell.partition(".")[2])))
+        if isinstance(value, datetime):
+            return datetime.fromisoformat(cell) == value
         return Decimal(cell) == value if isinstance(value, int | Decimal) else cell == str(value)
     except (ValueError, ArithmeticError):
         return False

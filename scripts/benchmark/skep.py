@@ -44,6 +44,9 @@ def script(query: Query, out: Path) -> str:
 
 
 def insert(query: Query, out: Path) -> str:
+    if query.output != "text":
+        codec = "set parquet.compression=SNAPPY; set orc.compress=SNAPPY;"
+        return f"{codec} insert overwrite directory '{out}' stored as {query.output}"
     directory = "insert overwrite directory '{out}' row format delimited fields terminated by '\\t'"
     return (query.skep_insert or directory).format(out=out)
 
@@ -53,6 +56,6 @@ def declaration(table: Table) -> str:
     columns = ", ".join(f"`{name}` {hive}" for name, hive in table.columns.items() if name != key)
     partitions = f"partitioned by (`{key}` {table.columns[key]})" if key else ""
     text = f"row format delimited fields terminated by '{ord(table.separator)}'"
-    stored = "stored as parquet" if table.is_parquet else text
+    stored = text if table.format == "text" else f"stored as {table.format}"
     create = f"create external table {table.name} ({columns}) {partitions} {stored} location '{table.folder}';"
     return create + (f"msck repair table {table.name};" if key else "")

@@ -22,14 +22,15 @@ class Table:
     """Hive's type for each column."""
     nullable: tuple[str, ...] = ()
     separator: str = "\t"
-    is_parquet: bool = False
+    format: str = "text"
+    """Or `parquet`, or `orc`."""
     partition_key: str | None = None
     """The column that names the folders. The files hold it too, for engines that cannot read NULL from a name."""
 
     @property
     def file(self) -> Path:
         """A pattern, if the table is partitioned."""
-        return self.folder / ("*" if self.partition_key else "") / ("data.parquet" if self.is_parquet else "data.tsv")
+        return self.folder / ("*" if self.partition_key else "") / f"data.{'tsv' if self.format == 'text' else self.format}"
 
     @property
     def files(self) -> list[str]:
@@ -50,6 +51,8 @@ class Query:
     """The last column, if its values name the folders that the rows are written to."""
     skep_insert: str | None = None
     """What skep puts before the query instead of INSERT OVERWRITE DIRECTORY."""
+    output: str = "text"
+    """The format that skep writes. For any but text, the peers write Parquet. All compress with Snappy."""
     is_ordered: bool = False
     is_approximate: bool = False
     """Whether the result is small and has decimals that each engine rounds its own way."""
@@ -61,3 +64,5 @@ class Suite:
     queries: list[Query]
     reference: Callable[[Query], Check] | None = None
     """Knows each query's right rows. Without one, all the engines must agree."""
+    skep_tables: list[Table] | None = None
+    """The same rows in a format that the peers do not read."""

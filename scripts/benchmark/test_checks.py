@@ -16,7 +16,7 @@ from .tpcds import hiveql
 
 class Rows(unittest.TestCase):
     def setUp(self) -> None:
-        table = Table("t", Path(self.enterContext(tempfile.TemporaryDirectory())), {}, is_parquet=True)
+        table = Table("t", Path(self.enterContext(tempfile.TemporaryDirectory())), {}, format="parquet")
         pl.DataFrame({"name": ["a", "b", "c", "d", None], "n": [1, 2, 2, 2, 3]}).write_parquet(table.file)
         self.reference = Reference([table])
 
@@ -34,6 +34,9 @@ class Rows(unittest.TestCase):
                 right=["a b c", "a d b"],
                 wrong=["", "a b", "a b c d", "a b b", "b a c", "b c d", r"a b \N", "a b x", "a,1 b,2 c,2"],
             )
+
+    def test_ties_may_lie_before_an_offset(self) -> None:
+        self.expect("select name from t order by n limit 2 offset 3", right=[r"b \N", r"d \N"], wrong=[r"a \N", "c d"])
 
     def test_rows_without_an_order(self) -> None:
         self.expect("select n from t", right=["3 2 1 2 2"], wrong=["1 2 2 3 3", r"1 2 2 2 \N"])

@@ -1,4 +1,4 @@
-"""TPC-DS on Parquet. The data comes from tpcgen-cli and the 99 queries from DuckDB's extension, both at run time."""
+"""TPC-DS. The data comes from tpcgen-cli and the 99 queries from DuckDB's extension, both at run time."""
 
 import json
 import subprocess
@@ -70,7 +70,7 @@ def hiveql(sql: str, dates: set[str]) -> str:
     return tree.sql("hive", comments=False)
 
 
-def suite(work: Path, scale: float, is_partitioned: bool) -> Suite:
+def suite(work: Path, scale: float, is_partitioned: bool, orc_codec: str | None = None) -> Suite:
     folder = work / f"tpcds-{scale:g}"
     flat = [generated.table(["tpcgen-cli", "tpcds"], folder, name, scale) for name in [*DIMENSIONS, *DATE_OF_FACTS]]
     keys = DATE_OF_FACTS if is_partitioned else {}
@@ -80,4 +80,5 @@ def suite(work: Path, scale: float, is_partitioned: bool) -> Suite:
         Query(f"Q{number}", sql.strip().removesuffix(";"), dialects={"skep": hiveql(sql, dates)}, is_approximate=True)
         for number, sql in texts(work).items()
     ]
-    return Suite(tables, queries, Reference(flat).check)
+    orc = [generated.as_orc(table, folder, orc_codec) for table in flat] if orc_codec else None
+    return Suite(tables, queries, Reference(flat).check, orc)

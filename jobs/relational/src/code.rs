@@ -1,6 +1,7 @@
 //! A query's job as the runtime sees it: one [`JobCode`], whose parameters are a [`QueryJob`].
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mr_core::scan::ScanFilter;
 use mr_core::settings::{MAP_JOIN_MEMORY, MAP_JOIN_MEMORY_BEFORE_GROUP_BY, MAP_MEMORY_MB};
@@ -15,6 +16,7 @@ use crate::limit::GroupLimit;
 use crate::pipeline::{Starter, Tables};
 use crate::scan_filter::TermFilter;
 use crate::step::Pipeline;
+use crate::top_bound::{TopBound, TopFilter, scanned_key};
 
 /// The name to register [`load`] under.
 pub const CODE_NAME: &str = "query";
@@ -58,6 +60,8 @@ struct Shared {
     tables: Tables,
     /// Of each table's keys.
     bounds: Vec<KeyBounds>,
+    /// By input and task. What a failed attempt has left holds for the next one too.
+    top_bounds: Mutex<HashMap<(usize, usize), TopBound>>,
 }
 
 /// Builds the job's map join tables, once for all its tasks.
@@ -86,7 +90,7 @@ pub fn load(parameters: &[u8], side_inputs: Vec<Batches<'_>>, setup: &Task) -> R
         tables.push(table);
         bounds.push(seen);
     }
-    Ok(Box::new(Loaded(Arc::new(Shared { job, tables, bounds }))))
+    Ok(Box::new(Loaded(Arc::new(Shared { job, tables, bounds, top_bounds: Mutex::default() }))))
 }
 
 impl Loaded {
@@ -96,20 +100,27 @@ impl Loaded {
 
     fn starter<'s, 'a>(&'s self, task: &'s Task, channels: Vec<Batches<'a>>) -> Starter<'s, 'a> {
         let environment = Environment { seed: task.seed(), ..self.job().environment.clone() };
-        Starter { environment, tables: &self.0.tables, task, channels: channels.into_iter().map(Some).collect() }
+        let channels = channels.into_iter().map(Some).collect();
+        Starter { environment, tables: &self.0.tables, task, channels, top_bound: None }
+    }
+
+    fn top_bound(&self, input: usize, task: &Task) -> TopBound {
+        let mut bounds = self.0.top_bounds.lock().unwrap_or_else(PoisonError::into_inner);
+        bounds.entry((input, task.number())).or_default().clone()
     }
 }
 
 impl JobCode for Loaded {
     fn mapper(&self, input: usize, task: &Task) -> Result<Box<dyn Mapper>> {
-        Ok(Box::new(self.starter(task, vec![]).start(&self.job().map_sides[input].pipeline)?))
+        let mut starter = Starter { top_bound: Some(self.top_bound(input, task)), ..self.starter(task, vec![]) };
+        Ok(Box::new(starter.start(&self.job().map_sides[input].pipeline)?))
     }
 
     fn reducer(&self, task: &Task) -> Result<Box<dyn Reducer>> {
         Ok(Box::new(QueryReducer { code: self.clone(), task: task.clone() }))
     }
 
-    fn scan_filters(&self, input: usize, _task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {
+    fn scan_filters(&self, input: usize, task: &Task) -> Result<Vec<Box<dyn ScanFilter>>> {
         let side = &self.job().map_sides[input];
         let mut filters: Vec<Box<dyn ScanFilter>> = vec![];
         for term in &side.scan_terms {
@@ -119,6 +130,9 @@ impl JobCode for Loaded {
             if let Some(table) = &self.0.tables[number] {
                 filters.push(Box::new(KeyFilter::new(table.clone(), self.0.bounds[number].clone(), keys.clone())));
             }
+        }
+        if let Some(key) = scanned_key(&side.pipeline.steps) {
+            filters.insert(0, Box::new(TopFilter::new(key, self.top_bound(input, task))));
         }
         Ok(filters)
     }

@@ -20,6 +20,7 @@ mod sort;
 mod step;
 #[cfg(test)]
 mod test_task;
+mod top_bound;
 pub mod window;
 
 pub use code::{CODE_NAME, MapSide, QueryJob, SmallTable, load};

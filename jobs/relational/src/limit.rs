@@ -3,10 +3,11 @@
 use arrow_buffer::BooleanBuffer;
 use mr_core::key::{Comparator, SortKey, group_starts, sort_rows};
 use mr_core::task::{Combiner, Flow};
-use mr_core::{BATCH_ROWS, Batch, Result};
+use mr_core::{Batch, Result, column};
 use serde::{Deserialize, Serialize};
 
 use crate::operator::{Next, Operator};
+use crate::top_bound::{TopBound, not_after};
 
 pub struct Limit {
     pub to_skip: u64,
@@ -27,7 +28,7 @@ impl Operator for Limit {
 /// The rows that [`TopRows`] may hold however little memory there is.
 const MIN_TOP_BYTES: usize = 1 << 20;
 
-/// ORDER BY … LIMIT in a mapper. Once it has a full set of candidates, most rows lose to the last of them at a glance.
+/// ORDER BY … LIMIT in one task. Once it has a full set of candidates, most rows lose to the last of them at a glance.
 ///
 /// If the candidates outgrow its memory, it leaves them to the shuffle and starts again.
 pub struct TopRows {
@@ -40,10 +41,11 @@ pub struct TopRows {
     challengers: Vec<Batch>,
     challenger_rows: usize,
     challenger_bytes: usize,
+    bound: TopBound,
 }
 
 impl TopRows {
-    pub fn new(order: &[SortKey], wanted: usize, task_memory: usize) -> Self {
+    pub fn new(order: &[SortKey], wanted: usize, task_memory: usize, bound: TopBound) -> Self {
         let memory = (task_memory / 8).max(MIN_TOP_BYTES);
         Self {
             order: order.to_vec(),
@@ -53,13 +55,19 @@ impl TopRows {
             challengers: vec![],
             challenger_rows: 0,
             challenger_bytes: 0,
+            bound,
         }
     }
 
     fn settle(&mut self) -> Result<()> {
         let all = Batch::concat(&self.best.take().into_iter().chain(self.challengers.drain(..)).collect::<Vec<_>>())?;
         let order = sort_rows(&all, &self.order);
-        self.best = Some(all.take(&order[..self.wanted.min(order.len())]).compact());
+        let best = self.best.insert(all.take(&order[..self.wanted.min(order.len())]).compact());
+        if let (Some(last), Some(key)) =
+            (self.wanted.checked_sub(1).filter(|&last| last < best.rows()), self.order.first())
+        {
+            self.bound.set(column::compact(&column::take(best.column(key.column), &[last as u32])));
+        }
         (self.challenger_rows, self.challenger_bytes) = (0, 0);
         Ok(())
     }
@@ -69,6 +77,10 @@ impl Operator for TopRows {
     fn push(&mut self, mut batch: Batch, next: Next) -> Result<Flow> {
         if let Some(best) = self.best.as_ref().filter(|best| best.rows() == self.wanted) {
             let Some(last) = self.wanted.checked_sub(1) else { return Ok(Flow::Enough) };
+            if let Some(first) = self.order.first() {
+                let (bound, has_more_keys) = (best.column(first.column).slice(last, 1), self.order.len() > 1);
+                batch = batch.filter(&not_after(batch.column(first.column), &bound, first.order, has_more_keys));
+            }
             let comparator = Comparator::new(&batch, &self.order, best, &self.order);
             batch =
                 batch.filter(&BooleanBuffer::collect_bool(batch.rows(), |row| comparator.compare(row, last).is_lt()));
@@ -78,7 +90,7 @@ impl Operator for TopRows {
             self.challenger_bytes += batch.memory_size();
             self.challengers.push(batch.compact());
         }
-        if self.challenger_rows >= self.wanted.max(BATCH_ROWS / 4) || self.challenger_bytes > self.memory {
+        if self.challenger_rows >= self.wanted.max(1) || self.challenger_bytes > self.memory {
             self.settle()?;
             if let Some(best) = self.best.take_if(|best| best.memory_size() > self.memory) {
                 return next(best);

@@ -17,6 +17,7 @@ use crate::pace::Paced;
 use crate::select::{Count, Filter, Project, Values};
 use crate::sort::Sort;
 use crate::step::{End, Pipeline, Step};
+use crate::top_bound::TopBound;
 use crate::{generate, script, window};
 
 /// One for each of the job's small tables, unless it was only to filter and did not fit.
@@ -40,6 +41,8 @@ pub struct Starter<'s, 'a> {
     pub task: &'s Task,
     /// A reducer's channels, until a join takes them.
     pub channels: Vec<Option<Batches<'a>>>,
+    /// Where a mapper's first top N tells the scan its bound.
+    pub top_bound: Option<TopBound>,
 }
 
 impl<'a> Starter<'_, 'a> {
@@ -130,7 +133,9 @@ impl<'a> Starter<'_, 'a> {
             Step::Script(spec) => script::operator(spec, task)?,
             Step::Count(counter) => Box::new(Count { counter: counter.clone(), task: task.clone() }),
             Step::Limit { offset, rows } => Box::new(Limit { to_skip: *offset, to_pass: *rows }),
-            Step::TopRows { order, rows } => Box::new(TopRows::new(order, *rows, task.memory_limit())),
+            Step::TopRows { order, rows } => {
+                Box::new(TopRows::new(order, *rows, task.memory_limit(), self.top_bound.take().unwrap_or_default()))
+            }
         };
         Ok(if may_swell(step) { Box::new(Paced::new(operator)) } else { operator })
     }
@@ -138,7 +143,8 @@ impl<'a> Starter<'_, 'a> {
 
 /// The operators for steps that need neither a table nor a channel.
 pub(crate) fn standalone_chain<'a>(steps: &[Step], environment: &Environment, task: &Task) -> Result<Chain<'a>> {
-    Starter { environment: environment.clone(), tables: &Tables::new(), task, channels: vec![] }.chain(1, steps)
+    Starter { environment: environment.clone(), tables: &Tables::new(), task, channels: vec![], top_bound: None }
+        .chain(1, steps)
 }
 
 /// How many of the steps hold a table in the task's memory, all at the same time.

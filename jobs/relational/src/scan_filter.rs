@@ -12,12 +12,18 @@ pub struct TermFilter {
     /// Reads positions in `columns`.
     term: Expr,
     predicate: Predicate,
+    passing_values: Option<Vec<Value>>,
 }
 
 impl TermFilter {
     pub fn new(term: &Expr, environment: &Environment) -> Result<Self> {
         let (term, columns) = crate::operator::narrowed(term);
-        Ok(Self { columns, predicate: Predicate::new(&term, environment)?, term })
+        Ok(Self {
+            columns,
+            predicate: Predicate::new(&term, environment)?,
+            passing_values: passing_values(&term),
+            term,
+        })
     }
 }
 
@@ -34,6 +40,16 @@ impl ScanFilter for TermFilter {
         self.columns.len() as f64 * [1.0, 1.5, 8.0][usize::from(text_work(&self.term))]
     }
 
+    fn uses_bounds(&self) -> bool {
+        let nothing =
+            ColumnBounds { min: Value::Null, max: Value::Null, may_hold_nulls: false, may_hold_values: false };
+        !self.may_match(&vec![nothing; self.columns.len()])
+    }
+
+    fn passing_values(&self) -> Option<&[Value]> {
+        self.passing_values.as_deref()
+    }
+
     fn may_match(&self, bounds: &[ColumnBounds]) -> bool {
         may_hold(&self.term, bounds)
     }
@@ -47,6 +63,18 @@ pub fn text_work(term: &Expr) -> u8 {
     };
     u8::from(term.any(&mut |part| is_text(part)))
         + u8::from(term.any(&mut |part| part.args.iter().any(is_text) && !is_comparison(part)))
+}
+
+/// For a term of one column.
+fn passing_values(term: &Expr) -> Option<Vec<Value>> {
+    match &term.op {
+        Op::And => term.args.iter().find_map(passing_values),
+        Op::Or => Some(term.args.iter().map(passing_values).collect::<Option<Vec<_>>>()?.concat()),
+        _ if (term.is_call("=") || term.is_call("in")) && term.args[0].as_column().is_some() => {
+            term.args[1..].iter().map(|arg| arg.as_literal().cloned()).collect()
+        }
+        _ => None,
+    }
 }
 
 fn may_hold(term: &Expr, bounds: &[ColumnBounds]) -> bool {

@@ -43,6 +43,21 @@ pub fn append_suffixes(strings: &Bytes, skipped: usize, out: &mut Vec<u8>) {
     }
 }
 
+/// Appends the strings end to end, each after its length in four bytes, the lowest first.
+pub fn append_with_lengths(strings: &Bytes, out: &mut Vec<u8>) {
+    let (views, buffers) = (strings.views(), strings.data_buffers());
+    for (row, &view) in views.iter().enumerate() {
+        prefetch_ahead(views, row, buffers);
+        match view as u32 as usize {
+            length @ ..=INLINE_BYTES => append::<16>(out, &view.to_le_bytes(), 4 + length),
+            length => {
+                out.extend_from_slice(&(length as u32).to_le_bytes());
+                append::<64>(out, &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..], length);
+            }
+        }
+    }
+}
+
 /// The strings that lie end to end in `suffixes`, each with `prefix` before it. Without one, nothing is copied.
 pub fn with_prefix(prefix: &[u8], lengths: &[u32], suffixes: &Buffer) -> Result<Column> {
     let bytes = suffixes.len() + lengths.len() * prefix.len();

@@ -150,6 +150,39 @@ impl BytesBuilder {
         }
     }
 
+    /// Adds the rows of `strings` from `first` on, each to the builder that `chosen` names, with whatever lies under a NULL.
+    pub fn scatter(builders: &mut [Self], strings: &Bytes, first: usize, chosen: &[u32]) {
+        let (views, buffers) = (&strings.views()[first..], strings.data_buffers());
+        for (row, (&view, &builder)) in views.iter().zip(chosen).enumerate() {
+            let builder = &mut builders[builder as usize];
+            builder.nulls.append_non_null();
+            if view as u32 as usize <= INLINE_BYTES {
+                builder.views.push(view);
+                continue;
+            }
+            prefetch_ahead(views, row, buffers);
+            let place = (builder.full.len() as u128) << 64 | (builder.data.len() as u128) << 96;
+            builder.views.push(u128::from(view as u64) | place);
+            let source = &buffers[(view >> 64) as u32 as usize][(view >> 96) as usize..];
+            append::<64>(&mut builder.data, source, view as u32 as usize);
+            if builder.data.len() >= BUFFER_BYTES {
+                builder.full.push(Buffer::from_vec(std::mem::take(&mut builder.data)));
+            }
+        }
+    }
+
+    /// Like [`Self::finish`], but the column takes no more memory than it needs, and the builder's is used again.
+    pub fn take_copy(&mut self) -> Column {
+        let mut buffers = std::mem::take(&mut self.full);
+        if !self.data.is_empty() {
+            buffers.push(Buffer::from_vec(self.data.clone()));
+        }
+        let column = assemble(self.views.clone(), buffers, self.nulls.finish());
+        self.views.clear();
+        self.data.clear();
+        column
+    }
+
     #[inline]
     pub fn views(&self) -> &[u128] {
         &self.views

@@ -153,7 +153,7 @@ settings! {
     SKEW_IN_DATA: bool = "hive.groupby.skewindata", "false";
     /// Partly aggregates a large table before its joins, where that is estimated to leave few rows.
     AGGREGATE_BELOW_JOINS: bool = "hive.transpose.aggr.join", "true";
-    /// From this much input, a GROUP BY on strings is shuffled by hash instead of sorted, so its groups come in no
+    /// From this much input, a GROUP BY is shuffled by hash instead of sorted, so its groups come in no
     /// order. 0 is never.
     HASH_GROUPS_FROM: ByteSize = "skep.groupby.hash.min.input", "0";
     /// Computes an aggregation or a reducing join once when a statement has it several times, as with a CTE.
@@ -381,6 +381,6 @@ pub const COST_BASED_DEFAULTS: &[(&Declaration, &str)] = &[
     // Keys that look distinct in the first 100,000 rows often repeat later, and a long map task sees more repeats.
     (&MAP_AGGREGATION_MIN_REDUCTION.declaration, "1.0"),
     (&MAX_SPLIT_SIZE.declaration, "4000000000"),
-    // Hashing long strings is quicker than sorting them.
+    // Hashing many keys is quicker than sorting them.
     (&HASH_GROUPS_FROM.declaration, "64000000"),
 ];

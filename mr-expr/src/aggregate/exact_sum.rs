@@ -1,4 +1,4 @@
-//! Sums of integers and decimals, and means of BIGINTs and decimals.
+//! Sums and means of integers and decimals.
 //!
 //! A running sum may outgrow its number and come back, so it counts its laps round that number's range. Only the total
 //! has to fit its type, and whether it does depends neither on the order of the rows nor on the plan.

@@ -87,7 +87,7 @@ fn average(call: &AggregateCall, argument: usize) -> Box<dyn Accumulator> {
     let (values, data_type) = (&call.args[argument].data_type, call.data_type.clone());
     match values {
         // A double would lose the digits of long numbers that cancel each other.
-        DataType::BigInt => in_slots(exact_sum::Average { argument, sum: exact::<i64>(values), data_type }),
+        _ if values.is_integer() => in_slots(exact_sum::Average { argument, sum: exact::<i64>(values), data_type }),
         DataType::Decimal { .. } => in_slots(exact_sum::Average { argument, sum: exact::<i128>(values), data_type }),
         _ => in_slots(Average { argument }),
     }

@@ -1,6 +1,5 @@
 //! Hashes as functions: Hive's, and the shuffle's own.
 
-use mr_core::key::hash_rows;
 use mr_core::settings::BucketingVersion;
 use mr_core::{DataType, Error, Result, Value, column};
 use mr_java::Zone;
@@ -8,7 +7,7 @@ use mr_java::Zone;
 use super::dates::local_zone;
 use crate::declare::{Args, Call, Function, Registry};
 use crate::hash::{as_instants, holds_timestamps};
-use crate::{Environment, Expr, SLOT_BITS, hive_hash};
+use crate::{Environment, Expr, hive_hash};
 
 pub fn declare(registry: &mut Registry) {
     registry
@@ -30,20 +29,6 @@ pub fn declare(registry: &mut Registry) {
             Ok(Box::new(move |args| {
                 let bucket = |hash: i32| i64::from((hash & i32::MAX).cast_unsigned() % count);
                 Ok(column::ints(hasher.hash(args).into_iter().map(bucket).collect(), None))
-            }))
-        });
-    registry
-        .add(&["slot_of"], "slot_of(a, …)", "One of a few thousand numbers, the same for equal keys.")
-        .hidden()
-        .sees_nulls()
-        .resolve(|call| call.returns(DataType::Int))
-        .prepare(|_| {
-            let mut hashes = vec![];
-            Ok(Box::new(move |args| {
-                let keys: Vec<_> = (0..args.operands.len()).map(|position| args.column(position)).collect();
-                hash_rows(&keys, args.rows, &mut hashes);
-                // The top bits, as the shuffle and the hash tables go by the others.
-                Ok(column::ints(hashes.iter().map(|hash| (hash >> (64 - SLOT_BITS)).cast_signed()).collect(), None))
             }))
         });
 }

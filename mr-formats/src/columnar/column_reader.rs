@@ -113,9 +113,9 @@ impl OpenColumn {
         };
         let decoder = self.decoder.insert(decoder);
         while decoder.next_row < chunk.rows.end {
-            let batch = decoder.batches.next().transpose().map_err(corrupt)?;
+            let array = decoder.arrays.next().transpose()?;
             let expected = BATCH_ROWS.min(chunk.group_rows - decoder.next_row);
-            self.array = batch.filter(|batch| batch.num_rows() == expected).map(|batch| batch.column(0).clone());
+            self.array = array.filter(|array| array.len() == expected);
             decoder.next_row += expected;
             if self.array.is_none() {
                 break;

@@ -157,6 +157,14 @@ impl Conversion {
         }
     }
 
+    /// Whether a value is read as it is stored, unless it becomes NULL.
+    pub fn keeps_values(&self) -> bool {
+        let Self::Primitive(_, TypeChange { from, to, .. }) = self else { return false };
+        from == to
+            || (from.is_integer() && to.is_integer())
+            || matches!((from, to), (DataType::Varchar(_), DataType::String))
+    }
+
     /// Rows that are NULL in `parents`, the structs around `array`, hold anything and come out NULL.
     pub fn apply(
         &self,

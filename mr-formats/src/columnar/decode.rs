@@ -1,10 +1,8 @@
-//! From the Arrow arrays that the libraries give to skep's layouts. Strings are not copied.
+//! From the Arrow arrays that the decoders give to skep's layouts. Strings are not copied.
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::types::{
-    ArrowPrimitiveType, Date32Type, Float16Type, Float32Type, Int8Type, Int16Type, Int32Type, Int64Type,
-};
+use arrow_array::types::{ArrowPrimitiveType, Date32Type, Float16Type, Float32Type, Int32Type, Int64Type};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType as ArrowType;
 use mr_core::column::{self, ViewBuilder};
@@ -35,7 +33,7 @@ pub enum Encoding {
         nanos: i64,
         is_instant: bool,
     },
-    /// A struct of the stored seconds, and of the library's reading of them and their nanoseconds as a time in UTC.
+    /// See [`orc_time`].
     OrcTime {
         is_instant: bool,
     },
@@ -64,8 +62,7 @@ pub fn decode(array: &Column, encoding: Encoding, timekeeping: &Timekeeping) -> 
         Encoding::OrcTime { is_instant } => {
             let clock = if is_instant { &timekeeping.instants } else { &timekeeping.timestamps };
             let epoch = if is_instant { ORC_EPOCH } else { clock.zone.to_utc(ORC_EPOCH) };
-            let (seconds, times) = (array.structs().column(0).ints(), array.structs().column(1).wides());
-            let instants = seconds.values().iter().zip(times.values()).map(|(&s, &time)| orc_instant(s, time, epoch));
+            let instants = array.wides().values().iter().map(|&stored| orc_instant(stored, epoch));
             column::wides(clock.show_all(instants.collect()), nulls)
         }
     }
@@ -74,8 +71,6 @@ pub fn decode(array: &Column, encoding: Encoding, timekeeping: &Timekeeping) -> 
 fn plain(array: &Column) -> Column {
     let nulls = array.nulls().cloned();
     match array.data_type() {
-        ArrowType::Int8 => column::ints(mapped::<Int8Type, _>(array, i64::from), nulls),
-        ArrowType::Int16 => column::ints(mapped::<Int16Type, _>(array, i64::from), nulls),
         ArrowType::Int32 => column::ints(mapped::<Int32Type, _>(array, i64::from), nulls),
         ArrowType::Date32 => column::ints(mapped::<Date32Type, _>(array, i64::from), nulls),
         ArrowType::Float16 => column::floats(mapped::<Float16Type, _>(array, f64::from), nulls),
@@ -101,16 +96,17 @@ fn views(array: &Column, block: &Buffer, offsets: &[i32]) -> Column {
     builder.finish(array.nulls().cloned())
 }
 
-/// Recovers the nanoseconds from the library's `time`, and puts the instant together again. The library has its own
-/// idea of the epoch, and takes the negative nanoseconds that Arrow's writer stores before 1970 for huge ones.
-fn orc_instant(seconds: i64, time: i128, epoch: i64) -> i128 {
-    let whole = |epoch: i64| (i128::from(seconds) + i128::from(epoch)) * NANOS_PER_SECOND;
-    let rest = time - whole(ORC_EPOCH);
-    let was_late = whole(ORC_EPOCH) < 0 && !(0..ORC_LATE_NANOS).contains(&rest);
-    let unsigned = rest + if was_late { NANOS_PER_SECOND } else { 0 };
-    // The library shifted three bits out of a signed number without keeping its sign.
-    let nanos = i128::from((unsigned as i64) << 3 >> 3);
-    whole(epoch) + nanos - if whole(epoch) < 0 && nanos >= ORC_LATE_NANOS { NANOS_PER_SECOND } else { 0 }
+/// What ORC's two streams hold for a timestamp, side by side. Making sense of them takes the stripe's zone.
+pub fn orc_time(seconds: i64, nanos: i64) -> i128 {
+    i128::from(seconds) << 64 | i128::from(nanos.cast_unsigned())
+}
+
+fn orc_instant(stored: i128, epoch: i64) -> i128 {
+    const FACTORS: [i64; 8] = [1, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+    // The lowest three bits stand for zeros. Before 1970, Arrow's writer stores negative nanoseconds.
+    let nanos = i128::from(stored as i64 >> 3) * i128::from(FACTORS[stored as usize & 7]);
+    let whole = ((stored >> 64) + i128::from(epoch)) * NANOS_PER_SECOND;
+    whole + nanos - if whole < 0 && nanos >= ORC_LATE_NANOS { NANOS_PER_SECOND } else { 0 }
 }
 
 #[cfg(test)]
@@ -119,8 +115,6 @@ mod tests {
 
     #[test]
     fn negative_nanoseconds_in_orc_count_backwards() {
-        // What the library makes of 10 seconds and 7 nanoseconds before 1970, as Arrow stores them.
-        let misread = -11 * NANOS_PER_SECOND + (1 << 61) - 7;
-        assert_eq!(orc_instant(-10 - ORC_EPOCH, misread, ORC_EPOCH), -10 * NANOS_PER_SECOND - 7);
+        assert_eq!(orc_instant(orc_time(-10 - ORC_EPOCH, -7 << 3), ORC_EPOCH), -10 * NANOS_PER_SECOND - 7);
     }
 }

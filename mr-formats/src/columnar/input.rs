@@ -1,6 +1,7 @@
-//! The bytes of a file, and a fence around the libraries that decode them.
+//! The bytes of a file, and a fence around the library that decodes some of them.
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -10,6 +11,8 @@ use mr_storage::ReadFile;
 
 use super::Spare;
 use crate::source::Split;
+
+const TAIL_BYTES: u64 = 16 << 10;
 
 #[derive(Clone)]
 pub struct Input {
@@ -26,6 +29,11 @@ pub struct Input {
 
 pub fn corrupt(cause: impl Display) -> Error {
     Error::data(format!("it is damaged: {cause}"))
+}
+
+/// Runs the Parquet library, which panics on some kinds of damage. A panic anywhere else is a bug of skep's.
+pub fn in_library<T, E: Display>(work: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    panics::catch(work).map_err(|panic| corrupt(panic.message))?.map_err(corrupt)
 }
 
 impl Input {
@@ -59,14 +67,17 @@ impl Input {
     }
 
     pub fn read(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
-        let mut bytes = vec![];
-        self.append(offset, length, &mut bytes).map(|()| bytes)
+        let mut bytes = vec![0; self.checked(offset, length)?];
+        self.fill(offset, &mut bytes).map(|()| bytes)
     }
 
-    pub fn append(&self, offset: u64, length: u64, out: &mut Vec<u8>) -> Result<()> {
-        let start = out.len();
-        out.resize(start + self.checked(offset, length)?, 0);
-        self.fill(offset, &mut out[start..])
+    /// See [`ReadFile::prefetch`].
+    pub fn prefetch(&self, ranges: &[Range<u64>]) {
+        self.file.prefetch(ranges);
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.file.is_remote()
     }
 
     /// Like [`Self::read`], into a buffer that is used again.
@@ -78,14 +89,19 @@ impl Input {
         self.fill(offset, &mut bytes).map(|()| self.spare.lend(bytes))
     }
 
-    fn checked(&self, offset: u64, length: u64) -> Result<usize> {
+    /// The length, if the file has these bytes.
+    pub fn checked(&self, offset: u64, length: u64) -> Result<usize> {
         if offset.checked_add(length).is_none_or(|end| end > self.bytes()) {
             return Err(corrupt(format_args!("it ends before the {length} bytes at {offset}")));
         }
         Ok(length as usize)
     }
 
-    fn fill(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+    pub fn fill(&self, offset: u64, out: &mut [u8]) -> Result<()> {
+        if let Some(held) = self.held_from(offset).filter(|held| held.len() >= out.len()) {
+            out.copy_from_slice(&held[..out.len()]);
+            return Ok(());
+        }
         self.bytes_read.fetch_add(out.len() as u64, Relaxed);
         self.file.read_at(offset, out).inspect_err(|error| {
             if let Ok(mut failure) = self.failure.lock() {
@@ -94,10 +110,14 @@ impl Input {
         })
     }
 
-    /// The end of the file, in one read that usually holds the whole footer.
-    pub fn tail(&self) -> Result<Vec<u8>> {
-        let length = self.bytes().min(16 << 10);
-        self.read(self.bytes() - length, length)
+    /// The same file, holding its end, which usually has the whole footer.
+    pub fn with_tail(&self) -> Result<Self> {
+        self.holding(self.bytes().saturating_sub(TAIL_BYTES), TAIL_BYTES)
+    }
+
+    /// What is held of the file's end.
+    pub fn tail(&self) -> Bytes {
+        self.held_from(self.bytes().saturating_sub(TAIL_BYTES)).unwrap_or_default()
     }
 
     /// Why a file that does not end as its format does is refused. Both formats also start with their `magic`.
@@ -112,11 +132,9 @@ impl Input {
         }
     }
 
-    /// Runs `work`, and puts the file's name on its error. The libraries panic on some kinds of damage, so a panic
-    /// becomes such an error too.
+    /// Runs `work`, and puts the file's name on its error.
     pub(super) fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let result = panics::catch(work).unwrap_or_else(|panic| Err(corrupt(panic.message)));
-        result.map_err(|error| match self.failure.lock().ok().and_then(|mut failure| failure.take()) {
+        work().map_err(|error| match self.failure.lock().ok().and_then(|mut failure| failure.take()) {
             Some(failure) => failure,
             None if error.kind() == ErrorKind::Cancelled => error,
             None => error.context(&self.place),

@@ -1,24 +1,31 @@
 //! What ORC and Parquet share.
 //!
 //! Both cut a file into groups of rows (stripes, row groups) and store each column of a group apart, with its smallest
-//! and largest value. A library decodes a column to Arrow arrays, and the rest is the same for both:
+//! and largest value. Each decodes a column in its own way, and the rest is the same for both:
 //!
-//! - `reader` picks the groups, and `column_reader` decodes a column only when a row of it is asked for;
+//! - `pruning` rules out groups and parts of them, `reader` goes through the others, and `column_reader` decodes a column only when a row of it is asked for;
 //! - `conversion` matches the file's types to the table's, `decode` turns arrays into skep's layouts, and `evolve`
 //!   changes values whose type was altered after they were written;
 //! - `time` follows the writer's calendar and zone, and `losses` warns of what is missing or does not fit;
-//! - `input` reads bytes, and turns whatever goes wrong in a library into an error that names the file.
+//! - `input` reads bytes, and names the file in errors;
+//! - `dictionary` and `extremes` serve both writers.
 
+mod codec;
 mod column_reader;
 mod conversion;
 mod decode;
+mod dictionary;
 mod evolve;
+mod extremes;
 mod input;
 pub mod int96;
 mod losses;
 mod lossless;
+mod presence;
 mod properties;
+mod pruning;
 mod reader;
+pub mod snappy;
 mod spare;
 mod summary;
 #[cfg(test)]
@@ -27,17 +34,22 @@ mod time;
 
 use std::ops::Range;
 
-use arrow_array::{Array, RecordBatchReader};
+use arrow_array::Array;
+pub use codec::Codec;
 pub use conversion::{Rules, Stored};
 #[cfg(test)]
 pub use decode::decode;
-pub use decode::{Encoding, ORC_EPOCH, ORC_LATE_NANOS};
-pub use input::{Input, corrupt};
+pub use decode::{Encoding, ORC_EPOCH, ORC_LATE_NANOS, orc_time};
+pub use dictionary::Dictionary;
+pub use extremes::{Extremes, text_after, text_before};
+pub use input::{Input, corrupt, in_library};
 pub use lossless::check_lossless;
 use mr_core::scan::ColumnBounds;
-use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, column};
+use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, Value, column};
 use mr_java::Zone;
-pub use properties::{choose, group_bytes, is_set, is_true, option, refuse_encryption, with_settings};
+use mr_storage::WriteFile;
+pub use presence::{Places, Presence};
+pub use properties::{choose, group_bytes, is_set, is_true, number, option, refuse_encryption, with_settings};
 pub use reader::open;
 pub use spare::Spare;
 pub use summary::summarise;
@@ -64,15 +76,25 @@ pub trait ColumnarFile {
         None
     }
 
+    /// The same as [`Self::bounds`] for each part of the group, end to end, if the file has such an index.
+    fn sections(&mut self, group: usize, column: usize) -> Result<Vec<Section>>;
+
+    /// The group's rows in which Bloom filters show that the column has none of these stored values.
+    fn rows_without(&mut self, group: usize, column: usize, values: &[Value]) -> Result<Vec<Range<usize>>>;
+
+    /// For how many later groups [`Self::byte_ranges`] is worth asking before they are read.
+    fn groups_ahead(&self) -> usize;
+
+    /// Where the column's values are in the file.
+    fn byte_ranges(&mut self, group: usize, column: usize) -> Result<Vec<Range<u64>>>;
+
     fn timekeeping(&mut self, group: usize) -> Result<Timekeeping>;
 
     /// Starts decoding at `first_row`, a multiple of [`mr_core::BATCH_ROWS`], or before it.
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder>;
 
     /// Preferred to a decoder, where the format has one for the column.
-    fn picker(&self, _group: usize, _column: usize) -> Result<Option<Box<dyn Picker>>> {
-        Ok(None)
-    }
+    fn picker(&mut self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>>;
 }
 
 /// Turns an array of stored values into a column of the table's type.
@@ -80,8 +102,8 @@ pub type Convert<'a> = &'a dyn Fn(&Column) -> Column;
 
 /// One column of one group, of which only the rows that are asked for get decoded.
 pub trait Picker {
-    /// The `picked` ones of `rows`, counted from its start. Calls may repeat or skip rows, but never go back.
-    /// Returns nothing if it takes a [`Decoder`] to go on.
+    /// The `picked` ones of `rows`, counted from its start. Calls may skip rows, or ask again for some of
+    /// the last call's, but never go back. Returns nothing if it takes a [`Decoder`] to go on.
     fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
 
     /// See [`crate::source::SplitReader::coded`].
@@ -91,15 +113,41 @@ pub trait Picker {
 /// A stripe or a row group.
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// The split that holds this byte reads the group.
     pub offset: u64,
     pub rows: usize,
+    /// The bytes over which splits share its rows, or 0 if the split that holds `offset` takes them all.
+    pub shared_bytes: u64,
+}
+
+impl Group {
+    /// A task that starts within a group reads its dictionaries again, so a smaller part does not pay.
+    const PART_ROWS: usize = 32 * mr_core::BATCH_ROWS;
+
+    /// The rows that belong to the split of these bytes.
+    pub fn rows_in(&self, split: &Range<u64>) -> Range<usize> {
+        let parts = (self.rows / Self::PART_ROWS).max(1);
+        let rows_before = |byte: u64| {
+            let Some(within) = byte.checked_sub(self.offset).filter(|&within| within > 0) else { return 0 };
+            match (u128::from(within) * parts as u128).div_ceil(self.shared_bytes.max(1).into()) {
+                part if part < parts as u128 => part as usize * Self::PART_ROWS,
+                _ => self.rows,
+            }
+        };
+        rows_before(split.start)..rows_before(split.end)
+    }
+}
+
+/// A page of Parquet, or a group of ORC's row index.
+pub struct Section {
+    /// Among the group's rows, the first after it.
+    pub end: usize,
+    pub bounds: Option<ColumnBounds>,
 }
 
 /// One column of one group.
 pub struct Decoder {
-    /// Batches of one column and [`mr_core::BATCH_ROWS`] rows, but for the last.
-    pub batches: Box<dyn RecordBatchReader>,
+    /// Of [`mr_core::BATCH_ROWS`] rows, but for the last.
+    pub arrays: Box<dyn Iterator<Item = Result<Column>>>,
     pub next_row: usize,
     /// Whether starting a new decoder further on is cheaper than reading up to there.
     pub can_seek: bool,
@@ -144,4 +192,19 @@ pub fn without_nulls(values: &Column) -> Column {
 pub fn items_of(lists: &Column) -> Column {
     let offsets = lists.lists().offsets();
     lists.lists().values().slice(offsets[0] as usize, (offsets[lists.len()] - offsets[0]) as usize)
+}
+
+/// Writes `parts` end to end, and small ones together.
+pub fn write_parts<'a>(file: &mut dyn WriteFile, parts: impl IntoIterator<Item = &'a [u8]>) -> Result<()> {
+    const WRITE_BYTES: usize = 256 << 10;
+    let mut gathered = vec![];
+    for part in parts {
+        let is_small = part.len() < WRITE_BYTES / 2;
+        if !gathered.is_empty() && (!is_small || gathered.len() >= WRITE_BYTES) {
+            file.write(&gathered)?;
+            gathered.clear();
+        }
+        if is_small { gathered.extend_from_slice(part) } else { file.write(part)? }
+    }
+    if gathered.is_empty() { Ok(()) } else { file.write(&gathered) }
 }

@@ -1,5 +1,9 @@
 //! The table properties of both formats.
 
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
 use mr_core::scan::FileFormat;
 use mr_core::settings::{ORC_CODEC, PARQUET_CODEC, TIME_ZONE};
 use mr_core::{Error, Result, Settings};
@@ -60,7 +64,21 @@ pub fn choose<T: Copy>(format: &FileFormat, property: &str, choices: &[(&str, T)
 
 /// The bytes that a writer buffers before it ends a group: `most`, or less if the property asks for less.
 pub fn group_bytes(format: &FileFormat, property: &str, most: usize) -> Result<usize> {
-    let Some(text) = format.property(property) else { return Ok(most) };
-    let bytes = text.trim().parse::<usize>();
-    Ok(bytes.map_err(|_| Error::invalid(format!("{property} must be a number of bytes, not `{text}`")))?.min(most))
+    Ok(number(format, property, most, 0..=usize::MAX)?.min(most))
+}
+
+pub fn number<T: FromStr + PartialOrd + Display>(
+    format: &FileFormat,
+    property: &str,
+    default: T,
+    allowed: RangeInclusive<T>,
+) -> Result<T> {
+    let Some(text) = format.property(property) else { return Ok(default) };
+    match text.trim().parse() {
+        Ok(number) if allowed.contains(&number) => Ok(number),
+        Ok(_) => {
+            Err(Error::invalid(format!("{property} must be from {} to {}, not {text}", allowed.start(), allowed.end())))
+        }
+        Err(_) => Err(Error::invalid(format!("{property} must be a number such as {default}, not `{text}`"))),
+    }
 }

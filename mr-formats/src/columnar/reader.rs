@@ -1,4 +1,4 @@
-//! Reading the groups of rows that start in one split.
+//! Reading the groups of rows, and the parts of large ones, that belong to one split.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,18 +7,16 @@ use std::vec::IntoIter;
 use mr_core::report::Warning;
 use mr_core::scan::{ColumnBounds, ScanColumn, ScanFilter};
 use mr_core::settings::TIME_ZONE;
-use mr_core::{BATCH_ROWS, Column, Error, Field, Result, Settings, Value, column};
+use mr_core::{BATCH_ROWS, Column, DataType, Error, Field, Result, Settings, Value, column};
 use mr_java::Zone;
 
 use super::column_reader::{Chunk, ColumnReader};
 use super::conversion::{Conversion, field_finder};
 use super::losses::{all_missing, list_names, missing};
+use super::pruning::Pruner;
 use super::{ColumnarFile, Group, Input, corrupt, local_zone};
 use crate::filters::Coded;
 use crate::source::{Split, SplitReader};
-
-const UNKNOWN: ColumnBounds =
-    ColumnBounds { min: Value::Null, max: Value::Null, may_hold_nulls: true, may_hold_values: true };
 
 pub type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
 
@@ -30,7 +28,11 @@ struct Reader<'a> {
     columns: Vec<Option<ColumnReader>>,
     groups_left: IntoIter<(usize, Group)>,
     group_offset: u64,
+    /// Of the split's part of the group.
+    end_row: usize,
     chunk: Chunk,
+    /// Those of the group's rows that are still ahead, the last first.
+    ruled_out: Vec<Range<usize>>,
     warnings: Vec<Warning>,
 }
 
@@ -53,7 +55,7 @@ pub fn open<'a>(
         let defaults = Settings::default();
         let settings = split.task.as_ref().map_or(&defaults, |task| task.settings());
         let file = read_footer(input.clone(), &split, settings, &local_zone(&settings.get(&TIME_ZONE))?)?;
-        let (columns, warnings) = match_columns(&split, &*file)?;
+        let ((columns, warnings), listed_bytes) = (match_columns(&split, &*file)?, split.listed_bytes);
         let mut reader = Reader {
             input: input.clone(),
             columns,
@@ -63,16 +65,21 @@ pub fn open<'a>(
             file,
             groups_left: vec![].into_iter(),
             group_offset: 0,
+            end_row: 0,
             chunk: Chunk::default(),
+            ruled_out: vec![],
         };
         let mut groups: Vec<_> = reader.file.groups().into_iter().enumerate().collect();
         groups.retain(|(_, group)| group.rows > 0);
         if groups.iter().any(|(_, group)| group.offset >= input.bytes()) {
             return Err(corrupt("its footer lists rows beyond its end"));
         }
-        groups.retain(|(number, group)| {
-            reader.split.range.contains(&group.offset) && filters.iter().all(|f| reader.may_match(*number, f.as_ref()))
+        // The splits end with the file, so no group may claim to go on beyond it.
+        groups.iter_mut().for_each(|(_, group)| {
+            group.shared_bytes = group.shared_bytes.min(listed_bytes.saturating_sub(group.offset))
         });
+        groups.retain(|(_, group)| !group.rows_in(&reader.split.range).is_empty());
+        groups.retain(|(number, _)| reader.may_match(*number, filters));
         reader.groups_left = groups.into_iter();
         Ok(Box::new(reader))
     })
@@ -91,7 +98,7 @@ pub fn match_columns(split: &Split, file: &dyn ColumnarFile) -> Result<(Vec<Opti
         return Ok((readers, vec![all_missing(split, &list_names(stored), rules.by_position_property)]));
     }
     let needed = scan.projection.iter().filter_map(|wanted| match wanted {
-        ScanColumn::Stored(at) | ScanColumn::Presence(at) => Some(*at),
+        ScanColumn::Stored(at) | ScanColumn::Presence(at) | ScanColumn::Extremes(at) => Some(*at),
         _ => None,
     });
     let mut warnings = vec![];
@@ -117,35 +124,103 @@ pub fn has_only_nulls(file: &dyn ColumnarFile, column: usize) -> bool {
     (0..file.groups().len()).all(|group| file.bounds(group, column).is_some_and(|bounds| !bounds.may_hold_values))
 }
 
+fn first_and_rest<T: Copy>(first: T, rest: T, count: usize) -> Vec<T> {
+    let mut values = vec![rest; count];
+    values[0] = first;
+    values
+}
+
 fn in_column(name: &str, error: Error) -> Error {
     error.context(format_args!("column `{name}`"))
 }
 
 impl Reader<'_> {
-    fn may_match(&self, group: usize, filter: &dyn ScanFilter) -> bool {
-        let bounds = filter.columns().iter().map(|&at| match self.split.scan.projection[at] {
-            ScanColumn::Stored(stored) => match &self.columns[stored] {
-                Some(ColumnReader { position, conversion, .. }) => {
-                    self.file.bounds(group, *position).filter(|bounds| conversion.keeps(bounds)).unwrap_or(UNKNOWN)
-                }
-                None => ColumnBounds { may_hold_values: false, ..UNKNOWN },
-            },
-            _ => UNKNOWN,
-        });
-        filter.may_match(&bounds.collect::<Vec<_>>())
+    fn pruner(&mut self) -> Pruner<'_> {
+        Pruner { file: &mut *self.file, projection: &self.split.scan.projection, readers: &self.columns }
+    }
+
+    fn may_match(&mut self, group: usize, filters: &[Box<dyn ScanFilter>]) -> bool {
+        filters.iter().all(|filter| self.pruner().may_match(group, filter.as_ref()))
+    }
+
+    /// Returns false if there is none.
+    fn next_group(&mut self, filters: &[Box<dyn ScanFilter>]) -> Result<bool> {
+        self.columns.iter_mut().flatten().for_each(ColumnReader::end_group);
+        while let Some((group, found)) = self.groups_left.next() {
+            // A filter may have become stricter since the file was opened.
+            if self.may_match(group, filters) {
+                let Range { start, end } = found.rows_in(&self.split.range);
+                (self.group_offset, self.end_row) = (found.offset, end);
+                self.chunk = Chunk { group, group_rows: found.rows, rows: start..start };
+                self.ruled_out = self.pruner().ruled_out(group, found.rows, filters)?;
+                self.ruled_out.reverse();
+                self.prefetch()?;
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Has a remote storage fetch all the group's columns at once, and those of the next ones, unless most are not needed.
+    fn prefetch(&mut self) -> Result<()> {
+        let skipped: usize = self.ruled_out.iter().map(Range::len).sum();
+        if !self.input.is_remote() || 2 * skipped > self.chunk.group_rows {
+            return Ok(());
+        }
+        let next = self.groups_left.as_slice().iter().take(self.file.groups_ahead()).map(|(group, _)| *group);
+        let mut ranges = vec![];
+        for group in [self.chunk.group].into_iter().chain(next) {
+            for reader in self.columns.iter().flatten() {
+                ranges.extend(self.file.byte_ranges(group, reader.position)?);
+            }
+        }
+        self.input.prefetch(&ranges);
+        Ok(())
+    }
+
+    /// Of the present group.
+    fn bounds(&self, stored: usize) -> Option<ColumnBounds> {
+        let reader = self.columns[stored].as_ref()?;
+        self.file.bounds(self.chunk.group, reader.position).filter(|bounds| reader.conversion.keeps(bounds))
+    }
+
+    fn is_ruled_out(&mut self) -> bool {
+        let Range { start, end } = self.chunk.rows;
+        while self.ruled_out.pop_if(|range| range.end <= start).is_some() {}
+        self.ruled_out.last().is_some_and(|range| range.start <= start && end <= range.end)
     }
 }
 
 impl SplitReader for Reader<'_> {
-    fn advance(&mut self) -> Result<Option<usize>> {
-        if self.chunk.rows.end == self.chunk.group_rows {
-            self.columns.iter_mut().flatten().for_each(ColumnReader::end_group);
-            let Some((group, Group { offset, rows })) = self.groups_left.next() else { return Ok(None) };
-            (self.group_offset, self.chunk) = (offset, Chunk { group, group_rows: rows, rows: 0..0 });
+    fn advance(&mut self, filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>> {
+        loop {
+            if self.chunk.rows.end == self.end_row && !self.input.clone().guard(|| self.next_group(filters))? {
+                return Ok(None);
+            }
+            let start = self.chunk.rows.end;
+            self.chunk.rows = start..self.end_row.min(start + BATCH_ROWS);
+            if !self.is_ruled_out() {
+                return Ok(Some(self.chunk.rows.len()));
+            }
         }
-        let start = self.chunk.rows.end;
-        self.chunk.rows = start..self.chunk.group_rows.min(start + BATCH_ROWS);
-        Ok(Some(self.chunk.rows.len()))
+    }
+
+    fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<column::NullBuffer>> {
+        if self.bounds(stored).is_some_and(|bounds| !bounds.may_hold_nulls) {
+            return Ok(None);
+        }
+        Ok(self.column(stored, picked)?.nulls().cloned())
+    }
+
+    /// The bounds of other types may lie outside the values, or leave NaN out.
+    fn extremes(&mut self, stored: usize) -> Result<Column> {
+        let (data_type, rows) = (&self.split.scan.stored_columns[stored].data_type, self.chunk.rows.len());
+        let is_exact = data_type.is_integer() || matches!(data_type, DataType::Date | DataType::Decimal { .. });
+        match self.bounds(stored).filter(|_| is_exact).map(|bounds| (bounds.min, bounds.max)) {
+            Some((Value::Int(min), Value::Int(max))) => Ok(column::ints(first_and_rest(min, max, rows), None)),
+            Some((Value::Wide(min), Value::Wide(max))) => Ok(column::wides(first_and_rest(min, max, rows), None)),
+            _ => self.column(stored, None),
+        }
     }
 
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column> {
@@ -181,7 +256,7 @@ impl SplitReader for Reader<'_> {
 }
 
 impl SplitReader for Empty {
-    fn advance(&mut self) -> Result<Option<usize>> {
+    fn advance(&mut self, _filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>> {
         Ok(None)
     }
 

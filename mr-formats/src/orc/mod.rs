@@ -1,4 +1,4 @@
-//! ORC files: decoded by the `orc-rust` crate, and written by our own code from the specification.
+//! ORC files: read and written from the specification.
 //!
 //! ```text
 //! file   = "ORC" stripe* stripe-statistics footer postscript postscript-length
@@ -8,14 +8,17 @@
 //! The types of a file form a tree, numbered in pre-order from the struct of all columns. Each has a few streams in
 //! every stripe: which rows are present, the values, the lengths. All but the postscript is compressed in chunks.
 
+mod bloom;
 mod bounds;
-mod columns;
-mod excerpt;
+mod decode;
+mod encode;
 mod frame;
 mod origin;
+mod proto;
 mod read;
 mod runs;
 mod statistics;
+mod stripe;
 mod time;
 mod write;
 

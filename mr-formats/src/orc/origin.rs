@@ -1,8 +1,7 @@
 //! Which program wrote an ORC file.
 
-use orc_rust::proto::{Footer, PostScript};
-
 use super::frame::WRITER_VERSION;
+use super::proto::{Footer, PostScript};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -31,5 +30,16 @@ impl Origin {
             (Some(2 | 4), _) => Self::Presto,
             _ => Self::Other,
         }
+    }
+}
+
+/// ORC-1024: C++ hashed numbers wrongly until 1.6.12 and 1.7.1.
+pub fn has_right_bloom_filters(origin: Origin, footer: &Footer) -> bool {
+    match origin {
+        Origin::Java { .. } => true,
+        Origin::Cpp { names_release } => {
+            names_release && !matches!(footer.software_version().split('-').next(), Some("1.6.11" | "1.7.0"))
+        }
+        _ => false,
     }
 }

@@ -1,22 +1,24 @@
 //! The footers of an ORC file and of its stripes.
 
-use std::io::Read;
+use std::ops::Range;
+use std::rc::Rc;
 
 use mr_core::scan::ColumnBounds;
 use mr_core::settings::ORC_BY_POSITION;
-use mr_core::{DataType, Error, Result, Settings};
+use mr_core::{DataType, Error, Result, Settings, Value};
 use mr_java::Zone;
-use orc_rust::compression::{Compression, Decompressor};
-use orc_rust::proto::r#type::Kind;
-use orc_rust::proto::{CompressionKind, Footer, Metadata, PostScript, StripeFooter, StripeInformation, Type};
+use mr_java::calendar::GREGORIAN_START;
 use prost::Message;
 
-use super::excerpt::{self, Stripe, decimal_type};
+use super::decode::StripeColumn;
 use super::frame::{CHUNK_BYTES, Framing};
-use super::origin::Origin;
-use super::{MAGIC, bounds, time};
+use super::origin::{Origin, has_right_bloom_filters};
+use super::proto::{BloomFilterIndex, CompressionKind, Footer, Metadata, PostScript, StreamKind, StripeInformation};
+use super::proto::{Type, TypeKind as Kind};
+use super::stripe::{Stripe, read_message};
+use super::{MAGIC, bloom, bounds, time};
 use crate::columnar::{
-    Calendar, ColumnarFile, Decoder, Encoding, Group, Input, MAX_NESTING, Rules, Stored, Timekeeping,
+    Calendar, ColumnarFile, Decoder, Encoding, Group, Input, MAX_NESTING, Picker, Rules, Section, Stored, Timekeeping,
 };
 use crate::columnar::{corrupt, is_set, is_true, option, zone_named};
 use crate::source::Split;
@@ -33,7 +35,6 @@ const ACID_COLUMNS: [&str; 6] = ["operation", "originalTransaction", "bucket", "
 struct OrcFile {
     input: Input,
     framing: Framing,
-    compression: Option<Compression>,
     origin: Origin,
     calendar: Calendar,
     footer: Footer,
@@ -42,26 +43,21 @@ struct OrcFile {
     positional_levels: usize,
     has_times: bool,
     local_zone: Zone,
-    /// The stripe that was decoded last, by its number.
-    stripe: Option<(usize, Stripe)>,
+    /// The last two that were asked for, by their numbers: the one being read, and the one being fetched.
+    stripes: Vec<(usize, Rc<Stripe>)>,
 }
 
 pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zone) -> Result<Box<dyn ColumnarFile>> {
-    let tail = input.tail()?;
-    let (postscript, postscript_bytes) = read_postscript(&input, &tail)?;
+    let with_tail = input.with_tail()?;
+    let (postscript, postscript_bytes) = read_postscript(&input, &with_tail.tail())?;
     let framing = framing(&postscript)?;
-    let compression = excerpt::compression(framing)?;
-    let mut end = input.bytes() - postscript_bytes;
-    let mut read_back = |length: u64| {
-        end = end.checked_sub(length).ok_or_else(|| corrupt("its start is missing"))?;
-        match end.checked_sub(input.bytes() - tail.len() as u64) {
-            Some(start) => Ok(tail[start as usize..][..length as usize].to_vec()),
-            None => input.read(end, length),
-        }
-    };
-    let footer: Footer = unpack(read_back(postscript.footer_length())?, compression)?;
-    // A file can be read without its statistics, and some writers put bytes where those should have text.
-    let statistics = unpack(read_back(postscript.metadata_length())?, compression).unwrap_or_default();
+    let before = |end: u64, length| end.checked_sub(length).ok_or_else(|| corrupt("its start is missing"));
+    let footer_end = input.bytes() - postscript_bytes;
+    let footer_start = before(footer_end, postscript.footer_length())?;
+    let footer: Footer = read_message(&with_tail, framing, footer_start..footer_end)?;
+    let statistics = before(footer_start, postscript.metadata_length())?..footer_start;
+    // A file can be read without its statistics.
+    let statistics = read_message(&with_tail, framing, statistics).unwrap_or_default();
     let rows = footer.stripes.iter().try_fold(0u64, |rows, stripe| rows.checked_add(stripe.number_of_rows()));
     if rows.is_none() || footer.number_of_rows.is_some_and(|total| rows != Some(total)) {
         return Err(corrupt("its stripes do not add up to its rows"));
@@ -93,7 +89,6 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
     Ok(Box::new(OrcFile {
         input,
         framing,
-        compression,
         origin,
         calendar: time::calendar(&footer, origin, named_calendar),
         has_times: footer.types.iter().any(|each| each.kind() == Kind::Timestamp),
@@ -102,7 +97,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
         columns,
         positional_levels: if by_position { levels } else { 0 },
         local_zone: local.clone(),
-        stripe: None,
+        stripes: vec![],
     }))
 }
 
@@ -129,13 +124,7 @@ fn framing(postscript: &PostScript) -> Result<Framing> {
     // A chunk's header has 23 bits for its length.
     let chunk_bytes =
         postscript.compression_block_size.map_or(CHUNK_BYTES, |bytes| bytes.clamp(1, (1 << 23) - 1) as usize);
-    Ok(Framing { codec, chunk_bytes, compresses: false })
-}
-
-fn unpack<M: Message + Default>(packed: Vec<u8>, compression: Option<Compression>) -> Result<M> {
-    let mut bytes = vec![];
-    Decompressor::new(packed.into(), compression, vec![]).read_to_end(&mut bytes).map_err(corrupt)?;
-    M::decode(&bytes[..]).map_err(corrupt)
+    Ok(Framing { codec, chunk_bytes })
 }
 
 /// The type numbered `next`, which moves on past it. Insisting on pre-order rules out cycles.
@@ -183,7 +172,7 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
         (Kind::Date, _) => Stored::Primitive(Encoding::Days, DataType::Date),
         (Kind::Timestamp, _) => Stored::Primitive(Encoding::OrcTime { is_instant: false }, DataType::Timestamp),
         (Kind::TimestampInstant, _) => Stored::Primitive(Encoding::OrcTime { is_instant: true }, DataType::Timestamp),
-        (Kind::Decimal, _) => match decimal_type(this) {
+        (Kind::Decimal, _) => match this.decimal() {
             (precision @ ..=38, scale @ ..=38) => {
                 plain(DataType::Decimal { precision: precision as u8, scale: scale as u8 })
             }
@@ -193,20 +182,45 @@ fn stored_type(types: &[Type], next: &mut u32, depth: usize) -> Result<Stored> {
 }
 
 impl OrcFile {
-    fn take_stripe(&mut self, group: usize) -> Result<Stripe> {
-        match self.stripe.take() {
-            Some((number, stripe)) if number == group => Ok(stripe),
-            _ => self.read_stripe(&self.footer.stripes[group]),
+    fn stripe(&mut self, group: usize) -> Result<Rc<Stripe>> {
+        if let Some((_, stripe)) = self.stripes.iter().find(|(number, _)| *number == group) {
+            return Ok(stripe.clone());
         }
+        let (about, types) = (&self.footer.stripes[group], self.footer.types.len());
+        let stripe = Rc::new(Stripe::read(&self.input, self.framing, about, types, self.stride())?);
+        self.stripes.insert(0, (group, stripe.clone()));
+        self.stripes.truncate(2);
+        Ok(stripe)
     }
 
-    fn read_stripe(&self, about: &StripeInformation) -> Result<Stripe> {
-        let start = about.offset().saturating_add(about.index_length()).saturating_add(about.data_length());
-        let footer: StripeFooter = unpack(self.input.read(start, about.footer_length())?, self.compression)?;
-        if footer.columns.len() < self.footer.types.len() {
-            return Err(corrupt("a stripe lacks columns"));
+    /// The rows in a group of the row index, or 0 if that is not to be used.
+    fn stride(&self) -> usize {
+        if self.origin == Origin::Other { 0 } else { self.footer.row_index_stride() as usize }
+    }
+
+    /// Among the file's types.
+    fn number(&self, column: usize) -> u32 {
+        self.footer.types[0].subtypes[column]
+    }
+
+    fn bounds_in(&self, message: &[u8], column: usize, rows: usize) -> Option<ColumnBounds> {
+        let Stored::Primitive(_, data_type) = &self.columns[column].1 else { return None };
+        bounds::bounds(message, data_type, rows as u64, self.origin, self.calendar)
+    }
+
+    /// Whether the writer would have hashed `value` as skep does, into a stream of that kind.
+    fn is_hashed_alike(&self, value: &Value, column: usize, kind: StreamKind) -> bool {
+        let Stored::Primitive(_, data_type) = &self.columns[column].1 else { return false };
+        match (data_type, value) {
+            (DataType::Date, Value::Int(day)) => self.calendar == Calendar::Proleptic || *day >= GREGORIAN_START,
+            // C++ has hashed these from the wrong place.
+            (DataType::TinyInt, _) => matches!(self.origin, Origin::Java { .. }),
+            // The older kind has text in the writer's own character set.
+            (DataType::String | DataType::Varchar(_), Value::Bytes(text)) => {
+                kind == StreamKind::BloomFilterUtf8 || text.is_ascii()
+            }
+            _ => data_type.is_integer(),
         }
-        Ok(Stripe::new(footer, about))
     }
 }
 
@@ -220,33 +234,75 @@ impl ColumnarFile for OrcFile {
     }
 
     fn groups(&self) -> Vec<Group> {
-        let group =
-            |stripe: &StripeInformation| Group { offset: stripe.offset(), rows: stripe.number_of_rows() as usize };
+        let group = |stripe: &StripeInformation| {
+            let (offset, rows) = (stripe.offset(), stripe.number_of_rows() as usize);
+            let can_seek = (1..rows / 2).contains(&self.stride());
+            Group { offset, rows, shared_bytes: if can_seek { stripe.data_length() } else { 0 } }
+        };
         self.footer.stripes.iter().map(group).collect()
     }
 
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds> {
-        let Stored::Primitive(_, data_type) = &self.columns[column].1 else { return None };
-        let stripes =
-            Some(&self.statistics.stripe_stats).filter(|stripes| stripes.len() == self.footer.stripes.len())?;
-        let found = stripes[group].col_stats.get(self.footer.types[0].subtypes[column] as usize)?;
-        bounds::bounds(found, data_type, self.footer.stripes[group].number_of_rows(), self.origin, self.calendar)
+        let stripes = Some(&self.statistics.stripes).filter(|stripes| stripes.len() == self.footer.stripes.len())?;
+        let message = stripes[group].columns.get(self.number(column) as usize)?;
+        self.bounds_in(message, column, self.footer.stripes[group].number_of_rows() as usize)
+    }
+
+    fn sections(&mut self, group: usize, column: usize) -> Result<Vec<Section>> {
+        let stripe = self.stripe(group)?;
+        let entries = stripe.row_index(self.number(column))?.iter().zip(stripe.groups());
+        let section = |message: Option<&[u8]>, rows: Range<usize>| Section {
+            end: rows.end,
+            bounds: message.and_then(|message| self.bounds_in(message, column, rows.len())),
+        };
+        Ok(entries.map(|(entry, rows)| section(entry.statistics.as_deref(), rows)).collect())
+    }
+
+    fn rows_without(&mut self, group: usize, column: usize, values: &[Value]) -> Result<Vec<Range<usize>>> {
+        let (stripe, number) = (self.stripe(group)?, self.number(column));
+        let mut kinds = [StreamKind::BloomFilterUtf8, StreamKind::BloomFilter].into_iter();
+        let Some(kind) = kinds.find(|&kind| stripe.has_stream(number, kind)) else { return Ok(vec![]) };
+        let is_usable = has_right_bloom_filters(self.origin, &self.footer)
+            && stripe.encoding(number).bloom_encoding() <= bloom::ENCODING
+            && values.iter().all(|value| self.is_hashed_alike(value, column, kind));
+        let Some(hashes) = values.iter().map(bloom::hash_value).collect::<Option<Vec<_>>>().filter(|_| is_usable)
+        else {
+            return Ok(vec![]);
+        };
+        let BloomFilterIndex { filters } = stripe.message(number, kind)?;
+        if filters.len() != stripe.groups().len() {
+            return Ok(vec![]);
+        }
+        let groups = stripe.groups().zip(filters);
+        let without = groups.filter(|(_, filter)| !hashes.iter().any(|&hash| bloom::may_hold(filter, hash)));
+        Ok(without.map(|(rows, _)| rows).collect())
+    }
+
+    /// It takes a read of the stripe's footer.
+    fn groups_ahead(&self) -> usize {
+        1
+    }
+
+    fn byte_ranges(&mut self, group: usize, column: usize) -> Result<Vec<Range<u64>>> {
+        let stripe = self.stripe(group)?;
+        let end = self.footer.types[0].subtypes.get(column + 1).copied().unwrap_or(self.footer.types.len() as u32);
+        Ok((self.number(column)..end).flat_map(|number| stripe.data_places(number)).collect())
     }
 
     fn timekeeping(&mut self, group: usize) -> Result<Timekeeping> {
-        let stripe = self.take_stripe(group)?;
-        let writer_zone = match self.stripe.insert((group, stripe)).1.writer_zone() {
+        let writer_zone = match self.stripe(group)?.writer_zone() {
             Some(id) if self.has_times => zone_named(id)?,
             _ => self.local_zone.clone(),
         };
         Ok(time::timekeeping(self.calendar, self.origin, writer_zone, &self.local_zone))
     }
 
-    fn decoder(&mut self, group: usize, column: usize, _first_row: usize) -> Result<Decoder> {
-        let stripe = self.take_stripe(group)?;
-        let (_, stripe) = self.stripe.insert((group, stripe));
-        let types = &self.footer.types;
-        let batches = excerpt::decoder(&self.input, self.framing, types, stripe, types[0].subtypes[column])?;
-        Ok(Decoder { batches, next_row: 0, can_seek: false })
+    fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder> {
+        let column = StripeColumn::new(self.stripe(group)?, &self.footer.types, self.number(column))?;
+        Ok(Decoder { arrays: Box::new(column.into_batches(first_row)), next_row: first_row, can_seek: false })
+    }
+
+    fn picker(&mut self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
+        Ok(Some(Box::new(StripeColumn::new(self.stripe(group)?, &self.footer.types, self.number(column))?)))
     }
 }

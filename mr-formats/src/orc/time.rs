@@ -1,9 +1,9 @@
 //! Which calendar and zone rules an ORC file follows.
 
 use mr_java::Zone;
-use orc_rust::proto::{CalendarKind, Footer};
 
 use super::origin::Origin;
+use super::proto::{CalendarKind, Footer};
 use crate::columnar::{Calendar, Clock, OldTimes, Timekeeping};
 
 /// Says whether files that declare no calendar are proleptic.

@@ -1,27 +1,33 @@
-//! Writing an ORC file, one stripe at a time. It has statistics for each stripe, but no dictionaries.
-//!
-//! Presto refuses a file without a row index, so each stripe has one, with all its rows as a single group.
+//! Writing an ORC file, one stripe at a time.
 
 use mr_core::scan::FileFormat;
 use mr_core::text::NANOS_PER_SECOND;
-use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, DataType, Error, Field, Result, column};
+use mr_core::{Batch, Column, ColumnExt, DataType, Error, Field, Result, column};
 use mr_storage::WriteFile;
-use orc_rust::proto::{CalendarKind, CompressionKind, Footer, Metadata, RowIndex, RowIndexEntry, Stream, stream};
-use orc_rust::proto::{StripeFooter, StripeInformation, StripeStatistics};
-use prost::Message;
 
 use super::MAGIC;
-use super::columns::{ColumnWriter, add_writers, parts_of, write_column};
+use super::bloom::BloomWriter;
+use super::encode::{ColumnWriter, Finished, Packed, add_writers, child_types, parts_of, types_at, write_column};
 use super::frame::{CHUNK_BYTES, Framing};
+use super::proto::{CalendarKind, CompressionKind, Footer, Metadata};
+use super::proto::{StreamInformation, StripeFooter, StripeInformation, StripeStatistics};
 use super::statistics::Tally;
 use crate::FormatWriter;
-use crate::columnar::{ORC_LATE_NANOS, choose, group_bytes};
+use crate::columnar::{ORC_LATE_NANOS, choose, group_bytes, number, write_parts};
 
 /// A stripe is held in memory, not yet compressed, until it ends. One task reads it.
 const STRIPE_BYTES: usize = 32 << 20;
 
 /// Runs can hold any number of rows in a few bytes, and such a stripe should still be shared among tasks.
-const STRIPE_ROWS: u64 = 1 << 21;
+const STRIPE_ROWS: usize = 1 << 21;
+
+/// As in Hive.
+const GROUP_ROWS: usize = 10_000;
+const LEAST_GROUP_ROWS: usize = 1_000;
+const MOST_DISTINCT: f64 = 0.8;
+const FALSE_POSITIVES: f64 = 0.05;
+
+const BLOOM_COLUMNS_PROPERTY: &str = "orc.bloom.filter.columns";
 
 const CODECS: [(&str, CompressionKind); 5] = [
     ("ZLIB", CompressionKind::Zlib),
@@ -41,7 +47,11 @@ pub struct Writer {
     file_tallies: Vec<Tally>,
     stripes: Vec<StripeInformation>,
     statistics: Metadata,
-    stripe_rows: u64,
+    stripe_rows: usize,
+    /// Of each group of the row index.
+    group_rows: usize,
+    /// The share of distinct strings from which they get no dictionary.
+    most_distinct: f64,
     /// How many hours ahead of UTC the stripe's time zone is. See [`has_unwritable_time`].
     zone_hours: i64,
 }
@@ -50,16 +60,8 @@ pub struct Writer {
 /// readers leave it late. But a stripe names its own zone, and in another zone that is another second of the clock.
 fn has_unwritable_time(values: &Column, data_type: &DataType, zone_hours: i64) -> bool {
     if *data_type != DataType::Timestamp {
-        let types = match data_type {
-            DataType::Array(item) => vec![item.as_ref()],
-            DataType::Map(key, value) => vec![key.as_ref(), value],
-            DataType::Struct(fields) => fields.iter().map(|field| &field.data_type).collect(),
-            _ => return false,
-        };
-        return parts_of(values, data_type)
-            .iter()
-            .zip(types)
-            .any(|(part, of)| has_unwritable_time(part, of, zone_hours));
+        let parts = parts_of(values, data_type);
+        return parts.iter().zip(child_types(data_type)).any(|(part, of)| has_unwritable_time(part, of, zone_hours));
     }
     let end = i128::from(zone_hours * 3600) * NANOS_PER_SECOND;
     values.wides().iter().flatten().any(|time| (end - NANOS_PER_SECOND + ORC_LATE_NANOS..end).contains(&time))
@@ -67,10 +69,16 @@ fn has_unwritable_time(values: &Column, data_type: &DataType, zone_hours: i64) -
 
 impl Writer {
     pub fn new(mut file: Box<dyn WriteFile>, format: &FileFormat, table_columns: &[Field]) -> Result<Self> {
-        let framing =
-            Framing { codec: choose(format, "orc.compress", &CODECS)?, chunk_bytes: CHUNK_BYTES, compresses: true };
+        let framing = Framing { codec: choose(format, "orc.compress", &CODECS)?, chunk_bytes: CHUNK_BYTES };
         let mut columns = vec![];
         add_writers(&DataType::Struct(table_columns.into()), &mut columns);
+        // Presto refuses a file without a row index, so one that asks for none gets a single group.
+        let group_rows = match number(format, "orc.row.index.stride", GROUP_ROWS, 0..=usize::MAX)? {
+            0 => STRIPE_ROWS,
+            rows => rows.clamp(LEAST_GROUP_ROWS, STRIPE_ROWS),
+        };
+        add_bloom_filters(&mut columns, format, group_rows)?;
+        let most_distinct = number(format, "orc.dictionary.key.threshold", MOST_DISTINCT, 0.0..=1.0)?;
         file.write(MAGIC.as_bytes())?;
         Ok(Self {
             file,
@@ -82,6 +90,8 @@ impl Writer {
             stripes: vec![],
             statistics: Metadata::default(),
             stripe_rows: 0,
+            group_rows,
+            most_distinct,
             zone_hours: 0,
         })
     }
@@ -97,12 +107,17 @@ impl Writer {
             None if rows.len() > 1 => return (0..rows.len()).try_for_each(|row| self.write_rows(&rows.slice(row, 1))),
             None => return Err(Error::data("ORC cannot hold a row with the last second of every hour around 1970")),
         }
-        if self.stripe_rows + rows.len() as u64 > STRIPE_ROWS {
-            self.end_stripe()?;
+        let room = self.group_rows - self.stripe_rows % self.group_rows;
+        if rows.len() > room {
+            self.write_rows(&rows.slice(0, room))?;
+            return self.write_rows(&rows.slice(room, rows.len() - room));
         }
         write_column(&mut self.columns, 0, rows, self.zone_hours * 3600);
-        self.stripe_rows += rows.len() as u64;
-        if self.memory() >= self.stripe_bytes {
+        self.stripe_rows += rows.len();
+        if rows.len() == room {
+            self.columns.iter_mut().for_each(|column| column.end_group(self.most_distinct));
+        }
+        if self.memory() >= self.stripe_bytes || self.stripe_rows >= STRIPE_ROWS {
             self.end_stripe()?;
         }
         Ok(())
@@ -111,49 +126,68 @@ impl Writer {
     fn end_stripe(&mut self) -> Result<()> {
         if self.stripe_rows == 0 {
             return Ok(());
+        } else if !self.stripe_rows.is_multiple_of(self.group_rows) {
+            self.columns.iter_mut().for_each(|column| column.end_group(self.most_distinct));
         }
         // The names of these zones have the opposite sign.
         let zone = if self.zone_hours == 0 { "UTC".into() } else { format!("Etc/GMT{:+}", -self.zone_hours) };
         let mut footer = StripeFooter { writer_timezone: Some(zone), ..StripeFooter::default() };
         let (mut statistics, mut indexes, mut data) = (StripeStatistics::default(), vec![], vec![]);
-        // A byte is found by its offset, or by those of its chunk and within that.
-        let byte_positions = if self.framing.codec == CompressionKind::None { 1 } else { 2 };
-        for (number, (writer, file_tally)) in self.columns.iter_mut().zip(&mut self.file_tallies).enumerate() {
-            let (streams, summary) = (writer.take_streams(), writer.tally.to_message(&writer.data_type));
-            let positions = streams.iter().map(|(kind, _)| byte_positions + writer.positions_within_run(*kind)).sum();
-            let entry = RowIndexEntry { positions: vec![0; positions], statistics: Some(summary.clone()) };
-            indexes.push((number, stream::Kind::RowIndex, RowIndex { entry: vec![entry] }.encode_to_vec()));
-            data.extend(streams.into_iter().map(|(kind, bytes)| (number, kind, bytes)));
-            footer.columns.push(writer.encoding());
-            statistics.col_stats.push(summary);
-            file_tally.merge(std::mem::take(&mut writer.tally));
+        for (writer, file_tally) in self.columns.iter_mut().zip(&mut self.file_tallies) {
+            let Finished { encoding, tally, indexes: own_indexes, data: own_data } = writer.end_stripe(self.framing)?;
+            footer.columns.push(encoding);
+            statistics.columns.push(tally.encode(&writer.data_type));
+            file_tally.merge(&tally);
+            indexes.push(own_indexes);
+            data.push(own_data);
         }
-        let mut packed = vec![];
-        let mut append = |streams: Vec<(usize, stream::Kind, Vec<u8>)>| -> Result<u64> {
-            let start = packed.len();
-            for (number, kind, bytes) in streams {
-                let length = Some(self.framing.append(&bytes, &mut packed)?);
-                footer.streams.push(Stream { kind: Some(kind.into()), column: Some(number as u32), length });
-            }
-            Ok((packed.len() - start) as u64)
-        };
+        let (index_length, data_length) = (list_streams(&indexes, &mut footer), list_streams(&data, &mut footer));
+        let mut packed_footer = vec![];
+        let footer_length = self.framing.append_message(&footer, &mut packed_footer)?;
         self.stripes.push(StripeInformation {
             offset: Some(self.bytes),
-            index_length: Some(append(indexes)?),
-            data_length: Some(append(data)?),
-            footer_length: Some(self.framing.append(&footer.encode_to_vec(), &mut packed)?),
-            number_of_rows: Some(std::mem::take(&mut self.stripe_rows)),
-            ..StripeInformation::default()
+            index_length: Some(index_length),
+            data_length: Some(data_length),
+            footer_length: Some(footer_length),
+            number_of_rows: Some(std::mem::take(&mut self.stripe_rows) as u64),
         });
-        self.statistics.stripe_stats.push(statistics);
-        self.bytes += packed.len() as u64;
-        self.file.write(&packed)
+        self.statistics.stripes.push(statistics);
+        self.bytes += index_length + data_length + footer_length;
+        let parts = indexes.iter().chain(&data).map(|packed| packed.bytes.as_slice());
+        write_parts(&mut *self.file, parts.chain([packed_footer.as_slice()]))
     }
+}
+
+/// `types` has something for each type in turn. Returns their length.
+fn list_streams(types: &[Packed], footer: &mut StripeFooter) -> u64 {
+    for (packed, number) in types.iter().zip(0..) {
+        footer.streams.extend(packed.streams.iter().map(|&(kind, length)| StreamInformation {
+            kind: Some(kind.into()),
+            column: Some(number),
+            length: Some(length),
+        }));
+    }
+    types.iter().map(|packed| packed.bytes.len() as u64).sum()
+}
+
+/// A name that the table no longer has is passed over, as in Hive.
+fn add_bloom_filters(columns: &mut [ColumnWriter], format: &FileFormat, group_rows: usize) -> Result<()> {
+    let false_positives = number(format, "orc.bloom.filter.fpp", FALSE_POSITIVES, 1e-9..=0.999)?;
+    for path in format.property(BLOOM_COLUMNS_PROPERTY).unwrap_or_default().split(',').map(str::trim) {
+        let numbers = if path == "*" { Some(0..columns.len()) } else { types_at(columns, path) };
+        for column in &mut columns[numbers.unwrap_or_default()] {
+            if !column.data_type.is_nested() && column.data_type != DataType::Boolean {
+                column.bloom = Some(BloomWriter::new(group_rows, false_positives));
+            }
+        }
+    }
+    Ok(())
 }
 
 impl FormatWriter for Writer {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        batch.chunks(BATCH_ROWS).try_for_each(|rows| self.write_rows(&column::structure(rows.into_columns(), None)))
+        let mut chunks = batch.chunks(mr_core::BATCH_ROWS);
+        chunks.try_for_each(|rows| self.write_rows(&column::structure(rows.into_columns(), None)))
     }
 
     fn memory(&self) -> usize {
@@ -171,10 +205,10 @@ impl FormatWriter for Writer {
             header_length: Some(MAGIC.len() as u64),
             content_length: Some(self.bytes),
             number_of_rows: Some(self.stripes.iter().map(StripeInformation::number_of_rows).sum()),
-            statistics: tallies.map(|(tally, writer)| tally.to_message(&writer.data_type)).collect(),
+            statistics: tallies.map(|(tally, writer)| tally.encode(&writer.data_type)).collect(),
             types: self.columns.iter().map(ColumnWriter::description).collect(),
             stripes: self.stripes,
-            row_index_stride: Some(STRIPE_ROWS as u32),
+            row_index_stride: Some(self.group_rows as u32),
             calendar: Some(CalendarKind::ProlepticGregorian.into()),
             ..Footer::default()
         };

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use mr_core::Result;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use crate::columnar::corrupt;
+use crate::columnar::in_library;
 
 /// A shorter footer is that of a small file, which one task reads.
 const LEAST_BYTES: usize = 16 << 10;
@@ -23,7 +23,7 @@ type Entry = (Vec<u8>, Arc<ParquetMetaData>);
 static KEPT: Mutex<VecDeque<Entry>> = Mutex::new(VecDeque::new());
 
 pub fn decode(footer: &[u8]) -> Result<Arc<ParquetMetaData>> {
-    let decoded = || ParquetMetaDataReader::decode_metadata(footer).map(Arc::new).map_err(corrupt);
+    let decoded = || in_library(|| ParquetMetaDataReader::decode_metadata(footer)).map(Arc::new);
     if !(LEAST_BYTES..=MOST_BYTES).contains(&footer.len()) {
         return decoded();
     }

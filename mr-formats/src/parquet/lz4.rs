@@ -5,21 +5,14 @@
 //! block = expanded-length (length lz4-data)*
 //! ```
 //!
-//! Hadoop cuts a long block into pieces that fit its buffer, and reads no longer piece. The library writes a page as
-//! one piece and reads only such pages, so skep does both itself.
+//! Hadoop cuts a long block into pieces that fit its buffer, and reads no longer piece. The library reads only pages
+//! of one piece, so skep does this itself.
 
 use std::io::Read;
-use std::sync::Arc;
 
-use bytes::Bytes;
 use lz4_flex::block::{DecompressError, decompress_into};
-use parquet::basic::Compression;
-use parquet::column::page::{CompressedPage, Page, PageWriteSpec, PageWriter};
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
+use parquet::column::page::Page;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::ColumnDescPtr;
 
 /// Fits Hadoop's buffer of 256 KB even if it does not shrink. Arrow reads only blocks of one piece.
 const BLOCK_BYTES: usize = 240 << 10;
@@ -30,52 +23,21 @@ pub const PAGE_BYTES: usize = 128 << 10;
 /// A byte of LZ4 yields no more than this many.
 const MOST_GROWTH: usize = 255;
 
-/// A column chunk from the values that `fill` writes. `properties` must name no codec.
-pub fn write_chunk(
-    column: ColumnDescPtr,
-    properties: Arc<WriterProperties>,
-    fill: impl FnOnce(&mut ColumnWriter) -> Result<()>,
-) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut sink = TrackedWrite::new(vec![]);
-    let mut writer = get_column_writer(column, properties, Box::new(Compressing(SerializedPageWriter::new(&mut sink))));
-    fill(&mut writer)?;
-    let mut chunk = writer.close()?;
-    chunk.metadata = chunk.metadata.into_builder().set_compression(Compression::LZ4).build()?;
-    Ok((sink.into_inner()?.into(), chunk))
-}
-
-struct Compressing<W>(W);
-
-impl<W: PageWriter> PageWriter for Compressing<W> {
-    fn write_page(&mut self, plain: CompressedPage) -> Result<PageWriteSpec> {
-        let page = with_body(plain.compressed_page().clone(), |body| Ok(compress(body)))?;
-        self.0.write_page(CompressedPage::new(page, plain.uncompressed_size()))
-    }
-
-    fn close(&mut self) -> Result<()> {
-        self.0.close()
-    }
-}
-
-pub fn expand_page(page: Page) -> Result<Page> {
-    with_body(page, |body| expand(body).ok_or_else(|| ParquetError::General("a page is not valid LZ4".into())))
-}
-
-/// Changes the part of a page that a codec applies to.
-fn with_body(mut page: Page, change: impl FnOnce(&[u8]) -> Result<Vec<u8>>) -> Result<Page> {
+pub fn expand_page(mut page: Page) -> Result<Page> {
+    let expanded = |body: &[u8]| expand(body).ok_or_else(|| ParquetError::General("a page is not valid LZ4".into()));
     match &mut page {
-        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => *buf = change(buf)?.into(),
+        Page::DataPage { buf, .. } | Page::DictionaryPage { buf, .. } => *buf = expanded(buf)?.into(),
         Page::DataPageV2 { is_compressed: false, .. } => {}
         Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. } => {
             let parts = buf.split_at_checked(*def_levels_byte_len as usize + *rep_levels_byte_len as usize);
             let (levels, values) = parts.ok_or_else(|| ParquetError::General("a page is cut short".into()))?;
-            *buf = [levels, &change(values)?].concat().into();
+            *buf = [levels, &expanded(values)?].concat().into();
         }
     }
     Ok(page)
 }
 
-fn compress(bytes: &[u8]) -> Vec<u8> {
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
     let mut out = vec![];
     // An empty page, such as the dictionary of a column of NULLs, is still a block.
     for start in (0..bytes.len().max(1)).step_by(BLOCK_BYTES) {

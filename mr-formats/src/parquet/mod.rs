@@ -1,14 +1,15 @@
-//! Parquet files, through the `parquet` crate.
+//! Parquet files. The `parquet` crate handles their metadata, and decodes nested columns and the rarer encodings.
 
+mod encode;
 mod flat;
 mod footers;
+mod indexes;
 mod lz4;
 mod origin;
 mod pages;
 mod read;
 mod schema;
 mod shred;
-mod snappy;
 mod statistics;
 mod time;
 mod write;

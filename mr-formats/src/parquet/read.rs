@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::io::{self, BufReader, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::Fields;
 use bytes::Bytes;
 use mr_core::scan::ColumnBounds;
 use mr_core::settings::PARQUET_BY_POSITION;
-use mr_core::{BATCH_ROWS, Error, Result, Settings};
+use mr_core::{BATCH_ROWS, Error, Result, Settings, Value};
 use mr_java::Zone;
+use mr_java::calendar::GREGORIAN_START;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelector};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Compression;
@@ -20,10 +22,13 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaD
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
-use super::origin::Origin;
+use super::origin::{Origin, Statistic};
 use super::schema::{Shape, shape_of};
-use super::{flat, footers, pages, statistics, time};
-use crate::columnar::{ColumnarFile, Decoder, Group, Input, Picker, Rules, Stored, Timekeeping, corrupt, is_set};
+use super::{flat, footers, indexes, pages, statistics, time};
+use crate::columnar::{
+    Calendar, ColumnarFile, Decoder, Encoding, Group, Input, Picker, Rules, Section, Stored, Timekeeping,
+};
+use crate::columnar::{corrupt, in_library, is_set};
 use crate::source::Split;
 
 const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
@@ -92,7 +97,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
 
 /// A file ends with its footer, the footer's length and four magic bytes.
 fn read_metadata(input: &Input) -> Result<Arc<ParquetMetaData>> {
-    let tail = input.tail()?;
+    let tail = input.with_tail()?.tail();
     let (before, length) = match tail.split_last_chunk::<8>() {
         Some((before, &[a, b, c, d, b'P', b'A', b'R', b'1'])) => (before, u32::from_le_bytes([a, b, c, d])),
         Some((_, [.., b'P', b'A', b'R', b'E'])) => return Err(encrypted()),
@@ -117,7 +122,9 @@ fn is_signed(footer: &[u8]) -> bool {
     // A 0 ends each Thrift structure, and most footers end three at once. That spares decoding them twice.
     match footer.split_last_chunk::<SIGNATURE_BYTES>() {
         Some((_, [.., 0, 0, 0])) | None => false,
-        Some((before, _)) => before.ends_with(&[0]) && ParquetMetaDataReader::decode_metadata(before).is_ok(),
+        Some((before, _)) => {
+            before.ends_with(&[0]) && in_library(|| ParquetMetaDataReader::decode_metadata(before)).is_ok()
+        }
     }
 }
 
@@ -145,16 +152,52 @@ impl ColumnarFile for ParquetFile {
     }
 
     fn groups(&self) -> Vec<Group> {
-        let group = |group: &RowGroupMetaData| Group {
-            offset: group.columns().first().map_or(0, |chunk| chunk.data_page_offset().cast_unsigned()),
-            rows: group.num_rows() as usize,
+        let group = |group: &RowGroupMetaData| {
+            let start = |chunk: &ColumnChunkMetaData| chunk.data_page_offset().cast_unsigned();
+            let offset = group.columns().first().map_or(0, start);
+            let end = group.columns().last().map_or(0, |chunk| byte_range(chunk).end);
+            Group { offset, rows: group.num_rows() as usize, shared_bytes: end.saturating_sub(offset) }
         };
         self.metadata.row_groups().iter().map(group).collect()
     }
 
     fn bounds(&self, group: usize, column: usize) -> Option<ColumnBounds> {
         let (shape, leaf) = &self.schema.shapes[column];
-        statistics::bounds(&self.metadata, group, *leaf, &shape.stored, &self.timekeeping)
+        let group = self.metadata.row_group(group);
+        let claim = statistics::claim(group.columns().get(*leaf)?, group.num_rows().cast_unsigned())?;
+        statistics::bounds(self.metadata.file_metadata(), *leaf, claim, &shape.stored, &self.timekeeping)
+    }
+
+    fn sections(&mut self, group: usize, column: usize) -> Result<Vec<Section>> {
+        let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.schema.shapes[column]);
+        if !matches!(shape.stored, Stored::Primitive(..)) || !self.origin().is_right_about(Statistic::Numbers) {
+            return Ok(vec![]);
+        }
+        indexes::sections(&self.input, group.column(*leaf), group.num_rows() as usize, |claim| {
+            statistics::bounds(self.metadata.file_metadata(), *leaf, claim, &shape.stored, &self.timekeeping)
+        })
+    }
+
+    fn rows_without(&mut self, group: usize, column: usize, values: &[Value]) -> Result<Vec<Range<usize>>> {
+        let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.schema.shapes[column]);
+        let is_other_day = |value: &Value| value.as_int().is_some_and(|day| day < GREGORIAN_START);
+        let is_date = matches!(shape.stored, Stored::Primitive(Encoding::Days, _));
+        if !self.origin().is_right_about(Statistic::Numbers)
+            || (is_date && self.timekeeping.dates == Calendar::Hybrid && values.iter().any(is_other_day))
+            || indexes::may_hold(&self.input, group.column(*leaf), &shape.stored, values)?
+        {
+            return Ok(vec![]);
+        }
+        Ok(Vec::from_iter(std::iter::once(0..group.num_rows() as usize)))
+    }
+
+    fn groups_ahead(&self) -> usize {
+        8
+    }
+
+    fn byte_ranges(&mut self, group: usize, column: usize) -> Result<Vec<Range<u64>>> {
+        let (shape, first_leaf) = &self.schema.shapes[column];
+        Ok(self.metadata.row_group(group).columns()[*first_leaf..][..shape.leaves].iter().map(byte_range).collect())
     }
 
     fn distinct_values(&self, group: usize, column: usize) -> Option<f64> {
@@ -171,31 +214,32 @@ impl ColumnarFile for ParquetFile {
         let (shape, first_leaf) = &self.schema.shapes[column];
         let chunks = Chunks { file: self, group: self.metadata.row_group(group), first_leaf: *first_leaf };
         chunks.group.columns()[*first_leaf..][..shape.leaves].iter().try_for_each(check_readable)?;
-        let root = Type::group_type_builder("").with_fields(vec![shape.parquet.clone()]).build().map_err(corrupt)?;
-        let hint = Fields::from(vec![shape.arrow.clone()]);
-        let levels =
-            parquet_to_arrow_field_levels(&SchemaDescriptor::new(root.into()), ProjectionMask::all(), Some(&hint));
         let rest = || vec![RowSelector::skip(first_row), RowSelector::select(chunks.num_rows() - first_row)].into();
-        let selection = (first_row > 0).then(rest);
-        let batches = ParquetRecordBatchReader::try_new_with_row_groups(
-            &levels.map_err(corrupt)?,
-            &chunks,
-            BATCH_ROWS,
-            selection,
-        );
+        let mut batches = in_library(|| {
+            let root = Type::group_type_builder("").with_fields(vec![shape.parquet.clone()]).build()?;
+            let (schema, hint) = (SchemaDescriptor::new(root.into()), Fields::from(vec![shape.arrow.clone()]));
+            let levels = parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), Some(&hint))?;
+            ParquetRecordBatchReader::try_new_with_row_groups(&levels, &chunks, BATCH_ROWS, (first_row > 0).then(rest))
+        })?;
+        let next = move || in_library(|| batches.next().transpose()).transpose();
         Ok(Decoder {
-            batches: Box::new(batches.map_err(corrupt)?),
+            arrays: Box::new(std::iter::from_fn(next).map(|batch| Ok(batch?.column(0).clone()))),
             next_row: first_row,
             // The pages of a nested column do not say how many rows they hold.
             can_seek: matches!(shape.stored, Stored::Primitive(..)),
         })
     }
 
-    fn picker(&self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
+    fn picker(&mut self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
         let (group, (shape, leaf)) = (self.metadata.row_group(group), &self.schema.shapes[column]);
         check_readable(group.column(*leaf))?;
         flat::picker(&self.input, group.column(*leaf), group.num_rows() as usize, &shape.stored, self.origin())
     }
+}
+
+fn byte_range(chunk: &ColumnChunkMetaData) -> Range<u64> {
+    let start = chunk.dictionary_page_offset().filter(|&offset| offset > 0).unwrap_or(chunk.data_page_offset());
+    start.cast_unsigned()..start.saturating_add(chunk.compressed_size()).cast_unsigned()
 }
 
 fn check_readable(chunk: &ColumnChunkMetaData) -> Result<()> {

@@ -5,7 +5,7 @@
 //! depth of the list that it continues, or 0 if it starts a row.
 
 use arrow_array::Array;
-use mr_core::column::{self, NO_ROW};
+use mr_core::column::{self, NO_ROW, NullBuffer};
 use mr_core::text::item_range;
 use mr_core::{Column, ColumnExt, DataType, Error, Result};
 
@@ -13,26 +13,26 @@ use crate::columnar::without_nulls;
 
 /// One batch of one primitive field.
 pub struct Leaf {
-    pub data_type: DataType,
     /// Without NULLs.
     pub values: Column,
-    pub definitions: Vec<i16>,
-    /// Empty for a column that is not nested.
-    pub repetitions: Vec<i16>,
+    pub levels: Levels,
+}
+
+pub enum Levels {
+    /// Of a column that is not nested, whose rows are its slots.
+    Flat(Option<NullBuffer>),
+    Nested {
+        definitions: Vec<u32>,
+        repetitions: Vec<u32>,
+    },
 }
 
 #[derive(Clone, Copy)]
 struct Slot {
     /// In the column at hand, or [`NO_ROW`] once the path has ended.
     row: u32,
-    definition: i16,
-    repetition: i16,
-}
-
-impl Leaf {
-    pub fn memory(&self) -> usize {
-        column::memory_size(&self.values) + 2 * (self.definitions.len() + self.repetitions.len())
-    }
+    definition: u32,
+    repetition: u32,
 }
 
 /// Adds the leaves of a table's column, in the schema's order.
@@ -41,12 +41,7 @@ pub fn shred(values: &Column, data_type: &DataType, leaves: &mut Vec<Leaf>) -> R
         let slots: Vec<_> = (0..values.len() as u32).map(|row| Slot { row, definition: 0, repetition: 0 }).collect();
         return descend(values, data_type, &optional(values, &slots), 0, leaves);
     }
-    let definitions = match values.nulls() {
-        Some(nulls) => nulls.iter().map(i16::from).collect(),
-        None => vec![1; values.len()],
-    };
-    let values = column::compact(&without_nulls(values));
-    leaves.push(Leaf { data_type: data_type.clone(), values, definitions, repetitions: vec![] });
+    leaves.push(Leaf { values: without_nulls(values), levels: Levels::Flat(values.nulls().cloned()) });
     Ok(())
 }
 
@@ -60,7 +55,7 @@ fn optional(values: &Column, slots: &[Slot]) -> Vec<Slot> {
 }
 
 /// Steps into a repeated field, the `depth`th on its path.
-fn repeated(lists: &Column, slots: &[Slot], depth: i16) -> Vec<Slot> {
+fn repeated(lists: &Column, slots: &[Slot], depth: u32) -> Vec<Slot> {
     let mut items = Vec::with_capacity(slots.len());
     for &slot in slots {
         let rows = if slot.row == NO_ROW { 0..0 } else { item_range(lists, slot.row as usize) };
@@ -76,7 +71,7 @@ fn repeated(lists: &Column, slots: &[Slot], depth: i16) -> Vec<Slot> {
     items
 }
 
-fn descend(values: &Column, data_type: &DataType, slots: &[Slot], depth: i16, leaves: &mut Vec<Leaf>) -> Result<()> {
+fn descend(values: &Column, data_type: &DataType, slots: &[Slot], depth: u32, leaves: &mut Vec<Leaf>) -> Result<()> {
     let present = |slots: &[Slot]| slots.iter().map(|slot| slot.row).filter(|&row| row != NO_ROW).collect::<Vec<_>>();
     match data_type {
         DataType::Struct(fields) => (fields.iter().zip(values.structs().columns()))
@@ -94,12 +89,9 @@ fn descend(values: &Column, data_type: &DataType, slots: &[Slot], depth: i16, le
             descend(pairs.column(1), value, &optional(pairs.column(1), &slots), depth + 1, leaves)
         }
         _ => {
-            leaves.push(Leaf {
-                data_type: data_type.clone(),
-                values: column::compact(&column::take(values, &present(slots))),
-                definitions: slots.iter().map(|slot| slot.definition).collect(),
-                repetitions: slots.iter().map(|slot| slot.repetition).collect(),
-            });
+            let (definitions, repetitions) = slots.iter().map(|slot| (slot.definition, slot.repetition)).unzip();
+            let levels = Levels::Nested { definitions, repetitions };
+            leaves.push(Leaf { values: column::take(values, &present(slots)), levels });
             Ok(())
         }
     }

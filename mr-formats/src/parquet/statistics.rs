@@ -3,32 +3,49 @@
 use mr_core::scan::ColumnBounds;
 use mr_core::{DataType, Value};
 use parquet::basic::{ColumnOrder, Compression, SortOrder, Type as Physical};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
-use parquet::file::statistics::Statistics;
+use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
 
 use super::origin::{Origin, Statistic};
 use crate::columnar::{Clock, Encoding, Stored, Timekeeping};
 
+/// What a footer or a page index says of some rows.
+pub struct Claim<'a> {
+    pub min: Option<&'a [u8]>,
+    pub max: Option<&'a [u8]>,
+    pub nulls: Option<u64>,
+    pub rows: u64,
+}
+
+/// Of a whole chunk. Bytes were once compared as signed, in fields that are now deprecated.
+pub fn claim(chunk: &ColumnChunkMetaData, rows: u64) -> Option<Claim<'_>> {
+    let statistics = chunk.statistics()?;
+    let is_of_bytes = matches!(chunk.column_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
+    let (min, max) = match is_of_bytes && statistics.is_min_max_deprecated() {
+        true => (None, None),
+        false => (statistics.min_bytes_opt(), statistics.max_bytes_opt()),
+    };
+    Some(Claim { min, max, nulls: statistics.null_count_opt(), rows })
+}
+
 pub fn bounds(
-    file: &ParquetMetaData,
-    group: usize,
+    file: &FileMetaData,
     leaf: usize,
+    claim: Claim,
     stored: &Stored,
     timekeeping: &Timekeeping,
 ) -> Option<ColumnBounds> {
-    let Stored::Primitive(encoding, data_type) = stored else { return None };
-    let (group, origin) = (file.row_group(group), Origin::new(file.file_metadata().created_by()));
-    let statistics = group.column(leaf).statistics().filter(|_| origin.is_right_about(Statistic::Numbers))?;
-    let is_ordered_right = match (statistics.physical_type(), file.file_metadata().column_order(leaf)) {
+    let (origin, physical) = (Origin::new(file.created_by()), file.schema_descr().columns()[leaf].physical_type());
+    let (Stored::Primitive(encoding, data_type), true) = (stored, origin.is_right_about(Statistic::Numbers)) else {
+        return None;
+    };
+    let is_ordered_right = match (physical, file.column_orders().and_then(|orders| orders.get(leaf))) {
         (Physical::BOOLEAN | Physical::INT32 | Physical::INT64 | Physical::FLOAT | Physical::DOUBLE, _) => true,
-        // Bytes were once compared as signed, in a field that is now deprecated or with no order declared.
-        _ if statistics.is_min_max_deprecated() => false,
-        (_, ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::UNSIGNED)) => origin.is_right_about(Statistic::Strings),
-        (_, ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::SIGNED)) => origin.is_right_about(Statistic::Decimals),
+        (_, Some(ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::UNSIGNED))) => origin.is_right_about(Statistic::Strings),
+        (_, Some(ColumnOrder::TYPE_DEFINED_ORDER(SortOrder::SIGNED))) => origin.is_right_about(Statistic::Decimals),
         _ => false,
     };
     let bound = |bytes: Option<&[u8]>, show: fn(&Clock, i128) -> i128| {
-        let value = value(bytes.filter(|_| is_ordered_right)?, statistics, data_type)?;
+        let value = value(bytes.filter(|_| is_ordered_right)?, physical, data_type)?;
         match *encoding {
             Encoding::Plain => Some(value),
             Encoding::Days => Some(Value::Int(timekeeping.dates.day(value.as_int()?))),
@@ -39,16 +56,14 @@ pub fn bounds(
             Encoding::Unsigned | Encoding::Int96 | Encoding::OrcTime { .. } => None,
         }
     };
-    let min = bound(statistics.min_bytes_opt(), Clock::earliest).unwrap_or(Value::Null);
+    let min = bound(claim.min, Clock::earliest).unwrap_or(Value::Null);
     // Writers leave NaN out, which in Hive is the largest value.
-    let max =
-        bound(statistics.max_bytes_opt(), Clock::latest).filter(|max| max.as_float().is_none()).unwrap_or(Value::Null);
-    let nulls = statistics.null_count_opt();
+    let max = bound(claim.max, Clock::latest).filter(|max| max.as_float().is_none()).unwrap_or(Value::Null);
     Some(ColumnBounds {
         min,
         max,
-        may_hold_nulls: nulls != Some(0) || *data_type == DataType::Void,
-        may_hold_values: nulls != Some(group.num_rows().cast_unsigned()),
+        may_hold_nulls: claim.nulls != Some(0) || *data_type == DataType::Void,
+        may_hold_values: claim.nulls != Some(claim.rows),
     })
 }
 
@@ -73,11 +88,11 @@ pub fn distinct_values(chunk: &ColumnChunkMetaData) -> Option<f64> {
     (count * LEAST_REPEATS <= chunk.num_values() as f64).then_some(count.max(1.0))
 }
 
-fn value(bytes: &[u8], statistics: &Statistics, data_type: &DataType) -> Option<Value> {
+fn value(bytes: &[u8], physical: Physical, data_type: &DataType) -> Option<Value> {
     let is_decimal = matches!(data_type, DataType::Decimal { .. });
     let integer = |number: i64| if is_decimal { Value::Wide(number.into()) } else { Value::Int(number) };
     let float = |number: f64| (!number.is_nan()).then_some(Value::Float(number));
-    match statistics.physical_type() {
+    match physical {
         _ if *data_type == DataType::Void => None,
         Physical::BOOLEAN => Some(Value::Bool(*bytes.first()? != 0)),
         Physical::INT32 => Some(integer(i32::from_le_bytes(bytes.try_into().ok()?).into())),

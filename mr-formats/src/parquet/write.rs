@@ -1,52 +1,55 @@
-//! Writing Parquet through the library's column writers. Its Arrow writer cannot write INT96, which Hive needs.
+//! Writing a Parquet file, one row group at a time. The library writes only the headers, the indexes and the footer.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use bytes::Bytes;
 use mr_core::scan::FileFormat;
 use mr_core::settings::TIME_ZONE;
-use mr_core::{Batch, ColumnExt, DataType, Error, Field, Result};
-use mr_java::Zone;
+use mr_core::{BATCH_ROWS, Batch, Error, Field, Result};
 use mr_storage::WriteFile;
-use parquet::basic::{Compression, Repetition, Type as Physical};
-use parquet::column::writer::ColumnWriter;
-use parquet::data_type::{ByteArray, FixedLenByteArray, Int96};
-use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{SchemaDescriptor, Type};
+use parquet::basic::{Compression, Repetition};
+use parquet::errors::Result as ParquetResult;
+use parquet::file::metadata::{FileMetaData, ParquetColumnIndex, ParquetMetaDataBuilder, ParquetMetaDataWriter};
+use parquet::file::metadata::{ParquetOffsetIndex, RowGroupMetaData};
+use parquet::file::writer::TrackedWrite;
+use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor, Type};
 
+use super::encode::{ChunkWriter, Options};
 use super::origin::CREATED_BY;
-use super::schema::{decimal_bytes, written_type};
-use super::shred::{Leaf, shred};
+use super::schema::written_type;
+use super::shred::shred;
 use super::{lz4, time};
 use crate::FormatWriter;
-use crate::columnar::{choose, group_bytes, int96, local_zone};
+use crate::columnar::{choose, group_bytes, local_zone, write_parts};
+
+const MAGIC: &[u8] = b"PAR1";
 
 /// A row group is held in memory until it ends, and one task reads it. Both favour less than Hive's 128 MB.
 const ROW_GROUP_BYTES: usize = 48 << 20;
 
-pub struct Writer {
-    file: SerializedFileWriter<FileSink>,
-    columns: Vec<Field>,
-    /// The leaves of each batch of the open row group.
-    batches: Vec<Vec<Leaf>>,
-    memory: usize,
-    row_group_bytes: usize,
-    /// The zone from which timestamps are converted to UTC.
-    zone: Zone,
-    is_lz4: bool,
-}
+/// Runs can hold any number of rows in a few bytes, and such a file should still be shared among tasks.
+const ROW_GROUP_ROWS: usize = 1 << 20;
 
-/// Passes bytes on to a file, and keeps its error from the library, which would make text of it.
-struct FileSink {
-    file: Option<Box<dyn WriteFile>>,
-    failure: Option<Error>,
+/// As in Java's writer.
+const PAGE_BYTES: usize = 1 << 20;
+
+pub struct Writer {
+    file: Box<dyn WriteFile>,
+    bytes: u64,
+    columns: Vec<Field>,
+    schema: SchemaDescPtr,
+    options: Options,
+    row_group_bytes: usize,
+    /// One for each leaf, unless the open row group has no rows.
+    chunks: Vec<ChunkWriter>,
+    rows: usize,
+    groups: Vec<RowGroupMetaData>,
+    column_indexes: ParquetColumnIndex,
+    offset_indexes: ParquetOffsetIndex,
 }
 
 impl Writer {
-    pub fn new(file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Self> {
+    pub fn new(mut file: Box<dyn WriteFile>, format: &FileFormat, columns: &[Field]) -> Result<Self> {
         let codecs = [
             ("UNCOMPRESSED", Compression::UNCOMPRESSED),
             ("NONE", Compression::UNCOMPRESSED),
@@ -57,90 +60,110 @@ impl Writer {
             ("LZ4_RAW", Compression::LZ4_RAW),
         ];
         let codec = choose(format, "parquet.compression", &codecs)?;
-        let is_lz4 = codec == Compression::LZ4;
-        let zone = local_zone(format.property(TIME_ZONE.declaration.name).unwrap_or("UTC"))?.portable();
-        let properties = WriterProperties::builder()
-            .set_dictionary_enabled(choose(format, "parquet.enable.dictionary", &[("true", true), ("false", false)])?)
-            .set_created_by(CREATED_BY.into())
-            .set_key_value_metadata(Some(time::declarations(&zone)));
-        let mut properties = match is_lz4 {
-            true => {
-                properties.set_data_page_size_limit(lz4::PAGE_BYTES).set_dictionary_page_size_limit(lz4::PAGE_BYTES)
-            }
-            false => properties.set_compression(codec),
+        let options = Options {
+            codec,
+            has_dictionaries: choose(format, "parquet.enable.dictionary", &[("true", true), ("false", false)])?,
+            page_bytes: if codec == Compression::LZ4 { lz4::PAGE_BYTES } else { PAGE_BYTES },
+            zone: local_zone(format.property(TIME_ZONE.declaration.name).unwrap_or("UTC"))?.portable(),
         };
-        let schema = Arc::new(schema_of(columns).map_err(Error::internal)?);
-        // The library orders INT96 by its day first, which is wrong for a skipped time.
-        if zone.fixed_offset().is_none() {
-            let leaves = SchemaDescriptor::new(schema.clone());
-            for leaf in leaves.columns().iter().filter(|leaf| leaf.physical_type() == Physical::INT96) {
-                properties = properties.set_column_statistics_enabled(leaf.path().clone(), EnabledStatistics::None);
-            }
-        }
+        let schema = Arc::new(SchemaDescriptor::new(schema_of(columns).map_err(Error::internal)?.into()));
         let row_group_bytes = group_bytes(format, "parquet.block.size", ROW_GROUP_BYTES)?;
-        let output = FileSink { file: Some(file), failure: None };
-        let file = SerializedFileWriter::new(output, schema, Arc::new(properties.build())).map_err(Error::internal)?;
-        Ok(Self { file, columns: columns.to_vec(), batches: vec![], memory: 0, row_group_bytes, zone, is_lz4 })
+        file.write(MAGIC)?;
+        Ok(Self {
+            file,
+            bytes: MAGIC.len() as u64,
+            columns: columns.to_vec(),
+            schema,
+            options,
+            row_group_bytes,
+            chunks: vec![],
+            rows: 0,
+            groups: vec![],
+            column_indexes: vec![],
+            offset_indexes: vec![],
+        })
     }
 
-    fn end_row_group(&mut self) -> ParquetResult<()> {
-        let batches = std::mem::take(&mut self.batches);
-        self.memory = 0;
-        if batches.is_empty() {
-            return Ok(());
+    fn write_rows(&mut self, batch: &Batch) -> Result<()> {
+        if self.rows == 0 {
+            let new = |leaf| ChunkWriter::new(Arc::clone(leaf), self.options.clone());
+            self.chunks = self.schema.columns().iter().map(new).collect();
         }
-        let (leaves, properties) = (self.file.schema_descr().columns().to_vec(), self.file.properties().clone());
-        let mut group = self.file.next_row_group()?;
-        for (at, leaf) in leaves.into_iter().enumerate() {
-            let fill = |chunk: &mut ColumnWriter| {
-                batches.iter().try_for_each(|batch| write_leaf(&batch[at], &self.zone, chunk).map(drop))
-            };
-            if self.is_lz4 {
-                let (bytes, chunk) = lz4::write_chunk(leaf, properties.clone(), fill)?;
-                group.append_column(&bytes, chunk)?;
-            } else {
-                let mut chunk = group.next_column()?.ok_or(ParquetError::General("a leaf has no column".into()))?;
-                fill(chunk.untyped())?;
-                chunk.close()?;
-            }
+        let (mut chunks, mut leaves) = (self.chunks.iter_mut(), vec![]);
+        for (values, Field { name, data_type }) in batch.columns().iter().zip(&self.columns) {
+            shred(values, data_type, &mut leaves)
+                .and_then(|()| {
+                    leaves.drain(..).zip(&mut chunks).try_for_each(|(leaf, chunk)| chunk.write(&leaf, batch.rows()))
+                })
+                .map_err(|error| error.context(format_args!("column `{name}`")))?;
         }
-        group.close().map(drop)
+        self.rows += batch.rows();
+        if self.memory() >= self.row_group_bytes || self.rows >= ROW_GROUP_ROWS {
+            self.end_group()?;
+        }
+        Ok(())
     }
 
-    fn failure(&mut self, error: ParquetError) -> Error {
-        self.file.inner_mut().failure.take().unwrap_or_else(|| Error::internal(error))
+    fn tail(&mut self) -> ParquetResult<Vec<u8>> {
+        let rows = self.groups.iter().map(RowGroupMetaData::num_rows).sum();
+        let declarations = Some(time::declarations(&self.options.zone));
+        let about = FileMetaData::new(1, rows, Some(CREATED_BY.into()), declarations, self.schema.clone(), None);
+        let metadata = ParquetMetaDataBuilder::new(about)
+            .set_row_groups(std::mem::take(&mut self.groups))
+            .set_column_index(Some(std::mem::take(&mut self.column_indexes)))
+            .set_offset_index(Some(std::mem::take(&mut self.offset_indexes)))
+            .build();
+        // The library learns where the indexes will be only by counting the bytes that pass it.
+        let mut tail = After { unseen: self.bytes, bytes: vec![] };
+        let (mut counted, filler) = (TrackedWrite::new(&mut tail), vec![0; self.bytes.min(64 << 10) as usize]);
+        while let left @ 1.. = self.bytes - counted.bytes_written() as u64 {
+            counted.write_all(&filler[..left.min(filler.len() as u64) as usize])?;
+        }
+        ParquetMetaDataWriter::new_with_tracked(counted, &metadata).finish()?;
+        Ok(tail.bytes)
     }
 }
 
 impl FormatWriter for Writer {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        for batch in batch.chunks(mr_core::BATCH_ROWS) {
-            let mut leaves = vec![];
-            for (values, Field { name, data_type }) in batch.columns().iter().zip(&self.columns) {
-                shred(values, data_type, &mut leaves)
-                    .map_err(|error| error.context(format_args!("column `{name}`")))?;
-            }
-            self.memory += leaves.iter().map(|leaf| leaf.memory() + size_of::<Leaf>()).sum::<usize>();
-            self.batches.push(leaves);
-            if self.memory >= self.row_group_bytes {
-                self.end_group()?;
-            }
-        }
-        Ok(())
+        // A page ends only between these.
+        let rows = if self.options.codec == Compression::LZ4 { BATCH_ROWS / 8 } else { BATCH_ROWS };
+        batch.chunks(rows).try_for_each(|batch| self.write_rows(&batch))
     }
 
     fn memory(&self) -> usize {
-        self.memory
+        self.chunks.iter().map(ChunkWriter::memory).sum()
     }
 
     fn end_group(&mut self) -> Result<()> {
-        self.end_row_group().map_err(|error| self.failure(error))
+        if self.rows == 0 {
+            return Ok(());
+        }
+        let mut group = RowGroupMetaData::builder(self.schema.clone())
+            .set_num_rows(std::mem::take(&mut self.rows) as i64)
+            .set_file_offset(self.bytes.cast_signed());
+        let (mut pages, mut expanded_bytes, mut column_indexes, mut offset_indexes) = (vec![], 0, vec![], vec![]);
+        for writer in self.chunks.drain(..) {
+            let chunk = writer.finish(self.bytes)?;
+            self.bytes += chunk.metadata.compressed_size().cast_unsigned();
+            expanded_bytes += chunk.metadata.uncompressed_size();
+            group = group.add_column_metadata(chunk.metadata);
+            pages.extend(chunk.pages);
+            column_indexes.push(chunk.column_index);
+            offset_indexes.push(chunk.offset_index);
+        }
+        self.groups.push(group.set_total_byte_size(expanded_bytes).build().map_err(Error::internal)?);
+        self.column_indexes.push(column_indexes);
+        self.offset_indexes.push(offset_indexes);
+        write_parts(&mut *self.file, pages.iter().map(Vec::as_slice))
     }
 
     fn finish(mut self: Box<Self>, durable: bool) -> Result<u64> {
-        self.end_row_group().and_then(|()| self.file.finish()).map_err(|error| self.failure(error))?;
-        self.file.inner_mut().file.take().map_or(Ok(()), |file| file.finish(durable))?;
-        Ok(self.file.bytes_written() as u64)
+        self.end_group()?;
+        let tail = self.tail().map_err(Error::internal)?;
+        self.file.write(&tail)?;
+        self.file.finish(durable)?;
+        Ok(self.bytes + tail.len() as u64)
     }
 }
 
@@ -149,63 +172,17 @@ fn schema_of(columns: &[Field]) -> ParquetResult<Type> {
     Type::group_type_builder("hive_schema").with_fields(fields.collect::<ParquetResult<_>>()?).build()
 }
 
-fn write_leaf(leaf: &Leaf, zone: &Zone, chunk: &mut ColumnWriter) -> ParquetResult<usize> {
-    let Leaf { data_type, values, .. } = leaf;
-    let (definitions, repetitions) =
-        (Some(&leaf.definitions[..]), Some(&leaf.repetitions[..]).filter(|levels| !levels.is_empty()));
-    match chunk {
-        ColumnWriter::BoolColumnWriter(chunk) => {
-            chunk.write_batch(&values.bools().values().iter().collect::<Vec<_>>(), definitions, repetitions)
-        }
-        ColumnWriter::Int32ColumnWriter(chunk) => {
-            let narrow: Vec<_> = values.ints().values().iter().map(|&number| number as i32).collect();
-            chunk.write_batch(&narrow, definitions, repetitions)
-        }
-        ColumnWriter::Int64ColumnWriter(chunk) => chunk.write_batch(values.ints().values(), definitions, repetitions),
-        ColumnWriter::FloatColumnWriter(chunk) => {
-            let narrow: Vec<_> = values.floats().values().iter().map(|&number| number as f32).collect();
-            chunk.write_batch(&narrow, definitions, repetitions)
-        }
-        ColumnWriter::DoubleColumnWriter(chunk) => {
-            chunk.write_batch(values.floats().values(), definitions, repetitions)
-        }
-        ColumnWriter::Int96ColumnWriter(chunk) => {
-            let times: Vec<_> = values.wides().values().iter().map(|&time| as_int96(time, zone)).collect();
-            chunk.write_batch(&times, definitions, repetitions)
-        }
-        ColumnWriter::ByteArrayColumnWriter(chunk) => {
-            let mut block = vec![];
-            values.bytes().bytes_iter().for_each(|value| block.extend_from_slice(value));
-            let strings: Vec<_> = pieces(block, values.bytes().lengths().map(|length| length as usize)).collect();
-            chunk.write_batch(&strings, definitions, repetitions)
-        }
-        ColumnWriter::FixedLenByteArrayColumnWriter(chunk) => {
-            let width =
-                if let DataType::Decimal { precision, .. } = data_type { decimal_bytes(*precision) } else { 16 };
-            let (unscaled, mut block) = (values.wides().values(), vec![]);
-            unscaled.iter().for_each(|value| block.extend_from_slice(&value.to_be_bytes()[16 - width..]));
-            let decimals: Vec<_> = pieces(block, unscaled.iter().map(|_| width)).map(FixedLenByteArray::from).collect();
-            chunk.write_batch(&decimals, definitions, repetitions)
-        }
-    }
+/// Keeps what is written after the first so many bytes.
+struct After {
+    unseen: u64,
+    bytes: Vec<u8>,
 }
 
-fn pieces(block: Vec<u8>, lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = ByteArray> {
-    let mut rest = Bytes::from(block);
-    lengths.map(move |length| rest.split_to(length).into())
-}
-
-fn as_int96(time: i128, zone: &Zone) -> Int96 {
-    let (nanos, day) = int96::encode(time, zone);
-    let mut value = Int96::new();
-    value.set_data(nanos as u32, (nanos >> 32) as u32, day);
-    value
-}
-
-impl Write for FileSink {
+impl Write for After {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let file = self.file.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
-        file.write(bytes).map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;
+        let dropped = self.unseen.min(bytes.len() as u64);
+        self.unseen -= dropped;
+        self.bytes.extend_from_slice(&bytes[dropped as usize..]);
         Ok(bytes.len())
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use mr_core::column::{Buffer, NullBuffer};
 use mr_core::report::Warning;
-use mr_core::scan::FileFormat;
+use mr_core::scan::{FileFormat, ScanFilter};
 use mr_core::text::delimited::{ColumnParser, Fields, FieldsBuilder, Flaw, Span, Syntax, property};
 use mr_core::{BATCH_ROWS, Column, Result};
 
@@ -145,7 +145,7 @@ impl<'a> TextReader<'a> {
     }
 
     pub fn inspect(mut self) -> Result<Vec<Warning>> {
-        while self.advance()?.is_some() && self.rows.offset < INSPECTED_BYTES {
+        while self.advance(&[])?.is_some() && self.rows.offset < INSPECTED_BYTES {
             if self.rows.lines_before == 0 && self.chunk.start == 0 {
                 self.notes.check_for_absent_columns(&self.rows);
             }
@@ -223,7 +223,7 @@ impl<'a> TextReader<'a> {
 }
 
 impl SplitReader for TextReader<'_> {
-    fn advance(&mut self) -> Result<Option<usize>> {
+    fn advance(&mut self, _filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>> {
         while self.chunk.end == self.rows.len() {
             if !self.next_block()? {
                 return Ok(None);

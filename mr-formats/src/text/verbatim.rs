@@ -59,7 +59,7 @@ struct Lines<'a> {
 }
 
 impl SplitReader for Lines<'_> {
-    fn advance(&mut self) -> Result<Option<usize>> {
+    fn advance(&mut self, _filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>> {
         let (mut lines, mut line) = (BytesBuilder::with_capacity(BATCH_ROWS), vec![]);
         for _ in 0..BATCH_ROWS {
             if self.text.read_until(b'\n', &mut line).map_err(|error| stream::failure(self.path, error))? == 0 {

@@ -137,6 +137,6 @@ fn aggregate_line(aggregates: &[&Aggregate], columns: &Columns) -> String {
         }
         AggregateMethod::EachRow => "pass on every row (hive.map.aggr=false)".into(),
         AggregateMethod::Sorted(emit) => format!("{} sorted rows: {what}", verb(emit)),
-        AggregateMethod::ByHashBits(emit, _) => format!("{} each slot in a hash table: {what}", verb(emit)),
+        AggregateMethod::BySlots(emit, _) => format!("{} each slot in a hash table: {what}", verb(emit)),
     }
 }

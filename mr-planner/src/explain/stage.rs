@@ -184,6 +184,7 @@ impl Writer<'_> {
             (Distribution::Buckets { .. }, _) => return self.buckets_title(),
             (Distribution::Hash { keys, .. }, _) if keys.is_empty() => "to one reducer".into(),
             (Distribution::Hash { keys, .. }, _) => format!("by {}", self.columns.names(keys)),
+            (Distribution::Slots(keys), _) => format!("into slots by {}", self.columns.names(keys)),
             (Distribution::Numbered { keys, .. }, Purpose::Bucketing) => {
                 format!("into {} buckets by {}", exchange.reducers.unwrap_or(1), self.columns.show_all(keys))
             }

@@ -142,6 +142,8 @@ pub enum Distribution {
         keys: Vec<ColumnId>,
         spread: Vec<ColumnId>,
     },
+    /// Those with equal keys. They come a slot at a time, whose number the exchange puts out as its last column.
+    Slots(Vec<ColumnId>),
     /// Those with the same number in `column`, modulo the reducers. It is computed from `keys`.
     Numbered {
         column: ColumnId,
@@ -242,8 +244,8 @@ pub enum AggregateMethod {
     EachRow,
     /// Each group's rows are adjacent.
     Sorted(Emit),
-    /// The rows are sorted by this column, a few bits of their keys' hash. With states it is put out too, last.
-    ByHashBits(Emit, ColumnId),
+    /// The rows come from [`Distribution::Slots`], with their slot in this column.
+    BySlots(Emit, ColumnId),
 }
 
 #[derive(Clone)]
@@ -286,8 +288,8 @@ impl Distribution {
 
 impl Aggregate {
     fn columns_read(&self) -> Vec<ColumnId> {
-        let hash = if let AggregateMethod::ByHashBits(_, column) = self.method { Some(column) } else { None };
-        self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.inputs)).copied().chain(hash).collect()
+        let slot = if let AggregateMethod::BySlots(_, column) = self.method { Some(column) } else { None };
+        self.keys.iter().chain(self.calls.iter().flat_map(|call| &call.inputs)).copied().chain(slot).collect()
     }
 }
 
@@ -304,6 +306,7 @@ impl Operator {
             }
             Self::Exchange(exchange) => match &exchange.distribution {
                 Distribution::Hash { keys, .. } => [sorted(&exchange.order), keys.clone()].concat(),
+                Distribution::Slots(keys) => keys.clone(),
                 Distribution::Numbered { column, .. } => [sorted(&exchange.order), vec![*column]].concat(),
                 Distribution::Scatter | Distribution::Range | Distribution::Buckets { .. } => sorted(&exchange.order),
             },

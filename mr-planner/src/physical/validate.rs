@@ -16,6 +16,7 @@ pub fn check(plan: &Physical) -> Result<(), &'static str> {
         let has_order = |node: &Physical| match &node.operator {
             Operator::Exchange(exchange) => {
                 !exchange.order.is_empty()
+                    || matches!(exchange.distribution, Distribution::Slots(_))
                     || matches!(&exchange.distribution, Distribution::Hash { keys, .. } if keys.is_empty())
             }
             _ => false,
@@ -44,7 +45,7 @@ pub fn check(plan: &Physical) -> Result<(), &'static str> {
             }
         }
         Operator::Aggregate(aggregate)
-            if matches!(aggregate.method, AggregateMethod::Sorted(_) | AggregateMethod::ByHashBits(..)) =>
+            if matches!(aggregate.method, AggregateMethod::Sorted(_) | AggregateMethod::BySlots(..)) =>
         {
             require(is_sorted(&plan.inputs[0]), "an aggregation's rows are not sorted")
         }

@@ -86,7 +86,7 @@ fn exchange(stage: &Stage, sections: &[Section], columns: &Columns, settings: &S
         let input = sections[0].title.trim_start_matches("Map ");
         Channel {
             name: join.map_or(input, |join| &join.table.alias).into(),
-            columns: node.columns.iter().map(|&id| columns[id].clone()).collect(),
+            columns: node.inputs[0].columns.iter().map(|&id| columns[id].clone()).collect(),
             partitioning: partitioning(&exchange.distribution, &at),
             order: at.sort_keys(&exchange.order),
             share_keys_from: hot_rows.filter(|_| join.is_some_and(|join| join.table.can_be_shared && !join.is_grouped)),
@@ -101,6 +101,7 @@ fn partitioning(distribution: &Distribution, at: &Positions) -> Partitioning {
         Distribution::Hash { keys, spread } => {
             Partitioning::HashSpreadingNulls { keys: at.all(keys), spread: at.all(spread) }
         }
+        Distribution::Slots(keys) => Partitioning::Slots(at.all(keys)),
         Distribution::Numbered { column, .. } => Partitioning::Column(at.one(*column)),
         Distribution::Scatter => Partitioning::Scatter,
         Distribution::Range => Partitioning::Range,

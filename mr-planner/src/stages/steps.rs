@@ -266,7 +266,7 @@ impl<'s> Placer<'s> {
             AggregateMethod::Tentative { gain } => Step::TentativeAggregate { aggregation, gain },
             AggregateMethod::EachRow => Step::RowStates(aggregation),
             AggregateMethod::Sorted(emit) => Step::SortedAggregate(aggregation, emit),
-            AggregateMethod::ByHashBits(emit, column) => Step::SlotAggregate(aggregation, emit, at.one(column)),
+            AggregateMethod::BySlots(emit, column) => Step::SlotAggregate(aggregation, emit, at.one(column)),
         }
     }
 }

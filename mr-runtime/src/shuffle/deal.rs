@@ -13,6 +13,7 @@ use mr_storage::Storage;
 use super::ChannelOutput;
 use super::hot_keys::share_hot_keys;
 use super::sample::{Bar, Histogram, sampled_columns};
+use super::slots;
 use crate::run::{Bound, Run};
 use crate::scheduler::{Stop, retry, run_all};
 use crate::split::{Load, ROWS_DENSITY};
@@ -49,7 +50,15 @@ impl Dealer<'_> {
         if reducers > MOST_REDUCERS {
             return Err(Error::invalid(format!("a job takes at most {MOST_REDUCERS} reducers, not {reducers}")));
         }
-        Ok(if self.is_ranged() { 1 } else { reducers })
+        Ok(match self.has_slots() {
+            true => slots::count(input, reducers),
+            false if self.is_ranged() => 1,
+            false => reducers,
+        })
+    }
+
+    fn has_slots(&self) -> bool {
+        self.shuffle.channels.iter().any(slots::has_slots)
     }
 
     fn is_ranged(&self) -> bool {
@@ -81,7 +90,9 @@ impl Dealer<'_> {
             }
             samples[channel].push(output.sample);
         }
-        if reducers == 1 {
+        if self.has_slots() {
+            partitions = slots::deal(partitions, reducers.min(partition_count));
+        } else if reducers == 1 {
             for later in partitions.split_off(1) {
                 partitions[0].iter_mut().zip(later).for_each(|(runs, later)| runs.extend(later));
             }

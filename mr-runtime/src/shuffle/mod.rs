@@ -15,6 +15,8 @@ mod merge;
 mod partition;
 mod passes;
 mod sample;
+mod scatter;
+pub mod slots;
 mod writer;
 
 pub use deal::Dealer;

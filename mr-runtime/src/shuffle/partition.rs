@@ -15,7 +15,9 @@ pub fn partitioner(
     // Tasks start at different reducers, so that many small tasks are spread too.
     let turns = InTurn { next: task.number() };
     Ok(match partitioning {
-        Partitioning::Hash(keys) => Box::new(ByHash { keys: keys.clone(), spread: vec![], turns }),
+        Partitioning::Hash(keys) | Partitioning::Slots(keys) => {
+            Box::new(ByHash { keys: keys.clone(), spread: vec![], turns })
+        }
         Partitioning::HashSpreadingNulls { keys, spread } => {
             Box::new(ByHash { keys: keys.clone(), spread: spread.clone(), turns })
         }

@@ -25,7 +25,9 @@ const FEWEST_ROWS: usize = 4;
 /// The columns that are sampled: those that choose the reducer.
 pub fn sampled_columns(channel: &Channel) -> Vec<usize> {
     match &channel.partitioning {
-        Partitioning::Hash(keys) | Partitioning::HashSpreadingNulls { keys, .. } => keys.clone(),
+        Partitioning::Hash(keys) | Partitioning::Slots(keys) | Partitioning::HashSpreadingNulls { keys, .. } => {
+            keys.clone()
+        }
         Partitioning::Range => key_columns(&channel.order),
         Partitioning::Column(_) | Partitioning::Scatter | Partitioning::Custom => vec![],
     }

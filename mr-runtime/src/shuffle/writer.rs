@@ -1,6 +1,7 @@
 //! The map side of the shuffle.
 //!
-//! Rows gather in a buffer that fits the processor's cache. A full buffer is sorted into one run for each reducer. Runs
+//! Rows gather in a buffer that fits the processor's cache. A full buffer is sorted into one run for each reducer. Rows
+//! that need no order are scattered straight into their runs instead. Runs
 //! stay in memory while the pool has room. Once it has none they count against the task's own memory, and when that is
 //! full too, each reducer's runs are merged and spilled. On a cluster, and in a shuffle that is far larger than
 //! memory, what is left at the end is spilled too.
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::merge::merge;
 use super::partition::partitioner;
 use super::sample::{Sample, Sampler};
+use super::scatter::{Piece, Scatter};
 use crate::buffer::{BatchBuffer, overhead};
 use crate::run::Run;
 use crate::spill::SpillWriter;
@@ -67,12 +69,16 @@ impl<'a> ShuffleWriter<'a> {
             Some(Some(writer)) => writer,
             Some(unused) => {
                 let (task, description) = (self.attempt.task(), &self.channels[channel]);
+                let combiner = self.code.combiner(channel, &task)?;
+                let scatters = description.order.is_empty() && combiner.is_none() && self.partitions > 1;
+                let memory = self.attempt.budget.shuffle / self.channels.len() / 2;
                 unused.insert(ChannelWriter {
                     channel: description,
                     attempt: self.attempt,
                     partitions: self.partitions,
                     partitioner: partitioner(&description.partitioning, channel, self.code, &task)?,
-                    combiner: self.code.combiner(channel, &task)?,
+                    combiner,
+                    scatter: scatters.then(|| Scatter::new(&description.columns, self.partitions, memory)).flatten(),
                     sampler: Sampler::new(description, task.number(), self.map_tasks),
                     buffer: BatchBuffer::default(),
                     row_partitions: vec![],
@@ -107,6 +113,8 @@ struct ChannelWriter<'a> {
     partitioner: Box<dyn Partitioner>,
     combiner: Option<Box<dyn Combiner>>,
     sampler: Sampler,
+    /// Takes the buffer's place where it can.
+    scatter: Option<Scatter>,
     buffer: BatchBuffer,
     /// The partition of each row in the buffer, if there are several.
     row_partitions: Vec<u32>,
@@ -130,7 +138,13 @@ impl ChannelWriter<'_> {
             }
             self.row_partitions.extend(partitions);
         }
-        self.buffer.push(batch);
+        if let Some(scatter) = &mut self.scatter {
+            let mut full = vec![];
+            scatter.push(&batch, &std::mem::take(&mut self.row_partitions), &mut full);
+            full.into_iter().try_for_each(|piece| self.hold(piece))?;
+        } else {
+            self.buffer.push(batch);
+        }
 
         // Sorting holds the buffer twice over, so it gets a quarter of the memory and unpooled runs get half.
         let scale = self.partitions.div_ceil(PARTITIONS_PER_BUFFER);
@@ -157,15 +171,20 @@ impl ChannelWriter<'_> {
             if start < end {
                 // Compacting puts the strings in sorted order too, so that reducers read them front to back.
                 let run = self.combine(batch.take(&rows[start..end]))?.compact();
-                self.sampler.add(&run, partition)?;
-                let bytes = run.memory_size();
-                let footprint = bytes + overhead(&run);
-                let reservation = self.attempt.pool().try_reserve(footprint);
-                self.unpooled_bytes += if reservation.is_some() { 0 } else { footprint };
-                self.held.push((partition, Run::held(run, bytes, reservation)));
+                self.hold((partition, run))?;
             }
             start = end;
         }
+        Ok(())
+    }
+
+    fn hold(&mut self, (partition, run): Piece) -> Result<()> {
+        self.sampler.add(&run, partition)?;
+        let bytes = run.memory_size();
+        let footprint = bytes + overhead(&run);
+        let reservation = self.attempt.pool().try_reserve(footprint);
+        self.unpooled_bytes += if reservation.is_some() { 0 } else { footprint };
+        self.held.push((partition, Run::held(run, bytes, reservation)));
         Ok(())
     }
 
@@ -199,6 +218,9 @@ impl ChannelWriter<'_> {
     }
 
     fn finish(mut self) -> Result<ChannelOutput> {
+        let mut rest = vec![];
+        self.scatter.take().into_iter().for_each(|mut scatter| scatter.take_all(&mut rest));
+        rest.into_iter().try_for_each(|piece| self.hold(piece))?;
         self.sort_buffer()?;
         let may_stay = self.unpooled_bytes == 0 && !self.attempt.is_remote() && !self.is_far_beyond_memory();
         if !may_stay && !self.held.is_empty() {

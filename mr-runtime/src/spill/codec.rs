@@ -223,7 +223,7 @@ impl Decoder<'_> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use fastrand::Rng;
     use mr_core::{DataType, Field, Value};
 

@@ -23,7 +23,7 @@ pub use self::attempt::{Attempt, AttemptId, Phase, Tally};
 use self::collector::TaskCollector;
 use crate::output::{Outputs, Written};
 use crate::run::Run;
-use crate::shuffle::{ChannelOutput, MergeInput, ShuffleWriter, memory_for_one_pass, merge_sources};
+use crate::shuffle::{ChannelOutput, MergeInput, ShuffleWriter, memory_for_one_pass, merge_sources, slots};
 use crate::split::Split;
 
 #[derive(Serialize, Deserialize)]
@@ -127,13 +127,18 @@ fn reduce(
     out: &mut TaskCollector,
 ) -> Result<()> {
     attempt.count(REDUCE_SHUFFLE_BYTES, runs.iter().flatten().map(|run| run.bytes() as u64).sum());
-    let extra = reserve_for_one_pass(runs, attempt)?;
+    let is_merged = channels.iter().any(|channel| !channel.order.is_empty());
+    let extra = if is_merged { reserve_for_one_pass(runs, attempt)? } else { None };
     let memory = attempt.budget.shuffle + extra.as_ref().map_or(0, Reservation::bytes);
     // The channels share the memory by their runs, each of which holds about as much as any other.
     let shares = runs.iter().map(|runs| runs.len() + 1).sum::<usize>();
     let streams = channels.iter().zip(runs).map(|(channel, runs)| {
-        let sources = runs.iter().map(|run| MergeInput::of_run(run.clone(), attempt)).collect();
-        let merged = merge_sources(sources, &channel.order, memory / shares * (runs.len() + 1), attempt);
+        let merged = if slots::has_slots(channel) {
+            Box::new(slots::read(runs, attempt.storage()).map(|batch| attempt.check_cancelled().and(batch)))
+        } else {
+            let sources = runs.iter().map(|run| MergeInput::of_run(run.clone(), attempt)).collect();
+            merge_sources(sources, &channel.order, memory / shares * (runs.len() + 1), attempt)
+        };
         Box::new(merged.inspect(|batch| {
             let rows = batch.as_ref().map_or(0, |batch| batch.rows() as u64);
             attempt.advance(rows, rows);

@@ -1,13 +1,15 @@
 //! Reading one object in few requests, as each takes tens of milliseconds.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use mr_core::{Error, Result};
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
-use super::bucket::Object;
+use super::bucket::{Object, runtime};
+use super::prefetch::{Pending, Prefetched};
 use super::version;
 use crate::version::replaced;
 use crate::{ReadFile, Version, lock};
@@ -18,12 +20,16 @@ const FIRST_WINDOW_BYTES: u64 = 1 << 20;
 /// By this size the wait for the first byte is a small part of a request.
 const MAX_WINDOW_BYTES: u64 = 8 << 20;
 
+const OVERRUN_BYTES: u64 = 1 << 10;
+
 /// All the windows of one open file.
 const HELD_BYTES: u64 = 32 << 20;
 
 pub struct Download {
-    object: Object,
+    object: Arc<Object>,
     found: ObjectMeta,
+    prefetched: Mutex<Prefetched>,
+    /// For the reads that were not announced.
     windows: Mutex<Windows>,
 }
 
@@ -69,21 +75,26 @@ impl Windows {
 
 impl Download {
     pub fn new(object: Object, found: ObjectMeta) -> Self {
-        Self { object, found, windows: Mutex::default() }
+        Self { object: object.into(), found, prefetched: Mutex::default(), windows: Mutex::default() }
     }
 
-    fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
-        let (bucket, key) = (&self.object.bucket, &self.found.location);
+    fn start(&self, range: Range<u64>) -> Pending {
+        let (object, key) = (self.object.clone(), self.found.location.clone());
         // The tag keeps pieces of two versions of an object from being read as one.
         let options =
             GetOptions { range: Some(range.clone().into()), if_match: self.found.e_tag.clone(), ..Default::default() };
-        let bytes = self.object.request("read", async { bucket.store.get_opts(key, options).await?.bytes().await })?;
-        if bytes.len() as u64 == range.end - range.start { Ok(bytes) } else { Err(self.too_short()) }
+        let store = object.bucket.store.clone();
+        let (request, answer) = async move { store.get_opts(&key, options).await?.bytes().await }.remote_handle();
+        let started = runtime().map(|runtime| drop(runtime.spawn(request)));
+        Box::new(move || {
+            let bytes = started.and_then(|()| object.request("read", answer))?;
+            if bytes.len() as u64 == range.end - range.start { Ok(bytes) } else { Err(too_short(&object)) }
+        })
     }
+}
 
-    fn too_short(&self) -> Error {
-        Error::io(format_args!("cannot read {}", self.object.url), "it ends too soon")
-    }
+fn too_short(object: &Object) -> Error {
+    Error::io(format_args!("cannot read {}", object.url), "it ends too soon")
 }
 
 impl ReadFile for Download {
@@ -98,11 +109,34 @@ impl ReadFile for Download {
         if bytes != self.bytes() || has_other_tag { Err(replaced(&self.object.url)) } else { Ok(()) }
     }
 
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
         if offset.saturating_add(buffer.len() as u64) > self.bytes() {
-            return Err(self.too_short());
+            return Err(too_short(&self.object));
         }
-        lock(&self.windows).read(offset, buffer, self.bytes(), |range| self.fetch(range))
+        let mut prefetched = lock(&self.prefetched);
+        while !buffer.is_empty()
+            && let Some(held) = prefetched.from(offset)?
+        {
+            let (filled, rest) = buffer.split_at_mut(held.len().min(buffer.len()));
+            filled.copy_from_slice(&held[..filled.len()]);
+            (offset, buffer) = (offset + filled.len() as u64, rest);
+        }
+        lock(&self.windows).read(offset, buffer, self.bytes(), |range| self.start(range)())
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+
+    fn prefetch(&self, ranges: &[Range<u64>]) {
+        // A reader of pages looks a little past the last one.
+        let ranges = Vec::from_iter(
+            ranges
+                .iter()
+                .filter(|range| !range.is_empty())
+                .map(|range| range.start..range.end.saturating_add(OVERRUN_BYTES).min(self.bytes())),
+        );
+        lock(&self.prefetched).announce(&ranges, |range| self.start(range));
     }
 }
 

@@ -12,6 +12,7 @@ mod listing;
 mod moving;
 mod options;
 mod policy;
+mod prefetch;
 mod upload;
 
 use std::collections::HashMap;

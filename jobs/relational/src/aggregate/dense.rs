@@ -90,7 +90,9 @@ impl DenseGroups {
             }
         }
         let seen = self.seen.as_mut_slice();
-        if seen.len() <= CACHED_WORDS {
+        if let [only] = seen {
+            *only |= widest(|| groups.iter().fold(0, |seen, &group| seen | 1 << (group % 64)));
+        } else if seen.len() <= CACHED_WORDS {
             // Nearly every group has been seen, and writing to a hot one would make each row wait for the last.
             for &group in groups.iter() {
                 if seen[group as usize / 64] & 1 << (group % 64) == 0 {

@@ -27,6 +27,11 @@ const PLACES_PER_GROUP: u64 = 4;
 /// keeping only if most rows find their group there.
 const UNCACHED_GROUPS: usize = 1 << 18;
 
+/// From this many groups on, a table is emptied if its rows hardly ever find any but the latest groups there.
+const CLUSTERED_GROUPS: usize = 1 << 14;
+const LATEST_GROUPS: usize = BATCH_ROWS;
+const MOST_OLD_MATCHES: usize = BATCH_ROWS / 256;
+
 pub struct HashAggregate {
     aggregation: Aggregation,
     task: Task,
@@ -73,7 +78,7 @@ impl HashAggregate {
         if self.rows_in >= self.next_check {
             self.check_reduction();
         }
-        if self.gave_up || self.is_full() {
+        if self.gave_up || self.is_full() || self.has_clustered_keys() {
             self.flush(next)?;
         }
         Ok(())
@@ -87,6 +92,18 @@ impl HashAggregate {
             self.accumulators.resize(self.table.len());
         }
         self.accumulators.add(batch, &self.lookup.numbers)
+    }
+
+    /// Whether the last batch shows equal keys to come close together. The older groups then only take up the cache.
+    fn has_clustered_keys(&self) -> bool {
+        let (numbers, groups) = (&self.lookup.numbers, self.table.len());
+        if self.dense.is_some() || groups < CLUSTERED_GROUPS || numbers.len() < BATCH_ROWS / 2 {
+            return false;
+        }
+        let first_of_latest = (groups - LATEST_GROUPS) as u32;
+        let repeats = numbers.iter().zip(&numbers[1..]).filter(|(a, b)| a == b).count();
+        2 * repeats > numbers.len()
+            && numbers.iter().filter(|&&number| number < first_of_latest).count() <= MOST_OLD_MATCHES
     }
 
     pub(super) fn is_full(&self) -> bool {

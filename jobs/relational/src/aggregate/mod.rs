@@ -4,7 +4,7 @@
 //! - [`RowStates`] stands in for it when `hive.map.aggr` is off: each row becomes a state of its own.
 //! - [`TentativeAggregate`] comes before joins and grouping sets, so that those take groups instead of rows.
 //! - [`SortedAggregate`] runs in a reducer, where each group's rows are adjacent. It emits each group once.
-//! - [`SlotAggregate`] does the same for rows that were sorted only by a hash of their keys.
+//! - [`SlotAggregate`] does the same for rows that were only split up by a hash of their keys.
 //!
 //! DISTINCT needs no operator: the planner groups by the keys and the distinct values first, then by the keys alone.
 

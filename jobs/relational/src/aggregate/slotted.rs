@@ -1,17 +1,12 @@
-//! Aggregation of rows that are sorted by a *slot*, a few bits of their key's hash, instead of by the key.
+//! Aggregation of rows that come a *slot* at a time: see [`mr_core::job::Partitioning::Slots`].
 //!
-//! Sorting by a small number is several times quicker than sorting strings. A slot's rows are adjacent, so its groups
-//! are complete when the next slot starts. The table holds one batch's groups or one slot's, which is a 4,096th of the
-//! reducer's, so it stays in the cache and never spills.
-//!
-//! States come out in the order of their slots, and with those as a last column, so that they can be grouped again.
-
-use std::mem::take;
+//! A slot's groups are complete when the next slot starts. The table holds one batch's groups or one slot's, which are a
+//! small part of the reducer's, so it stays in the cache and never spills.
 
 use itertools::Itertools;
 use mr_core::report::counter;
 use mr_core::task::{Flow, Task};
-use mr_core::{BATCH_ROWS, Batch, ColumnExt, Result, column};
+use mr_core::{BATCH_ROWS, Batch, ColumnExt, Result};
 
 use super::{Accumulators, Aggregation, Emit, GroupMemory};
 use crate::key_table::{KeyTable, Lookup};
@@ -21,8 +16,6 @@ pub struct SlotAggregate {
     keys: Vec<usize>,
     slot: usize,
     emit: Emit,
-    /// Each group's, if states are emitted.
-    group_slots: Vec<i64>,
     table: KeyTable,
     lookup: Lookup,
     accumulators: Accumulators,
@@ -39,7 +32,6 @@ impl SlotAggregate {
             keys: aggregation.keys.clone(),
             slot,
             emit,
-            group_slots: vec![],
             table: KeyTable::new(&aggregation.key_types),
             lookup: Lookup::default(),
             accumulators: Accumulators::new(&aggregation.calls)?,
@@ -55,27 +47,15 @@ impl SlotAggregate {
         }
         self.table.insert(&batch.project(&self.keys), &mut self.lookup);
         self.accumulators.resize(self.table.len());
-        if self.emit == Emit::States {
-            self.group_slots.resize(self.table.len(), 0);
-            let slots = batch.column(self.slot).ints().values().iter().zip(&self.lookup.numbers);
-            slots.for_each(|(&slot, &group)| self.group_slots[group as usize] = slot);
-        }
         self.accumulators.add(batch, &self.lookup.numbers)
     }
 
     fn flush(&mut self, next: Next) -> Result<Flow> {
-        let mut groups = (0..self.table.len() as u32).collect_vec();
+        let groups = (0..self.table.len() as u32).collect_vec();
         self.task.count(counter::SORTED_AGGREGATION_OUTPUT_RECORDS, groups.len() as u64);
-        let (mut keys, slots) = (Batch::new(self.table.take_keys()?, groups.len()), take(&mut self.group_slots));
-        // The table numbers a key late if its hash collides with another's.
-        if !slots.is_sorted() {
-            groups.sort_by_key(|&group| slots[group as usize]);
-            keys = keys.take(&groups);
-        }
-        let slots = (self.emit == Emit::States).then(|| column::ints(slots, None));
+        let keys = Batch::new(self.table.take_keys_for_as_many()?, groups.len());
         for (keys, groups) in keys.chunks(BATCH_ROWS).zip(groups.chunks(BATCH_ROWS)) {
-            let rows = keys.extended(self.accumulators.columns(groups, self.emit)?);
-            more!(next(rows.extended(slots.as_ref().map(|slots| column::take(slots, groups)))));
+            more!(next(keys.extended(self.accumulators.columns(groups, self.emit)?)));
         }
         self.accumulators.clear();
         Ok(Flow::More)

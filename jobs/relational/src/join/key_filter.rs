@@ -14,12 +14,18 @@ use crate::scan_filter::compare;
 /// The bounds of a larger table are not looked for: it seldom leaves a group of rows out.
 const MAX_BOUNDED_ROWS: usize = 1 << 17;
 
+/// The keys of a table up to this long are looked up in a file's Bloom filters. With more, false positives leave hardly a
+/// group of rows out.
+const MAX_LISTED_ROWS: usize = 32;
+
 /// The least and the greatest value of each key of a table.
 #[derive(Clone)]
 pub struct KeyBounds {
     rows: usize,
     /// Each key that never matches a NULL: its number, its position, and its range once it has had a value.
     keys: Vec<(usize, usize, Option<(Value, Value)>)>,
+    /// Those of the first of `keys`, while they are few.
+    values: Vec<Value>,
 }
 
 impl KeyBounds {
@@ -27,13 +33,17 @@ impl KeyBounds {
         let is_ordered =
             |at: usize| matches!(spec.buffered.types[at].layout(), Layout::Int | Layout::Wide | Layout::Bytes);
         let keys = spec.buffered.keys.iter().enumerate().filter(|&(key, &at)| !spec.null_safe[key] && is_ordered(at));
-        Self { rows: 0, keys: keys.map(|(key, &at)| (key, at, None)).collect() }
+        Self { rows: 0, keys: keys.map(|(key, &at)| (key, at, None)).collect(), values: vec![] }
     }
 
     pub fn add(&mut self, rows: &Batch) {
         self.rows += rows.rows();
         if self.rows > MAX_BOUNDED_ROWS {
             self.keys.clear();
+        }
+        if let Some(&(_, position, _)) = self.keys.first().filter(|_| self.rows <= MAX_LISTED_ROWS) {
+            let values = (0..rows.rows()).map(|row| rows.column(position).value_at(row));
+            self.values.extend(values.filter(|value| !value.is_null()));
         }
         for (_, position, known) in &mut self.keys {
             let ends = [known.take(), range(rows.column(*position))].into_iter().flatten().flat_map(<[Value; 2]>::from);
@@ -91,6 +101,15 @@ impl ScanFilter for KeyFilter {
 
     fn cost(&self) -> f64 {
         self.keys.len() as f64 + self.table.index().lookup_cost()
+    }
+
+    fn uses_bounds(&self) -> bool {
+        true
+    }
+
+    fn passing_values(&self) -> Option<&[Value]> {
+        let KeyBounds { rows, keys, values } = &self.bounds;
+        (*rows <= MAX_LISTED_ROWS && keys.len() == 1).then_some(values)
     }
 
     fn may_match(&self, bounds: &[ColumnBounds]) -> bool {

@@ -11,8 +11,8 @@ use std::hint::select_unpredictable;
 
 use mr_core::column::{BooleanBuffer, NO_ROW};
 use mr_core::key::hash_rows;
-use mr_core::vector::{PREFETCH_ROWS, bits, prefetch};
-use mr_core::{Batch, Column, DataType, Result};
+use mr_core::vector::{PREFETCH_ROWS, bits, prefetch, widest};
+use mr_core::{BATCH_ROWS, Batch, Column, DataType, Result};
 use stored::StoredKeys;
 
 /// What [`KeyTable::find`] gives for a key that is not there.
@@ -88,20 +88,12 @@ impl KeyTable {
     pub fn insert(&mut self, keys: &Batch, lookup: &mut Lookup) {
         self.reserve(keys.rows());
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
-        lookup.numbers.resize(keys.rows(), 0);
-        lookup.new_rows.resize(keys.rows() + 1, 0);
-        // New keys and known ones often alternate at random, so there is no branch on which a row has.
-        let mut new = 0;
-        for (row, (&hash, number)) in lookup.hashes.iter().zip(&mut lookup.numbers).enumerate() {
-            look_ahead(&self.slots, &lookup.hashes, row);
-            let slot = self.probe(hash, |_| true);
-            let slot = &mut self.slots[slot];
-            let is_new = *slot == EMPTY;
-            *slot = select_unpredictable(is_new, entry(hash, (self.len + new) as u32), *slot);
-            (*number, lookup.new_rows[new]) = (number_in(*slot), row as u32);
-            new += usize::from(is_new);
-        }
-        self.len += new;
+        let hashes = &lookup.hashes;
+        let repeats = widest(|| hashes.iter().zip(hashes.iter().skip(1)).filter(|(a, b)| a == b).count());
+        let new = match 2 * repeats > keys.rows() {
+            true => self.enter_runs(lookup),
+            false => self.enter(hashes, &mut lookup.numbers, &mut lookup.new_rows),
+        };
         self.store(keys, &lookup.new_rows[..new]);
         match new > keys.rows() / 2 {
             true => {
@@ -122,6 +114,41 @@ impl KeyTable {
         }
     }
 
+    /// Gives each row the number that its tag has, or else the next. Returns how many `new_rows` it has listed.
+    fn enter(&mut self, hashes: &[u64], numbers: &mut Vec<u32>, new_rows: &mut Vec<u32>) -> usize {
+        numbers.resize(hashes.len(), 0);
+        new_rows.resize(hashes.len() + 1, 0);
+        // New keys and known ones often alternate at random, so there is no branch on which a row has.
+        let mut new = 0;
+        for (row, (&hash, number)) in hashes.iter().zip(numbers).enumerate() {
+            look_ahead(&self.slots, hashes, row);
+            let slot = self.probe(hash, |_| true);
+            let slot = &mut self.slots[slot];
+            let is_new = *slot == EMPTY;
+            *slot = select_unpredictable(is_new, entry(hash, (self.len + new) as u32), *slot);
+            (*number, new_rows[new]) = (number_in(*slot), row as u32);
+            new += usize::from(is_new);
+        }
+        self.len += new;
+        new
+    }
+
+    /// The same for just the first of each run of equal hashes. The others would each wait for the slot to be written.
+    fn enter_runs(&mut self, Lookup { hashes, numbers, new_rows, .. }: &mut Lookup) -> usize {
+        let (mut firsts, mut run_of_row, mut run) = (vec![0; hashes.len() + 1], vec![0; hashes.len()], 0);
+        for row in 1..hashes.len() {
+            firsts[run + 1] = row as u32;
+            run += usize::from(hashes[row] != hashes[row - 1]);
+            run_of_row[row] = run as u32;
+        }
+        let (of_firsts, mut of_runs) = (Vec::from_iter(firsts[..=run].iter().map(|&row| hashes[row as usize])), vec![]);
+        let new = self.enter(&of_firsts, &mut of_runs, new_rows);
+        new_rows[..new].iter_mut().for_each(|run| *run = firsts[*run as usize]);
+        numbers.clear();
+        numbers.extend(run_of_row.iter().map(|&run| of_runs[run as usize]));
+        new
+    }
+
     /// Numbers the rows of `keys`, with [`ABSENT`] for new keys.
     pub fn find(&self, keys: &Batch, lookup: &mut Lookup) {
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
@@ -140,6 +167,14 @@ impl KeyTable {
     /// Empties the table and returns its keys by number.
     pub fn take_keys(&mut self) -> Result<Vec<Column>> {
         self.slots = vec![EMPTY; self.slots.len().min(CACHED_SLOTS)];
+        self.len = 0;
+        self.keys.iter_mut().map(StoredKeys::take).collect()
+    }
+
+    /// The same, but it keeps room for as many keys as it had.
+    pub fn take_keys_for_as_many(&mut self) -> Result<Vec<Column>> {
+        self.slots.truncate(slots_for(self.len, BATCH_ROWS));
+        self.slots.fill(EMPTY);
         self.len = 0;
         self.keys.iter_mut().map(StoredKeys::take).collect()
     }
@@ -232,13 +267,15 @@ mod tests {
         let types = [DataType::BigInt, DataType::String];
         let mut random = fastrand::Rng::with_seed(7);
         let (mut table, mut lookup, mut plain) = (KeyTable::new(&types), Lookup::default(), HashMap::new());
-        for _ in 0..80 {
+        for round in 0..120 {
             let mut maybe = |make: fn(i64) -> Value| match random.i64(..1500).rem_euclid(1500) {
                 ..100 => Value::Null,
                 number => make(number),
             };
             let rows: Vec<_> =
                 (0..4000).map(|_| [maybe(Value::Int), maybe(|n| n.to_string().repeat(4).as_str().into())]).collect();
+            let repeats = if round % 3 == 0 { 7 } else { 1 };
+            let rows = Vec::from_iter(rows.into_iter().flat_map(|row| vec![row; random.usize(1..=repeats)]).take(4000));
             let column =
                 |at: usize| from_values(&rows.iter().map(|row| row[at].clone()).collect::<Vec<_>>(), &types[at]);
             let keys = Batch::new(vec![column(0), column(1)], rows.len());

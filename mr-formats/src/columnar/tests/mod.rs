@@ -1,6 +1,7 @@
 //! Both formats, written and read back.
 
 mod footers;
+mod indexes;
 mod losses;
 mod times;
 
@@ -143,7 +144,7 @@ fn every_type_reads_back_equal() {
 
 #[test]
 fn every_codec_reads_back_equal_and_others_are_refused() {
-    let numbers = Batch::new(vec![column::floats((0..40_000).map(|n| f64::from(n % 9000)).collect(), None)], 40_000);
+    let numbers = Batch::new(vec![column::floats((0..40_000).map(|n| f64::from(n % 900)).collect(), None)], 40_000);
     let codecs = [("orc.compress", "none zlib snappy lz4 zstd"), ("parquet.compression", "none gzip snappy lz4 zstd")];
     for (format, (property, codecs)) in formats().into_iter().zip(codecs) {
         let write = |codec| Table::written(&format.clone().with(property, codec), &[Double], &numbers);
@@ -226,6 +227,10 @@ impl ScanFilter for AtLeast {
 
     fn select(&mut self, batch: &Batch) -> Result<BooleanBuffer> {
         Ok(batch.column(0).ints().iter().map(|value| value >= Some(self.least)).collect())
+    }
+
+    fn uses_bounds(&self) -> bool {
+        self.uses_bounds
     }
 
     fn may_match(&self, bounds: &[ColumnBounds]) -> bool {

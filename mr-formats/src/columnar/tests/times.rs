@@ -124,5 +124,5 @@ fn a_skipped_time_leaves_no_wrong_bounds() {
     let rows = parsed(&[Timestamp], "2021-03-14 01:00:00\n2021-03-14 02:30:00\n");
     let content = bytes::Bytes::from(Table::written(&format, &[Timestamp], &rows).unwrap().content());
     let footer = ParquetMetaDataReader::new().parse_and_finish(&content).unwrap();
-    assert!(footer.row_group(0).column(0).statistics().is_none());
+    assert!(footer.row_group(0).column(0).statistics().unwrap().min_bytes_opt().is_none());
 }

@@ -4,8 +4,8 @@
 //! row is not read, and within a page any row can be reached: through `runs` for dictionary indexes, and through `plain`
 //! for the values themselves. Other encodings are left to the library.
 
+mod levels;
 mod plain;
-mod presence;
 mod runs;
 #[cfg(test)]
 mod tests;
@@ -22,11 +22,11 @@ use parquet::column::page::{Page as StoredPage, PageReader};
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use self::plain::{Kind, Plain};
-use self::presence::Presence;
 use self::runs::Runs;
 use super::origin::Origin;
-use super::{pages, snappy};
-use crate::columnar::{Convert, Input, Picker, Spare, Stored, corrupt};
+use super::pages;
+use crate::columnar::snappy::Content;
+use crate::columnar::{Convert, Input, Picker, Places, Presence, Spare, Stored, corrupt, in_library, snappy};
 use crate::filters::{Coded, Codes};
 
 /// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
@@ -34,28 +34,6 @@ const CONVERTED_ENTRIES: usize = BATCH_ROWS;
 
 /// A filter is tried on a longer one if its values are taken so many times on average.
 const LEAST_REPEATS: usize = 4;
-
-/// Positions of rows or values.
-enum Places<'a> {
-    Span(Range<usize>),
-    Listed(&'a [u32]),
-}
-
-impl Places<'_> {
-    fn len(&self) -> usize {
-        match self {
-            Self::Span(span) => span.len(),
-            Self::Listed(listed) => listed.len(),
-        }
-    }
-
-    fn map<T>(&self, change: impl Fn(usize) -> T) -> Vec<T> {
-        match self {
-            Self::Span(span) => span.clone().map(change).collect(),
-            Self::Listed(listed) => listed.iter().map(|&at| change(at as usize)).collect(),
-        }
-    }
-}
 
 struct FlatColumn {
     stored_pages: Box<dyn PageReader>,
@@ -99,7 +77,7 @@ pub fn picker(
     let codec = if is_snappy { Compression::UNCOMPRESSED } else { chunk.compression() };
     let chunk = chunk.clone().into_builder().set_compression(codec).build().map_err(corrupt)?;
     Ok(Some(Box::new(FlatColumn {
-        stored_pages: pages::open(input, &chunk, rows, origin).map_err(corrupt)?,
+        stored_pages: in_library(|| pages::open(input, &chunk, rows, origin))?,
         is_snappy,
         is_optional: chunk.column_descr().max_def_level() > 0,
         is_readable: true,
@@ -192,7 +170,7 @@ impl FlatColumn {
         let miscounted = || corrupt("the footer gives another number of rows");
         self.pages.retain(|page| page.rows.end > rows.start);
         while self.next_row < rows.end {
-            let next = self.stored_pages.peek_next_page().map_err(corrupt)?.ok_or_else(miscounted)?;
+            let next = in_library(|| self.stored_pages.peek_next_page())?.ok_or_else(miscounted)?;
             let count = next.num_levels.unwrap_or(0);
             if count > self.rows - self.next_row {
                 return Err(miscounted());
@@ -200,10 +178,10 @@ impl FlatColumn {
             let page_rows = self.next_row..self.next_row + count;
             self.next_row = page_rows.end;
             if !next.is_dict && (count == 0 || page_rows.end <= rows.start) {
-                self.stored_pages.skip_next_page().map_err(corrupt)?;
+                in_library(|| self.stored_pages.skip_next_page())?;
                 continue;
             }
-            let stored = self.stored_pages.get_next_page().map_err(corrupt)?.ok_or_else(miscounted)?;
+            let stored = in_library(|| self.stored_pages.get_next_page())?.ok_or_else(miscounted)?;
             if !self.load_page(stored, page_rows)? {
                 return Ok(false);
             }
@@ -217,7 +195,10 @@ impl FlatColumn {
             true => Ok((bytes.slice_with_length(0, at), bytes.slice(at))),
             false => Err(too_short()),
         };
-        let expand = |bytes: Buffer| if self.is_snappy { snappy::decompress(&bytes, &self.spare) } else { Ok(bytes) };
+        let is_plain = stored.is_dictionary_page() || stored.encoding() == Encoding::PLAIN;
+        let content = if is_plain && !matches!(self.kind, Kind::Bytes) { Content::Numbers } else { Content::Mixed };
+        let expand =
+            |bytes: Buffer| if self.is_snappy { snappy::decompress(&bytes, content, &self.spare) } else { Ok(bytes) };
         let (levels, bytes, encoding) = match stored {
             StoredPage::DictionaryPage { .. } if self.dictionary.count > 0 => {
                 return Err(corrupt("a column has two dictionaries"));
@@ -244,7 +225,7 @@ impl FlatColumn {
                 (levels, if is_compressed { expand(values)? } else { values }, encoding)
             }
         };
-        let presence = if self.is_optional { Presence::of(&levels, rows.len())? } else { None };
+        let presence = if self.is_optional { levels::presence(&levels, rows.len())? } else { None };
         let count = presence.as_ref().map_or(rows.len(), |presence| presence.values);
         let values = match encoding {
             _ if count == 0 => Values::Plain(Plain::new(self.kind, bytes, 0)?),

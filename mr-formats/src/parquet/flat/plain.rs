@@ -9,8 +9,7 @@ use mr_core::{Column, DataType, Result};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::Places;
-use crate::columnar::{Stored, corrupt};
+use crate::columnar::{Places, Stored, corrupt};
 
 /// How a value is laid out, and which array it becomes.
 #[derive(Clone, Copy)]
@@ -78,12 +77,16 @@ impl Plain {
     /// An array that [`crate::columnar::decode`] takes. `places` are below `count`, in any order.
     pub fn read(&self, places: &Places) -> Column {
         match self.kind {
-            Kind::Int32 => Arc::new(Int32Array::from(self.numbers(places, i32::from_le_bytes))),
-            Kind::Int64 => column::ints(self.numbers(places, i64::from_le_bytes), None),
-            Kind::Float => Arc::new(Float32Array::from(self.numbers(places, f32::from_le_bytes))),
-            Kind::Double => column::floats(self.numbers(places, f64::from_le_bytes), None),
-            Kind::Decimal32 => column::wides(self.numbers(places, |bytes| i32::from_le_bytes(bytes).into()), None),
-            Kind::Decimal64 => column::wides(self.numbers(places, |bytes| i64::from_le_bytes(bytes).into()), None),
+            Kind::Int32 => Arc::new(Int32Array::from(places.numbers(&self.bytes, i32::from_le_bytes))),
+            Kind::Int64 => column::ints(places.numbers(&self.bytes, i64::from_le_bytes), None),
+            Kind::Float => Arc::new(Float32Array::from(places.numbers(&self.bytes, f32::from_le_bytes))),
+            Kind::Double => column::floats(places.numbers(&self.bytes, f64::from_le_bytes), None),
+            Kind::Decimal32 => {
+                column::wides(places.numbers(&self.bytes, |bytes| i32::from_le_bytes(bytes).into()), None)
+            }
+            Kind::Decimal64 => {
+                column::wides(places.numbers(&self.bytes, |bytes| i64::from_le_bytes(bytes).into()), None)
+            }
             Kind::Decimal(width) => column::wides(places.map(|at| big_endian(&self.bytes[at * width..], width)), None),
             Kind::Fixed(width) => {
                 let values = places.map(|at| &self.bytes[at * width..][..width]).concat();
@@ -98,14 +101,6 @@ impl Plain {
                 }
                 views.finish(None)
             }
-        }
-    }
-
-    fn numbers<const WIDTH: usize, T>(&self, places: &Places, parse: impl Fn([u8; WIDTH]) -> T) -> Vec<T> {
-        let values = self.bytes.as_chunks().0;
-        match places {
-            Places::Span(span) => values[span.clone()].iter().map(|&value| parse(value)).collect(),
-            Places::Listed(listed) => listed.iter().map(|&at| parse(values[at as usize])).collect(),
         }
     }
 }

@@ -9,8 +9,7 @@ use arrow_buffer::Buffer;
 use mr_core::Result;
 use mr_core::vector::widest;
 
-use super::Places;
-use crate::columnar::corrupt;
+use crate::columnar::{Places, corrupt};
 
 /// Picking a number costs about as much as unpacking this many in a row.
 const PICK_COST: usize = 3;

@@ -12,9 +12,8 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 
-use super::Places;
 use super::runs::Runs;
-use crate::columnar::{self, decode};
+use crate::columnar::{self, Places, decode};
 use crate::testing::Table;
 
 /// Keeps the rows whose first column, which is a number below 100, is below this.

@@ -168,7 +168,10 @@ fn best_place(mut below: &Estimated, mut place: Place, least_rows: f64, columns:
         if is_best && place.groups * LEAST_REDUCTION <= below.rows() {
             best = Some(place.clone());
         }
-        let risks_little = place.calls.is_empty() || place.joins_above == 1;
+        // A measure that is also a key makes nearly every row a group.
+        let mut measures = place.calls.iter().flat_map(|call| &call.args).flat_map(Expr::columns);
+        let risks_little =
+            place.calls.is_empty() || (place.joins_above == 1 && !measures.any(|id| place.keys.contains(&id)));
         if worth_a_try.is_none() && risks_little && place.strings > 0 && count_strings(&place.keys, columns) == 0 {
             worth_a_try = Some(place.clone());
         }

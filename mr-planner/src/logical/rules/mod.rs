@@ -6,8 +6,10 @@
 mod aggregate_below_joins;
 mod connect_joins;
 mod count_presence;
+mod derived_keys;
 mod empty_inputs;
 mod fold_constants;
+mod footer_extremes;
 mod inline_renames;
 mod join_filters;
 pub mod key_filters;
@@ -18,6 +20,7 @@ mod push_filters;
 mod roll_up;
 pub mod scalar_subqueries;
 mod share_subplans;
+mod shifted_sums;
 
 use mr_core::Result;
 use mr_core::settings::{
@@ -50,6 +53,8 @@ pub const FIRST: &[Rule] = rules![
     fold_constants,
     empty_inputs,
     share_subplans if SHARED_WORK,
+    derived_keys,
+    shifted_sums,
     prune_columns,
     count_presence,
     roll_up if MAP_AGGREGATION,
@@ -63,7 +68,7 @@ pub const EACH_ROUND: &[Rule] = rules![
     prune_columns,
 ];
 
-pub const LAST: &[Rule] = rules![aggregate_below_joins if MAP_AGGREGATION && AGGREGATE_BELOW_JOINS,];
+pub const LAST: &[Rule] = rules![aggregate_below_joins if MAP_AGGREGATION && AGGREGATE_BELOW_JOINS, footer_extremes,];
 
 pub fn apply(rules: &[Rule], statement: &mut Statement, context: &mut Context) -> Result<()> {
     for rule in rules {

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 use mr_core::settings::{CORRELATION, HASH_GROUPS_FROM, MAP_AGGREGATION, SKEW_IN_DATA};
-use mr_core::{DataType, Layout, Result, Value};
-use mr_expr::{AggregateCall, Expr, SLOT_BITS};
+use mr_core::{DataType, Result};
+use mr_expr::{AggregateCall, Expr};
 use mr_relational::aggregate::Emit;
 
 use super::Lowering;
@@ -18,6 +18,9 @@ use crate::physical::operator::{Aggregate, AggregateMethod, Call, Distribution, 
 
 /// For `skep.groupby.hash.min.input`, an expected group counts as so many bytes of input.
 const BYTES_PER_GROUP: u64 = 4096;
+
+/// What a row that need not be shuffled saves, in lookups.
+const SHUFFLE_GAIN: usize = 8;
 
 /// An aggregate on its way from arguments, through states, to its result.
 pub(super) struct Pending {
@@ -41,14 +44,14 @@ impl Lowering<'_> {
             !has_distinct && plan.merge_order.as_ref().is_some_and(|order| order.are_grouped_by(&key_exprs));
         let (keys, mut pending) = self.prepare_inputs(plan, key_exprs, calls.iter().map(|(id, call)| (*id, call)));
 
-        let mut hash_bits = None;
+        let mut slot = None;
         if follows_join_on_keys && settings.get(&CORRELATION) && !settings.get(&SKEW_IN_DATA) {
             keep_keys_together(plan);
         } else {
             let purpose = Purpose::GroupBy { has_distinct, follows_join_on_keys };
-            hash_bits = self.bring_groups_together(plan, &keys, &mut pending, purpose)?;
+            slot = self.bring_groups_together(plan, &keys, &mut pending, purpose)?;
         }
-        self.merge_groups(plan, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results, hash_bits);
+        self.merge_groups(plan, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results, slot);
         plan.columns[..key_ids.len()].copy_from_slice(&key_ids);
         Ok(())
     }
@@ -94,8 +97,7 @@ impl Lowering<'_> {
         (keys, pending.collect())
     }
 
-    /// Has the reducers see each group's states and distinct values in a row, or else among the rows with the same few
-    /// bits of their hash, whose column it returns.
+    /// Has the reducers see each group's states and distinct values in a row, or else in one slot, whose column it returns.
     fn bring_groups_together(
         &mut self,
         plan: &mut Physical,
@@ -109,64 +111,67 @@ impl Lowering<'_> {
         let values = self.aggregate_in_mapper(plan, keys, pending, &mut marks)?;
         let fine_keys = keys.iter().chain(&values).copied().unique().collect_vec();
 
-        let least = settings.get(&HASH_GROUPS_FROM).0;
-        let is_large = least > 0 && plan.input_bytes().is_some_and(|bytes| bytes >= least);
-        // Without keys, all distinct values would go to one reducer.
-        let spreads = (settings.get(&SKEW_IN_DATA) || (is_large && keys.is_empty())) && !fine_keys.is_empty();
-        plan.before_exchange();
-        let has_many_groups =
-            least > 0 && self.expected_groups.is_some_and(|groups| groups.saturating_mul(BYTES_PER_GROUP) >= least);
-        // Numbers sort about as quickly as they hash.
-        let has_strings = fine_keys.iter().any(|&key| self.columns[key].data_type.layout() == Layout::Bytes);
-        let mut hash_bits = ((is_large || has_many_groups) && has_strings)
-            .then(|| self.add_hash_bits(plan, keys, &values))
-            .transpose()?;
-        let order = ascending(&hash_bits.map_or(fine_keys.clone(), |column| vec![column]));
-        let mut last_purpose = None;
-        if spreads {
+        let is_skewed = settings.get(&SKEW_IN_DATA) && !fine_keys.is_empty();
+        let is_hashed = !is_skewed && !fine_keys.is_empty() && self.has_many_groups(plan);
+        let spreads = is_skewed || (is_hashed && !values.is_empty());
+        let (first_purpose, second_purpose) =
+            if spreads { (Purpose::SpreadGroups, Some(purpose)) } else { (purpose, None) };
+        let mut exchange = Exchange::new(Distribution::by(keys), ascending(&fine_keys), first_purpose);
+        if is_skewed {
             // Equal values must meet, so they are spread by value instead of at random. A NULL is not counted, so it may
             // go anywhere; but with several sets of values, every row has some.
             let spread = if has_one_set { values.clone() } else { vec![] };
-            let distribution = if values.is_empty() {
-                Distribution::Scatter
-            } else {
-                Distribution::Hash { keys: fine_keys.clone(), spread }
-            };
-            let note = match settings.get(&SKEW_IN_DATA) {
-                true => "a hot key is spread over the reducers (hive.groupby.skewindata)".into(),
-                false => format!("the values are spread over the reducers ({})", HASH_GROUPS_FROM.declaration.name),
-            };
-            plan.exchange(Exchange { notes: vec![note], ..Exchange::new(distribution, order, Purpose::SpreadGroups) });
-            last_purpose = Some(purpose);
-        } else {
-            plan.exchange(Exchange::new(Distribution::by(keys), order, purpose));
+            let by_value = Distribution::Hash { keys: fine_keys.clone(), spread };
+            exchange = Exchange::new(
+                if values.is_empty() { Distribution::Scatter } else { by_value },
+                exchange.order,
+                exchange.purpose,
+            );
+            exchange.notes.push("a hot key is spread over the reducers (hive.groupby.skewindata)".into());
+        } else if spreads {
+            exchange
+                .notes
+                .push(format!("the values are spread over the reducers ({})", HASH_GROUPS_FROM.declaration.name));
         }
+        let slot = self.shuffle_groups(plan, exchange, is_hashed.then_some(&fine_keys));
 
         if !values.is_empty() {
-            self.merge_groups(plan, &fine_keys, &mut not_distinct(pending, &mut marks), Emit::States, hash_bits);
+            self.merge_groups(plan, &fine_keys, &mut not_distinct(pending, &mut marks), Emit::States, slot);
             self.apply_marks(plan, pending, &marks)?;
-            let of_keys = |column| mr_expr::call("shiftright", vec![self.columns.expr(column), bit_count()]);
-            let of_keys = hash_bits.filter(|_| !keys.is_empty()).map(of_keys).transpose()?;
-            hash_bits = of_keys.map(|expr| self.compute(plan, &[expr])[0]);
         }
-        if let Some(purpose) = last_purpose {
-            self.merge_groups(plan, keys, &mut pending.iter_mut().collect_vec(), Emit::States, hash_bits.take());
-            plan.exchange(Exchange::new(Distribution::by(keys), ascending(keys), purpose));
-        }
-        Ok(hash_bits)
+        let Some(purpose) = second_purpose else { return Ok(slot) };
+        let method = if is_hashed {
+            AggregateMethod::Tentative { gain: SHUFFLE_GAIN }
+        } else {
+            AggregateMethod::Sorted(Emit::States)
+        };
+        let (aggregate, columns) = self.aggregation(method, keys, &mut pending.iter_mut().collect_vec(), Emit::States);
+        plan.push(Operator::Aggregate(aggregate), columns);
+        let exchange = Exchange::new(Distribution::by(keys), ascending(keys), purpose);
+        Ok(self.shuffle_groups(plan, exchange, (is_hashed && !keys.is_empty()).then_some(keys)))
     }
 
-    /// Adds a number to sort by: some bits of the keys' hash, and below them some of the distinct values', if there are any.
-    fn add_hash_bits(&mut self, plan: &mut Physical, keys: &[ColumnId], values: &[ColumnId]) -> Result<ColumnId> {
-        let bits_of = |ids: &[ColumnId]| mr_expr::call("slot_of", self.columns.exprs(ids));
-        let bits = match (keys, values) {
-            (only, []) | ([], only) => bits_of(only)?,
-            _ => {
-                let high = mr_expr::call("shiftleft", vec![bits_of(keys)?, bit_count()])?;
-                mr_expr::call("|", vec![high, bits_of(values)?])?
-            }
+    fn has_many_groups(&self, plan: &Physical) -> bool {
+        let of_groups = self.expected_groups.map(|groups| groups.saturating_mul(BYTES_PER_GROUP));
+        let least = self.context.settings.get(&HASH_GROUPS_FROM).0;
+        least > 0 && plan.input_bytes().max(of_groups).is_some_and(|bytes| bytes >= least)
+    }
+
+    /// Adds `sorting`, or in its place an exchange into slots by `slot_keys`. Returns the column of the slot.
+    fn shuffle_groups(
+        &mut self,
+        plan: &mut Physical,
+        sorting: Exchange,
+        slot_keys: Option<&[ColumnId]>,
+    ) -> Option<ColumnId> {
+        let Some(keys) = slot_keys else {
+            plan.exchange(sorting);
+            return None;
         };
-        Ok(self.compute(plan, &[bits])[0])
+        let slots = Exchange::new(Distribution::Slots(keys.to_vec()), vec![], sorting.purpose);
+        plan.exchange(Exchange { notes: sorting.notes, ..slots });
+        plan.columns.push(self.columns.add("slot", DataType::Int));
+        plan.columns.last().copied()
     }
 
     /// Aggregates by the keys and the DISTINCT values, and returns the columns of those values.
@@ -191,19 +196,17 @@ impl Lowering<'_> {
         Ok(sets.concat())
     }
 
-    /// Aggregates rows that are sorted by their keys, or by `hash_bits`.
+    /// Aggregates rows that are sorted by their keys, or come by `slot`.
     fn merge_groups(
         &mut self,
         plan: &mut Physical,
         keys: &[ColumnId],
         calls: &mut [&mut Pending],
         emit: Emit,
-        hash_bits: Option<ColumnId>,
+        slot: Option<ColumnId>,
     ) {
-        let method =
-            hash_bits.map_or(AggregateMethod::Sorted(emit), |column| AggregateMethod::ByHashBits(emit, column));
-        let (aggregate, mut columns) = self.aggregation(method, keys, calls, emit);
-        columns.extend(hash_bits.filter(|_| emit == Emit::States));
+        let method = slot.map_or(AggregateMethod::Sorted(emit), |column| AggregateMethod::BySlots(emit, column));
+        let (aggregate, columns) = self.aggregation(method, keys, calls, emit);
         plan.push(Operator::Aggregate(aggregate), columns);
     }
 
@@ -254,8 +257,4 @@ fn keep_keys_together(plan: &mut Physical) {
         }
         exchange.notes.push("GROUP BY shares this shuffle (hive.optimize.correlation)".into());
     }
-}
-
-fn bit_count() -> Expr {
-    Expr::literal(Value::Int(SLOT_BITS.into()), DataType::Int)
 }

@@ -100,6 +100,11 @@ impl Lowering<'_> {
                 ScanColumn::Stored(declared) => {
                     layout.positions[declared].map(|at| (ScanColumn::Stored(at), &layout.columns[at].data_type))
                 }
+                // A conversion need not keep the order.
+                ScanColumn::Extremes(declared) => layout.positions[declared].map(|at| {
+                    let stored = &layout.columns[at].data_type;
+                    (if *stored == wanted { ScanColumn::Extremes(at) } else { ScanColumn::Stored(at) }, stored)
+                }),
                 ScanColumn::Presence(declared) => {
                     layout.positions[declared].map(|at| (ScanColumn::Presence(at), &wanted))
                 }

@@ -2,23 +2,37 @@
 //!
 //! A stream is its expanded length and then elements, each a literal or a copy of earlier output. A page of numbers
 //! turns into a literal of a byte or two and a short copy for every number. The `snap` crate takes a third longer over
-//! those, as it stores the two apart and the next copy has to wait for both. Here they are joined in a register.
+//! those, as it stores the two apart and the next copy has to wait for both. Here they are joined in a register. In
+//! text, literals and copies of any length follow each other at random, so that loop does not branch on which it has.
 //!
 //! # Safety
 //!
-//! Only [`Expansion::short_elements`] is unchecked. Each of its steps touches at most [`MARGIN`] bytes from the
+//! Only [`Expansion::numbers`] and [`Expansion::mixed`] are unchecked. Each of their steps touches at most [`MARGIN`] bytes from the
 //! current places in the input and the output, which it has checked are there, and reaches back no further than the
 //! start of the output. All of the output is initialised beforehand.
 #![allow(unsafe_code)]
+
+use std::hint::select_unpredictable;
 
 use arrow_buffer::Buffer;
 use mr_core::Result;
 use mr_core::vector::widest;
 
-use crate::columnar::{Spare, corrupt};
+use super::{Spare, corrupt};
 
-/// The longest copy that is made with one move of fixed size.
-const MARGIN: usize = 32;
+/// The longest copy, and a tag before and after it.
+const MARGIN: usize = 66;
+
+/// A literal with a longer length than this has it after its tag.
+const SHORT_LITERAL: usize = 60;
+
+/// What a stream holds, which decides how it is expanded fastest.
+#[derive(Clone, Copy)]
+pub enum Content {
+    /// Whole ones, of one width.
+    Numbers,
+    Mixed,
+}
 
 /// An element of three bytes yields 64 at most.
 const MOST_GROWTH: usize = 22;
@@ -49,54 +63,71 @@ static TAGS: [Tag; 256] = {
     tags
 };
 
-pub fn decompress(input: &Buffer, spare: &Spare) -> Result<Buffer> {
-    expand(input, spare).ok_or_else(|| corrupt("a page is not valid Snappy"))
+/// Of the element that starts in the lowest byte.
+#[inline(always)]
+fn length_and_distance(element: u64) -> (usize, usize) {
+    let tag = &TAGS[element as u8 as usize];
+    (usize::from(tag.length), usize::from((element >> 8) as u16 & tag.mask | tag.distance))
 }
 
-fn expand(input: &Buffer, spare: &Spare) -> Option<Buffer> {
+pub fn decompress(input: &Buffer, content: Content, spare: &Spare) -> Result<Buffer> {
+    expand(input, content, spare).ok_or_else(|| corrupt("a page is not valid Snappy"))
+}
+
+fn expand(input: &Buffer, content: Content, spare: &Spare) -> Option<Buffer> {
     // A page of NULLs may have no stream at all.
     if input.is_empty() {
         return Some(input.clone());
     }
     let length = snap::raw::decompress_len(input).ok().filter(|length| length / MOST_GROWTH <= input.len())?;
-    let read = input.iter().position(|&byte| byte < 0x80)? + 1;
-    let mut expansion = Expansion { input, read, output: vec![], written: 0 };
+    let mut expansion = Expansion::new(input, &mut [])?;
     // What does not compress, such as packed indexes, is often a single literal.
     if expansion.literal_length() == Some(length) && expansion.read + length == input.len() {
         return Some(input.slice(expansion.read));
     }
-    (expansion.read, expansion.output) = (read, spare.take(length));
+    let mut output = spare.take(length);
+    expand_into(input, content, &mut output).map(|_| spare.lend(output).into())
+}
+
+/// Returns how many bytes of `output` it has filled.
+pub fn expand_into(input: &[u8], content: Content, output: &mut [u8]) -> Option<usize> {
+    let length = snap::raw::decompress_len(input).ok()?;
+    let mut expansion = Expansion::new(input, output.get_mut(..length)?)?;
     widest(
         #[inline(always)]
         || {
             while expansion.read < input.len() {
-                expansion.short_elements();
+                match content {
+                    Content::Numbers => expansion.numbers(),
+                    Content::Mixed => expansion.mixed(),
+                }
                 expansion.any_element()?;
             }
             Some(())
         },
     )?;
-    (expansion.written == length).then(|| spare.lend(expansion.output).into())
+    (expansion.written == length).then_some(length)
 }
 
 struct Expansion<'a> {
     input: &'a [u8],
     read: usize,
-    output: Vec<u8>,
+    output: &'a mut [u8],
     written: usize,
 }
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
+    /// At the first element.
+    fn new(input: &'a [u8], output: &'a mut [u8]) -> Option<Self> {
+        Some(Self { input, read: input.iter().position(|&byte| byte < 0x80)? + 1, output, written: 0 })
+    }
+
     /// Goes on until an element is long, overlaps its own output, is damaged or is near an end.
     #[inline(always)]
-    fn short_elements(&mut self) {
+    fn numbers(&mut self) {
         let (input, output) = (self.input.as_ptr(), self.output.as_mut_ptr());
         let (mut read, mut written) = (self.read, self.written);
         let ends = (self.input.len().saturating_sub(MARGIN), self.output.len().saturating_sub(MARGIN));
-        let length_and_distance = |element: u64| {
-            let tag = &TAGS[element as u8 as usize];
-            (usize::from(tag.length), usize::from((element >> 8) as u16 & tag.mask | tag.distance))
-        };
         while read < ends.0 && written < ends.1 {
             // SAFETY: see the module's header.
             unsafe {
@@ -119,12 +150,41 @@ impl Expansion<'_> {
                     (read, written) = (read + literal + 2 + (copy & 3) as usize, written + length);
                 } else {
                     let (length, distance) = length_and_distance(word);
-                    if distance < length || distance > written || length > MARGIN {
+                    if distance < length || distance > written || length > 32 {
                         break;
                     }
-                    std::ptr::copy(to.sub(distance), to, MARGIN);
+                    std::ptr::copy(to.sub(distance), to, 32);
                     (read, written) = (read + 1 + (word & 3) as usize, written + length);
                 }
+            }
+        }
+        (self.read, self.written) = (read, written);
+    }
+
+    /// Goes on until a literal is long, or an element overlaps its own output, is damaged or is near an end.
+    #[inline(always)]
+    fn mixed(&mut self) {
+        let (input, output) = (self.input.as_ptr(), self.output.as_mut_ptr());
+        let (mut read, mut written) = (self.read, self.written);
+        let ends = (self.input.len().saturating_sub(MARGIN), self.output.len().saturating_sub(MARGIN));
+        let mut tag = usize::from(self.input[read]);
+        while read < ends.0 && written < ends.1 {
+            // SAFETY: see the module's header.
+            unsafe {
+                let (at, to, is_literal) = (input.add(read), output.add(written), tag & 3 == 0);
+                let (length, distance) = length_and_distance(u32::from_le_bytes(at.cast::<[u8; 4]>().read()).into());
+                if (length > select_unpredictable(is_literal, SHORT_LITERAL, distance)) | (distance > written) {
+                    break;
+                }
+                let from = select_unpredictable(is_literal, at.add(1), to.sub(distance).cast_const());
+                std::ptr::copy(from, to, 32);
+                std::ptr::copy(from.add(32), to.add(32), 32);
+                // The wait for the next tag sets the pace, so it is loaded from both places before one is chosen.
+                let (after_literal, after_copy) = ((tag >> 2) + 2, (tag & 3) + 1);
+                let tags = [after_literal, after_copy].map(|next| at.add(next).read_volatile());
+                tag = select_unpredictable(is_literal, usize::from(tags[0]), usize::from(tags[1]));
+                read += select_unpredictable(is_literal, after_literal, after_copy);
+                written += length;
             }
         }
         (self.read, self.written) = (read, written);
@@ -160,7 +220,7 @@ impl Expansion<'_> {
     #[inline(always)]
     fn literal_length(&mut self) -> Option<usize> {
         let tag = self.number(1).filter(|tag| tag & 3 == 0)?;
-        Some(1 + if tag >> 2 < 60 { tag >> 2 } else { self.number((tag >> 2) - 59)? })
+        Some(1 + if tag >> 2 < SHORT_LITERAL { tag >> 2 } else { self.number((tag >> 2) - 59)? })
     }
 
     #[inline(always)]
@@ -178,18 +238,23 @@ mod tests {
     #[test]
     fn whole_and_damaged_streams_expand_as_in_the_library() {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..1000 {
+        for content in [Content::Numbers, Content::Mixed].repeat(700) {
             let (width, most) = (random.usize(1..=16), 1u128 << random.u32(..40));
             let number = |_| random.u128(..most).to_le_bytes().into_iter().take(width);
-            let original: Vec<u8> = (0..most.ilog2() * 9).flat_map(number).collect();
+            let mut original: Vec<u8> = (0..most.ilog2() * 9).flat_map(number).collect();
+            for _ in 0..random.usize(..20) {
+                let start = random.usize(..=original.len());
+                original.extend_from_within(start..original.len().min(start + random.usize(..90)));
+                original.extend((0..random.usize(..70)).map(|_| random.u8(..)));
+            }
             let mut stream = snap::raw::Encoder::new().compress_vec(&original).unwrap();
-            assert_eq!(expand(&stream.as_slice().into(), &Spare::default()).as_deref(), Some(&original[..]));
+            assert_eq!(expand(&stream.as_slice().into(), content, &Spare::default()).as_deref(), Some(&original[..]));
             // The length stays, or the library would set aside gigabytes.
             if stream.len() > 3 {
                 let at = random.usize(3..stream.len());
                 stream[at] = random.u8(..);
                 let expected = snap::raw::Decoder::new().decompress_vec(&stream).ok();
-                assert_eq!(expand(&stream.into(), &Spare::default()).as_deref(), expected.as_deref());
+                assert_eq!(expand(&stream.into(), content, &Spare::default()).as_deref(), expected.as_deref());
             }
         }
     }

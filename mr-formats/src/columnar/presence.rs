@@ -1,12 +1,40 @@
-//! Which rows of a page are not NULL, and where their values are among the page's.
+//! Which of some rows are not NULL, and where their values are. Neither format stores anything for a NULL.
+
+use std::ops::Range;
 
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
-use mr_core::Result;
 use mr_core::vector::widest;
 
-use super::Places;
-use super::runs::{bits_at, broken, varint};
-use crate::columnar::corrupt;
+/// Positions of rows or values.
+pub enum Places<'a> {
+    Span(Range<usize>),
+    Listed(&'a [u32]),
+}
+
+impl Places<'_> {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Span(span) => span.len(),
+            Self::Listed(listed) => listed.len(),
+        }
+    }
+
+    pub fn map<T>(&self, change: impl Fn(usize) -> T) -> Vec<T> {
+        match self {
+            Self::Span(span) => span.clone().map(change).collect(),
+            Self::Listed(listed) => listed.iter().map(|&at| change(at as usize)).collect(),
+        }
+    }
+
+    /// Those at these places among values of one width.
+    pub fn numbers<const WIDTH: usize, T>(&self, bytes: &[u8], parse: impl Fn([u8; WIDTH]) -> T) -> Vec<T> {
+        let values = bytes.as_chunks().0;
+        match self {
+            Self::Span(span) => values[span.clone()].iter().map(|&value| parse(value)).collect(),
+            Self::Listed(listed) => listed.iter().map(|&at| parse(values[at as usize])).collect(),
+        }
+    }
+}
 
 pub struct Presence {
     /// A bit for each row, and a word to spare.
@@ -17,33 +45,13 @@ pub struct Presence {
 }
 
 impl Presence {
-    /// From a page's levels, which are runs of one bit. Nothing if no row is NULL.
-    pub fn of(levels: &[u8], rows: usize) -> Result<Option<Self>> {
-        let (mut words, mut at, mut row) = (vec![], 0, 0);
-        while row < rows {
-            let header = varint(levels, &mut at).ok_or_else(broken)?;
-            let (is_packed, count) = (header & 1 == 1, header >> 1);
-            let length = (rows - row).min(if is_packed { 8 * count } else { count });
-            let first =
-                *levels.get(at + if is_packed { length.saturating_sub(1) / 8 } else { 0 }).ok_or_else(broken)?;
-            if !is_packed && first > 1 {
-                return Err(corrupt("a page has a level that its column cannot have"));
-            }
-            // Most rows have a value, so it is the NULLs that are marked.
-            if is_packed || first == 0 {
-                if words.is_empty() {
-                    words = vec![u64::MAX; rows / 64 + 2];
-                }
-                for done in (0..length).step_by(32) {
-                    let present = if is_packed { bits_at(levels, 8 * at + done, 32) } else { 0 };
-                    let absent = u64::from(!present) & ((1 << (length - done).min(32)) - 1);
-                    let (word, shifted) = ((row + done) / 64, u128::from(absent) << ((row + done) % 64));
-                    words[word] &= !(shifted as u64);
-                    words[word + 1] &= !((shifted >> 64) as u64);
-                }
-            }
-            (at, row) = (at + if is_packed { count } else { 1 }, row + length);
-        }
+    /// Nothing if no row is NULL.
+    pub fn of_bits(present: &BooleanBuffer) -> Option<Self> {
+        Self::of_words(present.bit_chunks().iter_padded().chain([0]).collect(), present.len())
+    }
+
+    /// The same from a bit for each of `rows`, and a word to spare.
+    pub fn of_words(words: Vec<u64>, rows: usize) -> Option<Self> {
         let (mut before, mut values) = (vec![0; words.len()], 0);
         widest(
             #[inline(always)]
@@ -54,10 +62,8 @@ impl Presence {
             },
         );
         let mut presence = Self { bits: Buffer::from_vec(words), before, values: rows };
-        if !presence.before.is_empty() {
-            presence.values = presence.values_before(rows);
-        }
-        Ok((presence.values < rows).then_some(presence))
+        presence.values = presence.values_before(rows);
+        (presence.values < rows).then_some(presence)
     }
 
     #[inline(always)]
@@ -110,7 +116,7 @@ impl Presence {
     }
 
     /// Which of `rows` are NULL, and the places of the values that the others have.
-    pub fn values_of(&self, rows: &std::ops::Range<usize>) -> (BooleanBuffer, Places<'static>) {
+    pub fn values_of(&self, rows: &Range<usize>) -> (BooleanBuffer, Places<'static>) {
         let present = BooleanBuffer::new(self.bits.clone(), rows.start, rows.len());
         (present, Places::Span(self.values_before(rows.start)..self.values_before(rows.end)))
     }
