@@ -107,7 +107,7 @@ pub fn is_columnar(format: &FileFormat) -> bool {
     by_name(&format.name).is_ok_and(|known| known.code.is_columnar())
 }
 
-/// The parts of a file that its statistics do not rule out, in order. This reads only the footer.
+/// The parts of a file that its statistics do not rule out, in order. This reads only the footer and indexes.
 pub fn unpruned_ranges(
     opened: Arc<dyn ReadFile>,
     scan: &FileScan,
@@ -117,7 +117,7 @@ pub fn unpruned_ranges(
 ) -> Result<Vec<Range<u64>>> {
     let whole = 0..file.bytes;
     let split = Split { task: Some(task.clone()), ..Split::new(opened, scan, file, whole.clone()) };
-    Ok(by_name(&scan.format.name)?.code.open(split, filters)?.ranges_left().unwrap_or_else(|| vec![whole]))
+    Ok(by_name(&scan.format.name)?.code.open(split, filters)?.ranges_left(filters)?.unwrap_or_else(|| vec![whole]))
 }
 
 /// What the name of a file from [`writer`] must end with, such as `.gz`.

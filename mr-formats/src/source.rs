@@ -44,8 +44,8 @@ pub trait SplitReader {
     fn offset(&self, row: usize) -> u64;
 
     /// The bytes of the stripes or row groups that are still to be read, in order, if the format has any.
-    fn ranges_left(&self) -> Option<Vec<Range<u64>>> {
-        None
+    fn ranges_left(&mut self, _filters: &[Box<dyn ScanFilter>]) -> Result<Option<Vec<Range<u64>>>> {
+        Ok(None)
     }
 
     /// Called once, at the end.

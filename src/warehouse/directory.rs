@@ -75,6 +75,8 @@ impl Transaction {
             }
             // Without the note, the next export only takes these files for another's.
             let note = self.export_note(&path)?;
+            // ext4 would flush a file that is emptied and written again.
+            fs::remove_file(&note).ok();
             fs::create_dir_all(parent(&note)).and_then(|()| fs::write(&note, json(&stamps))).ok();
         }
         Ok(())

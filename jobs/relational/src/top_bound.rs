@@ -83,7 +83,13 @@ impl ScanFilter for TopFilter {
 
 /// Which `values` sort before the one of `bound`, or `with_ties` equal it.
 pub fn not_after(values: &Column, bound: &Column, order: Order, with_ties: bool) -> BooleanBuffer {
-    let step = if with_ties { 0 } else if order.descending { 1 } else { -1 };
+    let step = if with_ties {
+        0
+    } else if order.descending {
+        1
+    } else {
+        -1
+    };
     let passed = match bound.value_at(0) {
         Value::Int(bound) if let Some(bound) = bound.checked_add(step) => {
             widest(|| not_beyond(values.ints().values(), bound, order.descending))

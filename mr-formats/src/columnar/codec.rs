@@ -19,7 +19,8 @@ impl Codec {
     pub fn compress(self, bytes: &[u8]) -> Result<Vec<u8>> {
         match self {
             Self::Deflate | Self::Gzip => {
-                let mut compressor = Compressor::new(CompressionLvl::fastest());
+                // Level 0, which the library calls its fastest, does not compress.
+                let mut compressor = Compressor::new(CompressionLvl::new(1).expect("a level"));
                 let mut out = vec![0; compressor.gzip_compress_bound(bytes.len())];
                 let compress =
                     if self == Self::Gzip { Compressor::gzip_compress } else { Compressor::deflate_compress };

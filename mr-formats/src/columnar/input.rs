@@ -56,7 +56,7 @@ impl Input {
     }
 
     /// What is held from `offset` on.
-    pub fn held_from(&self, offset: u64) -> Option<Bytes> {
+    fn held_from(&self, offset: u64) -> Option<Bytes> {
         let (start, bytes) = self.held.as_ref()?;
         let skipped = offset.checked_sub(*start).filter(|&skipped| skipped < bytes.len() as u64)?;
         Some(bytes.slice(skipped as usize..))

@@ -120,8 +120,14 @@ pub struct Group {
 }
 
 impl Group {
-    /// A task that starts within a group reads its dictionaries again, so a smaller part does not pay.
-    const PART_ROWS: usize = 32 * mr_core::BATCH_ROWS;
+    /// A task that starts within a group reads its dictionaries and a page again, so a smaller part does not pay.
+    const PART_ROWS: usize = 4 * mr_core::BATCH_ROWS;
+
+    /// About the bytes that [`Self::rows_in`] would take for these rows.
+    pub fn bytes_of(&self, rows: Range<usize>) -> Range<u64> {
+        let byte = |row: usize| self.offset + (u128::from(self.shared_bytes) * row as u128 / self.rows as u128) as u64;
+        byte(rows.start)..byte(rows.end)
+    }
 
     /// The rows that belong to the split of these bytes.
     pub fn rows_in(&self, split: &Range<u64>) -> Range<usize> {

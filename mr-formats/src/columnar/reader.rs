@@ -18,6 +18,9 @@ use super::{ColumnarFile, Group, Input, corrupt, local_zone};
 use crate::filters::Coded;
 use crate::source::{Split, SplitReader};
 
+/// With no more groups left than this, what their indexes rule out decides where splits are best cut.
+const FEW_GROUPS: usize = 4;
+
 pub type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
 
 struct Reader<'a> {
@@ -242,11 +245,25 @@ impl SplitReader for Reader<'_> {
         self.group_offset + (self.chunk.rows.start + row) as u64
     }
 
-    fn ranges_left(&self) -> Option<Vec<Range<u64>>> {
+    fn ranges_left(&mut self, filters: &[Box<dyn ScanFilter>]) -> Result<Option<Vec<Range<u64>>>> {
         let starts = BTreeSet::from_iter(self.file.groups().iter().map(|group| group.offset));
-        let end = |start: u64| starts.range(start + 1..).next().copied().unwrap_or(self.input.bytes());
-        let left = BTreeSet::from_iter(self.groups_left.as_slice().iter().map(|(_, group)| group.offset));
-        Some(left.into_iter().map(|start| start..end(start)).collect())
+        let (mut left, mut ranges) = (self.groups_left.as_slice().to_vec(), vec![]);
+        left.sort_by_key(|(_, group)| group.offset);
+        left.dedup_by_key(|(_, group)| group.offset);
+        for &(number, group) in &left {
+            let end = starts.range(group.offset + 1..).next().copied().unwrap_or(self.input.bytes());
+            let mut start = group.offset;
+            if left.len() <= FEW_GROUPS && group.shared_bytes <= end - start {
+                for rows in self.pruner().ruled_out(number, group.rows, filters)? {
+                    let skipped = group.bytes_of(rows);
+                    ranges.push(start..skipped.start);
+                    start = skipped.end;
+                }
+            }
+            ranges.push(start..end);
+        }
+        ranges.retain(|range| !range.is_empty());
+        Ok(Some(ranges))
     }
 
     fn warnings(&mut self) -> Vec<Warning> {

@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use mr_core::Result;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader, ParquetStatisticsPolicy,
+};
 
 use crate::columnar::in_library;
 
@@ -23,7 +25,9 @@ type Entry = (Vec<u8>, Arc<ParquetMetaData>);
 static KEPT: Mutex<VecDeque<Entry>> = Mutex::new(VecDeque::new());
 
 pub fn decode(footer: &[u8]) -> Result<Arc<ParquetMetaData>> {
-    let decoded = || in_library(|| ParquetMetaDataReader::decode_metadata(footer)).map(Arc::new);
+    let options = ParquetMetaDataOptions::new().with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    let decoded =
+        || in_library(|| ParquetMetaDataReader::decode_metadata_with_options(footer, Some(&options))).map(Arc::new);
     if !(LEAST_BYTES..=MOST_BYTES).contains(&footer.len()) {
         return decoded();
     }

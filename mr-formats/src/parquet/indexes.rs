@@ -13,6 +13,7 @@ use parquet::file::metadata::{ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type};
 
+use super::chunk_bytes::ChunkBytes;
 use super::statistics::Claim;
 use crate::columnar::{Encoding, Input, Section, Stored, in_library};
 
@@ -58,7 +59,7 @@ fn read_page_indexes(input: &Input, chunk: &ColumnChunkMetaData) -> ParquetResul
     let file = ParquetMetaData::new(FileMetaData::new(1, 0, None, None, schema, None), vec![group]);
     let read = |choose: fn(ParquetMetaDataReader, PageIndexPolicy) -> ParquetMetaDataReader| {
         let mut reader = choose(ParquetMetaDataReader::new_with_metadata(file.clone()), PageIndexPolicy::Optional);
-        reader.read_page_indexes(input).and_then(|()| reader.finish())
+        reader.read_page_indexes(&ChunkBytes::new(input)).and_then(|()| reader.finish())
     };
     Ok([read(ParquetMetaDataReader::with_offset_index_policy)?, read(ParquetMetaDataReader::with_column_index_policy)?])
 }
@@ -93,7 +94,8 @@ pub fn may_hold(input: &Input, chunk: &ColumnChunkMetaData, stored: &Stored, val
     };
     let Some(values) = values.iter().map(hashed).collect::<Option<Vec<_>>>() else { return Ok(true) };
     in_library(|| -> ParquetResult<bool> {
-        let filter = Sbbf::read_from_column_chunk(chunk, input)?.filter(|filter| filter.num_blocks() > 0);
+        let filter =
+            Sbbf::read_from_column_chunk(chunk, &ChunkBytes::new(input))?.filter(|filter| filter.num_blocks() > 0);
         Ok(filter.is_none_or(|filter| values.iter().any(|value| filter.check(value))))
     })
 }

@@ -1,5 +1,6 @@
 //! Parquet files. The `parquet` crate handles their metadata, and decodes nested columns and the rarer encodings.
 
+mod chunk_bytes;
 mod encode;
 mod flat;
 mod footers;

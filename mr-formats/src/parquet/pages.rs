@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use parquet::basic::Compression;
 use parquet::column::page::{Page, PageMetadata, PageReader};
-use parquet::errors::{ParquetError, Result};
+use parquet::errors::Result;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::chunk_bytes::ChunkBytes;
 use super::lz4;
 use super::origin::Origin;
 use crate::columnar::Input;
@@ -15,32 +16,19 @@ use crate::columnar::Input;
 /// More than the header of any dictionary page.
 const DICTIONARY_HEADER_BYTES: i64 = 100;
 
-/// A chunk up to this size is read in one go. Its few pages and their headers would take several reads, each of which
-/// costs as much as copying 10 KB.
-const SMALL_CHUNK_BYTES: u64 = 32 << 10;
-
 /// Ends with the chunk's last value, whatever its size in bytes is said to be.
 struct Mended {
-    pages: SerializedPageReader<Input>,
+    pages: SerializedPageReader<ChunkBytes>,
     is_lz4: bool,
     values_left: i64,
 }
 
-pub fn open(
-    input: &Arc<Input>,
-    chunk: &ColumnChunkMetaData,
-    rows: usize,
-    origin: Origin,
-) -> Result<Box<dyn PageReader>> {
-    let input = &match chunk.byte_range() {
-        (offset, length @ 1..=SMALL_CHUNK_BYTES) => {
-            Arc::new(input.holding(offset, length).map_err(|error| ParquetError::External(error.into()))?)
-        }
-        _ => input.clone(),
-    };
+pub fn open(input: &Input, chunk: &ColumnChunkMetaData, rows: usize, origin: Origin) -> Result<Box<dyn PageReader>> {
+    let (offset, length) = chunk.byte_range();
+    let bytes = Arc::new(ChunkBytes::of_chunk(input, offset, length)?);
     let is_lz4 = chunk.compression() == Compression::LZ4;
     if !is_lz4 && !origin.understates_chunks() {
-        return Ok(Box::new(SerializedPageReader::new(input.clone(), chunk, rows, None)?));
+        return Ok(Box::new(SerializedPageReader::new(bytes, chunk, rows, None)?));
     }
     let mut restated = chunk.clone().into_builder();
     if is_lz4 {
@@ -49,7 +37,7 @@ pub fn open(
     if origin.understates_chunks() {
         restated = restated.set_total_compressed_size(chunk.compressed_size().saturating_add(DICTIONARY_HEADER_BYTES));
     }
-    let pages = SerializedPageReader::new(input.clone(), &restated.build()?, rows, None)?;
+    let pages = SerializedPageReader::new(bytes, &restated.build()?, rows, None)?;
     Ok(Box::new(Mended { pages, is_lz4, values_left: chunk.num_values() }))
 }
 

@@ -2,12 +2,10 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::Fields;
-use bytes::Bytes;
 use mr_core::scan::ColumnBounds;
 use mr_core::settings::PARQUET_BY_POSITION;
 use mr_core::{BATCH_ROWS, Error, Result, Settings, Value};
@@ -17,9 +15,8 @@ use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups, RowSelec
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::Compression;
 use parquet::column::page::{PageIterator, PageReader};
-use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
-use parquet::file::reader::{ChunkReader, Length};
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 
 use super::origin::{Origin, Statistic};
@@ -33,14 +30,11 @@ use crate::source::Split;
 
 const BY_POSITION_PROPERTY: &str = "parquet.column.index.access";
 
-/// Holds the header of a page, unless it has long statistics.
-const HEADER_BYTES: usize = 256;
-
 /// A nonce and a tag of AES-GCM.
 const SIGNATURE_BYTES: usize = 28;
 
 struct ParquetFile {
-    input: Arc<Input>,
+    input: Input,
     metadata: Arc<ParquetMetaData>,
     schema: Arc<Schema>,
     by_position: bool,
@@ -92,7 +86,7 @@ pub fn read_footer(input: Input, split: &Split, settings: &Settings, local: &Zon
     }
     let timekeeping = time::timekeeping(about, settings, local)?;
     let by_position = is_set(&split.scan.format, BY_POSITION_PROPERTY) || settings.get(&PARQUET_BY_POSITION);
-    Ok(Box::new(ParquetFile { input: Arc::new(input), metadata, schema, by_position, timekeeping }))
+    Ok(Box::new(ParquetFile { input, metadata, schema, by_position, timekeeping }))
 }
 
 /// A file ends with its footer, the footer's length and four magic bytes.
@@ -287,43 +281,5 @@ impl Iterator for OneChunk {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.0.take().map(Ok)
-    }
-}
-
-impl Length for Input {
-    fn len(&self) -> u64 {
-        self.bytes()
-    }
-}
-
-impl ChunkReader for Input {
-    type T = BufReader<Onward>;
-
-    fn get_read(&self, offset: u64) -> ParquetResult<Self::T> {
-        Ok(BufReader::with_capacity(HEADER_BYTES, Onward { input: self.clone(), offset }))
-    }
-
-    fn get_bytes(&self, offset: u64, length: usize) -> ParquetResult<Bytes> {
-        self.read_page(offset, length as u64).map_err(|error| ParquetError::External(error.into()))
-    }
-}
-
-/// The file from an offset on.
-pub struct Onward {
-    input: Input,
-    offset: u64,
-}
-
-impl Read for Onward {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = match self.input.held_from(self.offset) {
-            Some(held) => held.len() as u64,
-            None => self.input.bytes().saturating_sub(self.offset),
-        };
-        let length = left.min(buffer.len() as u64);
-        let bytes = self.input.read_page(self.offset, length).map_err(io::Error::other)?;
-        buffer[..bytes.len()].copy_from_slice(&bytes);
-        self.offset += length;
-        Ok(bytes.len())
     }
 }

@@ -150,7 +150,8 @@ fn every_codec_reads_back_equal_and_others_are_refused() {
         let write = |codec| Table::written(&format.clone().with(property, codec), &[Double], &numbers);
         let tables: Vec<_> = codecs.split(' ').map(|codec| write(codec).unwrap()).collect();
         assert!(tables.iter().all(|table| table.rows().unwrap() == numbers));
-        assert!(tables[1..].iter().all(|table| table.content().len() < tables[0].content().len()));
+        let sizes = Vec::from_iter(tables.iter().map(|table| table.content().len()));
+        assert!(sizes[1..].iter().all(|&size| size < sizes[0]), "{codecs}: {sizes:?}");
         assert!(write("LZO").err().unwrap().message().ends_with(&format!("{property}=LZO")));
     }
 }

@@ -1,35 +1,45 @@
 //! The definition levels of a column that is not nested, which are runs of one bit.
 
+use std::hint::select_unpredictable;
+
 use mr_core::Result;
 
 use super::runs::{bits_at, broken, varint};
 use crate::columnar::{Presence, corrupt};
 
+/// What [`bits_at`] takes at once.
+const STEP: usize = 32;
+
 /// Nothing if no row is NULL.
 pub fn presence(levels: &[u8], rows: usize) -> Result<Option<Presence>> {
-    let (mut words, mut at, mut row) = (vec![], 0, 0);
+    let mut at = 0;
+    if varint(levels, &mut at) == Some(2 * rows) && levels.get(at) == Some(&1) {
+        return Ok(None);
+    }
+    // Most rows have a value, so it is the NULLs that are marked.
+    let (mut words, mut at, mut row) = (vec![u64::MAX; rows / 64 + 2], 0, 0);
+    let mut mark = |row: usize, present: u32, length: usize| {
+        let absent = u128::from(u64::from(!present) & ((1 << length.min(STEP)) - 1)) << (row % 64);
+        words[row / 64] &= !(absent as u64);
+        words[row / 64 + 1] &= !((absent >> 64) as u64);
+    };
+    // Which kind of run comes next cannot be foreseen, so only the rare long ones with NULLs take a branch.
     while row < rows {
         let header = varint(levels, &mut at).ok_or_else(broken)?;
         let (is_packed, count) = (header & 1 == 1, header >> 1);
-        let length = (rows - row).min(if is_packed { 8 * count } else { count });
-        let first = *levels.get(at + if is_packed { length.saturating_sub(1) / 8 } else { 0 }).ok_or_else(broken)?;
-        if !is_packed && first > 1 {
-            return Err(corrupt("a page has a level that its column cannot have"));
+        let length = (rows - row).min(count << (3 * (header & 1)));
+        let first = bits_at(levels, 8 * at, STEP);
+        let level = select_unpredictable(is_packed, 0, first & 0xFF);
+        if (level > 1) | (at + select_unpredictable(is_packed, length.div_ceil(8), 1) > levels.len()) {
+            return Err(if level > 1 { corrupt("a page has a level that its column cannot have") } else { broken() });
         }
-        // Most rows have a value, so it is the NULLs that are marked.
-        if is_packed || first == 0 {
-            if words.is_empty() {
-                words = vec![u64::MAX; rows / 64 + 2];
-            }
-            for done in (0..length).step_by(32) {
-                let present = if is_packed { bits_at(levels, 8 * at + done, 32) } else { 0 };
-                let absent = u64::from(!present) & ((1 << (length - done).min(32)) - 1);
-                let (word, shifted) = ((row + done) / 64, u128::from(absent) << ((row + done) % 64));
-                words[word] &= !(shifted as u64);
-                words[word + 1] &= !((shifted >> 64) as u64);
+        mark(row, select_unpredictable(is_packed, first, level.wrapping_neg()), length);
+        if select_unpredictable(level == 0, length, 0) > STEP {
+            for done in (STEP..length).step_by(STEP) {
+                mark(row + done, if is_packed { bits_at(levels, 8 * at + done, STEP) } else { 0 }, length - done);
             }
         }
-        (at, row) = (at + if is_packed { count } else { 1 }, row + length);
+        (at, row) = (at + select_unpredictable(is_packed, count, 1), row + length);
     }
-    Ok(if words.is_empty() { None } else { Presence::of_words(words, rows) })
+    Ok(Presence::of_words(words, rows))
 }

@@ -12,7 +12,6 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 
 use arrow_buffer::Buffer;
 use mr_core::vector::widest;
@@ -66,7 +65,7 @@ enum Values {
 
 /// Nothing if the column's type is left to the library.
 pub fn picker(
-    input: &Arc<Input>,
+    input: &Input,
     chunk: &ColumnChunkMetaData,
     rows: usize,
     stored: &Stored,

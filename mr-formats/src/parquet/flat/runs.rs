@@ -14,6 +14,9 @@ use crate::columnar::{Places, corrupt};
 /// Picking a number costs about as much as unpacking this many in a row.
 const PICK_COST: usize = 3;
 
+/// Finding the places that lie in one run costs about as much as searching the runs for this many.
+const WALK_COST: usize = 8;
+
 /// A run is written out so many numbers at a time. What spills over its end is overwritten by the next.
 const STRIDE: usize = 16;
 
@@ -77,15 +80,34 @@ impl Runs {
     }
 
     fn pick(&self, places: &[u32]) -> Vec<u32> {
-        let (mut runs, bytes) = (self.runs_from(places.first().map_or(0, |&at| at as usize)), self.bytes.as_slice());
-        let number = |&place: &u32| {
-            while runs[0].end <= place {
-                runs = &runs[1..];
-            }
-            let Run { start, at, is_packed, .. } = runs[0];
-            bits_at(bytes, 8 * at as usize + ((place - start) * u32::from(is_packed)) as usize * self.width, self.width)
+        let (Some(&first), Some(&last)) = (places.first(), places.last()) else { return vec![] };
+        let (runs, bytes, width) = (self.runs_from(first as usize), self.bytes.as_slice(), self.width);
+        let runs = &runs[..runs.partition_point(|run| run.start <= last)];
+        let number = |Run { start, at, is_packed, .. }: Run, place: u32| {
+            bits_at(bytes, 8 * at as usize + ((place - start) * u32::from(is_packed)) as usize * width, width)
         };
-        places.iter().map(number).collect()
+        // A walk along short runs would take a wrong branch for every place. These searches take none, and as they
+        // go step by step together, none waits for another's load.
+        let (mut found, mut size) = (vec![0; places.len()], runs.len());
+        if size * WALK_COST < places.len() {
+            let mut left = places;
+            found.clear();
+            for &run in runs {
+                let within;
+                (within, left) = left.split_at(left.partition_point(|&place| place < run.end));
+                found.extend(within.iter().map(|&place| number(run, place)));
+            }
+            return found;
+        }
+        while size > 1 {
+            let half = size as u32 / 2;
+            for (run, &place) in found.iter_mut().zip(places) {
+                *run += select_unpredictable(runs[(*run + half) as usize].start <= place, half, 0);
+            }
+            size -= half as usize;
+        }
+        found.iter_mut().zip(places).for_each(|(found, &place)| *found = number(runs[*found as usize], place));
+        found
     }
 
     fn unpack(&self, wanted: Range<usize>) -> Vec<u32> {
