@@ -10,10 +10,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mr_core::report::{Warning, counter};
 use mr_core::scan::{DataFile, FileScan, ScanColumn, ScanFilter};
 use mr_core::task::Task;
-use mr_core::{Batch, Column, DataType, Result, column};
+use mr_core::{BATCH_ROWS, Batch, Column, DataType, Result, column};
 use mr_storage::ReadFile;
 
 use crate::filters::{Coded, Filter, Filters};
+
+/// Every chunk costs each column and each later operator a fixed amount. So where few rows pass, chunks grow up to this.
+const MOST_CHUNK_ROWS: usize = 8 * BATCH_ROWS;
 
 /// A format's reader of one split, which it passes through in chunks of rows.
 ///
@@ -21,6 +24,9 @@ use crate::filters::{Coded, Filter, Filters};
 pub trait SplitReader {
     /// Moves to the next chunk and returns its number of rows. It may pass over chunks that `filters` rule out.
     fn advance(&mut self, filters: &[Box<dyn ScanFilter>]) -> Result<Option<usize>>;
+
+    /// Asks for chunks of up to so many rows, a multiple of [`BATCH_ROWS`], from now on.
+    fn set_chunk_rows(&mut self, _rows: usize) {}
 
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
@@ -85,6 +91,9 @@ pub struct Scan<'a> {
     filters: Filters<'a>,
     task: Task,
     bytes_read: Arc<AtomicU64>,
+    chunk_rows: usize,
+    /// What a long chunk has left beyond one batch.
+    surplus: Batch,
     is_done: bool,
 }
 
@@ -111,10 +120,32 @@ impl<'a> Scan<'a> {
     ) -> Self {
         let none = vec![None; scan.projection.len()];
         let columns = Columns { source, scan, file, rows: 0, picked: None, made: none.clone(), constants: none };
-        Self { columns, filters: Filters::new(filters), task, bytes_read, is_done: false }
+        Self {
+            columns,
+            filters: Filters::new(filters),
+            task,
+            bytes_read,
+            chunk_rows: BATCH_ROWS,
+            surplus: Batch::default(),
+            is_done: false,
+        }
     }
 
     fn next_batch(&mut self) -> Result<Option<Batch>> {
+        let rows = match std::mem::take(&mut self.surplus) {
+            surplus if surplus.is_empty() => self.next_chunk()?,
+            surplus => Some(surplus),
+        };
+        Ok(rows.map(|rows| {
+            if rows.rows() <= BATCH_ROWS {
+                return rows;
+            }
+            self.surplus = rows.slice(BATCH_ROWS..rows.rows());
+            rows.slice(0..BATCH_ROWS)
+        }))
+    }
+
+    fn next_chunk(&mut self) -> Result<Option<Batch>> {
         let columns = &mut self.columns;
         while let Some(rows) = columns.source.advance(self.filters.tests())? {
             self.task.check_cancelled()?;
@@ -123,6 +154,9 @@ impl<'a> Scan<'a> {
             (columns.rows, columns.picked) = (rows, None);
             self.filters.iter().try_for_each(|filter| columns.apply(filter))?;
             self.filters.rank();
+            let for_most_of_a_batch = 3 * rows / (4 * columns.rows).max(1) * BATCH_ROWS;
+            self.chunk_rows = for_most_of_a_batch.clamp(BATCH_ROWS, MOST_CHUNK_ROWS.min(2 * self.chunk_rows));
+            columns.source.set_chunk_rows(self.chunk_rows);
             let batch = (columns.rows > 0).then(|| columns.batch(0..columns.made.len())).transpose()?;
             // The source reuses its memory once no column points into it.
             columns.made.fill(None);

@@ -16,6 +16,9 @@ use crate::run::Run;
 /// Less input than this takes about a millisecond, which does not pay for waking a thread.
 const MIN_BYTES_PER_THREAD: u64 = 1 << 20;
 
+/// Fewer bytes may take as long, if they are packed or the work on them is costly. Fewer than this never do.
+const MIN_COSTLY_BYTES: u64 = 256 << 10;
+
 /// A thread first touches some megabytes of buffers and hash tables, which takes a few milliseconds. So each further
 /// one needs this much [`Load::work`], which takes ten or more.
 const WORK_PER_THREAD: u64 = 64 << 20;
@@ -70,7 +73,8 @@ impl Load {
 
     /// How many tasks share it, given that there must be `at_least` so many.
     pub fn task_count(self, at_least: u64, threads: usize) -> u64 {
-        let worthwhile = (self.bytes / MIN_BYTES_PER_THREAD).min(1 + self.work.div_ceil(WORK_PER_THREAD));
+        let busy = (self.bytes / MIN_COSTLY_BYTES).min(self.work / MIN_BYTES_PER_THREAD);
+        let worthwhile = busy.min(1 + self.work.div_ceil(WORK_PER_THREAD));
         at_least.max(1).next_multiple_of(worthwhile.clamp(1, threads as u64))
     }
 

@@ -34,7 +34,7 @@ struct OpenColumn {
     timekeeping: Timekeeping,
     picker: Option<Box<dyn Picker>>,
     decoder: Option<Decoder>,
-    /// The last array that `decoder` gave.
+    /// What `decoder` gave for the last chunk.
     array: Option<Column>,
 }
 
@@ -112,15 +112,19 @@ impl OpenColumn {
             None => file.decoder(chunk.group, position, chunk.rows.start)?,
         };
         let decoder = self.decoder.insert(decoder);
+        let miscounted = || corrupt("the footer gives another number of rows");
+        let mut arrays = vec![];
         while decoder.next_row < chunk.rows.end {
-            let array = decoder.arrays.next().transpose()?;
             let expected = BATCH_ROWS.min(chunk.group_rows - decoder.next_row);
-            self.array = array.filter(|array| array.len() == expected);
+            let array =
+                decoder.arrays.next().transpose()?.filter(|array| array.len() == expected).ok_or_else(miscounted)?;
             decoder.next_row += expected;
-            if self.array.is_none() {
-                break;
-            }
+            arrays.extend((decoder.next_row > chunk.rows.start).then_some(array));
         }
-        self.array.as_ref().ok_or_else(|| corrupt("the footer gives another number of rows"))
+        if !arrays.is_empty() {
+            self.array =
+                Some(arrow_select::concat::concat(&Vec::from_iter(arrays.iter().map(AsRef::as_ref))).map_err(corrupt)?);
+        }
+        self.array.as_ref().ok_or_else(miscounted)
     }
 }

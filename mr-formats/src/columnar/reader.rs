@@ -21,6 +21,9 @@ use crate::source::{Split, SplitReader};
 /// With no more groups left than this, what their indexes rule out decides where splits are best cut.
 const FEW_GROUPS: usize = 4;
 
+/// A chunk's pages are held together, so one of more than a batch spans at most about this much of the file.
+const LONG_CHUNK_BYTES: u64 = 4 << 20;
+
 pub type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
 
 struct Reader<'a> {
@@ -34,6 +37,9 @@ struct Reader<'a> {
     /// Of the split's part of the group.
     end_row: usize,
     chunk: Chunk,
+    /// For a chunk: what the scan asks for, and what the group allows.
+    wanted_rows: usize,
+    most_rows: usize,
     /// Those of the group's rows that are still ahead, the last first.
     ruled_out: Vec<Range<usize>>,
     warnings: Vec<Warning>,
@@ -70,6 +76,8 @@ pub fn open<'a>(
             group_offset: 0,
             end_row: 0,
             chunk: Chunk::default(),
+            wanted_rows: BATCH_ROWS,
+            most_rows: BATCH_ROWS,
             ruled_out: vec![],
         };
         let mut groups: Vec<_> = reader.file.groups().into_iter().enumerate().collect();
@@ -154,6 +162,8 @@ impl Reader<'_> {
             if self.may_match(group, filters) {
                 let Range { start, end } = found.rows_in(&self.split.range);
                 (self.group_offset, self.end_row) = (found.offset, end);
+                let batch_bytes = found.bytes_of(0..BATCH_ROWS.min(found.rows)).end - found.offset;
+                self.most_rows = LONG_CHUNK_BYTES.checked_div(batch_bytes).unwrap_or(1).max(1) as usize * BATCH_ROWS;
                 self.chunk = Chunk { group, group_rows: found.rows, rows: start..start };
                 self.ruled_out = self.pruner().ruled_out(group, found.rows, filters)?;
                 self.ruled_out.reverse();
@@ -203,9 +213,16 @@ impl SplitReader for Reader<'_> {
             let start = self.chunk.rows.end;
             self.chunk.rows = start..self.end_row.min(start + BATCH_ROWS);
             if !self.is_ruled_out() {
+                let next_gap = self.ruled_out.last().map_or(self.end_row, |gap| gap.start.next_multiple_of(BATCH_ROWS));
+                let end = (start + self.wanted_rows.min(self.most_rows)).min(next_gap).min(self.end_row);
+                self.chunk.rows.end = end.max(self.chunk.rows.end);
                 return Ok(Some(self.chunk.rows.len()));
             }
         }
+    }
+
+    fn set_chunk_rows(&mut self, rows: usize) {
+        self.wanted_rows = rows;
     }
 
     fn nulls(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<column::NullBuffer>> {
