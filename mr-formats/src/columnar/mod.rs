@@ -45,7 +45,7 @@ pub use extremes::{Extremes, text_after, text_before};
 pub use input::{Input, corrupt, in_library};
 pub use lossless::check_lossless;
 use mr_core::scan::ColumnBounds;
-use mr_core::{Column, ColumnExt, DataType, Error, Field, Result, Value, column};
+use mr_core::{BATCH_ROWS, Column, ColumnExt, DataType, Error, Field, Result, Value, column};
 use mr_java::Zone;
 use mr_storage::WriteFile;
 pub use presence::{Places, Presence};
@@ -90,7 +90,7 @@ pub trait ColumnarFile {
 
     fn timekeeping(&mut self, group: usize) -> Result<Timekeeping>;
 
-    /// Starts decoding at `first_row`, a multiple of [`mr_core::BATCH_ROWS`], or before it.
+    /// Starts decoding at `first_row`, a multiple of [`BATCH_ROWS`], or before it.
     fn decoder(&mut self, group: usize, column: usize, first_row: usize) -> Result<Decoder>;
 
     /// Preferred to a decoder, where the format has one for the column.
@@ -121,7 +121,7 @@ pub struct Group {
 
 impl Group {
     /// A task that starts within a group reads its dictionaries and a page again, so a smaller part does not pay.
-    const PART_ROWS: usize = 4 * mr_core::BATCH_ROWS;
+    const PART_ROWS: usize = 2 * BATCH_ROWS;
 
     /// About the bytes that [`Self::rows_in`] would take for these rows.
     pub fn bytes_of(&self, rows: Range<usize>) -> Range<u64> {
@@ -132,10 +132,13 @@ impl Group {
     /// The rows that belong to the split of these bytes.
     pub fn rows_in(&self, split: &Range<u64>) -> Range<usize> {
         let parts = (self.rows / Self::PART_ROWS).max(1);
+        // A cut goes to the nearest end of a part.
         let rows_before = |byte: u64| {
-            let Some(within) = byte.checked_sub(self.offset).filter(|&within| within > 0) else { return 0 };
-            match (u128::from(within) * parts as u128).div_ceil(self.shared_bytes.max(1).into()) {
-                part if part < parts as u128 => part as usize * Self::PART_ROWS,
+            let (within, bytes) = (u128::from(byte.saturating_sub(self.offset)), u128::from(self.shared_bytes.max(1)));
+            match (2 * within * parts as u128 + bytes) / (2 * bytes) {
+                part if part < parts as u128 => {
+                    (part * self.rows as u128 / parts as u128) as usize / BATCH_ROWS * BATCH_ROWS
+                }
                 _ => self.rows,
             }
         };
@@ -152,7 +155,7 @@ pub struct Section {
 
 /// One column of one group.
 pub struct Decoder {
-    /// Of [`mr_core::BATCH_ROWS`] rows, but for the last.
+    /// Of [`BATCH_ROWS`] rows, but for the last.
     pub arrays: Box<dyn Iterator<Item = Result<Column>>>,
     pub next_row: usize,
     /// Whether starting a new decoder further on is cheaper than reading up to there.
