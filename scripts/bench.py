@@ -27,7 +27,9 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=3, help="the scale factor of TPC-H and TPC-DS")
     parser.add_argument("--orc-codec", default="snappy", choices=["snappy", "zlib", "zstd", "uncompressed"])
     parser.add_argument("--clickbench", type=Path, metavar="FOLDER", help="a checkout of ClickBench's repository")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds after which a TPC-DS or ClickBench query is stopped")
+    parser.add_argument(
+        "--time-limit", type=float, default=60, help="seconds after which a TPC-DS or ClickBench query is stopped"
+    )
     parser.add_argument("--runs", type=int, default=3, help="runs of each query; the fastest counts")
     setup.add_arguments(parser)
     args = parser.parse_args()

@@ -39,7 +39,7 @@ def scattered(numbers: Numbers) -> Numbers:
 
 def group(random: np.random.Generator, sites: Numbers, total: int, columns: dict[str, str]) -> pl.DataFrame:
     count = len(sites)
-    visits = np.cumsum(random.random(count) < 1 / HITS_PER_VISIT)
+    visits: Numbers = (random.random(count) < 1 / HITS_PER_VISIT).astype(np.int64).cumsum()
 
     def of_visit(values: int) -> Numbers:
         return hot(random, values, count + 1)[visits]
@@ -89,8 +89,12 @@ def group(random: np.random.Generator, sites: Numbers, total: int, columns: dict
         referer=pl.when(pl.col("from") % 5 > 0)
         .then(pl.format("http://www.{}.example/{}/search?text={}&n={}", "host", "from0", "from1", "from"))
         .otherwise(pl.lit("")),
-        searchphrase=pl.when(pl.col("phrase") > 0).then(pl.format("купить {} {}", "phrase0", "phrase1")).otherwise(pl.lit("")),
-        mobilephonemodel=pl.when(pl.col("mobilephone") > 0).then(pl.format("Phone {}", "mobilephone")).otherwise(pl.lit("")),
+        searchphrase=pl.when(pl.col("phrase") > 0)
+        .then(pl.format("купить {} {}", "phrase0", "phrase1"))
+        .otherwise(pl.lit("")),
+        mobilephonemodel=pl.when(pl.col("mobilephone") > 0)
+        .then(pl.format("Phone {}", "mobilephone"))
+        .otherwise(pl.lit("")),
     )
     rest = {}
     for name, kind in columns.items():
@@ -114,7 +118,9 @@ def hits(work: Path, rows: int, seed: int, columns: dict[str, str]) -> Table:
         table.folder.mkdir(parents=True, exist_ok=True)
         random, unfinished = np.random.default_rng(seed), table.folder / ".unfinished"
         sites = np.sort(hot(random, SITES, rows))
-        groups = (group(random, sites[start : start + GROUP_ROWS], rows, columns) for start in range(0, rows, GROUP_ROWS))
+        groups = (
+            group(random, sites[start : start + GROUP_ROWS], rows, columns) for start in range(0, rows, GROUP_ROWS)
+        )
         first = next(groups).to_arrow()
         with parquet.ParquetWriter(unfinished, first.schema, compression="snappy", store_schema=False) as writer:
             writer.write_table(first)

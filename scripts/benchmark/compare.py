@@ -67,7 +67,11 @@ def accept_shared_answers(results: list[Result], peers: list[Result]) -> None:
     """The reference divides decimals as doubles, which can break a tie. Rows that two peers agree on are right too."""
     answered = [peer.rows for peer in peers if peer.rows is not None and peer.fault]
     for result in results:
-        if result.fault and result.rows is not None and sum(answers.agree_in_order(result.rows, rows) for rows in answered) >= 2:
+        if (
+            result.fault
+            and result.rows is not None
+            and sum(answers.agree_in_order(result.rows, rows) for rows in answered) >= 2
+        ):
             result.fault = None
 
 

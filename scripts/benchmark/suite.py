@@ -30,7 +30,11 @@ class Table:
     @property
     def file(self) -> Path:
         """A pattern, if the table is partitioned."""
-        return self.folder / ("*" if self.partition_key else "") / f"data.{'tsv' if self.format == 'text' else self.format}"
+        return (
+            self.folder
+            / ("*" if self.partition_key else "")
+            / f"data.{'tsv' if self.format == 'text' else self.format}"
+        )
 
     @property
     def files(self) -> list[str]:

@@ -20,7 +20,9 @@ QUERIES = [
         "group by two keys",
         "select end_user_id, province_id, count(*) pv, min(url_page_id) page from trackinfo "
         "group by end_user_id, province_id",
-        lambda scan: scan("trackinfo").group_by("end_user_id", "province_id").agg(pl.len(), pl.col("url_page_id").min()),
+        lambda scan: (
+            scan("trackinfo").group_by("end_user_id", "province_id").agg(pl.len(), pl.col("url_page_id").min())
+        ),
     ),
     Query(
         "page join, all rows",
