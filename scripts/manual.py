@@ -93,7 +93,10 @@ def agrees(shown: Block, printed: str) -> bool:
         parts = ["", *(part.strip() for part in re.split("[…\n]", shown.body)), ""]
     else:
         parts = shown.body.split("…")
-    return bool(re.fullmatch(".*?".join(map(re.escape, parts)), printed, re.DOTALL))
+    # The earliest match of each part leaves the most for the rest. Trying later ones would take forever on a mismatch.
+    first, *others = map(re.escape, parts)
+    pattern = first + "".join(f"(?>.*?{part})" for part in others[:-1]) + "".join(f".*{last}" for last in others[-1:])
+    return bool(re.fullmatch(pattern, printed, re.DOTALL))
 
 
 def check(block: Block, body: str, state: Path, folder: Path, environment: dict[str, str]) -> None:
