@@ -14,14 +14,8 @@ use mr_core::{BATCH_ROWS, Batch, Column, Result};
 const FIRST_RANKED_ROWS: usize = BATCH_ROWS / 4;
 const RANKED_ROWS: usize = 1 << 16;
 
-/// A column as numbers into a list of values that many chunks share.
-pub struct Coded {
-    pub dictionary: Column,
-    /// One after the other.
-    pub parts: Vec<Codes>,
-}
-
-/// Where there are NULLs, a bit says for each row whether it has a value.
+/// Some rows of a column, as numbers into a dictionary that many chunks share. Where there are NULLs, a bit says for each
+/// row whether it has a value.
 pub enum Codes {
     All(Vec<u32>),
     /// A NULL has some code too.
@@ -51,6 +45,7 @@ struct Verdicts {
     dictionary: Column,
     of_values: Vec<bool>,
     of_null: bool,
+    has_passes: bool,
 }
 
 pub struct Filter<'f> {
@@ -104,24 +99,20 @@ impl Filter<'_> {
         self.test.select(batch).inspect(|passed| self.count(passed))
     }
 
-    /// For a filter of one column. Each value of the dictionary is tested just once.
-    pub fn select_coded(&mut self, Coded { dictionary, parts }: Coded) -> Result<BooleanBuffer> {
+    /// For a filter of one column. Each value of the dictionary is tested just once, and if none passes, the `codes` of
+    /// the rows are not even read.
+    pub fn select_coded(
+        &mut self,
+        dictionary: Column,
+        rows: usize,
+        codes: impl FnOnce() -> Result<Vec<Codes>>,
+    ) -> Result<BooleanBuffer> {
         let verdicts = match self.record.verdicts.take().filter(|known| Arc::ptr_eq(&known.dictionary, &dictionary)) {
             Some(known) => known,
-            None => Verdicts {
-                of_values: self.test.select_values(&dictionary)?.iter().collect(),
-                of_null: self.test.select_values(&arrow_array::new_null_array(dictionary.data_type(), 1))?.value(0),
-                dictionary,
-            },
+            None => Verdicts::new(dictionary, self.test)?,
         };
-        let mut parts: Vec<_> = parts.iter().map(|codes| verdicts.apply(codes)).collect();
-        let passed = if parts.len() == 1 {
-            parts.remove(0)
-        } else {
-            let mut all = BooleanBufferBuilder::new(BATCH_ROWS);
-            parts.iter().for_each(|part| all.append_buffer(part));
-            all.finish()
-        };
+        let passed =
+            if verdicts.has_passes { verdicts.apply_to_all(&codes()?) } else { BooleanBuffer::new_unset(rows) };
         self.record.verdicts = Some(verdicts);
         self.count(&passed);
         Ok(passed)
@@ -134,6 +125,23 @@ impl Filter<'_> {
 }
 
 impl Verdicts {
+    fn new(dictionary: Column, test: &mut dyn ScanFilter) -> Result<Self> {
+        let passed = test.select_values(&dictionary)?;
+        let of_null = test.select_values(&arrow_array::new_null_array(dictionary.data_type(), 1))?.value(0);
+        let mut of_values = vec![false; passed.len()];
+        passed.set_indices().for_each(|code| of_values[code] = true);
+        Ok(Self { dictionary, of_values, of_null, has_passes: of_null || passed.count_set_bits() > 0 })
+    }
+
+    fn apply_to_all(&self, parts: &[Codes]) -> BooleanBuffer {
+        if let [codes] = parts {
+            return self.apply(codes);
+        }
+        let mut all = BooleanBufferBuilder::new(BATCH_ROWS);
+        parts.iter().for_each(|codes| all.append_buffer(&self.apply(codes)));
+        all.finish()
+    }
+
     fn apply(&self, codes: &Codes) -> BooleanBuffer {
         let (verdicts, last) = (self.of_values.as_slice(), self.of_values.len() - 1);
         let test = |codes: &[u32]| bits(codes, |code| verdicts[last.min(code as usize)]);

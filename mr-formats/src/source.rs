@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mr_core::report::{Warning, counter};
 use mr_core::scan::{DataFile, FileScan, ScanColumn, ScanFilter};
 use mr_core::task::Task;
-use mr_core::{BATCH_ROWS, Batch, Column, DataType, Result, column};
+use mr_core::{BATCH_ROWS, Batch, Column, DataType, Error, Result, column};
 use mr_storage::ReadFile;
 
-use crate::filters::{Coded, Filter, Filters};
+use crate::filters::{Codes, Filter, Filters};
 
 /// Every chunk costs each column and each later operator a fixed amount. So where few rows pass, chunks grow up to this.
 const MOST_CHUNK_ROWS: usize = 8 * BATCH_ROWS;
@@ -31,9 +31,14 @@ pub trait SplitReader {
     /// One of [`FileScan::stored_columns`].
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column>;
 
-    /// The same, if the file holds these rows as numbers into a dictionary that is short for their number.
-    fn coded(&mut self, _stored: usize, _picked: Option<&[u32]>) -> Result<Option<Coded>> {
+    /// Its values, if the file holds these rows as numbers into a dictionary that is short for their number.
+    fn dictionary(&mut self, _stored: usize, _picked: Option<&[u32]>) -> Result<Option<Column>> {
         Ok(None)
+    }
+
+    /// Those numbers, one part after the other, once [`Self::dictionary`] has given one.
+    fn codes(&mut self, _stored: usize, _picked: Option<&[u32]>) -> Result<Vec<Codes>> {
+        Err(Error::internal("the codes of a column without a dictionary were asked for"))
     }
 
     /// Where [`Self::column`] would be NULL.
@@ -175,9 +180,9 @@ impl Columns<'_> {
         }
         let passed = if let &[position] = filter.columns()
             && let (ScanColumn::Stored(stored), None) = (self.scan.projection[position], &self.made[position])
-            && let Some(coded) = self.source.coded(stored, self.picked.as_deref())?
+            && let Some(dictionary) = self.source.dictionary(stored, self.picked.as_deref())?
         {
-            filter.select_coded(coded)?
+            filter.select_coded(dictionary, self.rows, || self.source.codes(stored, self.picked.as_deref()))?
         } else {
             let batch = self.batch(filter.columns().iter().copied())?;
             filter.select(&batch)?

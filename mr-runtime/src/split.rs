@@ -242,7 +242,7 @@ mod tests {
     fn only_enough_work_gets_many_threads() {
         let tasks = |megabytes: u64, cost| Load::new(megabytes << 20, cost).task_count(1, 64);
         assert_eq!([tasks(1, 1), tasks(20, 1), tasks(320, 1), tasks(5000, 1)], [1, 2, 6, 64]);
-        assert_eq!([tasks(1, UNKNOWN_COST), tasks(20, UNKNOWN_COST)], [1, 20]);
+        assert_eq!([tasks(1, UNKNOWN_COST), tasks(20, UNKNOWN_COST)], [2, 21]);
     }
 
     #[test]

@@ -21,6 +21,7 @@ mod step;
 #[cfg(test)]
 mod test_task;
 mod top_bound;
+mod top_keys;
 pub mod window;
 
 pub use code::{CODE_NAME, MapSide, QueryJob, SmallTable, load};

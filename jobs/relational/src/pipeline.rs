@@ -18,6 +18,7 @@ use crate::select::{Count, Filter, Project, Values};
 use crate::sort::Sort;
 use crate::step::{End, Pipeline, Step};
 use crate::top_bound::TopBound;
+use crate::top_keys::TopKeys;
 use crate::{generate, script, window};
 
 /// One for each of the job's small tables, unless it was only to filter and did not fit.
@@ -135,6 +136,9 @@ impl<'a> Starter<'_, 'a> {
             Step::Limit { offset, rows } => Box::new(Limit { to_skip: *offset, to_pass: *rows }),
             Step::TopRows { order, rows } => {
                 Box::new(TopRows::new(order, *rows, task.memory_limit(), self.top_bound.take().unwrap_or_default()))
+            }
+            Step::TopKeys { order, keys } => {
+                Box::new(TopKeys::new(order, *keys, self.top_bound.take().unwrap_or_default()))
             }
         };
         Ok(if may_swell(step) { Box::new(Paced::new(operator)) } else { operator })

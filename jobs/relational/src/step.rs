@@ -97,4 +97,9 @@ pub enum Step {
         order: Vec<SortKey>,
         rows: usize,
     },
+    /// Drops most of the rows whose keys are not among the first so many distinct ones in this order.
+    TopKeys {
+        order: Vec<SortKey>,
+        keys: usize,
+    },
 }

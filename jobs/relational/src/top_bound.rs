@@ -32,7 +32,7 @@ impl TopBound {
 /// The first sort key of the steps' top N as a column of their input, if dropping a row there drops only its own results.
 pub fn scanned_key(steps: &[Step]) -> Option<SortKey> {
     let (at, key) = steps.iter().enumerate().find_map(|(at, step)| match step {
-        Step::TopRows { order, .. } => Some((at, *order.first()?)),
+        Step::TopRows { order, .. } | Step::TopKeys { order, .. } => Some((at, *order.first()?)),
         _ => None,
     })?;
     let column = steps[..at].iter().rev().try_fold(key.column, |column, step| match step {

@@ -11,6 +11,7 @@
 pub mod affixes;
 mod build;
 pub mod lists;
+mod repeats;
 mod select;
 mod views;
 
@@ -24,6 +25,7 @@ pub use arrow_array::{
 };
 pub use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 pub use build::{any_null, bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
+pub use repeats::{RepeatFinder, Repeats};
 pub use select::{NO_ROW, compact, concat, concat_on, filter, interleave, memory_size, take, take_on, take_or_null};
 pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder, prefetch_ahead, prefetch_strings};
 

@@ -158,6 +158,8 @@ settings! {
     HASH_GROUPS_FROM: ByteSize = "skep.groupby.hash.min.input", "0";
     /// Computes an aggregation or a reducing join once when a statement has it several times, as with a CTE.
     SHARED_WORK: bool = "hive.optimize.shared.work", "true";
+    /// Under `GROUP BY k ORDER BY k LIMIT n`, drops the rows of later keys before they are grouped.
+    TOP_KEYS: bool = "hive.optimize.topnkey", "true";
 
     // Writing
 

@@ -10,6 +10,7 @@ use mr_core::column::{self, BytesBuilder};
 use mr_core::key::compare_values;
 use mr_core::text::item_range;
 use mr_core::vector::bits;
+use mr_core::vector::widest;
 use mr_core::{Batch, Column, ColumnExt, DataType, Layout, Result};
 
 use super::kept::{Kept, Place};
@@ -66,18 +67,39 @@ fn extreme<const MAX: bool>(call: &AggregateCall) -> Box<dyn Accumulator> {
 
 struct OfNumbers<T, const MAX: bool>(DataType, PhantomData<T>);
 
+impl<T: Number, const MAX: bool> OfNumbers<T, MAX> {
+    #[inline(always)]
+    fn is_better(value: T, best: T) -> bool {
+        if MAX { best.is_less(value) } else { value.is_less(best) }
+    }
+}
+
 impl<T: Number, const MAX: bool> Fixed for OfNumbers<T, MAX> {
     /// The best value, and whether there is one.
     type State = (T, bool);
 
     fn update(&self, slots: &mut Slots<(T, bool)>, groups: &[u32], args: &[Column]) {
         let values = &T::values(&args[0])[..groups.len()];
+        if let ([only], Some(&first), 0) = (slots.all(), values.first(), args[0].null_count()) {
+            // Without the flag in it, the loop vectorises.
+            let better = |best: T, &value: &T| if Self::is_better(value, best) { value } else { best };
+            return Self::merge(
+                only,
+                (
+                    widest(
+                        #[inline(always)]
+                        || values.iter().fold(first, better),
+                    ),
+                    true,
+                ),
+            );
+        }
         slots.fold(groups, args[0].nulls(), |best, row| Self::merge(best, (values[row], true)));
     }
 
     #[inline(always)]
     fn merge((best, found): &mut (T, bool), (value, present): (T, bool)) {
-        let is_better = if MAX { best.is_less(value) } else { value.is_less(*best) };
+        let is_better = Self::is_better(value, *best);
         *best = std::hint::select_unpredictable(present & (is_better | !*found), value, *best);
         *found |= present;
     }

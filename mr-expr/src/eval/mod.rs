@@ -11,6 +11,7 @@
 mod branch;
 mod merge;
 mod program;
+mod repeats;
 mod run;
 
 use mr_core::column::BooleanBuffer;

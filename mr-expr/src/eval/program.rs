@@ -7,6 +7,7 @@ use itertools::Itertools;
 use mr_core::report::Warning;
 use mr_core::{ColumnExt, DataType, Error, Result, Value};
 
+use super::repeats;
 use crate::declare::{Args, Kernel, Operand};
 use crate::{Environment, Expr, Op};
 
@@ -133,7 +134,7 @@ impl<'a> Compiler<'a> {
         let is_operand = |&at: &usize| at == 0 || !absorbs_literals || expr.args[at].as_literal().is_none();
         let mut operands: Vec<_> = (0..args.len()).filter(is_operand).map(|at| args[at]).collect();
         operands.extend(expr.traits().shares.map(|kernel| self.groundwork(&expr.op, args[0], kernel)));
-        self.program.kernels.push(kernel);
+        self.program.kernels.push(if repeats::may_pay(expr) { repeats::once_per_value(kernel) } else { kernel });
         Ok(Instruction::Apply { kernel: self.program.kernels.len() - 1, operands })
     }
 

@@ -8,7 +8,7 @@ use mr_core::{BATCH_ROWS, Column, Result, column};
 use super::conversion::Conversion;
 use super::losses::Misfit;
 use super::{ColumnarFile, Convert, Decoder, Picker, Timekeeping, corrupt};
-use crate::filters::Coded;
+use crate::filters::Codes;
 
 /// A decoder this far behind starts anew. That reads its dictionary again, which costs about as much as these rows.
 const SEEK_ROWS: usize = 16 * BATCH_ROWS;
@@ -60,14 +60,20 @@ impl ColumnReader {
         Ok(self.conversion.apply(&array, None, &open.timekeeping, &mut self.misfits))
     }
 
-    pub fn coded(
+    pub fn dictionary(
         &mut self,
         file: &mut dyn ColumnarFile,
         chunk: &Chunk,
         picked: Option<&[u32]>,
-    ) -> Result<Option<Coded>> {
+    ) -> Result<Option<Column>> {
         let open = OpenColumn::get(&mut self.open, file, chunk.group, self.position)?;
-        open.pick(&self.conversion, |picker, convert| picker.pick_coded(chunk.rows.clone(), picked, convert))
+        open.pick(&self.conversion, |picker, convert| picker.dictionary(chunk.rows.clone(), picked, convert))
+    }
+
+    /// Only after [`Self::dictionary`] has given one.
+    pub fn codes(&mut self, chunk: &Chunk, picked: Option<&[u32]>) -> Result<Vec<Codes>> {
+        let picker = self.open.as_mut().and_then(|open| open.picker.as_mut());
+        picker.expect("a picker has given the dictionary").codes(chunk.rows.clone(), picked)
     }
 }
 

@@ -55,7 +55,7 @@ pub use spare::Spare;
 pub use summary::summarise;
 pub use time::{Calendar, Clock, OldTimes, Timekeeping};
 
-use crate::filters::Coded;
+use crate::filters::Codes;
 
 /// Deeper types are refused, so that a damaged schema cannot overflow the stack.
 pub const MAX_NESTING: usize = 100;
@@ -106,8 +106,11 @@ pub trait Picker {
     /// the last call's, but never go back. Returns nothing if it takes a [`Decoder`] to go on.
     fn pick(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
 
-    /// See [`crate::source::SplitReader::coded`].
-    fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>>;
+    /// See [`crate::source::SplitReader::dictionary`].
+    fn dictionary(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>>;
+
+    /// Of rows for which there is a dictionary.
+    fn codes(&mut self, rows: Range<usize>, picked: Option<&[u32]>) -> Result<Vec<Codes>>;
 }
 
 /// A stripe or a row group.

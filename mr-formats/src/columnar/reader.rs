@@ -15,7 +15,7 @@ use super::conversion::{Conversion, field_finder};
 use super::losses::{all_missing, list_names, missing};
 use super::pruning::Pruner;
 use super::{ColumnarFile, Group, Input, corrupt, local_zone};
-use crate::filters::Coded;
+use crate::filters::Codes;
 use crate::source::{Split, SplitReader};
 
 /// With no more groups left than this, what their indexes rule out decides where splits are best cut.
@@ -191,6 +191,19 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Nothing if the file lacks the column.
+    fn with_column<T>(
+        &mut self,
+        stored: usize,
+        read: impl FnOnce(&mut ColumnReader, &mut dyn ColumnarFile, &Chunk) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(reader) = &mut self.columns[stored] else { return Ok(None) };
+        let name = &self.split.scan.stored_columns[stored].name;
+        self.input
+            .guard(|| read(reader, &mut *self.file, &self.chunk).map_err(|error| in_column(name, error)))
+            .map(Some)
+    }
+
     /// Of the present group.
     fn bounds(&self, stored: usize) -> Option<ColumnBounds> {
         let reader = self.columns[stored].as_ref()?;
@@ -244,17 +257,17 @@ impl SplitReader for Reader<'_> {
     }
 
     fn column(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Column> {
-        let Field { name, data_type } = &self.split.scan.stored_columns[stored];
-        let Some(reader) = &mut self.columns[stored] else {
-            return Ok(column::nulls(data_type, picked.map_or(self.chunk.rows.len(), <[u32]>::len)));
-        };
-        self.input.guard(|| reader.read(&mut *self.file, &self.chunk, picked).map_err(|error| in_column(name, error)))
+        let data_type = &self.split.scan.stored_columns[stored].data_type;
+        let column = self.with_column(stored, |reader, file, chunk| reader.read(file, chunk, picked))?;
+        Ok(column.unwrap_or_else(|| column::nulls(data_type, picked.map_or(self.chunk.rows.len(), <[u32]>::len))))
     }
 
-    fn coded(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<Coded>> {
-        let Some(reader) = &mut self.columns[stored] else { return Ok(None) };
-        let name = &self.split.scan.stored_columns[stored].name;
-        self.input.guard(|| reader.coded(&mut *self.file, &self.chunk, picked).map_err(|error| in_column(name, error)))
+    fn dictionary(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Option<Column>> {
+        Ok(self.with_column(stored, |reader, file, chunk| reader.dictionary(file, chunk, picked))?.flatten())
+    }
+
+    fn codes(&mut self, stored: usize, picked: Option<&[u32]>) -> Result<Vec<Codes>> {
+        Ok(self.with_column(stored, |reader, _, chunk| reader.codes(chunk, picked))?.unwrap_or_default())
     }
 
     /// Rows have no place of their own in these formats. This one is at least the same on every read.

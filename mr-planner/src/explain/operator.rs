@@ -54,6 +54,7 @@ pub fn line(node: &Physical, columns: &Columns) -> Option<String> {
         Operator::Limit { offset, rows, .. } => format!("limit {rows} after skipping {offset}"),
         Operator::Sort { order, .. } => format!("sort again by {}", columns.show_order(order)),
         Operator::TopRows { rows, .. } => format!("keep the top {rows}"),
+        Operator::TopKeys { keys, .. } => format!("keep the rows of the top {keys} keys"),
         Operator::Scan(_) | Operator::Values(_) | Operator::Read(_) | Operator::Source => return None,
         Operator::Keep { .. } | Operator::Exchange(_) | Operator::Union { .. } => return None,
     })

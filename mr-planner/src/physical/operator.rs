@@ -69,6 +69,11 @@ pub enum Operator {
         order: Ordering,
         rows: u64,
     },
+    /// Drops most of the rows whose keys are not among the first so many distinct ones in this order.
+    TopKeys {
+        order: Ordering,
+        keys: u64,
+    },
 }
 
 /// Of files that were written with the same columns and format.
@@ -324,7 +329,7 @@ impl Operator {
             Self::Window(Window { partition, order, calls }) => {
                 [partition.clone(), sorted(order), of_exprs(calls.iter().flat_map(|call| &call.args))].concat()
             }
-            Self::Sort { order, .. } | Self::TopRows { order, .. } => sorted(order),
+            Self::Sort { order, .. } | Self::TopRows { order, .. } | Self::TopKeys { order, .. } => sorted(order),
         }
     }
 }

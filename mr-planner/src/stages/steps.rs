@@ -189,6 +189,7 @@ impl<'s> Placer<'s> {
                 Step::Sort { order: at.sort_keys(order), sorted_keys: *sorted_keys }
             }
             Operator::TopRows { order, rows } => Step::TopRows { order: at.sort_keys(order), rows: *rows as usize },
+            Operator::TopKeys { order, keys } => Step::TopKeys { order: at.sort_keys(order), keys: *keys as usize },
             Operator::Scan(_) | Operator::Values(_) | Operator::Read(_) | Operator::Source => {
                 unreachable!("a leaf is no link")
             }

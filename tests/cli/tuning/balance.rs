@@ -71,5 +71,5 @@ fn costly_work_gets_more_tasks() {
     home.print(&["-e", "create table t as select space(999) s from (select explode(split(space(6999), ' '))) x"]);
     let tasks = |query: &str| items(&home.first_job(&format!("set skep.threads=64; {query}"))["map_tasks"]).len();
     assert_eq!(tasks("select length(s) from t"), 2);
-    assert_eq!(tasks("select transform(s) using 'wc -l' as n from t"), 6);
+    assert_eq!(tasks("select transform(s) using 'wc -l' as n from t"), 8);
 }

@@ -2,17 +2,18 @@
 //!
 //! It works on a batch in passes, each a simple loop: hash the rows; follow each one's slot to a key with the same
 //! 32-bit tag; check those keys column by column. The rare row whose tag matched another key is then settled alone. In a
-//! large table the loops prefetch, so that their cache misses overlap.
+//! large table the loops prefetch, so that their cache misses overlap. A string that the batch repeats, as from a
+//! dictionary, is hashed and checked once.
 
 mod bulk;
 mod stored;
 
 use std::hint::select_unpredictable;
 
-use mr_core::column::{BooleanBuffer, NO_ROW};
+use mr_core::column::{BooleanBuffer, NO_ROW, RepeatFinder, Repeats};
 use mr_core::key::hash_rows;
 use mr_core::vector::{PREFETCH_ROWS, bits, prefetch, widest};
-use mr_core::{BATCH_ROWS, Batch, Column, DataType, Result};
+use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, DataType, Layout, Result};
 use stored::StoredKeys;
 
 /// What [`KeyTable::find`] gives for a key that is not there.
@@ -36,8 +37,25 @@ pub struct Lookup {
     hashes: Vec<u64>,
     new_rows: Vec<u32>,
     mismatches: Vec<u32>,
+    repeats: RepeatFinder,
     /// The answer: the number of each row's key.
     pub numbers: Vec<u32>,
+}
+
+impl Lookup {
+    /// Has `number` see just one of the rows that share their long strings.
+    fn once_per_key(&mut self, keys: &Batch, number: impl FnOnce(&Batch, &mut Self)) {
+        let has_long_strings = |key: &Column| key.layout() == Layout::Bytes && !key.bytes().data_buffers().is_empty();
+        if keys.columns().iter().any(has_long_strings)
+            && let Some(Repeats { firsts, mut codes }) = self.repeats.find(keys.columns())
+        {
+            number(&keys.take(&firsts), self);
+            codes.iter_mut().for_each(|code| *code = self.numbers[*code as usize]);
+            self.numbers = codes;
+        } else {
+            number(keys, self);
+        }
+    }
 }
 
 #[inline(always)]
@@ -86,6 +104,10 @@ impl KeyTable {
 
     /// Numbers the rows of `keys`, giving new keys the next numbers.
     pub fn insert(&mut self, keys: &Batch, lookup: &mut Lookup) {
+        lookup.once_per_key(keys, |keys, lookup| self.insert_each(keys, lookup));
+    }
+
+    fn insert_each(&mut self, keys: &Batch, lookup: &mut Lookup) {
         self.reserve(keys.rows());
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
         let hashes = &lookup.hashes;
@@ -151,6 +173,10 @@ impl KeyTable {
 
     /// Numbers the rows of `keys`, with [`ABSENT`] for new keys.
     pub fn find(&self, keys: &Batch, lookup: &mut Lookup) {
+        lookup.once_per_key(keys, |keys, lookup| self.find_each(keys, lookup));
+    }
+
+    fn find_each(&self, keys: &Batch, lookup: &mut Lookup) {
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
         lookup.numbers.clear();
         lookup.numbers.extend(lookup.hashes.iter().enumerate().map(|(row, &hash)| {
@@ -275,10 +301,16 @@ mod tests {
             let rows: Vec<_> =
                 (0..4000).map(|_| [maybe(Value::Int), maybe(|n| n.to_string().repeat(4).as_str().into())]).collect();
             let repeats = if round % 3 == 0 { 7 } else { 1 };
-            let rows = Vec::from_iter(rows.into_iter().flat_map(|row| vec![row; random.usize(1..=repeats)]).take(4000));
+            let mut rows =
+                Vec::from_iter(rows.into_iter().flat_map(|row| vec![row; random.usize(1..=repeats)]).take(4000));
             let column =
                 |at: usize| from_values(&rows.iter().map(|row| row[at].clone()).collect::<Vec<_>>(), &types[at]);
-            let keys = Batch::new(vec![column(0), column(1)], rows.len());
+            let mut keys = Batch::new(vec![column(0), column(1)], rows.len());
+            if round % 5 == 0 {
+                // Rows that are taken again share their strings, as from a dictionary.
+                let picks = Vec::from_iter((0..4000).map(|_| random.u32(..500)));
+                (keys, rows) = (keys.take(&picks), picks.iter().map(|&row| rows[row as usize].clone()).collect());
+            }
             table.find(&keys, &mut lookup);
             assert!(rows.iter().zip(&lookup.numbers).all(|(row, n)| plain.get(row).unwrap_or(&ABSENT) == n));
             table.insert(&keys, &mut lookup);

@@ -24,7 +24,7 @@ use self::values::{TypeReader, as_codes, look_up};
 use super::proto::Type;
 use super::stripe::Stripe;
 use crate::columnar::{Convert, Picker};
-use crate::filters::{Coded, Codes};
+use crate::filters::Codes;
 
 /// A filter is tried on a dictionary if its values are taken so many times on average.
 const LEAST_REPEATS: usize = 4;
@@ -152,17 +152,17 @@ impl Picker for StripeColumn {
         }))
     }
 
-    fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>> {
+    fn dictionary(&mut self, _: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>> {
         let most_entries = if picked.is_some() { BATCH_ROWS } else { BATCH_ROWS.max(self.stripe.rows / LEAST_REPEATS) };
-        let dictionary = self.converted_dictionary(convert);
-        let Some(dictionary) = dictionary.filter(|entries| (1..=most_entries).contains(&entries.len())) else {
-            return Ok(None);
-        };
+        Ok(self.converted_dictionary(convert).filter(|entries| (1..=most_entries).contains(&entries.len())))
+    }
+
+    fn codes(&mut self, rows: Range<usize>, picked: Option<&[u32]>) -> Result<Vec<Codes>> {
         let codes = self.read(rows, picked)?;
         let part = match codes.nulls() {
             Some(nulls) => Codes::WithNulls(as_codes(&codes), nulls.inner().clone()),
             None => Codes::All(as_codes(&codes)),
         };
-        Ok(Some(Coded { dictionary, parts: vec![part] }))
+        Ok(vec![part])
     }
 }

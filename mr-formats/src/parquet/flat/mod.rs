@@ -26,7 +26,7 @@ use super::origin::Origin;
 use super::pages;
 use crate::columnar::snappy::Content;
 use crate::columnar::{Convert, Input, Picker, Places, Presence, Spare, Stored, corrupt, in_library, snappy};
-use crate::filters::{Coded, Codes};
+use crate::filters::Codes;
 
 /// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
 const CONVERTED_ENTRIES: usize = BATCH_ROWS;
@@ -99,7 +99,7 @@ impl Picker for FlatColumn {
         if parts.len() == 1 { Ok(parts.pop()) } else { column::concat(&parts).map(Some) }
     }
 
-    fn pick_coded(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Coded>> {
+    fn dictionary(&mut self, rows: Range<usize>, picked: Option<&[u32]>, convert: Convert) -> Result<Option<Column>> {
         let is_coded = |page: &Page| matches!(page.values, Values::Indexes(_));
         if !self.load(&rows, convert)? || !self.pages.iter().all(is_coded) {
             return Ok(None);
@@ -108,8 +108,11 @@ impl Picker for FlatColumn {
         if picked.is_none() && self.dictionary.count * LEAST_REPEATS <= self.rows {
             self.convert_dictionary(convert);
         }
-        let Some(dictionary) = self.converted_dictionary.clone() else { return Ok(None) };
-        let parts = self.each_page(rows, picked, |page, rows| {
+        Ok(self.converted_dictionary.clone())
+    }
+
+    fn codes(&mut self, rows: Range<usize>, picked: Option<&[u32]>) -> Result<Vec<Codes>> {
+        self.each_page(rows, picked, |page, rows| {
             let Values::Indexes(runs) = &page.values else { unreachable!("all pages are coded") };
             Ok(match (&page.presence, rows) {
                 (None, _) => Codes::All(self.read_indexes(runs, rows)?),
@@ -122,8 +125,7 @@ impl Picker for FlatColumn {
                     Codes::WithNulls(self.read_indexes(runs, &Places::Listed(&places))?, nulls.into_inner())
                 }
             })
-        })?;
-        Ok(Some(Coded { dictionary, parts }))
+        })
     }
 }
 

@@ -44,15 +44,19 @@ impl Lowering<'_> {
             !has_distinct && plan.merge_order.as_ref().is_some_and(|order| order.are_grouped_by(&key_exprs));
         let (keys, mut pending) = self.prepare_inputs(plan, key_exprs, calls.iter().map(|(id, call)| (*id, call)));
 
-        let mut slot = None;
+        let (mut slot, mut sort) = (None, None);
         if follows_join_on_keys && settings.get(&CORRELATION) && !settings.get(&SKEW_IN_DATA) {
             keep_keys_together(plan);
         } else {
+            sort = self.keep_top_keys(plan, &key_ids, &keys);
             let purpose = Purpose::GroupBy { has_distinct, follows_join_on_keys };
             slot = self.bring_groups_together(plan, &keys, &mut pending, purpose)?;
         }
         self.merge_groups(plan, &keys, &mut pending.iter_mut().collect_vec(), Emit::Results, slot);
         plan.columns[..key_ids.len()].copy_from_slice(&key_ids);
+        if let Some(sort) = sort {
+            plan.exchange(sort);
+        }
         Ok(())
     }
 
@@ -151,7 +155,7 @@ impl Lowering<'_> {
         Ok(self.shuffle_groups(plan, exchange, (is_hashed && !keys.is_empty()).then_some(keys)))
     }
 
-    fn has_many_groups(&self, plan: &Physical) -> bool {
+    pub(super) fn has_many_groups(&self, plan: &Physical) -> bool {
         let of_groups = self.expected_groups.map(|groups| groups.saturating_mul(BYTES_PER_GROUP));
         let least = self.context.settings.get(&HASH_GROUPS_FROM).0;
         least > 0 && plan.input_bytes().max(of_groups).is_some_and(|bytes| bytes >= least)

@@ -9,6 +9,7 @@ mod join;
 mod order;
 mod scan;
 mod sink;
+mod top_keys;
 mod window;
 
 use std::collections::{HashMap, HashSet};
@@ -40,6 +41,7 @@ pub fn lower(
         refused,
         joins: 0,
         expected_groups: None,
+        group_limits: HashMap::new(),
         source_columns: vec![],
         warnings: vec![],
     };
@@ -71,6 +73,8 @@ struct Lowering<'a> {
     joins: usize,
     /// Of the aggregation that is being lowered.
     expected_groups: Option<u64>,
+    /// By the first key of a GROUP BY that is still to be lowered.
+    group_limits: HashMap<ColumnId, top_keys::GroupLimit>,
     source_columns: Vec<ColumnId>,
     warnings: Vec<String>,
 }
@@ -114,6 +118,9 @@ impl Lowering<'_> {
                 Ok(Physical::new(Operator::Union { sources: sources.clone() }, inputs, columns.clone()))
             }
             node => {
+                if let Node::Limit { offset, rows } = node {
+                    self.note_limit(&plan.plan.inputs[0], offset.saturating_add(*rows));
+                }
                 let mut lowered = self.plan(&plan.inputs[0])?;
                 self.expected_groups = self.expected_groups(plan);
                 self.add(&mut lowered, node).map(|()| lowered)

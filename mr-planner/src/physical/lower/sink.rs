@@ -83,7 +83,9 @@ impl Lowering<'_> {
                 self.add(&mut lowered, &plan.plan.node).map(|()| (lowered, target))
             }
             Node::Limit { offset, rows } => {
-                let (mut lowered, wanted) = (self.plan(&plan.inputs[0])?, offset.saturating_add(rows));
+                let wanted = offset.saturating_add(rows);
+                self.note_limit(&plan.plan.inputs[0], wanted);
+                let mut lowered = self.plan(&plan.inputs[0])?;
                 top_rows::apply(&mut lowered, wanted);
                 limit_each_task(&mut lowered, wanted);
                 Ok((lowered, Target::Rows { offset, limit: Some(rows) }))

@@ -71,7 +71,8 @@ fn narrow(plan: &mut Physical, needed: &ColumnSet, columns: &Columns) {
         | Operator::Sort { .. }
         | Operator::Window(_)
         | Operator::Limit { .. }
-        | Operator::TopRows { .. } => {
+        | Operator::TopRows { .. }
+        | Operator::TopKeys { .. } => {
             let own = plan.columns.split_off(plan.columns.len() - added);
             only(&mut plan.inputs[0], &with_passed(), columns);
             plan.columns = [&plan.inputs[0].columns[..], &own].concat();
