@@ -1,6 +1,7 @@
 -- One statement for each way in which rows get from task to task.
 set mapred.reduce.tasks=2;
-set mapred.max.split.size=400000;
+-- Four splits on either engine, so that the LIMIT below reads the same rows.
+set mapred.max.split.size=220000;
 add file gate.sh;
 create table clicks as
 select n, n % 100 as page, concat('visitor-', n % 7919) as visitor
@@ -17,7 +18,7 @@ select count(distinct visitor), page from clicks where page < 3 group by page;
 select /*+ MAPJOIN(p) */ c.visitor, p.visitors from clicks c join pages p on c.page = p.page order by 1, 2;
 select n from clicks limit 3;
 
--- The map join does not fit, so the statement starts again without it.
+-- The map join does not fit, so its round runs again without it.
 set hive.mapjoin.localtask.max.memory.usage=0;
 select /*+ MAPJOIN(p) */ c.n, p.visitors from clicks c join pages p on c.n = p.page;
 

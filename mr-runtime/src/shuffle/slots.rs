@@ -40,7 +40,8 @@ pub fn deal(slots: Partitions, reducers: usize) -> Partitions {
 
 /// The rows of a reducer's slots, each with the number of its slot among those.
 pub fn read<'a>(slots: &[Run], storage: &'a dyn Storage) -> Batches<'a> {
-    let numbered = slots.to_vec().into_iter().zip(0..).flat_map(move |(run, slot)| {
+    let slots = slots.to_vec();
+    let numbered = slots.into_iter().zip(0..).flat_map(move |(run, slot)| {
         let mut numbers = column::ints(vec![], None);
         run.read(storage).map(move |batch| {
             let batch = batch?;

@@ -18,12 +18,14 @@ const MAX_BOUNDED_ROWS: usize = 1 << 17;
 /// group of rows out.
 const MAX_LISTED_ROWS: usize = 32;
 
+type ValueRange = (Value, Value);
+
 /// The least and the greatest value of each key of a table.
 #[derive(Clone)]
 pub struct KeyBounds {
     rows: usize,
     /// Each key that never matches a NULL: its number, its position, and its range once it has had a value.
-    keys: Vec<(usize, usize, Option<(Value, Value)>)>,
+    keys: Vec<(usize, usize, Option<ValueRange>)>,
     /// Those of the first of `keys`, while they are few.
     values: Vec<Value>,
 }
@@ -63,8 +65,8 @@ impl KeyBounds {
     }
 }
 
-fn range(column: &Column) -> Option<(Value, Value)> {
-    fn both<T: Clone>(ends: MinMaxResult<T>, value: impl Fn(T) -> Value) -> Option<(Value, Value)> {
+fn range(column: &Column) -> Option<ValueRange> {
+    fn both<T: Clone>(ends: MinMaxResult<T>, value: impl Fn(T) -> Value) -> Option<ValueRange> {
         ends.into_option().map(|(least, most)| (value(least), value(most)))
     }
     match column.layout() {
