@@ -84,7 +84,8 @@ fn numbers(rows: usize, random: &mut fastrand::Rng) -> Vec<Option<i64>> {
 /// The first column has a few small numbers, in stretches.
 fn random_rows(rows: usize, random: &mut fastrand::Rng) -> (Vec<DataType>, Batch) {
     let pair = DataType::Struct([mr_core::Field::new("a", DataType::array(DataType::Boolean))].into());
-    let columns: [(DataType, fn(i64) -> Value); 9] = [
+    type Make = fn(i64) -> Value;
+    let columns: [(DataType, Make); 9] = [
         (DataType::BigInt, Value::Int),
         (DataType::TinyInt, |n| Value::Int(n % 100)),
         (DataType::Boolean, |n| Value::Bool(n % 3 == 0)),
