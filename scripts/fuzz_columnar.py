@@ -75,9 +75,9 @@ def build(work: Path) -> Path:
     flags = ["-Cpasses=sancov-module", *(f"-Cllvm-args=-sanitizer-coverage-{probe}" for probe in PROBES)]
     # With a target named, build scripts are compiled without the probes.
     host = subprocess.check_output(["rustc", "--print", "host-tuple"], cwd=ROOT, text=True).strip()
-    command = ["cargo", "build", "--quiet", "--target", host, "--target-dir", str(work)]
+    command = ["cargo", "build", "--quiet", "--examples", "--target", host, "--target-dir", str(work)]
     subprocess.run(command, cwd=CRATE, env=os.environ | {"RUSTFLAGS": " ".join(flags)}, check=True)
-    return work / host / "debug/fuzz-columnar"
+    return work / host / "debug/examples/columnar"
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 #![no_main]
 
 #[allow(dead_code)]
-#[path = "../../src/testing.rs"]
+#[path = "../src/testing.rs"]
 mod testing;
 
 use mr_core::DataType::{self, *};
