@@ -22,6 +22,7 @@ mod buffer;
 mod cluster;
 mod driver;
 mod engine;
+mod narrowed;
 mod output;
 mod prune;
 mod rows;

@@ -13,8 +13,9 @@ use mr_core::{BATCH_ROWS, Batch, Reservation, Result};
 use mr_storage::Storage;
 use serde::{Deserialize, Serialize};
 
+use crate::narrowed::Narrowed;
 use crate::scheduler::lock;
-use crate::spill::{Fetched, Segment, codec};
+use crate::spill::{Fetched, Segment};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
@@ -34,8 +35,7 @@ pub struct Body(Mutex<Arc<Place>>);
 #[derive(Serialize, Deserialize)]
 enum Place {
     Held {
-        #[serde(with = "codec")]
-        batch: Batch,
+        batch: Narrowed,
         bytes: usize,
         #[serde(skip)]
         _reservation: Option<Reservation>,
@@ -55,6 +55,11 @@ pub struct Bound<'a> {
 impl Run {
     /// `bytes` is the batch's [`Batch::memory_size`].
     pub fn held(batch: Batch, bytes: usize, reservation: Option<Reservation>) -> Self {
+        Self::narrowed(Narrowed::unchanged(batch), bytes, reservation)
+    }
+
+    /// `bytes` is what the rows take once they are read.
+    pub fn narrowed(batch: Narrowed, bytes: usize, reservation: Option<Reservation>) -> Self {
         Self::whole(Place::Held { batch, bytes, _reservation: reservation })
     }
 
@@ -144,7 +149,7 @@ impl Run {
         // From the back, as a piece that starts after the bound knows so without reading.
         for (at, piece) in self.pieces.iter().enumerate().rev() {
             let position = match &*piece.body.place() {
-                Place::Held { batch, .. } => bound.position(batch, bound.order),
+                Place::Held { batch, .. } => bound.position(&batch.batch(), bound.order),
                 Place::Spilled(segment) => segment.position(bound, storage)?,
             };
             if position > piece.rows.start {
@@ -191,7 +196,7 @@ impl Body {
     /// The rows, if they are in memory.
     pub fn held(&self) -> Option<Batch> {
         match &*self.place() {
-            Place::Held { batch, .. } => Some(batch.clone()),
+            Place::Held { batch, .. } => Some(batch.batch()),
             Place::Spilled(_) => None,
         }
     }

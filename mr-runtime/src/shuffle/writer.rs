@@ -20,6 +20,7 @@ use super::partition::partitioner;
 use super::sample::{Sample, Sampler};
 use super::scatter::{Piece, Scatter};
 use crate::buffer::{BatchBuffer, overhead};
+use crate::narrowed::Narrowed;
 use crate::run::Run;
 use crate::spill::SpillWriter;
 use crate::task::Attempt;
@@ -180,11 +181,13 @@ impl ChannelWriter<'_> {
 
     fn hold(&mut self, (partition, run): Piece) -> Result<()> {
         self.sampler.add(&run, partition)?;
-        let bytes = run.memory_size();
-        let footprint = bytes + overhead(&run);
+        let (bytes, overhead) = (run.memory_size(), overhead(&run));
+        // A sorted run is searched and cut, which takes it as it is.
+        let run = if self.channel.order.is_empty() { Narrowed::new(run) } else { Narrowed::unchanged(run) };
+        let footprint = bytes + overhead - run.saved_bytes();
         let reservation = self.attempt.pool().try_reserve(footprint);
         self.unpooled_bytes += if reservation.is_some() { 0 } else { footprint };
-        self.held.push((partition, Run::held(run, bytes, reservation)));
+        self.held.push((partition, Run::narrowed(run, bytes, reservation)));
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 //!
 //! It works on a batch in passes, each a simple loop: hash the rows; follow each one's slot to a key with the same
 //! 32-bit tag; check those keys column by column. The rare row whose tag matched another key is then settled alone. In a
-//! large table the loops prefetch, so that their cache misses overlap. A string that the batch repeats, as from a
-//! dictionary, is hashed and checked once.
+//! large table the loops prefetch, so that their cache misses overlap. A run of equal keys, or a string that the
+//! batch repeats as from a dictionary, goes through them once.
 
 mod bulk;
 mod stored;
@@ -11,7 +11,7 @@ mod stored;
 use std::hint::select_unpredictable;
 
 use mr_core::column::{BooleanBuffer, NO_ROW, RepeatFinder, Repeats};
-use mr_core::key::hash_rows;
+use mr_core::key::{group_starts, hash_rows};
 use mr_core::vector::{PREFETCH_ROWS, bits, prefetch, widest};
 use mr_core::{BATCH_ROWS, Batch, Column, ColumnExt, DataType, Layout, Result};
 use stored::StoredKeys;
@@ -23,6 +23,9 @@ const EMPTY: u64 = 0;
 
 /// Up to this many slots (256 KB) stay in the L2 cache. Such a table is kept sparse, as collisions are its main cost.
 const CACHED_SLOTS: usize = 1 << 15;
+
+/// So many rows tell whether a batch has runs of equal keys.
+const SAMPLED_ROWS: usize = 64;
 
 pub struct KeyTable {
     /// `tag << 32 | number + 1`, with linear probing. The tag's high bits choose the slot, so growing needs no rehash.
@@ -43,19 +46,39 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    /// Has `number` see just one of the rows that share their long strings.
+    /// Has `number` see just one of the rows that are known to be equal, if there are many such.
     fn once_per_key(&mut self, keys: &Batch, number: impl FnOnce(&Batch, &mut Self)) {
         let has_long_strings = |key: &Column| key.layout() == Layout::Bytes && !key.bytes().data_buffers().is_empty();
-        if keys.columns().iter().any(has_long_strings)
-            && let Some(Repeats { firsts, mut codes }) = self.repeats.find(keys.columns())
-        {
-            number(&keys.take(&firsts), self);
-            codes.iter_mut().for_each(|code| *code = self.numbers[*code as usize]);
-            self.numbers = codes;
-        } else {
-            number(keys, self);
-        }
+        let shared = keys.columns().iter().any(has_long_strings).then(|| self.repeats.find(keys.columns()));
+        let Some(Repeats { firsts, mut codes }) = shared.flatten().or_else(|| runs(keys)) else {
+            return number(keys, self);
+        };
+        number(&keys.take(&firsts), self);
+        let numbers = &self.numbers[..];
+        codes.iter_mut().for_each(|code| *code = numbers[*code as usize]);
+        self.numbers = codes;
     }
+}
+
+/// The runs of equal keys, if the first rows show them to be two or more long.
+fn runs(keys: &Batch) -> Option<Repeats> {
+    let starts = |rows: usize| group_starts(keys.slice(0..rows).columns(), rows);
+    if keys.rows() < 4 * SAMPLED_ROWS || 2 * starts(SAMPLED_ROWS).count_set_bits() > SAMPLED_ROWS {
+        return None;
+    }
+    let (starts, mut codes, mut before) = (starts(keys.rows()), vec![0; keys.rows()], 0);
+    widest(
+        #[inline(always)]
+        || {
+            for (codes, word) in codes.chunks_mut(64).zip(starts.bit_chunks().iter_padded()) {
+                for (bit, code) in codes.iter_mut().enumerate() {
+                    *code = before + (word << (63 - bit)).count_ones() - 1;
+                }
+                before += word.count_ones();
+            }
+        },
+    );
+    Some(Repeats { firsts: starts.set_indices_u32().collect(), codes })
 }
 
 #[inline(always)]
@@ -110,12 +133,7 @@ impl KeyTable {
     fn insert_each(&mut self, keys: &Batch, lookup: &mut Lookup) {
         self.reserve(keys.rows());
         hash_rows(keys.columns(), keys.rows(), &mut lookup.hashes);
-        let hashes = &lookup.hashes;
-        let repeats = widest(|| hashes.iter().zip(hashes.iter().skip(1)).filter(|(a, b)| a == b).count());
-        let new = match 2 * repeats > keys.rows() {
-            true => self.enter_runs(lookup),
-            false => self.enter(hashes, &mut lookup.numbers, &mut lookup.new_rows),
-        };
+        let new = self.enter(&lookup.hashes, &mut lookup.numbers, &mut lookup.new_rows);
         self.store(keys, &lookup.new_rows[..new]);
         match new > keys.rows() / 2 {
             true => {
@@ -152,22 +170,6 @@ impl KeyTable {
             new += usize::from(is_new);
         }
         self.len += new;
-        new
-    }
-
-    /// The same for just the first of each run of equal hashes. The others would each wait for the slot to be written.
-    fn enter_runs(&mut self, Lookup { hashes, numbers, new_rows, .. }: &mut Lookup) -> usize {
-        let (mut firsts, mut run_of_row, mut run) = (vec![0; hashes.len() + 1], vec![0; hashes.len()], 0);
-        for row in 1..hashes.len() {
-            firsts[run + 1] = row as u32;
-            run += usize::from(hashes[row] != hashes[row - 1]);
-            run_of_row[row] = run as u32;
-        }
-        let (of_firsts, mut of_runs) = (Vec::from_iter(firsts[..=run].iter().map(|&row| hashes[row as usize])), vec![]);
-        let new = self.enter(&of_firsts, &mut of_runs, new_rows);
-        new_rows[..new].iter_mut().for_each(|run| *run = firsts[*run as usize]);
-        numbers.clear();
-        numbers.extend(run_of_row.iter().map(|&run| of_runs[run as usize]));
         new
     }
 

@@ -31,7 +31,7 @@ use crate::filters::Codes;
 /// A dictionary up to this long is converted to the table's type once. Longer ones repeat too few of their values.
 const CONVERTED_ENTRIES: usize = BATCH_ROWS;
 
-/// A filter is tried on a longer one if its values are taken so many times on average.
+/// So is a longer one of strings, or under a filter, if its values are taken so many times on average.
 const LEAST_REPEATS: usize = 4;
 
 struct FlatColumn {
@@ -95,6 +95,9 @@ impl Picker for FlatColumn {
         if !self.load(&rows, convert)? {
             return Ok(None);
         }
+        if matches!(self.kind, Kind::Bytes) && self.repeats_values(picked) {
+            self.convert_dictionary(convert);
+        }
         let mut parts = self.each_page(rows, picked, |page, places| self.read_rows(page, places, convert))?;
         if parts.len() == 1 { Ok(parts.pop()) } else { column::concat(&parts).map(Some) }
     }
@@ -104,8 +107,7 @@ impl Picker for FlatColumn {
         if !self.load(&rows, convert)? || !self.pages.iter().all(is_coded) {
             return Ok(None);
         }
-        // A filter that sees every row tests each value many times over, and so gains from a longer dictionary too.
-        if picked.is_none() && self.dictionary.count * LEAST_REPEATS <= self.rows {
+        if self.repeats_values(picked) {
             self.convert_dictionary(convert);
         }
         Ok(self.converted_dictionary.clone())
@@ -137,6 +139,11 @@ impl FlatColumn {
             self.convert_dictionary(convert);
         }
         Ok(self.is_readable)
+    }
+
+    /// Whether reading like this meets each value of the dictionary many times over.
+    fn repeats_values(&self, picked: Option<&[u32]>) -> bool {
+        picked.is_none() && self.dictionary.count * LEAST_REPEATS <= self.rows
     }
 
     fn convert_dictionary(&mut self, convert: Convert) {
