@@ -3,6 +3,7 @@
 
 exchange:  files of every type go from skep to pyarrow and, given --hive, to Hive, and back.
 times:     old and awkward dates and times, and LZ4 pages, go between skep and --hive or --spark, in two zones.
+skipping:  --hive, --spark and pyarrow filter long files of skep's by their indexes. Its ORC is about as small as Hive's.
 examples:  skep reads the files below the given folders as pyarrow does, or refuses them by name.
            Meant for `examples` of github.com/apache/orc and `data` of github.com/apache/parquet-testing.
 """
@@ -12,14 +13,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from columnar import examples, exchange, times
+from columnar import examples, exchange, skipping, times
 from columnar.common import Cli
 from isolation import ignore_hive_site
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("check", choices=["exchange", "times", "examples"])
+    parser.add_argument("check", choices=["exchange", "times", "skipping", "examples"])
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--skep", default="target/release/skep")
     parser.add_argument("--hive", help="a command that takes the flags of Hive's CLI")
@@ -32,7 +33,9 @@ def main() -> int:
         if args.check == "examples":
             return examples.run(skep, args.folders, work)
         hive, spark = (Cli([command]) if command else None for command in (args.hive, args.spark))
-        return times.run(skep, hive, spark, work) if args.check == "times" else exchange.run(skep, hive, work)
+        if args.check == "exchange":
+            return exchange.run(skep, hive, work)
+        return (times.run if args.check == "times" else skipping.run)(skep, hive, spark, work)
 
 
 if __name__ == "__main__":
