@@ -12,6 +12,11 @@ from urllib.parse import urlsplit
 from benchmark import setup
 from test_s3 import BUCKET, HOST, client_settings, s3_server
 
+TABLES = {
+    "ORC": ("orc", ""),
+    "Parquet": ("parquet", "set parquet.compression=SNAPPY;"),
+    "small ORC files": ("orc", "set mapred.max.split.size=2000000; set hive.merge.mapfiles=false;"),
+}
 QUERIES = {
     "count": "select count(*) from {}",
     "two columns": "select province_id, max(url_page_id) from {} group by province_id",
@@ -68,12 +73,12 @@ def main() -> None:
             Relay.delay = delay / 1000
             return f"{min(skep.execute(relayed + query, setup.SETTINGS['tuned']) for _ in range(args.runs)):.2f}"
 
-        print(f"|Query|Format|No delay|{args.delay:g} ms|\n|---|---|---|---|")
-        for table in ("orc", "parquet"):
-            create = f"create table in_{table} stored as {table} location 's3://{BUCKET}/{table}'"
-            skep.execute(f"{direct} set parquet.compression=SNAPPY; {create} as select * from {clicks.name}")
+        print(f"|Query|Table|No delay|{args.delay:g} ms|\n|---|---|---|---|")
+        for number, (table, (file_format, settings)) in enumerate(TABLES.items()):
+            create = f"create table t{number} stored as {file_format} location 's3://{BUCKET}/t{number}'"
+            skep.execute(f"{direct} {settings} {create} as select * from {clicks.name}")
             for name, query in QUERIES.items():
-                times = (seconds(query.format(f"in_{table}"), delay) for delay in (0, args.delay))
+                times = (seconds(query.format(f"t{number}"), delay) for delay in (0, args.delay))
                 print(f"|{name}|{table}|{'|'.join(times)}|", flush=True)
 
 

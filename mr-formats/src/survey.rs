@@ -30,8 +30,10 @@ pub fn survey(
     let files = scan.files.iter().filter(|file| file.bytes > 0).collect_vec();
     let Some(last) = files.len().checked_sub(1) else { return Ok(TableStatistics::default()) };
     let (mut footers, mut samples, mut bytes) = (vec![], vec![], 0.0);
-    for (at, places) in &(0..PLACES as u64).chunk_by(|&place| last * place as usize / (PLACES - 1)) {
-        let (file, opened) = (files[at], storage.open(&files[at].path)?);
+    let by_file = (0..PLACES as u64).chunk_by(|&place| last * place as usize / (PLACES - 1));
+    let open = |(at, places): (usize, _)| (files[at], storage.open_ahead(&files[at].path, files[at].bytes), places);
+    for (file, opening, places) in by_file.into_iter().map(open).collect_vec() {
+        let opened = opening()?;
         let split = |range| Split::new(opened.clone(), scan, file, range);
         if let Some(footer) = code.summarise(&split(0..file.bytes), settings)? {
             footers.push(footer);

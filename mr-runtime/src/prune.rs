@@ -5,6 +5,7 @@
 use mr_core::Result;
 use mr_core::scan::FileScan;
 use mr_core::task::JobCode;
+use mr_storage::Opening;
 
 use crate::scheduler::catch_panic;
 use crate::split::InputFile;
@@ -20,16 +21,23 @@ const MAX_FILES_PER_THREAD: usize = 16;
 pub fn prune(files: &mut [InputFile], scan: &FileScan, code: &dyn JobCode, input: usize, setup: &Attempt) {
     let (threads, task) = (setup.resources.budget.threads, setup.task());
     let large = Vec::from_iter(files.iter_mut().filter(|file| file.bytes >= MIN_FILE_BYTES));
-    if threads == 1 || !mr_formats::is_columnar(&scan.format) || large.len() > MAX_FILES_PER_THREAD * threads {
+    if threads == 1
+        || large.is_empty()
+        || !mr_formats::is_columnar(&scan.format)
+        || large.len() > MAX_FILES_PER_THREAD * threads
+    {
         return;
     }
-    let narrow = |file: &mut InputFile| -> Result<()> {
+    if !catch_panic(|| code.scan_filters(input, &task)).is_ok_and(|filters| !filters.is_empty()) {
+        return;
+    }
+    let narrow = |file: &mut InputFile, opening: Opening| -> Result<()> {
         task.check_cancelled()?;
         let (listed, filters) = (&scan.files[file.position], code.scan_filters(input, &task)?);
-        if !filters.is_empty() {
-            file.unpruned = mr_formats::unpruned_ranges(setup.open_input(listed)?, scan, listed, &filters, &task)?;
-        }
+        file.unpruned = mr_formats::unpruned_ranges(opening()?, scan, listed, &filters, &task)?;
         Ok(())
     };
-    mr_threads::map(large, threads, |file| catch_panic(|| narrow(file)).ok());
+    let openings = Vec::from_iter(large.iter().map(|file| setup.open_input_ahead(&scan.files[file.position])));
+    let files = Vec::from_iter(large.into_iter().zip(openings));
+    mr_threads::map(files, threads, |(file, opening)| catch_panic(|| narrow(file, opening)).ok());
 }

@@ -56,6 +56,8 @@ pub struct Access {
     pub group: u32,
 }
 
+pub type Opening<'a> = Box<dyn FnOnce() -> Result<Arc<dyn ReadFile>> + Send + 'a>;
+
 pub trait Storage: Send + Sync {
     /// Takes up settings that have changed, such as the keys for S3.
     fn configure(&self, _settings: &Settings) {}
@@ -66,6 +68,11 @@ pub trait Storage: Send + Sync {
     fn stat(&self, path: &str) -> Result<Option<Entry>>;
 
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>>;
+
+    /// Opens a file that was listed with so many `bytes`, once the result is called. A remote storage starts at once.
+    fn open_ahead<'a>(&'a self, path: &'a str, _bytes: u64) -> Opening<'a> {
+        Box::new(move || self.open(path))
+    }
 
     /// Fills `buffer` from a file that never changes, in one request and without keeping it open.
     fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {

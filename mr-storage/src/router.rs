@@ -10,7 +10,7 @@ use mr_core::{Error, Result, Settings};
 
 use crate::local::{Maker, failed, moving};
 use crate::s3::{S3, is_s3};
-use crate::{Access, Entry, LocalDisk, ReadFile, Storage, WriteFile, copy, join, lock};
+use crate::{Access, Entry, LocalDisk, Opening, ReadFile, Storage, WriteFile, copy, join, lock};
 
 pub struct Router {
     s3: S3,
@@ -69,6 +69,10 @@ impl Storage for Router {
 
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
         self.of(path).open(path)
+    }
+
+    fn open_ahead<'a>(&'a self, path: &'a str, bytes: u64) -> Opening<'a> {
+        self.of(path).open_ahead(path, bytes)
     }
 
     fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {

@@ -88,6 +88,11 @@ pub trait ColumnarFile {
     /// Where the column's values are in the file.
     fn byte_ranges(&mut self, group: usize, column: usize) -> Result<Vec<Range<u64>>>;
 
+    /// Where the file describes a group, outside its footer.
+    fn metadata_ranges(&self, _group: usize) -> Vec<Range<u64>> {
+        vec![]
+    }
+
     fn timekeeping(&mut self, group: usize) -> Result<Timekeeping>;
 
     /// Starts decoding at `first_row`, a multiple of [`BATCH_ROWS`], or before it.

@@ -24,6 +24,9 @@ const FEW_GROUPS: usize = 4;
 /// A chunk's pages are held together, so one of more than a batch spans at most about this much of the file.
 const LONG_CHUNK_BYTES: u64 = 4 << 20;
 
+/// A remote storage is asked for the descriptions of so many groups before they are needed.
+const DESCRIBED_GROUPS_AHEAD: usize = 8;
+
 pub type ReadFooter = fn(Input, &Split, &Settings, &Zone) -> Result<Box<dyn ColumnarFile>>;
 
 struct Reader<'a> {
@@ -92,6 +95,9 @@ pub fn open<'a>(
         groups.retain(|(_, group)| !group.rows_in(&reader.split.range).is_empty());
         groups.retain(|(number, _)| reader.may_match(*number, filters));
         reader.groups_left = groups.into_iter();
+        if input.is_remote() && reader.columns.iter().any(Option::is_some) {
+            input.prefetch(&reader.metadata_ahead());
+        }
         Ok(Box::new(reader))
     })
 }
@@ -177,11 +183,11 @@ impl Reader<'_> {
     /// Has a remote storage fetch all the group's columns at once, and those of the next ones, unless most are not needed.
     fn prefetch(&mut self) -> Result<()> {
         let skipped: usize = self.ruled_out.iter().map(Range::len).sum();
-        if !self.input.is_remote() || 2 * skipped > self.chunk.group_rows {
+        if !self.input.is_remote() || self.columns.iter().all(Option::is_none) || 2 * skipped > self.chunk.group_rows {
             return Ok(());
         }
         let next = self.groups_left.as_slice().iter().take(self.file.groups_ahead()).map(|(group, _)| *group);
-        let mut ranges = vec![];
+        let mut ranges = [self.file.metadata_ranges(self.chunk.group), self.metadata_ahead()].concat();
         for group in [self.chunk.group].into_iter().chain(next) {
             for reader in self.columns.iter().flatten() {
                 ranges.extend(self.file.byte_ranges(group, reader.position)?);
@@ -189,6 +195,11 @@ impl Reader<'_> {
         }
         self.input.prefetch(&ranges);
         Ok(())
+    }
+
+    fn metadata_ahead(&self) -> Vec<Range<u64>> {
+        let next = self.groups_left.as_slice().iter().take(DESCRIBED_GROUPS_AHEAD);
+        next.flat_map(|(group, _)| self.file.metadata_ranges(*group)).collect()
     }
 
     /// Nothing if the file lacks the column.

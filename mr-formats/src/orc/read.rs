@@ -32,6 +32,8 @@ const SPARK_TIMESTAMP: (&str, &str) = ("spark.sql.catalyst.type", "timestamp_ntz
 /// The columns that a transactional table wraps around its own.
 const ACID_COLUMNS: [&str; 6] = ["operation", "originalTransaction", "bucket", "rowId", "currentTransaction", "row"];
 
+const SHORT_INDEX_BYTES: u64 = 128 << 10;
+
 struct OrcFile {
     input: Input,
     framing: Framing,
@@ -281,6 +283,15 @@ impl ColumnarFile for OrcFile {
     /// It takes a read of the stripe's footer.
     fn groups_ahead(&self) -> usize {
         1
+    }
+
+    fn metadata_ranges(&self, group: usize) -> Vec<Range<u64>> {
+        let about = &self.footer.stripes[group];
+        let data = about.offset().saturating_add(about.index_length());
+        let footer = data.saturating_add(about.data_length());
+        // A long index has Bloom filters, which few queries use.
+        let index = (about.index_length() <= SHORT_INDEX_BYTES).then(|| about.offset()..data);
+        index.into_iter().chain(std::iter::once(footer..footer.saturating_add(about.footer_length()))).collect()
     }
 
     fn byte_ranges(&mut self, group: usize, column: usize) -> Result<Vec<Range<u64>>> {

@@ -12,7 +12,7 @@ use mr_core::scan::DataFile;
 use mr_core::settings::{MAP_ATTEMPTS, MAP_MEMORY_MB, REDUCE_ATTEMPTS, REDUCE_MEMORY_MB};
 use mr_core::task::{BatchStore, Task, TaskContext, TaskIdentity, TaskInput};
 use mr_core::{Batch, MemoryPool, Result, Settings};
-use mr_storage::{ReadFile, Storage, Version, WriteFile};
+use mr_storage::{Opening, ReadFile, Storage, Version, WriteFile};
 use serde::{Deserialize, Serialize};
 
 use crate::Resources;
@@ -145,12 +145,20 @@ impl Attempt {
 
     /// Fails, now or in a later read, if the file is no longer the one that was listed.
     pub fn open_input(&self, listed: &DataFile) -> Result<Arc<dyn ReadFile>> {
-        let (file, version) = (self.storage().open(&listed.path)?, Version::from(listed.version));
-        file.expect(listed.bytes, if self.is_remote() { version.for_another_machine() } else { version })?;
-        if self.bypasses_cache {
-            file.bypass_cache();
-        }
-        Ok(file)
+        self.open_input_ahead(listed)()
+    }
+
+    /// The same, once the result is called. See [`Storage::open_ahead`].
+    pub fn open_input_ahead<'a>(&'a self, listed: &'a DataFile) -> Opening<'a> {
+        let opening = self.storage().open_ahead(&listed.path, listed.bytes);
+        Box::new(move || {
+            let (file, version) = (opening()?, Version::from(listed.version));
+            file.expect(listed.bytes, if self.is_remote() { version.for_another_machine() } else { version })?;
+            if self.bypasses_cache {
+                file.bypass_cache();
+            }
+            Ok(file)
+        })
     }
 
     pub fn set_input(&self, input: TaskInput) {

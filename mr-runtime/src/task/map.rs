@@ -1,5 +1,7 @@
 //! A map task: one split, through one mapper.
 
+use std::collections::VecDeque;
+
 use mr_core::job::{Input, Job};
 use mr_core::report::counter::MAP_INPUT_RECORDS;
 use mr_core::task::{Batches, Collector, Flow, JobCode, Mapper, TaskContext, TaskInput};
@@ -7,6 +9,9 @@ use mr_core::{Batch, Error, Result};
 
 use super::Attempt;
 use crate::split::Split;
+
+/// Reading a small file takes far less time than a remote storage takes to answer, so this many are asked for at once.
+const FILES_AHEAD: usize = 16;
 
 pub fn map_split(
     job: &Job,
@@ -21,11 +26,13 @@ pub fn map_split(
     match (split, &job.inputs[input]) {
         (Split::Files(ranges), Input::Files(scan)) => {
             let mut filters = code.scan_filters(input, &task)?;
-            for range in ranges {
+            let mut openings = ranges.iter().map(|range| (range, attempt.open_input_ahead(&scan.files[range.file])));
+            let mut ahead = VecDeque::from_iter(openings.by_ref().take(FILES_AHEAD));
+            while let Some((range, opening)) = ahead.pop_front() {
+                ahead.extend(openings.next());
                 let file = &scan.files[range.file];
                 attempt.set_input(TaskInput { url: file.url(), bytes: range.bytes.clone() });
-                let batches =
-                    mr_formats::read(attempt.open_input(file)?, scan, file, range.bytes.clone(), &mut filters, &task)?;
+                let batches = mr_formats::read(opening()?, scan, file, range.bytes.clone(), &mut filters, &task)?;
                 if feed(&mut *mapper, batches, attempt, out)? == Flow::Enough {
                     break;
                 }

@@ -20,6 +20,9 @@ const FIRST_WINDOW_BYTES: u64 = 1 << 20;
 /// By this size the wait for the first byte is a small part of a request.
 const MAX_WINDOW_BYTES: u64 = 8 << 20;
 
+/// Of a larger object than one window, the first request takes this much of the end. Most footers are shorter.
+const END_BYTES: u64 = 128 << 10;
+
 const OVERRUN_BYTES: u64 = 1 << 10;
 
 /// All the windows of one open file.
@@ -76,6 +79,24 @@ impl Windows {
 impl Download {
     pub fn new(object: Object, found: ObjectMeta) -> Self {
         Self { object: object.into(), found, prefetched: Mutex::default(), windows: Mutex::default() }
+    }
+
+    /// Starts one request for the tag and the end of an object of so many `bytes`, or for all of a small one. The result
+    /// waits for it.
+    pub fn start_with_end(object: Object, bytes: u64) -> Result<impl FnOnce() -> Result<Self>> {
+        let (store, key) = (object.bucket.store.clone(), object.client_key()?);
+        let start = if bytes <= FIRST_WINDOW_BYTES { 0 } else { bytes - END_BYTES };
+        let request = async move {
+            let answer =
+                store.get_opts(&key, GetOptions { range: Some((start..bytes).into()), ..Default::default() }).await?;
+            Ok((answer.meta.clone(), answer.bytes().await?))
+        };
+        let (request, answer) = request.remote_handle();
+        runtime()?.spawn(request);
+        Ok(move || {
+            let (found, end) = object.request("read", answer)?;
+            Ok(Self { windows: Windows(vec![(start, end)]).into(), ..Self::new(object, found) })
+        })
     }
 
     fn start(&self, range: Range<u64>) -> Pending {

@@ -26,7 +26,7 @@ use self::download::Download;
 use self::listing::Extent;
 use self::upload::Upload;
 use crate::version::{Version, hash};
-use crate::{Entry, ReadFile, Storage, WriteFile, join, lock};
+use crate::{Entry, Opening, ReadFile, Storage, WriteFile, join, lock};
 
 const SCHEMES: [&str; 3] = ["s3://", "s3a://", "s3n://"];
 
@@ -157,6 +157,15 @@ impl Storage for S3 {
         let found =
             at.head()?.ok_or_else(|| Error::io(format_args!("cannot open {path}"), "there is no such object"))?;
         Ok(Arc::new(Download::new(at, found)))
+    }
+
+    fn open_ahead<'a>(&'a self, path: &'a str, bytes: u64) -> Opening<'a> {
+        let started = self.object(path).and_then(|at| Download::start_with_end(at, bytes));
+        // An object that is empty or has shrunk lacks those bytes. A plain look tells what is the matter.
+        Box::new(move || match started.and_then(|wait| wait()) {
+            Ok(download) => Ok(Arc::new(download) as Arc<dyn ReadFile>),
+            Err(_) => self.open(path),
+        })
     }
 
     fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
