@@ -95,7 +95,7 @@ pub fn open<'a>(
         groups.retain(|(_, group)| !group.rows_in(&reader.split.range).is_empty());
         groups.retain(|(number, _)| reader.may_match(*number, filters));
         reader.groups_left = groups.into_iter();
-        if input.is_remote() && reader.columns.iter().any(Option::is_some) {
+        if input.is_remote() && !reader.decoded_columns().is_empty() {
             input.prefetch(&reader.metadata_ahead());
         }
         Ok(Box::new(reader))
@@ -183,18 +183,28 @@ impl Reader<'_> {
     /// Has a remote storage fetch all the group's columns at once, and those of the next ones, unless most are not needed.
     fn prefetch(&mut self) -> Result<()> {
         let skipped: usize = self.ruled_out.iter().map(Range::len).sum();
-        if !self.input.is_remote() || self.columns.iter().all(Option::is_none) || 2 * skipped > self.chunk.group_rows {
+        let columns = if self.input.is_remote() { self.decoded_columns() } else { vec![] };
+        if columns.is_empty() || 2 * skipped > self.chunk.group_rows {
             return Ok(());
         }
         let next = self.groups_left.as_slice().iter().take(self.file.groups_ahead()).map(|(group, _)| *group);
         let mut ranges = [self.file.metadata_ranges(self.chunk.group), self.metadata_ahead()].concat();
         for group in [self.chunk.group].into_iter().chain(next) {
-            for reader in self.columns.iter().flatten() {
-                ranges.extend(self.file.byte_ranges(group, reader.position)?);
+            for &column in &columns {
+                ranges.extend(self.file.byte_ranges(group, column)?);
             }
         }
         self.input.prefetch(&ranges);
         Ok(())
+    }
+
+    /// Among the file's. The footer usually has all that is wanted of the others.
+    fn decoded_columns(&self) -> Vec<usize> {
+        let position = |wanted: &ScanColumn| match *wanted {
+            ScanColumn::Stored(stored) => Some(self.columns[stored].as_ref()?.position),
+            _ => None,
+        };
+        self.split.scan.projection.iter().filter_map(position).collect()
     }
 
     fn metadata_ahead(&self) -> Vec<Range<u64>> {

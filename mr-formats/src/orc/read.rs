@@ -290,7 +290,7 @@ impl ColumnarFile for OrcFile {
         let data = about.offset().saturating_add(about.index_length());
         let footer = data.saturating_add(about.data_length());
         // A long index has Bloom filters, which few queries use.
-        let index = (about.index_length() <= SHORT_INDEX_BYTES).then(|| about.offset()..data);
+        let index = (about.index_length() <= SHORT_INDEX_BYTES).then_some(about.offset()..data);
         index.into_iter().chain(std::iter::once(footer..footer.saturating_add(about.footer_length()))).collect()
     }
 

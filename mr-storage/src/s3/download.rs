@@ -42,6 +42,10 @@ pub struct Download {
 struct Windows(Vec<(u64, Bytes)>);
 
 impl Windows {
+    fn hold(&self, range: &Range<u64>) -> bool {
+        self.0.iter().any(|(start, bytes)| *start <= range.start && range.end <= start + bytes.len() as u64)
+    }
+
     fn read(
         &mut self,
         mut offset: u64,
@@ -150,13 +154,10 @@ impl ReadFile for Download {
     }
 
     fn prefetch(&self, ranges: &[Range<u64>]) {
+        let mut ranges = ranges.to_vec();
+        ranges.retain(|range| !range.is_empty() && !lock(&self.windows).hold(range));
         // A reader of pages looks a little past the last one.
-        let ranges = Vec::from_iter(
-            ranges
-                .iter()
-                .filter(|range| !range.is_empty())
-                .map(|range| range.start..range.end.saturating_add(OVERRUN_BYTES).min(self.bytes())),
-        );
+        ranges.iter_mut().for_each(|range| range.end = range.end.saturating_add(OVERRUN_BYTES).min(self.bytes()));
         lock(&self.prefetched).announce(&ranges, |range| self.start(range));
     }
 }
