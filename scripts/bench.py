@@ -66,7 +66,7 @@ def main() -> None:
     if args.hive:
         peers["hive"] = hadoop.Hive(suite.tables, args.hive)
     skep = Skep(setup.skep_binary(args.skep), work / "warehouse", suite.skep_tables or suite.tables, limit)
-    compare.run(suite, skep, args.settings, peers, args.runs, work / "out")
+    compare.run(suite, skep, args.settings, peers, args.runs, work)
 
 
 if __name__ == "__main__":

@@ -52,11 +52,6 @@ def main() -> None:
     compare(shapes.suite(args.work, args.rows, args.seed), setup.skep_binary(args.skep), args)
 
 
-def folder_for(query: Query, args: argparse.Namespace) -> Path:
-    """A table that a query makes keeps others from writing to its folder."""
-    return args.work / ("out-table" if query.skep_insert else "out")
-
-
 def two_with_one(suite: Suite, binary: Path, args: argparse.Namespace) -> None:
     from benchmark.skep import Skep
 
@@ -64,7 +59,7 @@ def two_with_one(suite: Suite, binary: Path, args: argparse.Namespace) -> None:
 
     def timed(query: Query, threads: int, processes: int) -> float:
         flags = [*setup.SETTINGS[args.settings], "--hiveconf", f"skep.threads={threads}"]
-        out = folder_for(query, args)
+        out = query.folder(args.work)
         os.sync()
         start = time.perf_counter()
         with ThreadPoolExecutor() as pool:
@@ -94,7 +89,7 @@ def many_with_two(suite: Suite, binary: Path, args: argparse.Namespace) -> None:
 
     def used(query: Query, threads: int) -> usage.Usage:
         flags = [*setup.SETTINGS[args.settings], f"-Dskep.threads={threads}", f"-Dskep.memory={args.megabytes}m"]
-        out = folder_for(query, args)
+        out = query.folder(args.work)
         result = usage.measure([*skep.command, *flags, "-e", script(query, out)])
         shutil.rmtree(out)
         return result

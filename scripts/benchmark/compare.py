@@ -87,17 +87,19 @@ def summary(ratios: list[Ratio], summarise: Callable[[list[float]], float]) -> R
     return Ratio(value, any(ratio.is_upper_bound for ratio in ratios))
 
 
-def run(suite: Suite, skep: Skep, settings: list[str], peers: dict[str, Peer], runs: int, out: Path) -> None:
+def run(suite: Suite, skep: Skep, settings: list[str], peers: dict[str, Peer], runs: int, work: Path) -> None:
     headings = [*(f"skep, {name}" for name in settings), *peers, *(f"Ratio, {name}" for name in settings)]
     print("|Query|" + "|".join(headings) + "|\n" + "|---" * (1 + len(headings)) + "|")
     ratios: dict[str, list[Ratio]] = {name: [] for name in settings}
     wrong = []
     for query in suite.queries:
+        out = query.folder(work)
         if query.skep_setup:
             skep.execute(query.skep_setup)
         engines = {name: partial(skep.run, query, out, SETTINGS[name]) for name in settings}
         engines |= {name: partial(peer.timed, query, out) for name, peer in peers.items()}
         results = {name: attempt(runs, out, query, engine, skep.time_limit) for name, engine in engines.items()}
+        shutil.rmtree(out, ignore_errors=True)
         finished = [(result, result.rows) for result in results.values() if result.rows is not None]
         if finished:
             check = suite.reference(query) if suite.reference else answers.same_as(finished[0][1])
@@ -117,7 +119,6 @@ def run(suite: Suite, skep: Skep, settings: list[str], peers: dict[str, Peer], r
         print_row([query.name, *results.values(), *(column[-1] for column in ratios.values())])
     for label, summarise in (("Geometric mean", statistics.geometric_mean), ("Worst", min)):
         print_row([label, *[""] * len([*settings, *peers]), *(summary(row, summarise) for row in ratios.values())])
-    shutil.rmtree(out, ignore_errors=True)
     if wrong:
         sys.exit("Wrong rows or errors:\n" + "\n".join(wrong))
 

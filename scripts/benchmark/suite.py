@@ -61,6 +61,10 @@ class Query:
     is_approximate: bool = False
     """Whether the result is small and has decimals that each engine rounds its own way."""
 
+    def folder(self, work: Path) -> Path:
+        """Where the rows go. A table that a query makes keeps other queries from writing to its folder."""
+        return work / ("out-table" if self.skep_insert else "out")
+
 
 @dataclass
 class Suite:
