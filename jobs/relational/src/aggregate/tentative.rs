@@ -27,6 +27,10 @@ const HARDLY_REPEATING: f64 = 0.98;
 const CACHED_COST: f64 = 1.5;
 const UNCACHED_COST: f64 = 4.0;
 
+/// The planner's reason to aggregate here is gone with this many times the groups it expected, unless they are still few.
+/// A sample of skewed keys misses the rare ones.
+const MOST_UNDERESTIMATE: u64 = 4;
+
 pub struct TentativeAggregate {
     aggregation: Aggregation,
     /// Until it no longer pays.
@@ -62,7 +66,9 @@ impl Operator for TentativeAggregate {
             self.next_check *= 2;
             let cost = if groups.has_left_cache() { UNCACHED_COST } else { CACHED_COST };
             let most = if self.rows < SETTLED_ROWS { HARDLY_REPEATING } else { 1.0 - cost / self.gain as f64 };
-            if groups.groups_per_row() > most {
+            let expected = self.aggregation.expected_groups.unwrap_or(u64::MAX);
+            let most_groups = expected.saturating_mul(MOST_UNDERESTIMATE).max(PATIENT_GROUPS);
+            if groups.groups_per_row() > most.min(most_groups as f64 / self.rows as f64) {
                 return self.finish(next).map(|()| Flow::More);
             }
         }
@@ -87,17 +93,16 @@ mod tests {
     use crate::aggregate::Call;
     use crate::test_task;
 
-    /// How many states come of 40,000 rows with so many keys, which must add up to the rows' own sums.
-    fn states(keys: i64, memory: usize) -> usize {
+    /// How many states come of so many rows and keys. They must add up to the rows' own sums.
+    fn states(rows: usize, keys: i64, expected_groups: Option<u64>, memory: usize) -> usize {
         let mut random = fastrand::Rng::with_seed(1);
-        let rows = (0..40_000).map(|_| (random.i64(0..keys) * 1_000_003, random.i64(0..9))).collect_vec();
+        let rows = (0..rows).map(|_| (random.i64(0..keys) * 1_000_003, random.i64(0..9))).collect_vec();
         let (key_column, values) = rows.iter().copied().unzip();
         let input = Batch::new(vec![column::ints(key_column, None), column::ints(values, None)], rows.len());
         let function = mr_expr::aggregate::call("sum", vec![Expr::column(1, DataType::Int)], false).unwrap();
         let calls = vec![Call { function, inputs: vec![1], reads_states: false }];
-        let aggregation =
-            Aggregation { keys: vec![0], key_types: vec![DataType::BigInt], calls, expected_groups: None };
-        let operator = TentativeAggregate::new(&aggregation, 4, memory, &test_task::task(Settings::default())).unwrap();
+        let aggregation = Aggregation { keys: vec![0], key_types: vec![DataType::BigInt], calls, expected_groups };
+        let operator = TentativeAggregate::new(&aggregation, 8, memory, &test_task::task(Settings::default())).unwrap();
         let states = test_task::run(Box::new(operator), input.chunks(BATCH_ROWS)).unwrap();
         let pair = |state: &Vec<Value>| (state[0].as_int().unwrap(), state[1].as_int().unwrap());
         assert_eq!(states.iter().map(pair).into_grouping_map().sum(), rows.into_iter().into_grouping_map().sum());
@@ -106,8 +111,14 @@ mod tests {
 
     #[test]
     fn states_add_up_whether_it_groups_flushes_or_gives_up() {
-        assert_eq!(states(10, 1 << 30), UNGROUPED_ROWS + 10);
-        assert!((UNGROUPED_ROWS + 20..1000).contains(&states(10, 0)));
-        assert!(states(1_000_000, 1 << 30) > 39_700);
+        assert_eq!(states(40_000, 10, None, 1 << 30), UNGROUPED_ROWS + 10);
+        assert!((UNGROUPED_ROWS + 20..1000).contains(&states(40_000, 10, None, 0)));
+        assert!(states(40_000, 1_000_000, None, 1 << 30) > 39_700);
+    }
+
+    #[test]
+    fn gives_up_on_far_more_groups_than_expected() {
+        assert!(states(300_000, 100_000, Some(100_000), 1 << 30) < 100_000);
+        assert!(states(300_000, 100_000, Some(1000), 1 << 30) > 200_000);
     }
 }
