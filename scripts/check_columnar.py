@@ -3,7 +3,7 @@
 
 exchange:  files of every type go from skep to pyarrow and, given --hive, to Hive, and back.
 times:     old and awkward dates and times, and LZ4 pages, go between skep and --hive or --spark, in two zones.
-skipping:  --hive, --spark and pyarrow filter long files of skep's by their indexes. Its ORC is about as small as Hive's.
+skipping:  --hive, --spark and pyarrow filter skep's long files by their indexes. Its ORC is about as small as Hive's.
 examples:  skep reads the files below the given folders as pyarrow does, or refuses them by name.
            Meant for `examples` of github.com/apache/orc and `data` of github.com/apache/parquet-testing.
 """
