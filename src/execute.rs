@@ -19,7 +19,7 @@ use mr_runtime::{Rows, Runtime};
 use mr_storage::Storage;
 use runner::Runner;
 
-use crate::warehouse::{Transaction, Warehouse};
+use mr_warehouse::{Transaction, Warehouse};
 
 #[derive(Clone)]
 pub struct Context<'a> {

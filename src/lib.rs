@@ -23,7 +23,6 @@ pub mod job;
 mod report;
 pub mod session;
 mod tune;
-mod warehouse;
 
 pub use mr_core::settings::Caller;
 pub use mr_core::{Batch, DataType, Error, ErrorKind, Settings};
@@ -35,7 +34,7 @@ pub use session::{Cursor, Failure, Output, Script, Session};
 pub mod internal {
     pub use crate::cli::{main_with, run_program};
     pub use crate::ddl::function_docs;
-    pub use crate::warehouse::{Waiter, Warehouse};
+    pub use mr_warehouse::{Waiter, Warehouse};
 }
 
 /// Makes the manual's Rust examples into tests.

@@ -21,6 +21,8 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-formats", "mr-java mr-core mr-storage"),
     ("mr-runtime", "mr-java mr-threads mr-core mr-storage mr-formats"),
     ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime mr-script"),
+    // It sees both sides, but no syntax and no job.
+    ("mr-warehouse", "mr-java mr-threads mr-core mr-expr mr-planner mr-storage mr-formats"),
 ];
 
 /// The lines of one section of a manifest, by the name that each starts with.

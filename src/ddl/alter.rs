@@ -12,8 +12,8 @@ use super::create::already_exists;
 use super::location::default_location;
 use super::remove::check_kind;
 use super::{At, Ddl, columns, format, invalid, partition_spec};
-use crate::warehouse::records::{Column, Format, Store, TableRecord};
-use crate::warehouse::{Mode, partition_name, paths};
+use mr_warehouse::records::{Column, Format, Store, TableRecord};
+use mr_warehouse::{Mode, partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn alter(&mut self, alter: &Alter) -> Result<()> {

@@ -9,8 +9,8 @@ use mr_core::Result;
 use mr_syntax::ast::{Change, ChangeColumn, ColumnPosition, PartitionSpec, Span};
 
 use super::{At, Ddl, columns, format, invalid};
-use crate::warehouse::keeps_values;
-use crate::warehouse::records::{Column, ColumnId, Origin, Store, TableRecord, predecessors};
+use mr_warehouse::keeps_values;
+use mr_warehouse::records::{Column, ColumnId, Origin, Store, TableRecord, predecessors};
 
 type Columns = [(ColumnId, Column)];
 

@@ -9,8 +9,8 @@ use mr_storage::Entry;
 use mr_syntax::ast::{self, Analyze, Ident, PartitionSpec, Span};
 
 use super::{Ddl, columns, invalid, quote};
-use crate::warehouse::Mode;
-use crate::warehouse::records::{Column, Properties, Statistics, Store, TableRecord, fields};
+use mr_warehouse::Mode;
+use mr_warehouse::records::{Column, Properties, Statistics, Store, TableRecord, fields};
 
 /// A column's figures, as DESCRIBE FORMATTED and UPDATE STATISTICS name them.
 pub(super) const FIGURES: [(&str, &str); 8] = [

@@ -8,7 +8,7 @@ use mr_planner::{bind, logical};
 use mr_syntax::ast::{self, Ident, Span};
 
 use super::{Ddl, invalid, quote};
-use crate::warehouse::records::{Buckets, Column, Constraint, ConstraintKind, Skew, SortColumn, Store, TableRecord};
+use mr_warehouse::records::{Buckets, Column, Constraint, ConstraintKind, Skew, SortColumn, Store, TableRecord};
 
 /// The most buckets. Every insert writes a file for each.
 const MAX_BUCKETS: u32 = 65_536;

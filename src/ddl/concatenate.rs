@@ -8,8 +8,8 @@ use mr_planner::catalog::FileGroup;
 use mr_syntax::ast::{PartitionSpec, Span};
 
 use super::{At, Ddl, invalid};
-use crate::warehouse::partition_name;
-use crate::warehouse::records::{TableRecord, fields};
+use mr_warehouse::partition_name;
+use mr_warehouse::records::{TableRecord, fields};
 
 const WAY_OUT: &str = "to keep only what the table shows, rewrite it with INSERT OVERWRITE";
 

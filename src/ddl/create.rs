@@ -8,8 +8,8 @@ use mr_planner::bind;
 use mr_syntax::ast::{CreateTable, Query, Span, Statement, TableName};
 
 use super::{At, Ddl, columns, format, invalid};
-use crate::warehouse::Mode;
-use crate::warehouse::records::{self, BUCKETING_VERSION_PROPERTY, Format, Store, TableKey, TableRecord};
+use mr_warehouse::Mode;
+use mr_warehouse::records::{self, BUCKETING_VERSION_PROPERTY, Format, Store, TableKey, TableRecord};
 
 impl Ddl<'_> {
     pub(super) fn create_table(&mut self, create: &CreateTable) -> Result<()> {

@@ -5,8 +5,8 @@ use mr_storage::join;
 use mr_syntax::ast::{CreateDatabase, DatabaseChange, Ident};
 
 use super::{At, Ddl, check_name, invalid};
-use crate::warehouse::records::Database;
-use crate::warehouse::{DEFAULT_DATABASE, partition_name};
+use mr_warehouse::records::Database;
+use mr_warehouse::{DEFAULT_DATABASE, partition_name};
 
 impl Ddl<'_> {
     pub(super) fn use_database(&mut self, name: &Ident) -> Result<()> {

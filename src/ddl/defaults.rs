@@ -9,7 +9,7 @@ use mr_storage::join;
 use mr_syntax::ast::{CreateTable, FileFormat, Ident, RowFormat, Statement, Text};
 
 use super::Ddl;
-use crate::warehouse::{DEFAULT_DATABASE, partition_name};
+use mr_warehouse::{DEFAULT_DATABASE, partition_name};
 
 pub(super) fn check_supported(statement: &Statement, settings: &Settings) -> Result<()> {
     let is_decided = |(name, _): &(String, String)| name.eq_ignore_ascii_case("transactional");

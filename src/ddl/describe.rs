@@ -9,8 +9,8 @@ use mr_syntax::ast::{Describe, Detail, Ident, PartitionSpec, TableName};
 use super::analyze::{FIGURES, current_statistics, total_bytes};
 use super::line::CELL_WIDTH;
 use super::{Ddl, Line, columns, invalid};
-use crate::warehouse::records::{Column, Properties, Store, TableRecord};
-use crate::warehouse::{Warehouse, partition_name, paths};
+use mr_warehouse::records::{Column, Properties, Store, TableRecord};
+use mr_warehouse::{Warehouse, partition_name, paths};
 
 /// A table's properties, or one of its partition's, with the figures that Hive keeps among them.
 pub(super) fn all_properties(

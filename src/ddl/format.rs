@@ -5,7 +5,7 @@ use mr_core::{DataType, Field, Result};
 use mr_syntax::ast::{self, Span};
 
 use super::{At, invalid};
-use crate::warehouse::records::{EXTERNAL, Format, SWITCHES, Store, TableRecord, fields};
+use mr_warehouse::records::{EXTERNAL, Format, SWITCHES, Store, TableRecord, fields};
 
 /// The format that the two clauses name, for files with these columns. With neither, it is delimited text.
 pub fn file_format(

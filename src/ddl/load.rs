@@ -15,8 +15,8 @@ use mr_storage::{Entry, file_name, glob};
 use mr_syntax::ast::{Load, TableName};
 
 use super::{At, Ddl, format, invalid, partition_spec, quote};
-use crate::warehouse::records::{TableRecord, fields};
-use crate::warehouse::{Mode, check_not_transactional, data_file, paths, without_links_to_others};
+use mr_warehouse::records::{TableRecord, fields};
+use mr_warehouse::{Mode, check_not_transactional, data_file, paths, without_links_to_others};
 
 impl Ddl<'_> {
     pub(super) fn load(&mut self, load: &Load) -> Result<()> {

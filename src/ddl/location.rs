@@ -5,8 +5,8 @@ use mr_storage::join;
 use mr_syntax::ast::Text;
 
 use super::{At, Ddl};
-use crate::warehouse::records::{Database, TableRecord};
-use crate::warehouse::{partition_name, paths};
+use mr_warehouse::records::{Database, TableRecord};
+use mr_warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn location(&mut self, text: &Text) -> Result<String> {

@@ -40,8 +40,8 @@ use mr_syntax::ast::{self, Span, Statement};
 pub use self::format::file_format;
 pub use self::functions::docs as function_docs;
 pub use self::line::Line;
-use crate::warehouse::records::{Database, TableKey, TableRecord};
-use crate::warehouse::{Mode, Transaction, Warehouse, paths};
+use mr_warehouse::records::{Database, TableKey, TableRecord};
+use mr_warehouse::{Mode, Transaction, Warehouse, paths};
 
 /// What these statements need from a session.
 pub trait Context {
@@ -176,7 +176,7 @@ fn check_name(name: &ast::Ident) -> Result<()> {
     if name.name.is_empty() || name.name.contains(|character: char| character == '.' || character.is_control()) {
         return Err(invalid("a name cannot be empty, or hold a dot or a control character", name.span));
     }
-    if crate::warehouse::partition_name::folder_of(&name.name).len() > LONGEST_FOLDER {
+    if mr_warehouse::partition_name::folder_of(&name.name).len() > LONGEST_FOLDER {
         return Err(invalid(format!("a name can be at most {LONGEST_FOLDER} bytes long"), name.span));
     }
     Ok(())

@@ -6,8 +6,8 @@ use mr_planner::bind;
 use mr_syntax::ast::{PartitionColumn, PartitionValue, Span};
 
 use super::{At, Ddl, invalid};
-use crate::warehouse::partition_name;
-use crate::warehouse::records::{Store, TableRecord};
+use mr_warehouse::partition_name;
+use mr_warehouse::records::{Store, TableRecord};
 
 /// From the first column of a clause to its last.
 pub(super) fn span(spec: &[PartitionColumn]) -> Option<Span> {

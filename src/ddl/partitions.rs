@@ -12,8 +12,8 @@ use mr_syntax::ast::{PartitionCondition, PartitionSpec, Span, TableName, Text};
 
 use super::partition_spec::{self, in_several_folders, no_such_partition};
 use super::{At, Ddl, invalid};
-use crate::warehouse::records::{Store, TableRecord, fields, shapes_rows};
-use crate::warehouse::{Written, partition_name};
+use mr_warehouse::records::{Store, TableRecord, fields, shapes_rows};
+use mr_warehouse::{Written, partition_name};
 
 impl Ddl<'_> {
     pub(super) fn add_partitions(
@@ -88,7 +88,7 @@ impl Ddl<'_> {
     /// A row for each partition, with NULL for the default partition in every type.
     fn partition_values(&self, table: &TableRecord, names: &[String]) -> Batch {
         let default = self.settings.get(&DEFAULT_PARTITION_NAME);
-        let values_of = |(at, column): (usize, &crate::warehouse::records::Column)| {
+        let values_of = |(at, column): (usize, &mr_warehouse::records::Column)| {
             let value = |name: &String| match partition_name::texts(name).nth(at) {
                 Some(text) if text != default.as_bytes() => partition_name::value(text, &column.data_type),
                 _ => Value::Null,

@@ -3,7 +3,7 @@
 
 use mr_core::{Error, Result};
 
-use crate::warehouse::records::BUCKETING_VERSION_PROPERTY;
+use mr_warehouse::records::BUCKETING_VERSION_PROPERTY;
 
 pub(super) fn check(name: &str, value: &str) -> Result<()> {
     if name == BUCKETING_VERSION_PROPERTY && value != "1" && value != "2" {

@@ -7,8 +7,8 @@ use mr_core::settings::DROP_IGNORES_MISSING;
 use mr_syntax::ast::{Ident, ObjectKind, PartitionSpec, TableName};
 
 use super::{At, Ddl, invalid};
-use crate::warehouse::records::TableRecord;
-use crate::warehouse::{Mode, Written, paths};
+use mr_warehouse::records::TableRecord;
+use mr_warehouse::{Mode, Written, paths};
 
 impl Ddl<'_> {
     pub(super) fn drop_table(

@@ -9,8 +9,8 @@ use mr_planner::bind;
 use mr_syntax::ast::Msck;
 
 use super::Ddl;
-use crate::warehouse::records::{Column, TableRecord};
-use crate::warehouse::{Mode, check_not_transactional, partition_name, paths, vanished};
+use mr_warehouse::records::{Column, TableRecord};
+use mr_warehouse::{Mode, check_not_transactional, partition_name, paths, vanished};
 
 /// The partitions that a table's folder holds.
 #[derive(Default)]

@@ -10,8 +10,8 @@ use super::describe::all_properties;
 use super::line::CELL_WIDTH;
 use super::pattern::Pattern;
 use super::{Ddl, Line, invalid, quote, show_create};
-use crate::warehouse::records::{Column, TableRecord};
-use crate::warehouse::{partition_name, paths};
+use mr_warehouse::records::{Column, TableRecord};
+use mr_warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn show(&mut self, show: &Show) -> Result<()> {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::quote;
-use crate::warehouse::paths;
-use crate::warehouse::records::{Column, Constraint, ConstraintKind, Database, Properties, TableRecord};
+use mr_warehouse::paths;
+use mr_warehouse::records::{Column, Constraint, ConstraintKind, Database, Properties, TableRecord};
 
 /// `name` is as it should appear, quoted.
 pub(super) fn table(table: &TableRecord, name: &str) -> String {

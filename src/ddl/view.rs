@@ -7,8 +7,8 @@ use mr_syntax::ast::{CreateMacro, CreateView, Ident, Query, Stored};
 
 use super::create::already_exists;
 use super::{Ddl, columns, format, invalid, quote};
-use crate::warehouse::Mode;
-use crate::warehouse::records::{Column, TableRecord};
+use mr_warehouse::Mode;
+use mr_warehouse::records::{Column, TableRecord};
 
 impl Ddl<'_> {
     pub(super) fn create_view(&mut self, create: &CreateView) -> Result<()> {

@@ -48,7 +48,7 @@ pub(crate) use self::sql::job_warnings;
 pub use crate::advice::Advice;
 pub use crate::execute::Executed;
 pub use crate::tune::Candidate;
-use crate::warehouse::{DEFAULT_DATABASE, Waiter, Warehouse};
+use mr_warehouse::{DEFAULT_DATABASE, Waiter, Warehouse};
 
 /// The longest statement. Its tree takes some tens of bytes for each byte of text.
 pub const MAX_STATEMENT_BYTES: usize = 16 << 20;

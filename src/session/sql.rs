@@ -19,8 +19,8 @@ use super::{Failure, Finished, Heading, Listing, Output, QueryResult, Redactor, 
 use crate::ddl::Line;
 use crate::execute::{self, Executed};
 use crate::tune::Candidate;
-use crate::warehouse::{Transaction, Warehouse, paths};
 use crate::{advice, ddl};
+use mr_warehouse::{Transaction, Warehouse, paths};
 
 /// A session in the middle of a statement.
 pub(super) struct Running<'a> {

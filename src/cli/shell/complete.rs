@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use mr_core::settings::DECLARATIONS;
 use mr_syntax::highlight::{Class, classify, keywords};
 
-use crate::warehouse::Warehouse;
 use crate::{Session, ddl};
+use mr_warehouse::Warehouse;
 
 /// Until a statement names a table, the columns of this many are offered. Each costs a read of the catalog.
 const MOST_TABLES: usize = 200;

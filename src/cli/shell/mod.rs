@@ -21,7 +21,7 @@ use self::complete::Names;
 use super::console::{Console, is_coloured};
 use super::interrupt;
 use crate::session::{During, Failure, Output, Script, Session};
-use crate::warehouse::DEFAULT_DATABASE;
+use mr_warehouse::DEFAULT_DATABASE;
 
 const HISTORY_ENTRIES: usize = 10_000;
 

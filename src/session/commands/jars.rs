@@ -6,7 +6,7 @@ use mr_core::{Error, Result};
 use mr_storage::file_name;
 
 use crate::session::Session;
-use crate::warehouse::paths;
+use mr_warehouse::paths;
 
 /// Where Hive too keeps the list.
 const ADDED_JARS: &str = "hive.added.jars.path";

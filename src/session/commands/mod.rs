@@ -12,7 +12,7 @@ use mr_syntax::Command;
 
 use super::output::print_lines;
 use super::{Failure, Output, Script, Session, Written};
-use crate::warehouse::paths;
+use mr_warehouse::paths;
 
 /// Far more than scripts need, and reached at once by one that sources itself.
 const MAX_SOURCE_DEPTH: usize = 64;

@@ -13,7 +13,7 @@ use super::Shell;
 use super::arguments::Arguments;
 use super::inspect::own_bytes;
 use super::operands::local_metadata;
-use crate::warehouse::paths::{self, is_link};
+use mr_warehouse::paths::{self, is_link};
 
 /// What Hadoop reports for local files and for S3.
 const BLOCK_BYTES: u64 = 32 << 20;

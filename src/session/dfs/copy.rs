@@ -12,7 +12,7 @@ use super::Shell;
 use super::arguments::Arguments;
 use super::guard::behind_link;
 use super::operands::{local_metadata, no_such};
-use crate::warehouse::paths::{self, is_link, parent};
+use mr_warehouse::paths::{self, is_link, parent};
 
 pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let working_folder = DfsWord::from(".");

@@ -9,7 +9,7 @@ use mr_syntax::DfsWord;
 
 use super::Shell;
 use super::operands::no_such;
-use crate::warehouse::paths::{self, is_link, parent};
+use mr_warehouse::paths::{self, is_link, parent};
 
 /// The folders that `path` lies in, from the nearest outwards.
 fn ancestors(path: &str) -> impl Iterator<Item = &str> {

@@ -22,7 +22,7 @@ use mr_syntax::DfsWord;
 use self::arguments::{Arguments, Invocation};
 use super::output::print_lines;
 use super::{Output, Session};
-use crate::warehouse::Warehouse;
+use mr_warehouse::Warehouse;
 
 type Run = fn(&mut Shell, &Arguments) -> Result<()>;
 

@@ -7,7 +7,7 @@ use mr_storage::{Entry, glob};
 use mr_syntax::DfsWord;
 
 use super::Shell;
-use crate::warehouse::paths::{self, is_link};
+use mr_warehouse::paths::{self, is_link};
 
 /// Whether it is a trash or a staging folder, which a command sees only if it names it.
 pub fn is_skeps_own(entry: &Entry) -> bool {

@@ -5,7 +5,7 @@ use mr_core::{Error, Result};
 use super::Shell;
 use super::arguments::Arguments;
 use super::operands::check_is_file;
-use crate::warehouse::paths::is_link;
+use mr_warehouse::paths::is_link;
 
 pub fn remove(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let entries = shell.to_take_away(arguments.at_least(1)?, arguments.has("-f"))?;

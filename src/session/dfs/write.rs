@@ -15,7 +15,7 @@ use mr_syntax::DfsWord;
 use super::Shell;
 use super::arguments::Arguments;
 use super::operands::{check_is_file, is_checksum, local_metadata};
-use crate::warehouse::paths::{self, parent};
+use mr_warehouse::paths::{self, parent};
 
 pub fn make_folders(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     for (path, there) in shell.targets(arguments.at_least(1)?)? {

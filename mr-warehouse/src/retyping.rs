@@ -2,12 +2,12 @@
 
 use mr_core::{DataType, Field, text};
 
-use super::records::{Format, Origin, pair_by_name};
+use crate::records::{Format, Origin, pair_by_name};
 
 /// A partition's values are read as it declares them and then converted to the table's type. But a reader is better
 /// at two things: it reports a value that does not fit and goes on, and it pairs a struct's fields by name. And
 /// another's file may hold more than the partition's type does, which is why the table's was changed.
-pub(super) fn type_to_read<'a>(in_partition: &'a DataType, in_table: &'a DataType, origin: Origin) -> &'a DataType {
+pub(crate) fn type_to_read<'a>(in_partition: &'a DataType, in_table: &'a DataType, origin: Origin) -> &'a DataType {
     let is_narrower = match (in_partition, in_table) {
         (old, new) if old.is_integer() && new.is_integer() => {
             text::integer_range(new).end() < text::integer_range(old).end()
@@ -37,7 +37,7 @@ fn converts(old: &DataType, new: &DataType) -> bool {
 }
 
 /// `wanted`, with the fields that were renamed under their names in `stored`.
-pub(super) fn with_stored_names(wanted: &DataType, stored: &DataType) -> DataType {
+pub(crate) fn with_stored_names(wanted: &DataType, stored: &DataType) -> DataType {
     match (wanted, stored) {
         (DataType::Array(wanted), DataType::Array(stored)) => DataType::array(with_stored_names(wanted, stored)),
         (DataType::Map(key, wanted), DataType::Map(_, stored)) => {

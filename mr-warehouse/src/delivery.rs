@@ -10,12 +10,12 @@ use mr_core::settings::MAX_DYNAMIC_PARTITIONS;
 use mr_core::{Error, Result, Value};
 use mr_storage::{file_name, join};
 
-use super::insert::{Names, NewFile, TableOutput};
-use super::paths::{self, parent};
-use super::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
-use super::steps::{FileAction, sync_all};
-use super::transaction::{StagedOutput, Transaction};
-use super::{changed_meanwhile, partition_name};
+use crate::insert::{Names, NewFile, TableOutput};
+use crate::paths::{self, parent};
+use crate::records::{BucketFile, Origin, Stamp, Statistics, Store, TableKey, TableRecord, fields};
+use crate::steps::{FileAction, sync_all};
+use crate::transaction::{StagedOutput, Transaction};
+use crate::{changed_meanwhile, partition_name};
 
 /// All that a statement does to one partition.
 #[derive(Default)]
@@ -36,7 +36,7 @@ struct Folder {
 
 impl Transaction {
     /// Tasks leave this to the commit. See [`mr_core::job::FileOutput::durable`].
-    pub(super) fn sync_dynamic_partitions(&self) -> Result<()> {
+    pub(crate) fn sync_dynamic_partitions(&self) -> Result<()> {
         let files = self.outputs.iter().flat_map(|output| match output {
             StagedOutput::Table(output) => output.files.as_slice(),
             StagedOutput::Directory(_) | StagedOutput::None => &[],
@@ -46,7 +46,7 @@ impl Transaction {
     }
 
     /// Returns the real folders that get files.
-    pub(super) fn plan_inserts(&mut self, outputs: Vec<TableOutput>) -> Result<Vec<String>> {
+    pub(crate) fn plan_inserts(&mut self, outputs: Vec<TableOutput>) -> Result<Vec<String>> {
         let mut tables: BTreeMap<TableKey, (TableRecord, BTreeMap<String, Delivery>)> = BTreeMap::new();
         for output in outputs {
             let table = self.current(&output.table)?.ok_or_else(|| changed_meanwhile(&output.table.to_string()))?;
@@ -204,7 +204,7 @@ impl Transaction {
 
     /// A new file may have the name and size of the one that it replaces. The tables that read the folder must not take
     /// it for that one, if that had other columns.
-    pub(super) fn forget_replaced_files(&mut self, real_folder: &str) -> Result<()> {
+    pub(crate) fn forget_replaced_files(&mut self, real_folder: &str) -> Result<()> {
         for reader in self.warehouse.residents(real_folder, false)? {
             if self.targets.contains(&reader.table) || !self.warehouse.is_writable()? {
                 continue;

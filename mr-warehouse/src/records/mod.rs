@@ -311,7 +311,7 @@ impl TableRecord {
     }
 
     /// Whether a plan that was bound to `table` still fits.
-    pub(super) fn has_shape_of(&self, table: &Table) -> bool {
+    pub(crate) fn has_shape_of(&self, table: &Table) -> bool {
         self.view.is_none()
             && fields(&self.store.columns) == table.columns
             && fields(&self.partition_columns) == table.partition_columns

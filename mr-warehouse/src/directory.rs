@@ -11,16 +11,16 @@ use std::fs;
 use mr_core::{Error, Result};
 use mr_storage::{Entry, file_name, join};
 
-use super::insert::{Names, NewFile};
-use super::metastore::json;
-use super::paths::{self, parent};
-use super::records::{Stamp, is_named_by_insert};
-use super::removal::Written;
-use super::steps::FileAction;
-use super::transaction::{STAGING_PREFIX, StagedOutput, Transaction};
-use super::{permissions, trash};
+use crate::insert::{Names, NewFile};
+use crate::metastore::json;
+use crate::paths::{self, parent};
+use crate::records::{Stamp, is_named_by_insert};
+use crate::removal::Written;
+use crate::steps::FileAction;
+use crate::transaction::{STAGING_PREFIX, StagedOutput, Transaction};
+use crate::{permissions, trash};
 
-pub(super) struct DirectoryOutput {
+pub(crate) struct DirectoryOutput {
     path: String,
     staging: String,
     is_swapped: bool,
@@ -54,7 +54,7 @@ impl Transaction {
     }
 
     /// `filled` are the real folders of the statement's inserts.
-    pub(super) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>, filled: &[String]) -> Result<()> {
+    pub(crate) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>, filled: &[String]) -> Result<()> {
         for DirectoryOutput { path, staging, is_swapped, files } in outputs {
             let earlier = self.earlier_output(&path)?;
             let (audience, written) = (self.audience.within(&earlier), self.exported_to(&path)?.unwrap_or_default());
@@ -127,7 +127,7 @@ impl Transaction {
     }
 
     /// The files of the last export to a folder, if there was one.
-    pub(super) fn exported_to(&self, real_folder: &str) -> Result<Option<Written>> {
+    pub(crate) fn exported_to(&self, real_folder: &str) -> Result<Option<Written>> {
         let note = fs::read(self.export_note(real_folder)?).unwrap_or_default();
         let Ok(stamps) = serde_json::from_slice::<BTreeMap<String, Stamp>>(&note) else { return Ok(None) };
         Ok(Some(Written(stamps.into_iter().map(|(name, stamp)| (join(real_folder, &name), stamp)).collect())))
@@ -161,7 +161,7 @@ fn overlap(path: &str) -> Error {
 }
 
 /// The first of a folder's entries that no job put there.
-pub(super) fn stranger(entries: &[Entry]) -> Option<&Entry> {
+pub(crate) fn stranger(entries: &[Entry]) -> Option<&Entry> {
     entries.iter().find(|entry| !is_skeps_own(entry) && (entry.is_folder || !is_job_output(entry.name())))
 }
 

@@ -9,7 +9,7 @@ use mr_storage::Entry;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Store, TableRecord};
-use crate::warehouse::paths;
+use crate::paths;
 
 /// A position in [`TableRecord::column_names`].
 pub type ColumnId = usize;

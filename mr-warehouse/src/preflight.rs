@@ -7,8 +7,8 @@ use std::os::unix::fs::MetadataExt;
 use mr_core::{Error, Result};
 use rustix::fs::{Access, access};
 
-use super::paths::{self, parent};
-use super::steps::FileAction;
+use crate::paths::{self, parent};
+use crate::steps::FileAction;
 
 /// In a folder with this bit, such as `/tmp`, only a file's owner or the folder's may take the file away.
 const STICKY: u32 = 0o1000;
@@ -17,7 +17,7 @@ const STICKY: u32 = 0o1000;
 #[derive(Default)]
 struct Preflight(HashSet<String>);
 
-pub(super) fn check(steps: &[FileAction]) -> Result<()> {
+pub(crate) fn check(steps: &[FileAction]) -> Result<()> {
     let mut preflight = Preflight::default();
     steps.iter().try_for_each(|step| match step {
         FileAction::MakeFolder { path } => preflight.may_put(path),

@@ -12,12 +12,12 @@ use std::sync::Arc;
 use mr_core::Field;
 use mr_planner::catalog::FileLayout;
 
-use super::records::{Column, ColumnId, Origin, Store, TableRecord, fields};
-use super::retyping::{type_to_read, with_stored_names};
+use crate::records::{Column, ColumnId, Origin, Store, TableRecord, fields};
+use crate::retyping::{type_to_read, with_stored_names};
 
 /// Makes the layouts of one table's files. Neighbouring partitions mostly have the same, and then share it.
 #[derive(Clone, Default)]
-pub(super) struct Layouts(Option<Arc<Made>>);
+pub(crate) struct Layouts(Option<Arc<Made>>);
 
 struct Made {
     store: Store,

@@ -16,18 +16,18 @@ use mr_core::settings::{TRASH_DAYS, TRASH_MINUTES};
 use mr_core::{Error, Result, text};
 use mr_storage::{file_name, join};
 
-use super::paths::{self, parent};
-use super::permissions::make_private;
-use super::steps::FileAction;
-use super::transaction::Transaction;
-use super::{Warehouse, lock, records};
+use crate::paths::{self, parent};
+use crate::permissions::make_private;
+use crate::steps::FileAction;
+use crate::transaction::Transaction;
+use crate::{Warehouse, lock, records};
 
-pub(super) const NEARBY: &str = ".skep-trash";
+pub(crate) const NEARBY: &str = ".skep-trash";
 const PREFIX: &str = "until-";
 
 /// One statement's batches, by the trash folder that they are in.
 #[derive(Default)]
-pub(super) struct Trash {
+pub(crate) struct Trash {
     batches: BTreeMap<String, Batch>,
 }
 
@@ -87,7 +87,7 @@ impl Trash {
 
 impl Transaction {
     /// Moves `path` to the trash with the commit.
-    pub(super) fn trash(&mut self, path: &str, nearby: &str) -> Result<()> {
+    pub(crate) fn trash(&mut self, path: &str, nearby: &str) -> Result<()> {
         let step = match self.place_in_trash(path, nearby)? {
             Some(to) => FileAction::Trash { path: path.into(), to, successor: None },
             None => FileAction::Remove { path: path.into() },
@@ -96,7 +96,7 @@ impl Transaction {
         Ok(())
     }
 
-    pub(super) fn place_in_trash(&mut self, path: &str, nearby: &str) -> Result<Option<String>> {
+    pub(crate) fn place_in_trash(&mut self, path: &str, nearby: &str) -> Result<Option<String>> {
         self.trash.place(&self.warehouse, path, nearby)
     }
 }
@@ -118,7 +118,7 @@ impl Warehouse {
     }
 
     /// Deletes the batches whose time is up. Those of other users are left to them.
-    pub(super) fn empty_trash(&self) {
+    pub(crate) fn empty_trash(&self) {
         self.trash_folder().and_then(|folder| self.clear_expired(&folder)).ok();
     }
 

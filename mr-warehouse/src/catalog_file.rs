@@ -8,7 +8,7 @@ use std::path::Path;
 use mr_core::{Error, Result};
 use mr_storage::join;
 
-use super::paths::{self, Root};
+use crate::paths::{self, Root};
 
 const NAME: &str = "catalog.sqlite";
 
@@ -16,7 +16,7 @@ const NAME: &str = "catalog.sqlite";
 const MARK: &str = ".skep-warehouse";
 
 /// Returns the file's path, after making an empty one for a new warehouse.
-pub(super) fn prepare(root: &Root) -> Result<String> {
+pub(crate) fn prepare(root: &Root) -> Result<String> {
     let (folder, path) = (root.own_folder(), root.own_path(NAME));
     let has_content = || fs::metadata(&path).is_ok_and(|file| file.len() > 0);
     if has_content() {
@@ -49,12 +49,12 @@ pub(super) fn prepare(root: &Root) -> Result<String> {
 }
 
 /// Whether a folder is a warehouse.
-pub(super) fn is_in(folder: &str) -> bool {
+pub(crate) fn is_in(folder: &str) -> bool {
     Path::new(&join(folder, &format!(".skep/{NAME}"))).exists()
 }
 
 /// Comes before any change. A copy of a warehouse that is made of links shares the original's catalog.
-pub(super) fn claim(root: &Root) -> Result<()> {
+pub(crate) fn claim(root: &Root) -> Result<()> {
     let path = root.own_path(NAME);
     let real = paths::real(&path);
     let is_anothers = real != path && real.ends_with(&format!("/.skep/{NAME}"));

@@ -25,7 +25,7 @@ use mr_core::progress::Progress;
 use mr_core::{Error, ErrorKind, Result};
 use mr_storage::join;
 
-use super::paths;
+use crate::paths;
 
 /// Shorter waits are other statements' commits, which are not worth a line.
 const ANNOUNCE_AFTER: Duration = Duration::from_millis(250);
@@ -40,10 +40,10 @@ pub enum Mode {
 }
 
 /// Released when dropped.
-pub(super) struct Lock(Option<File>);
+pub(crate) struct Lock(Option<File>);
 
 /// The locks of the running statement. A name is `database` or `database.table`.
-pub(super) struct Locks {
+pub(crate) struct Locks {
     folder: String,
     waiter: Waiter,
     claims: BTreeMap<String, (Mode, Lock)>,
@@ -102,7 +102,7 @@ pub struct Waiter {
 
 impl Waiter {
     /// Repeats `attempt` until it gives a value.
-    pub(super) fn wait<T>(&self, what: &str, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    pub(crate) fn wait<T>(&self, what: &str, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
         let (start, mut announced) = (Instant::now(), false);
         loop {
             if let Some(value) = attempt()? {

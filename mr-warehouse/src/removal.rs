@@ -7,18 +7,18 @@ use mr_core::settings::TRASH_MINUTES;
 use mr_core::{Error, Result};
 use mr_storage::{Entry, join};
 
-use super::files::check_not_transactional;
-use super::load::ORIGINALS_PREFIX;
-use super::ownership::{Access, Subject, refusal};
-use super::paths::{self, parent};
-use super::records::{Stamp, Store, TableRecord};
-use super::steps::FileAction;
-use super::transaction::{STAGING_PREFIX, Transaction};
-use super::trash;
+use crate::files::check_not_transactional;
+use crate::load::ORIGINALS_PREFIX;
+use crate::ownership::{Access, Subject, refusal};
+use crate::paths::{self, parent};
+use crate::records::{Stamp, Store, TableRecord};
+use crate::steps::FileAction;
+use crate::transaction::{STAGING_PREFIX, Transaction};
+use crate::trash;
 
 /// The files that skep wrote, by path.
 #[derive(Default)]
-pub struct Written(pub(super) HashMap<String, Stamp>);
+pub struct Written(pub(crate) HashMap<String, Stamp>);
 
 impl Written {
     pub fn by<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Self {
@@ -29,7 +29,7 @@ impl Written {
     }
 
     /// An object store gives a file a new time when it is moved into place.
-    pub(super) fn has(&self, file: &Entry) -> bool {
+    pub(crate) fn has(&self, file: &Entry) -> bool {
         const SETTLED_WITHIN_NANOS: u128 = 3600 * 1_000_000_000;
         self.0.get(&file.path).is_some_and(|stamp| {
             let slack = if paths::is_url(&file.path) { SETTLED_WITHIN_NANOS } else { 0 };
@@ -99,7 +99,7 @@ impl Transaction {
             return Err(Error::invalid(format!("cannot move {from} to {to}: {reason}")));
         }
         if !paths::is_url(from) && !paths::is_link(from) && self.storage().stat(from)?.is_none() {
-            return Err(super::files::vanished(table, from));
+            return Err(crate::files::vanished(table, from));
         }
         self.make_folder(parent(to))?;
         self.steps.push(FileAction::RemoveIfEmpty { path: to.into() });
@@ -110,7 +110,7 @@ impl Transaction {
     }
 
     /// Takes away the rows of one partition with the commit, and returns what held them.
-    pub(super) fn empty(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
+    pub(crate) fn empty(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
         let entries = self.replaceable(table, partition, store)?;
         if table.skips_trash() {
             self.steps.extend(entries.iter().map(|entry| FileAction::Remove { path: entry.path.clone() }));
@@ -121,7 +121,7 @@ impl Transaction {
     }
 
     /// What overwriting a partition removes. Hidden files are no part of a table and stay, but for stale checksums.
-    pub(super) fn replaceable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
+    pub(crate) fn replaceable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
         let folder = &store.location;
         let mut entries = self.storage().list(folder)?;
         entries.iter().try_for_each(check_not_transactional)?;
@@ -137,7 +137,7 @@ impl Transaction {
     }
 
     /// Removes `entries` with the commit. `nearby` is a folder that stays.
-    pub(super) fn discard(&mut self, entries: &[Entry], written: &Written, nearby: &str) -> Result<()> {
+    pub(crate) fn discard(&mut self, entries: &[Entry], written: &Written, nearby: &str) -> Result<()> {
         for entry in entries.iter().filter(|entry| !entry.name().starts_with(STAGING_PREFIX)) {
             let mut own = vec![];
             if self.holds_foreign_files(entry, written, &mut own)? {
@@ -151,7 +151,7 @@ impl Transaction {
     }
 
     /// Also collects the others in `own`.
-    pub(super) fn holds_foreign_files(&self, entry: &Entry, written: &Written, own: &mut Vec<String>) -> Result<bool> {
+    pub(crate) fn holds_foreign_files(&self, entry: &Entry, written: &Written, own: &mut Vec<String>) -> Result<bool> {
         // A site that has turned on Hadoop's trash counts on it for every file.
         if written.has(entry) && self.settings.get(&TRASH_MINUTES) == 0 {
             own.push(entry.path.clone());

@@ -10,15 +10,15 @@
 use mr_core::{Error, Result};
 use mr_storage::{Entry, file_name};
 
-use super::catalog_file;
-use super::metastore::Resident;
-use super::paths::{self, parent};
-use super::records::{Store, TableKey, TableRecord};
-use super::transaction::Transaction;
+use crate::catalog_file;
+use crate::metastore::Resident;
+use crate::paths::{self, parent};
+use crate::records::{Store, TableKey, TableRecord};
+use crate::transaction::Transaction;
 
 /// What a statement wants to do in a folder.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     /// Put files directly in it, which touches nothing below.
     Add,
     /// Take away what it holds.
@@ -32,7 +32,7 @@ pub type Subject<'a> = &'a dyn Fn(&TableKey, &str) -> bool;
 
 impl Transaction {
     /// Why `table` may not do this in a folder of its own, if it may not.
-    pub(super) fn objection(
+    pub(crate) fn objection(
         &mut self,
         table: &TableRecord,
         folder: &str,
@@ -78,13 +78,13 @@ impl Transaction {
         Ok(None)
     }
 
-    pub(super) fn store_of(&self, resident: &Resident) -> Result<Option<(TableRecord, Store)>> {
+    pub(crate) fn store_of(&self, resident: &Resident) -> Result<Option<(TableRecord, Store)>> {
         let Some(table) = self.warehouse.record_of(&resident.table)? else { return Ok(None) };
         Ok(self.warehouse.store(&table, &resident.partition)?.map(|store| (table, store)))
     }
 
     /// Refuses a write to a partition that does not own its folder.
-    pub(super) fn check_owns(
+    pub(crate) fn check_owns(
         &mut self,
         table: &TableRecord,
         partition: &str,
@@ -101,7 +101,7 @@ impl Transaction {
     }
 
     /// DROP PARTITION leaves the files that another table reads. They must not come back with the partition.
-    pub(super) fn check_adopts_nothing(&self, table: &TableRecord, folder: &str) -> Result<()> {
+    pub(crate) fn check_adopts_nothing(&self, table: &TableRecord, folder: &str) -> Result<()> {
         match self.warehouse.residents(&paths::real(folder), false)?.first() {
             Some(other) if !self.warehouse.data_files(folder)?.is_empty() => {
                 Err(refusal(table, "add files to", folder, &describe(other, &other.real_location))
@@ -112,13 +112,13 @@ impl Transaction {
     }
 
     /// Refuses even to stage files behind a link in the warehouse.
-    pub(super) fn check_no_link_to(&self, table: &TableRecord, folder: &str) -> Result<()> {
+    pub(crate) fn check_no_link_to(&self, table: &TableRecord, folder: &str) -> Result<()> {
         self.link_on_the_way(None, folder)?
             .map_or(Ok(()), |reason| Err(refusal(table, "add files to", folder, &reason)))
     }
 
     /// Why an export may not replace a folder, whatever its files are called.
-    pub(super) fn objection_to_export(&mut self, folder: &str) -> Result<Option<String>> {
+    pub(crate) fn objection_to_export(&mut self, folder: &str) -> Result<Option<String>> {
         self.warehouse.check_outside_catalog(folder)?;
         let real = paths::real(folder);
         // An export replaces only a job's output, and leaves the working folder itself in place.
@@ -169,7 +169,7 @@ impl Transaction {
     }
 
     /// Makes the commit wait for the readers of every table that reads this folder.
-    pub(super) fn lock_readers_of(&mut self, folder: &str) -> Result<()> {
+    pub(crate) fn lock_readers_of(&mut self, folder: &str) -> Result<()> {
         self.residents_around(&paths::real(folder), false)?.iter().for_each(|reader| self.touch(&reader.table));
         Ok(())
     }
@@ -206,7 +206,7 @@ impl Transaction {
 
     /// Describes the outermost link at or above `folder` that lies below `top` or inside the warehouse. Behind one of
     /// the latter may be the original that this warehouse is a copy of. So a link into another warehouse counts anywhere.
-    pub(super) fn link_on_the_way(&self, top: Option<&str>, folder: &str) -> Result<Option<String>> {
+    pub(crate) fn link_on_the_way(&self, top: Option<&str>, folder: &str) -> Result<Option<String>> {
         let root = self.warehouse.root()?;
         let is_below = |top: &str, level: &str| level != top && paths::holds(top, level);
         let counts = |link: &&str| {
@@ -220,7 +220,7 @@ impl Transaction {
     }
 }
 
-pub(super) fn refusal(table: &TableRecord, verb: &str, folder: &str, reason: &str) -> Error {
+pub(crate) fn refusal(table: &TableRecord, verb: &str, folder: &str, reason: &str) -> Error {
     Error::invalid(format!("will not {verb} {folder}: {reason}"))
         .with_help(format!("give {} a folder of its own with ALTER TABLE … SET LOCATION", table.key))
 }

@@ -10,8 +10,8 @@ use mr_core::Result;
 use mr_storage::{Storage, join};
 use serde::{Deserialize, Serialize};
 
-use super::directory::stranger;
-use super::paths::{self, parent};
+use crate::directory::stranger;
+use crate::paths::{self, parent};
 
 /// These threads wait for the disk, so their number is not that of the cores.
 const MOST_SYNCING_THREADS: usize = 16;
@@ -20,7 +20,7 @@ const SYNCS_PER_THREAD: usize = 4;
 /// Stored as JSON, so part of the warehouse's format.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum FileAction {
+pub(crate) enum FileAction {
     MakeFolder {
         path: String,
     },
@@ -154,14 +154,14 @@ fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
 }
 
 /// Applies the steps, and makes their effect survive a power cut.
-pub(super) fn apply_durably(storage: &dyn Storage, steps: &[FileAction]) -> Result<()> {
+pub(crate) fn apply_durably(storage: &dyn Storage, steps: &[FileAction]) -> Result<()> {
     steps.iter().try_for_each(|step| step.apply(storage))?;
     let folders = steps.iter().flat_map(FileAction::changed_folders).collect::<BTreeSet<_>>();
     sync_all(folders, |folder| if storage.stat(folder)?.is_some() { storage.sync_folder(folder) } else { Ok(()) })
 }
 
 /// Many syncs go side by side, as a disk serves all that wait with one flush.
-pub(super) fn sync_all<T: Send>(
+pub(crate) fn sync_all<T: Send>(
     items: impl IntoIterator<Item = T>,
     sync: impl Fn(T) -> Result<()> + Sync,
 ) -> Result<()> {

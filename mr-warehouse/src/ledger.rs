@@ -12,15 +12,15 @@ use std::path::Path;
 use mr_core::{Error, Result};
 use mr_storage::Storage;
 
-use super::Warehouse;
-use super::locks::{Lock, Mode};
-use super::metastore::json;
-use super::paths::{self, Root};
-use super::steps::{self, FileAction};
+use crate::Warehouse;
+use crate::locks::{Lock, Mode};
+use crate::metastore::json;
+use crate::paths::{self, Root};
+use crate::steps::{self, FileAction};
 
 const FOLDER: &str = "ledgers";
 
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     id: String,
     root: Root,
     steps: Vec<FileAction>,
@@ -96,7 +96,7 @@ impl Ledger {
 
 impl Warehouse {
     /// Finishes what dead processes left. Call it after locking `names`: it fails unless they are then fit for use.
-    pub(super) fn recover(&self, names: &[String]) -> Result<()> {
+    pub(crate) fn recover(&self, names: &[String]) -> Result<()> {
         let opened = self.opened()?;
         let files = fs::read_dir(opened.root.own_path(FOLDER)).into_iter().flatten().flatten();
         // NFS hides a file that was removed while open under a name of its own.
@@ -122,7 +122,7 @@ impl Warehouse {
     }
 
     /// Applies a commit's steps. The caller holds its ledger.
-    pub(super) fn finish_pending(&self, id: &str) -> Result<()> {
+    pub(crate) fn finish_pending(&self, id: &str) -> Result<()> {
         let metastore = self.metastore(false)?;
         let Some(steps) = metastore.pending_steps(id)? else { return Ok(()) };
         steps::apply_durably(self.storage(), &steps)?;

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use mr_core::settings::DEFAULT_PARTITION_NAME;
 use mr_core::{DataType, Error, Result, Settings, Value, text};
 
-use super::paths::MAX_NAME_BYTES;
-use super::records::Column;
+use crate::paths::MAX_NAME_BYTES;
+use crate::records::Column;
 
 /// Beyond Hive, it also escapes bytes that are not UTF-8, so that they read back unchanged.
 pub fn escape(bytes: &[u8]) -> String {

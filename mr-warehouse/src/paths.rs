@@ -18,7 +18,7 @@ pub const MAX_NAME_BYTES: usize = 255;
 
 /// The warehouse's folder. Paths inside it are stored relative to it, so that a warehouse can be moved or copied.
 #[derive(Clone)]
-pub(super) struct Root(String);
+pub(crate) struct Root(String);
 
 impl Root {
     pub fn new(setting: &str, caller: &Caller) -> Result<Self> {
@@ -105,7 +105,7 @@ pub fn real(path: &str) -> String {
 }
 
 /// `path`, or the nearest folder above it that exists. An object store's folders always do.
-pub(super) fn nearest_existing(mut path: &str) -> &str {
+pub(crate) fn nearest_existing(mut path: &str) -> &str {
     while !is_url(path) && parent(path) != path && !Path::new(path).exists() {
         path = parent(path);
     }
@@ -117,33 +117,33 @@ pub fn is_link(path: &str) -> bool {
 }
 
 /// A link to a folder is none.
-pub(super) fn is_local_folder(path: &str) -> bool {
+pub(crate) fn is_local_folder(path: &str) -> bool {
     !is_url(path) && fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
 }
 
 /// Whether a table in `folder` reads what is at `path`.
-pub(super) fn is_read_with(folder: &str, path: &str) -> bool {
+pub(crate) fn is_read_with(folder: &str, path: &str) -> bool {
     relative(folder, path).is_some_and(|way| !way.split('/').any(is_hidden))
 }
 
 /// Whether Hadoop's readers pass over a file or folder of this name.
-pub(super) fn is_hidden(name: &str) -> bool {
+pub(crate) fn is_hidden(name: &str) -> bool {
     name.starts_with(['_', '.'])
 }
 
 /// Whether one rename can take a file from one local folder to the other.
-pub(super) fn on_one_mount(a: &str, b: &str) -> bool {
+pub(crate) fn on_one_mount(a: &str, b: &str) -> bool {
     !is_url(a) && !is_url(b) && LocalDisk::is_one_mount(nearest_existing(a), nearest_existing(b))
 }
 
 /// A file's name for a text of any length: its FNV-1a hash.
-pub(super) fn hashed(text: &str) -> String {
+pub(crate) fn hashed(text: &str) -> String {
     let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 /// A name that no other process will choose.
-pub(super) fn unique_name() -> String {
+pub(crate) fn unique_name() -> String {
     format!("{:x}-{:016x}", std::process::id(), fastrand::u64(..))
 }
 

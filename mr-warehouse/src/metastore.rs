@@ -11,10 +11,10 @@ use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row, TransactionB
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::paths::{self, Root};
-use super::records::{Database, EXTERNAL, Store, StoreParser, TableKey, TableRecord, fix_sources};
-use super::steps::FileAction;
-use super::{DEFAULT_DATABASE, catalog_file, lock};
+use crate::paths::{self, Root};
+use crate::records::{Database, EXTERNAL, Store, StoreParser, TableKey, TableRecord, fix_sources};
+use crate::steps::FileAction;
+use crate::{DEFAULT_DATABASE, catalog_file, lock};
 
 /// Raise it whenever an older skep would misread what this one stores.
 const FORMAT_VERSION: i64 = 2;
@@ -37,7 +37,7 @@ const SCHEMA: &str = "
     CREATE INDEX partitions_by_location ON partitions (real_location);
     CREATE TABLE pending (id TEXT PRIMARY KEY, names TEXT NOT NULL, steps TEXT NOT NULL);";
 
-pub(super) struct Metastore {
+pub(crate) struct Metastore {
     connection: Mutex<Connection>,
     root: Root,
     temporary: bool,
@@ -45,7 +45,7 @@ pub(super) struct Metastore {
 }
 
 /// One change to the catalog.
-pub(super) enum Change {
+pub(crate) enum Change {
     PutDatabase(Database),
     DropDatabase(String),
     PutTable(Box<TableRecord>),
@@ -56,7 +56,7 @@ pub(super) enum Change {
 }
 
 /// A committed statement whose files may not all be in place.
-pub(super) struct Pending {
+pub(crate) struct Pending {
     pub id: String,
     /// The tables and databases that must not be used until they are.
     pub names: Vec<String>,
@@ -65,7 +65,7 @@ pub(super) struct Pending {
 
 /// A table or partition that keeps its data in some folder.
 #[derive(Clone)]
-pub(super) struct Resident {
+pub(crate) struct Resident {
     pub table: TableKey,
     /// Empty for the table's own folder.
     pub partition: String,
@@ -347,7 +347,7 @@ fn version(connection: &Connection) -> rusqlite::Result<i64> {
     connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
-pub(super) fn json(record: &impl Serialize) -> String {
+pub(crate) fn json(record: &impl Serialize) -> String {
     serde_json::to_string(record).expect("records have only text keys")
 }
 

@@ -14,48 +14,48 @@ use mr_core::{Error, Result, Settings};
 use mr_planner::logical::{Destination, Node, Plan, Statement};
 use mr_storage::{Storage, join};
 
-use super::directory::DirectoryOutput;
-use super::insert::{NewFile, TableOutput};
-use super::ledger::Ledger;
-use super::metastore::{Change, Pending, Resident, json};
-use super::permissions::{self, Audience};
-use super::records::{Database, Store, TableKey, TableRecord};
-use super::steps::FileAction;
-use super::trash::Trash;
-use super::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths, preflight};
+use crate::directory::DirectoryOutput;
+use crate::insert::{NewFile, TableOutput};
+use crate::ledger::Ledger;
+use crate::metastore::{Change, Pending, Resident, json};
+use crate::permissions::{self, Audience};
+use crate::records::{Database, Store, TableKey, TableRecord};
+use crate::steps::FileAction;
+use crate::trash::Trash;
+use crate::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths, preflight};
 
-pub(super) const STAGING_PREFIX: &str = ".skep-staging-";
+pub(crate) const STAGING_PREFIX: &str = ".skep-staging-";
 
 pub struct Transaction {
-    pub(super) warehouse: Warehouse,
-    pub(super) settings: Settings,
+    pub(crate) warehouse: Warehouse,
+    pub(crate) settings: Settings,
     ledger: Option<Ledger>,
-    pub(super) outputs: Vec<StagedOutput>,
+    pub(crate) outputs: Vec<StagedOutput>,
     /// The tables among the outputs, once the commit has begun.
-    pub(super) targets: Vec<TableKey>,
+    pub(crate) targets: Vec<TableKey>,
     changes: Vec<Change>,
-    pub(super) steps: Vec<FileAction>,
+    pub(crate) steps: Vec<FileAction>,
     /// The tables and databases to lock for the commit.
-    pub(super) locked: BTreeSet<String>,
+    pub(crate) locked: BTreeSet<String>,
     /// The temporary tables that change, which no other process can see.
     unlocked: BTreeSet<String>,
     /// The tables that read a folder, by its real path, as far as that has been asked.
-    pub(super) readers: HashMap<String, Vec<Resident>>,
-    pub(super) trash: Trash,
+    pub(crate) readers: HashMap<String, Vec<Resident>>,
+    pub(crate) trash: Trash,
     /// Those who may read the files that the new ones are made from.
-    pub(super) audience: Audience,
+    pub(crate) audience: Audience,
     warnings: Vec<String>,
 }
 
 /// Where one sink's files go.
-pub(super) enum StagedOutput {
+pub(crate) enum StagedOutput {
     None,
     Table(Box<TableOutput>),
     Directory(DirectoryOutput),
 }
 
 impl Transaction {
-    pub(super) fn new(warehouse: Warehouse, settings: Settings) -> Self {
+    pub(crate) fn new(warehouse: Warehouse, settings: Settings) -> Self {
         Self {
             warehouse,
             settings,
@@ -276,16 +276,16 @@ impl Transaction {
         Ok(())
     }
 
-    pub(super) fn warn(&mut self, message: String) {
+    pub(crate) fn warn(&mut self, message: String) {
         self.warnings.push(message);
     }
 
-    pub(super) fn storage(&self) -> &dyn Storage {
+    pub(crate) fn storage(&self) -> &dyn Storage {
         self.warehouse.storage()
     }
 
     /// A new hidden folder in `folder`, or as near to it as folders exist.
-    pub(super) fn make_staging(&mut self, folder: &str) -> Result<String> {
+    pub(crate) fn make_staging(&mut self, folder: &str) -> Result<String> {
         let staging = join(paths::nearest_existing(folder), &format!("{STAGING_PREFIX}{}", paths::unique_name()));
         let warehouse = self.warehouse.clone();
         self.ledger()?.make_folder(warehouse.storage(), &staging)?;
@@ -293,12 +293,12 @@ impl Transaction {
         Ok(staging)
     }
 
-    pub(super) fn touch(&mut self, key: &TableKey) {
+    pub(crate) fn touch(&mut self, key: &TableKey) {
         if key.temporary { &mut self.unlocked } else { &mut self.locked }.insert(key.to_string());
     }
 
     /// The table as this transaction would leave it.
-    pub(super) fn current(&self, key: &TableKey) -> Result<Option<TableRecord>> {
+    pub(crate) fn current(&self, key: &TableKey) -> Result<Option<TableRecord>> {
         match self.tables_put().find(|table| table.key == *key) {
             Some(table) => Ok(Some(table.clone())),
             None => self.warehouse.record_of(key),

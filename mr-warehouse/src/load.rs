@@ -3,15 +3,15 @@
 use mr_core::{Result, Value};
 use mr_storage::{Entry, join};
 
-use super::insert::NewFile;
-use super::partition_name;
-use super::paths::{self, parent};
-use super::records::TableRecord;
-use super::steps::FileAction;
-use super::transaction::{StagedOutput, Transaction};
+use crate::insert::NewFile;
+use crate::partition_name;
+use crate::paths::{self, parent};
+use crate::records::TableRecord;
+use crate::steps::FileAction;
+use crate::transaction::{StagedOutput, Transaction};
 
 /// A hidden folder of a table or partition, with the files whose rows a LOAD DATA rewrote.
-pub(super) const ORIGINALS_PREFIX: &str = ".skep-loaded-";
+pub(crate) const ORIGINALS_PREFIX: &str = ".skep-loaded-";
 
 impl Transaction {
     /// Puts `files` as they are into one partition of a claimed table. Unless `keep`, the originals go.

@@ -6,16 +6,16 @@ use mr_core::report::WrittenFile;
 use mr_core::{Error, Result, Value};
 use mr_storage::Entry;
 
-use super::ownership::Access;
-use super::partition_name;
-use super::paths::{self, MAX_NAME_BYTES, parent};
-use super::permissions::Audience;
-use super::records::{Statistics, Store, TableKey, TableRecord};
-use super::steps::FileAction;
-use super::transaction::{StagedOutput, Transaction};
+use crate::ownership::Access;
+use crate::partition_name;
+use crate::paths::{self, MAX_NAME_BYTES, parent};
+use crate::permissions::Audience;
+use crate::records::{Statistics, Store, TableKey, TableRecord};
+use crate::steps::FileAction;
+use crate::transaction::{StagedOutput, Transaction};
 
 /// A staged file.
-pub(super) struct NewFile {
+pub(crate) struct NewFile {
     pub path: String,
     /// Its final name, before any `_copy_1`.
     stem: String,
@@ -25,7 +25,7 @@ pub(super) struct NewFile {
     pub dynamic_values: Vec<Value>,
 }
 
-pub(super) struct TableOutput {
+pub(crate) struct TableOutput {
     pub table: TableKey,
     pub static_values: Vec<Value>,
     pub overwrite: bool,
@@ -36,7 +36,7 @@ pub(super) struct TableOutput {
 
 /// The names in use in a folder.
 #[derive(Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     pub taken: HashSet<String>,
     copies: HashMap<String, usize>,
 }
@@ -88,7 +88,7 @@ impl Names {
 
 impl Transaction {
     /// Adds an output that fills a claimed table, and returns its staging folder and who may read its files.
-    pub(super) fn stage_table(
+    pub(crate) fn stage_table(
         &mut self,
         table: &TableRecord,
         static_values: &[Value],
@@ -128,7 +128,7 @@ impl Transaction {
     }
 
     /// Who may read the files that replace these files and folders.
-    pub(super) fn audience_replacing(&self, replaced: &[Entry]) -> Result<Audience> {
+    pub(crate) fn audience_replacing(&self, replaced: &[Entry]) -> Result<Audience> {
         let mut folders = replaced.iter().filter(|entry| !entry.is_hidden() && paths::is_local_folder(&entry.path));
         folders.try_fold(self.audience.within(replaced), |audience, folder| {
             Ok(audience.within(&self.warehouse.data_files(&folder.path)?))
@@ -147,7 +147,7 @@ impl Transaction {
     }
 
     /// One step for each missing level, so that each level's parent is synced.
-    pub(super) fn make_folder_at_commit(&mut self, folder: &str) {
+    pub(crate) fn make_folder_at_commit(&mut self, folder: &str) {
         let existing = paths::nearest_existing(folder);
         if existing != folder {
             self.make_folder_at_commit(parent(folder));
@@ -155,7 +155,7 @@ impl Transaction {
         }
     }
 
-    pub(super) fn check_is_folder(&self, location: &str) -> Result<()> {
+    pub(crate) fn check_is_folder(&self, location: &str) -> Result<()> {
         let nearest = paths::nearest_existing(location);
         let is_dangling = nearest != location && paths::is_link(location);
         if is_dangling || self.storage().stat(nearest)?.is_some_and(|entry| !entry.is_folder) {
@@ -165,7 +165,7 @@ impl Transaction {
         Ok(())
     }
 
-    pub(super) fn check_appendable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<()> {
+    pub(crate) fn check_appendable(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<()> {
         self.check_owns(table, partition, &store.location, Access::Add)?;
         // A folder's files share one format, so files in the table's cannot join older ones in another.
         let is_alike = table.file_format(store) == table.file_format(&table.store);

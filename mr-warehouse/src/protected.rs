@@ -7,7 +7,7 @@ use std::path::Path;
 
 use mr_core::{Error, Result};
 
-use super::{Warehouse, paths};
+use crate::{Warehouse, paths};
 
 impl Warehouse {
     /// Refuses a path that is or holds a protected place, or lies in the catalog.
@@ -27,14 +27,14 @@ impl Warehouse {
     }
 
     /// Whether `path` is the session's working folder, or the process's.
-    pub(super) fn is_working_folder(&self, path: &str) -> bool {
+    pub(crate) fn is_working_folder(&self, path: &str) -> bool {
         let real = paths::real(path);
         let own = self.settings().caller().working_folder().ok().and_then(|folder| folder.canonicalize().ok());
         [own, env::current_dir().ok()].into_iter().flatten().any(|folder| folder == Path::new(&real))
     }
 
     /// Why `path` must stay, if it must.
-    pub(super) fn protection(&self, path: &str) -> Result<Option<String>> {
+    pub(crate) fn protection(&self, path: &str) -> Result<Option<String>> {
         let (real, root) = (paths::real(path), &self.opened()?.root);
         if paths::is_url(&real) {
             return Ok((paths::parent(&real) == real).then(|| "it is the root of a bucket".into()));

@@ -10,9 +10,9 @@ use mr_core::{Error, Result, Value};
 use mr_planner::catalog::{FileGroup, Partition};
 use mr_storage::Entry;
 
-use super::layout::Layouts;
-use super::records::{Origin, Store, TableRecord};
-use super::{Warehouse, paths};
+use crate::layout::Layouts;
+use crate::records::{Origin, Store, TableRecord};
+use crate::{Warehouse, paths};
 
 const MAX_FOLDER_DEPTH: usize = 32;
 
@@ -44,7 +44,7 @@ impl Warehouse {
         self.read_store_with(&mut Layouts::default(), table, store, values)
     }
 
-    pub(super) fn read_store_with(
+    pub(crate) fn read_store_with(
         &self,
         layouts: &mut Layouts,
         table: &TableRecord,

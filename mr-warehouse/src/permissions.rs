@@ -15,7 +15,7 @@ const GROUP_WRITE: u32 = 0o020;
 
 /// Those who could read all of some files.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Audience {
+pub(crate) struct Audience {
     /// The bits of a mode that it leaves out.
     barred: u32,
     /// The one group that may read, if others may not.
@@ -59,19 +59,19 @@ impl Audience {
 }
 
 /// Closes a folder to all but its owner. The set-group bit stays, so that a shared table's files get its group.
-pub(super) fn make_private(folder: &str) {
+pub(crate) fn make_private(folder: &str) {
     local_metadata(folder).inspect(|metadata| bar(folder, metadata, GROUP | OTHERS));
 }
 
 /// Closes a staging folder to all but those who may have to finish its commit: a group that writes where it is.
-pub(super) fn close_staging(folder: &str, parent: &str) {
+pub(crate) fn close_staging(folder: &str, parent: &str) {
     let (Some(own), Some(parent)) = (local_metadata(folder), local_metadata(parent)) else { return };
     let is_shared = parent.mode() & (GROUP_WRITE | 0o002) == GROUP_WRITE && parent.gid() == own.gid();
     bar(folder, &own, if is_shared { OTHERS } else { GROUP | OTHERS });
 }
 
 /// Gives the folder `new` the mode and group of the one that it is to replace.
-pub(super) fn inherit(new: &str, old: &str) {
+pub(crate) fn inherit(new: &str, old: &str) {
     if let Some(old) = local_metadata(old) {
         let is_same_group = chown(new, None, Some(old.gid())).is_ok();
         bar(new, &old, if is_same_group || old.mode() & OTHERS != 0 { 0 } else { GROUP });

@@ -9,9 +9,9 @@ use mr_core::statistics::TableStatistics;
 use mr_core::{Result, Value};
 use mr_planner::catalog::{Catalog, FileGroup, Partition, Table};
 
-use super::layout::Layouts;
-use super::records::{Store, TableKey, TableRecord};
-use super::{Warehouse, changed_meanwhile, lock, partition_name, paths};
+use crate::layout::Layouts;
+use crate::records::{Store, TableKey, TableRecord};
+use crate::{Warehouse, changed_meanwhile, lock, partition_name, paths};
 
 /// Listing a local folder takes about 10 µs, so fewer than this do not pay for a thread.
 const FOLDERS_PER_THREAD: usize = 64;
@@ -21,7 +21,7 @@ const PARTITIONS_AT_ONCE: usize = 512;
 
 /// What the running statement has locked.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(crate) struct Reading {
     tables: BTreeMap<TableKey, Arc<Listed>>,
     /// Each table's format as the binder was given it.
     bound: BTreeMap<TableKey, FileFormat>,
