@@ -89,6 +89,11 @@ impl Storage for FaultyStorage {
         Ok(Box::new(self.wrap(self.inner.create_within(path, limit)?, path)))
     }
 
+    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
+        self.gate.pass("create", path)?;
+        self.inner.create_new(path, contents)
+    }
+
     fn create_empty_folder(&self, folder: &str) -> Result<()> {
         self.gate.pass("create", folder)?;
         self.inner.create_empty_folder(folder)
@@ -102,6 +107,10 @@ impl Storage for FaultyStorage {
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         self.gate.pass("move", from)?;
         self.inner.rename(from, to)
+    }
+
+    fn renames_atomically(&self, from: &str, to: &str) -> Result<bool> {
+        self.inner.renames_atomically(from, to)
     }
 
     fn remove(&self, path: &str) -> Result<()> {

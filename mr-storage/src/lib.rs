@@ -87,6 +87,10 @@ pub trait Storage: Send + Sync {
         self.create(path)
     }
 
+    /// Writes a small file durably, in a folder that exists, unless its name is taken: then it gives `false`. Of several
+    /// that try at once, one wins. Except in an object store, others may see the file before its contents.
+    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool>;
+
     /// Makes a folder and its parents, to put files in. An object store needs nothing for that.
     fn create_folder(&self, folder: &str) -> Result<()>;
 
@@ -100,6 +104,9 @@ pub trait Storage: Send + Sync {
     /// What cannot be renamed is copied durably and then removed. No file appears half written, nor does a new local
     /// folder. If that is cut short, calling it again while `from` exists finishes it, by merging the two folders.
     fn rename(&self, from: &str, to: &str) -> Result<()>;
+
+    /// Whether [`Self::rename`] between these paths is one step, which nobody sees half done. Neither need exist yet.
+    fn renames_atomically(&self, from: &str, to: &str) -> Result<bool>;
 
     /// Removes a file, or a folder with all it holds. A link is removed, not followed. A missing path is no error.
     /// A folder that the system holds on to, such as a mount point, is left empty.
@@ -204,6 +211,16 @@ mod tests {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use super::*;
+
+    #[test]
+    fn only_the_first_exclusive_create_wins() {
+        let folder = tempfile::tempdir().unwrap();
+        let (storage, path) = (connect(&Settings::default()), folder.path().join("lock").display().to_string());
+        assert_eq!([b"1", b"2"].map(|contents| storage.create_new(&path, contents).unwrap()), [true, false]);
+        assert_eq!(fs::read(&path).unwrap(), b"1");
+        assert!(storage.renames_atomically(&path, &format!("{path}s/new")).unwrap());
+        assert!(!storage.renames_atomically(&path, "s3://bucket/lock").unwrap());
+    }
 
     #[test]
     fn the_copy_of_a_private_file_is_private() {

@@ -87,6 +87,10 @@ impl Storage for Router {
         if is_s3(path) { self.s3.create(path) } else { self.maker().file(path, Some(limit)) }
     }
 
+    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
+        if is_s3(path) { self.s3.create_new(path, contents) } else { self.maker().new_file(path, contents) }
+    }
+
     fn create_empty_folder(&self, folder: &str) -> Result<()> {
         if is_s3(folder) { self.s3.create_empty_folder(folder) } else { self.maker().folder(folder) }
     }
@@ -110,6 +114,10 @@ impl Storage for Router {
             arrived.map_err(|cause| cause.downcast().unwrap_or_else(failed("write", to)))?;
         }
         self.remove(from)
+    }
+
+    fn renames_atomically(&self, from: &str, to: &str) -> Result<bool> {
+        Ok(is_s3(from) == is_s3(to) && self.of(from).renames_atomically(from, to)?)
     }
 
     fn remove(&self, path: &str) -> Result<()> {

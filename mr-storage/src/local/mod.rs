@@ -16,6 +16,7 @@ use mr_core::{Error, Result};
 
 use self::file::Reader;
 pub(crate) use self::permissions::Maker;
+use crate::path::parent;
 use crate::{Access, Entry, ReadFile, Storage, WriteFile, join};
 
 pub struct LocalDisk;
@@ -97,6 +98,10 @@ impl Storage for LocalDisk {
         Maker(None).file(path, Some(limit))
     }
 
+    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
+        Maker(None).new_file(path, contents)
+    }
+
     fn create_folder(&self, folder: &str) -> Result<()> {
         Maker(None).folder(folder)
     }
@@ -104,6 +109,13 @@ impl Storage for LocalDisk {
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         moving::rename(from.as_ref(), to.as_ref())
             .map_err(|cause| Error::io(format_args!("cannot move {from} to {to}"), cause))
+    }
+
+    fn renames_atomically(&self, from: &str, to: &str) -> Result<bool> {
+        // `from` itself is looked at too, as a mount point cannot be renamed.
+        let nearest_folder = |path| Path::new(path).ancestors().find(|above| above.is_dir()).unwrap_or(Path::new("/"));
+        let [source, beside_source, beside_target] = [from, parent(from), parent(to)].map(nearest_folder);
+        Ok(Self::is_one_mount(source, beside_source) && Self::is_one_mount(beside_source, beside_target))
     }
 
     fn remove(&self, path: &str) -> Result<()> {

@@ -19,7 +19,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use mr_core::{Error, Result, Settings};
-use object_store::{ObjectMeta, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
 
 use self::bucket::{Bucket, Object};
 use self::download::Download;
@@ -183,6 +183,17 @@ impl Storage for S3 {
         Ok(Box::new(Upload::new(self.object(path)?)?))
     }
 
+    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
+        let at = self.object(path)?;
+        let key = at.client_key()?;
+        at.request("write", async {
+            match at.bucket.creator.put_opts(&key, contents.to_vec().into(), PutMode::Create.into()).await {
+                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
+                put => put.map(|_| true),
+            }
+        })
+    }
+
     fn create_folder(&self, folder: &str) -> Result<()> {
         self.object(folder).map(drop)
     }
@@ -197,6 +208,10 @@ impl Storage for S3 {
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         self.move_entry(from, to)
+    }
+
+    fn renames_atomically(&self, _from: &str, _to: &str) -> Result<bool> {
+        Ok(false)
     }
 
     fn remove(&self, path: &str) -> Result<()> {
