@@ -10,6 +10,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-syntax", ""),
     ("mr-fuzz", ""),
     ("mr-threads", ""),
+    ("mr-thrift", ""),
     ("mr-core", "mr-java mr-threads"),
     ("mr-script", "mr-core"),
     // The query side never sees files or the runtime, and only the planner sees syntax.
@@ -22,7 +23,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("mr-runtime", "mr-java mr-threads mr-core mr-storage mr-formats"),
     ("mr-classic", "mr-java mr-core mr-storage mr-formats mr-runtime mr-script"),
     // It sees both sides, but no syntax and no job.
-    ("mr-warehouse", "mr-java mr-threads mr-core mr-expr mr-planner mr-storage mr-formats"),
+    ("mr-warehouse", "mr-java mr-threads mr-core mr-expr mr-planner mr-storage mr-formats mr-thrift"),
 ];
 
 /// The lines of one section of a manifest, by the name that each starts with.

@@ -11,6 +11,9 @@ use mr_core::{Field, Result, Value};
 
 use crate::view::View;
 
+/// For each partition column, the only values that a query can use, if it lists them.
+pub type AllowedValues = [Option<Vec<Value>>];
+
 /// Names are in lower case.
 pub trait Catalog {
     /// A table or view. A temporary table hides a lasting one of the same name.
@@ -19,11 +22,21 @@ pub trait Catalog {
     /// The same, but blind to temporary tables, as a view is.
     fn permanent_table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>>;
 
+    /// Like [`Self::table`], with the defaults and constraints that only a write needs.
+    fn target_table(&self, database: &str, name: &str) -> Result<Option<Arc<Table>>> {
+        self.table(database, name)
+    }
+
     /// For suggestions after a slip.
     fn table_names(&self, database: &str) -> Result<Vec<String>>;
 
     /// The values of each of a partitioned table's partitions, in the order of their names.
     fn partition_values(&self, table: &Table) -> Result<Vec<Arc<[Value]>>>;
+
+    /// The same, but it may leave out those that have other values. `None` if that saves nothing.
+    fn partition_values_among(&self, _table: &Table, _allowed: &AllowedValues) -> Result<Option<Vec<Arc<[Value]>>>> {
+        Ok(None)
+    }
 
     /// The partitions with these values. An unpartitioned table has one, with no values. Asking again gives the same files.
     fn partitions(&self, table: &Table, wanted: &[Arc<[Value]>]) -> Result<Vec<Partition>>;

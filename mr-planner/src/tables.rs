@@ -5,12 +5,13 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::slice::from_ref;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use mr_core::scan::{DataFile, FileScan, ScanColumn};
 use mr_core::{Batch, Field, Result, Value, column};
-use mr_expr::{Environment, Expr, Predicate};
+use mr_expr::{Environment, Expr, Op, Predicate};
 
 use crate::catalog::{Catalog, FileGroup, FileLayout, Table};
 use crate::estimate::Survey;
@@ -40,7 +41,8 @@ pub struct Tables<'a> {
 pub struct Selection {
     pub table: Arc<Table>,
     pub partitions: Vec<PartitionValues>,
-    pub of: usize,
+    /// How many the table has, unless the catalog has listed only some.
+    pub of: Option<usize>,
     pub is_filtered: bool,
     pub survey: OnceCell<Survey>,
     bytes: OnceCell<u64>,
@@ -64,7 +66,10 @@ impl<'a> Tables<'a> {
             return Ok(known.clone());
         }
         let (table, condition) = (scan.table.clone(), &key.1);
-        let all = self.catalog.partition_values(&table)?;
+        let allowed = (0..table.partition_columns.len()).map(|column| allowed_values(condition, column)).collect_vec();
+        let likely = self.catalog.partition_values_among(&table, &allowed)?;
+        let is_complete = likely.is_none();
+        let all = likely.map_or_else(|| self.catalog.partition_values(&table), Ok)?;
         let values_of = |(position, field): (usize, &Field)| {
             column::from_values(&all.iter().map(|values| values[position].clone()).collect_vec(), &field.data_type)
         };
@@ -73,7 +78,7 @@ impl<'a> Tables<'a> {
         let selection = Rc::new(Selection {
             table,
             partitions: kept.set_indices().map(|at| all[at].clone()).collect(),
-            of: all.len(),
+            of: is_complete.then_some(all.len()),
             is_filtered: !condition.columns().is_empty(),
             survey: OnceCell::new(),
             bytes: OnceCell::new(),
@@ -125,6 +130,25 @@ pub fn file_scan(table: &Table, layout: &FileLayout, files: Vec<DataFile>, proje
         partition_columns: table.partition_columns.clone(),
         projection,
         files,
+    }
+}
+
+/// The values that a column must be among for `condition` to hold, if it spells them out.
+fn allowed_values(condition: &Expr, column: usize) -> Option<Vec<Value>> {
+    let listed = |tested: &Expr, items: &[Expr]| {
+        let constant = |item: &Expr| match &item.op {
+            Op::Literal(value) => Some(value.clone()),
+            _ => None,
+        };
+        items.iter().map(constant).collect::<Option<Vec<_>>>().filter(|_| tested.op == Op::Column(column))
+    };
+    let mut of_terms = condition.args.iter().map(|term| allowed_values(term, column));
+    match (&condition.op, &condition.args[..]) {
+        (Op::And, _) => of_terms.find_map(|values| values),
+        (Op::Or, _) => of_terms.collect::<Option<Vec<_>>>().map(|lists| lists.concat()),
+        (Op::Call(name), [a, b]) if name == "=" => listed(a, from_ref(b)).or_else(|| listed(b, from_ref(a))),
+        (Op::Call(name), [tested, items @ ..]) if name == "in" => listed(tested, items),
+        _ => None,
     }
 }
 

@@ -64,10 +64,12 @@ pub struct MacroText {
 #[derive(Clone, Debug)]
 pub struct Mention {
     pub span: Range<usize>,
+    pub database: String,
     pub table: String,
     pub has_database: bool,
     pub has_alias: bool,
-    /// The present and the earlier name of each column that the view sees, if the table has changed and a subquery
-    /// could stand in its place.
+    /// Without a sample or properties, so that a subquery could stand in its place.
+    pub is_plain: bool,
+    /// The present and the earlier name of each column that the view sees, if it is plain and has changed.
     pub columns: Option<Vec<[String; 2]>>,
 }

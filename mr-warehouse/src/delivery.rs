@@ -58,13 +58,13 @@ impl Transaction {
         let mut folders = HashMap::new();
         for (table, deliveries) in tables.into_values() {
             let mut spellings = self.warehouse.other_spellings(&table)?;
-            for (name, delivery) in deliveries {
-                let others = spellings.remove(&name).unwrap_or_default();
-                let stored = [&name]
-                    .into_iter()
-                    .chain(&others)
-                    .map(|name| Ok(self.warehouse.store(&table, name)?.map(|store| (name.clone(), store))));
-                let mut stores = stored.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?.into_iter();
+            let stored = self.warehouse.stores(&table, &Vec::from_iter(deliveries.keys().map(String::as_str)))?;
+            for ((name, delivery), store) in deliveries.into_iter().zip(stored) {
+                let mut stores = Vec::from_iter(store.map(|store| (name.clone(), store)));
+                for other in spellings.remove(&name).unwrap_or_default() {
+                    stores.extend(self.warehouse.store(&table, &other)?.map(|store| (other, store)));
+                }
+                let mut stores = stores.into_iter();
                 let (partition, old) = match stores.next() {
                     Some(_) if delivery.if_not_exists => continue,
                     Some(first) => first,
@@ -165,6 +165,9 @@ impl Transaction {
                 self.warn(format!("{real} was missing, so the earlier rows of {} there are gone", table.key));
             }
             folder.names.taken.extend(self.storage().list(&real)?.iter().map(|entry| entry.name().to_owned()));
+            if table.is_shared {
+                folder.names.avoid_other_engines();
+            }
             let (columns, trusts_buckets) =
                 (table.columns_of(&table.store), table.trusts_buckets(&old, &self.settings));
             let is_reshaped = !table.is_extension(&old, &columns);

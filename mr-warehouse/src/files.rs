@@ -8,7 +8,7 @@ use mr_core::scan::DataFile;
 use mr_core::settings::READ_SUBFOLDERS;
 use mr_core::{Error, Result, Value};
 use mr_planner::catalog::{FileGroup, Partition};
-use mr_storage::Entry;
+use mr_storage::{Entry, Storage};
 
 use crate::layout::Layouts;
 use crate::records::{Origin, Store, TableRecord};
@@ -19,24 +19,7 @@ const MAX_FOLDER_DEPTH: usize = 32;
 impl Warehouse {
     /// The files in a folder and its subfolders, but for hidden ones. A location may also name one file.
     pub fn data_files(&self, location: &str) -> Result<Vec<Entry>> {
-        Ok(self.files_at(location)?.unwrap_or_default())
-    }
-
-    /// `None` if nothing is there.
-    fn files_at(&self, location: &str) -> Result<Option<Vec<Entry>>> {
-        // Most locations are folders with files, which on a local disk one listing tells.
-        let listing = (!paths::is_url(location)).then(|| self.storage().list(location));
-        if !matches!(&listing, Some(Ok(entries)) if !entries.is_empty()) {
-            match self.storage().stat(location)? {
-                Some(file) if !file.is_folder => return Ok(Some(vec![file])),
-                // An object store has no folder without files.
-                None if !paths::is_url(location) => return Ok(None),
-                _ => {}
-            }
-        }
-        let mut walk = Walk { warehouse: self, top: location, seen: HashSet::new(), files: vec![] };
-        walk.add(listing.unwrap_or_else(|| self.storage().list(location))?, MAX_FOLDER_DEPTH - 1)?;
-        Ok(Some(without_links_to_others(walk.files)))
+        data_files(self.storage(), location)
     }
 
     /// A store's files, grouped by how they are read. Its folder must exist.
@@ -52,7 +35,7 @@ impl Warehouse {
         values: &Arc<[Value]>,
     ) -> Result<Partition> {
         let settings = self.settings();
-        let mut files = self.files_at(&store.location)?.ok_or_else(|| vanished(table, &store.location))?;
+        let mut files = files_at(self.storage(), &store.location)?.ok_or_else(|| vanished(table, &store.location))?;
         if !settings.get(&READ_SUBFOLDERS) {
             files.retain(|file| !store.name_of(file).contains('/'));
         }
@@ -86,7 +69,7 @@ impl Warehouse {
     pub fn take_stock(&self, table: &TableRecord, store: &mut Store, notes_foreign: bool) -> Result<Vec<Entry>> {
         let unlisted = table.columns_written_in_format_1(store);
         // A folder that is missing may come back, and its files must then be read as they were written.
-        let Some(files) = self.files_at(&store.location)? else { return Ok(vec![]) };
+        let Some(files) = files_at(self.storage(), &store.location)? else { return Ok(vec![]) };
         let named: Vec<_> = files.iter().map(|file| (store.name_of(file), file)).collect();
         store.take_stock(&named, notes_foreign && store.format.has_column_names());
         if let Some(columns) = unlisted {
@@ -95,6 +78,27 @@ impl Warehouse {
         }
         Ok(files)
     }
+}
+
+pub(crate) fn data_files(storage: &dyn Storage, location: &str) -> Result<Vec<Entry>> {
+    Ok(files_at(storage, location)?.unwrap_or_default())
+}
+
+/// `None` if nothing is there.
+fn files_at(storage: &dyn Storage, location: &str) -> Result<Option<Vec<Entry>>> {
+    // Most locations are folders with files, which on a local disk one listing tells.
+    let listing = (!paths::is_url(location)).then(|| storage.list(location));
+    if !matches!(&listing, Some(Ok(entries)) if !entries.is_empty()) {
+        match storage.stat(location)? {
+            Some(file) if !file.is_folder => return Ok(Some(vec![file])),
+            // An object store has no folder without files.
+            None if !paths::is_url(location) => return Ok(None),
+            _ => {}
+        }
+    }
+    let mut walk = Walk { storage, top: location, seen: HashSet::new(), files: vec![] };
+    walk.add(listing.unwrap_or_else(|| storage.list(location))?, MAX_FOLDER_DEPTH - 1)?;
+    Ok(Some(without_links_to_others(walk.files)))
 }
 
 pub fn data_file(file: Entry, partition_values: Arc<[Value]>) -> DataFile {
@@ -109,7 +113,7 @@ pub fn vanished(table: &TableRecord, folder: &str) -> Error {
 }
 
 struct Walk<'a> {
-    warehouse: &'a Warehouse,
+    storage: &'a dyn Storage,
     top: &'a str,
     /// The real paths of the folders outside `top` that links have led to.
     seen: HashSet<String>,
@@ -120,7 +124,7 @@ impl Walk<'_> {
     fn enter(&mut self, folder: &str, depth: usize) -> Result<()> {
         let too_deep = || Error::data(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table"));
         let depth = depth.checked_sub(1).ok_or_else(too_deep)?;
-        self.add(self.warehouse.storage().list(folder)?, depth)
+        self.add(self.storage.list(folder)?, depth)
     }
 
     /// `depth` more levels of folders may follow.

@@ -39,6 +39,8 @@ pub(crate) struct TableOutput {
 pub(crate) struct Names {
     pub taken: HashSet<String>,
     copies: HashMap<String, usize>,
+    /// The number of the first copy, for the files that a query wrote.
+    first_copy: usize,
 }
 
 impl NewFile {
@@ -65,7 +67,8 @@ impl NewFile {
 impl Names {
     /// Hive's name for the file: `000000_0`, or else `000000_0_copy_1` and so on.
     pub fn choose(&mut self, file: &NewFile) -> Result<String> {
-        let copies = self.copies.entry(file.stem.clone() + &file.extension).or_default();
+        let first_copy = if file.written.is_some() { self.first_copy } else { 0 };
+        let copies = self.copies.entry(file.stem.clone() + &file.extension).or_insert(first_copy);
         loop {
             let name = match *copies {
                 0 => format!("{}{}", file.stem, file.extension),
@@ -79,6 +82,11 @@ impl Names {
                 return Ok(name);
             }
         }
+    }
+
+    /// Another engine may be adding `000000_0_copy_1` at this moment, but not a copy with a number of nine digits.
+    pub fn avoid_other_engines(&mut self) {
+        self.first_copy = fastrand::usize(100_000_000..900_000_000);
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -5,6 +5,7 @@
 //! | Written by skep | Where and under the names that it wrote them |
 //! | Another's ORC, Parquet or JSON | Under their present names, or else those that they have had |
 //! | Another's delimited text | By position, so that ALTER TABLE can repair a wrong declaration |
+//! | Any, of a table in Hive's metastore | As Hive does: by position in text, and otherwise under the table's present names |
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -52,6 +53,9 @@ fn written_columns(store: &Store, generation: Option<usize>) -> Option<&Vec<(Col
 impl TableRecord {
     fn layout(&self, store: &Store, (generation, origin): (Option<usize>, Origin)) -> FileLayout {
         let (format, has_names) = (self.file_format(store), store.format.has_column_names());
+        if self.is_shared && has_names {
+            return FileLayout::plain(fields(&self.store.columns), format);
+        }
         let written = written_columns(store, generation).cloned();
         let is_unchanged = written.is_none() && self.column_names.is_empty() && store.columns == self.store.columns;
         let mut layout = FileLayout::plain(fields(&store.columns), format);

@@ -16,7 +16,7 @@ use crate::Warehouse;
 use crate::locks::{Lock, Mode};
 use crate::metastore::json;
 use crate::paths::{self, Root};
-use crate::steps::{self, FileAction};
+use crate::steps::FileAction;
 
 const FOLDER: &str = "ledgers";
 
@@ -59,6 +59,18 @@ impl Ledger {
             text.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<FileAction>(line).ok());
         let steps = steps.map(|step| step.map_paths(|path| root.expand(path))).collect();
         Ok(Some(Self { id: id.into(), root: root.clone(), steps, lock: Some(lock) }))
+    }
+
+    /// Whether there is such a ledger, and its owner is dead.
+    pub fn is_abandoned(root: &Root, id: &str) -> bool {
+        File::open(path(root, id)).is_ok_and(|file| file.try_lock_shared().is_ok())
+    }
+
+    /// The paths that closing it removes.
+    pub fn removals(&self) -> impl Iterator<Item = &str> {
+        self.steps
+            .iter()
+            .filter_map(|step| if let FileAction::Remove { path } = step { Some(path.as_str()) } else { None })
     }
 
     pub fn id(&self) -> &str {
@@ -109,24 +121,22 @@ impl Warehouse {
             let take_over = || Ledger::take_over(&opened.root, &id);
             if let Some(name) = needed {
                 let ledger = self.0.waiter.wait(&name, take_over)?;
-                self.finish_pending(&id).map_err(|error| {
+                self.finish_pending(&ledger).map_err(|error| {
                     error.context(format_args!("cannot finish an earlier statement's changes to {name}"))
                 })?;
                 ledger.close(self.storage()).ok();
             } else if let Ok(Some(ledger)) = take_over() {
                 // Trouble with other tables is no reason to fail this statement.
-                self.finish_pending(&id).and_then(|()| ledger.close(self.storage())).ok();
+                self.finish_pending(&ledger).and_then(|()| ledger.close(self.storage())).ok();
             }
         }
-        Ok(())
+        // The others are the folders of exports.
+        names.iter().filter(|name| !name.contains('/')).try_for_each(|name| opened.permanent.settle(name).map(drop))
     }
 
-    /// Applies a commit's steps. The caller holds its ledger.
-    pub(crate) fn finish_pending(&self, id: &str) -> Result<()> {
-        let metastore = self.metastore(false)?;
-        let Some(steps) = metastore.pending_steps(id)? else { return Ok(()) };
-        steps::apply_durably(self.storage(), &steps)?;
-        metastore.forget_pending(id)
+    /// Applies the steps of a ledger's commit.
+    pub(crate) fn finish_pending(&self, ledger: &Ledger) -> Result<()> {
+        self.metastore(false)?.finish(ledger, self.storage())
     }
 }
 

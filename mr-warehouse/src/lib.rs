@@ -2,14 +2,14 @@
 //!
 //! `docs/warehouse.md` specifies what is stored. Read the code in this order:
 //!
-//! - `records` and `metastore`: what the catalog holds, and the SQLite file that holds it;
+//! - `records` and `metastore`: what the catalog holds, and where: in an SQLite file, or in Hive's metastore;
 //! - `reading`, `files`, `layout` and `retyping`: tables, their files and those files' columns, as the planner sees them;
 //! - `transaction`, `steps`, `preflight` and `ledger`: how a statement takes effect whole or not at all;
 //! - `insert`, `load`, `delivery`, `directory` and `permissions`: which files a write adds;
-//! - `ownership`, `protected`, `removal` and `trash`: which it may take away, and where they go;
+//! - `ownership`, `protected`, `removal`, `moving` and `trash`: which it may take away, and where they go;
 //! - `locks`: who waits for whom, and why never in a circle.
 //!
-//! Data goes through [`Storage`]. The catalog and the locks are plain local files.
+//! Data goes through [`Storage`]. The SQLite file and the locks are plain local files.
 
 mod catalog_file;
 mod delivery;
@@ -21,6 +21,7 @@ mod ledger;
 mod load;
 mod locks;
 mod metastore;
+mod moving;
 mod ownership;
 pub mod partition_name;
 pub mod paths;
@@ -36,11 +37,10 @@ mod transaction;
 mod trash;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use itertools::Itertools;
-use mr_core::settings::{Scope, WAREHOUSE_FOLDER};
+use mr_core::settings::{METASTORE_URIS, Scope, WAREHOUSE_FOLDER, items};
 use mr_core::{Error, Result, Settings};
 use mr_storage::{Storage, join};
 
@@ -48,11 +48,10 @@ pub use files::{check_not_transactional, data_file, vanished, without_links_to_o
 use ledger::Ledger;
 use locks::Locks;
 pub use locks::{Mode, Waiter};
-use metastore::{Metastore, Resident};
+use metastore::{HiveMetastore, Metastore, Resident, SqliteMetastore};
 use paths::Root;
 use reading::Reading;
 use records::{Database, Store, TableKey, TableRecord};
-pub use removal::Written;
 pub use retyping::keeps_values;
 pub use transaction::Transaction;
 
@@ -64,8 +63,7 @@ pub struct Warehouse(Arc<Shared>);
 
 struct Shared {
     storage: Arc<dyn Storage>,
-    /// The value of `hive.metastore.warehouse.dir`.
-    folder: String,
+    address: Address,
     /// Those of the running statement.
     settings: Mutex<Settings>,
     waiter: Waiter,
@@ -75,15 +73,32 @@ struct Shared {
     session: Mutex<Option<Ledger>>,
 }
 
+/// Which catalog the settings name.
+#[derive(PartialEq)]
+enum Address {
+    /// The value of `hive.metastore.warehouse.dir`.
+    Folder(String),
+    /// The value of `hive.metastore.uris`.
+    Server(String),
+}
+
 struct Opened {
     root: Root,
-    permanent: Metastore,
+    permanent: Box<dyn Metastore>,
     /// The temporary tables, in memory.
-    temporary: OnceLock<Metastore>,
+    temporary: OnceLock<SqliteMetastore>,
     locks: Mutex<Locks>,
-    has_followed_links: AtomicBool,
     /// The trash folders that this session has cleared, each with the day on which it last did.
     cleared: Mutex<HashMap<String, String>>,
+}
+
+impl Address {
+    fn of(settings: &Settings) -> Self {
+        match settings.get(&METASTORE_URIS) {
+            uris if items(&uris).next().is_some() => Self::Server(uris),
+            _ => Self::Folder(settings.get(&WAREHOUSE_FOLDER)),
+        }
+    }
 }
 
 impl Warehouse {
@@ -91,7 +106,7 @@ impl Warehouse {
     pub fn open(storage: Arc<dyn Storage>, settings: &Settings, waiter: Waiter) -> Self {
         Self(Arc::new(Shared {
             storage,
-            folder: settings.get(&WAREHOUSE_FOLDER),
+            address: Address::of(settings),
             settings: Mutex::new(settings.clone()),
             waiter,
             opened: OnceLock::new(),
@@ -102,7 +117,7 @@ impl Warehouse {
 
     /// False once SET has named another warehouse.
     pub fn is_named_by(&self, settings: &Settings) -> bool {
-        self.0.folder == settings.get(&WAREHOUSE_FOLDER)
+        self.0.address == Address::of(settings)
     }
 
     /// Takes up settings that have changed.
@@ -123,6 +138,7 @@ impl Warehouse {
     pub fn end_statement(&self) {
         *lock(&self.0.reading) = Reading::default();
         if let Some(opened) = self.0.opened.get() {
+            opened.permanent.end_statement();
             lock(&opened.locks).release_all();
         }
     }
@@ -133,6 +149,16 @@ impl Warehouse {
 
     pub fn root(&self) -> Result<&str> {
         Ok(self.opened()?.root.path())
+    }
+
+    /// Whether its records are in Hive's metastore, where other engines go by them too.
+    pub fn is_shared(&self) -> Result<bool> {
+        Ok(self.opened()?.permanent.is_shared())
+    }
+
+    /// Whether that is the metastore of a Hive that knows only the first hash for buckets.
+    pub fn is_before_hive_3(&self) -> Result<bool> {
+        self.opened()?.permanent.is_before_hive_3()
     }
 
     pub fn database(&self, name: &str) -> Result<Option<Database>> {
@@ -168,6 +194,10 @@ impl Warehouse {
         Ok(keys)
     }
 
+    pub fn view_names(&self, database: &str) -> Result<Vec<String>> {
+        self.opened()?.permanent.view_names(database)
+    }
+
     /// In order, as in `ds=2013-10-11/hr=09`.
     pub fn partition_names(&self, table: &TableKey) -> Result<Vec<String>> {
         self.metastore(table.temporary)?.partition_names(table)
@@ -192,7 +222,7 @@ impl Warehouse {
         if partition.is_empty() {
             return Ok(Some(table.store.clone()));
         }
-        self.metastore(table.key.temporary)?.partition(&table.key, partition)
+        Ok(self.metastore(table.key.temporary)?.partitions(&table.key, &[partition])?.pop().flatten())
     }
 
     /// A new folder's path for a temporary table, inside one that only this user can read.
@@ -223,53 +253,58 @@ impl Warehouse {
     }
 
     fn opened(&self) -> Result<&Opened> {
-        lock(&self.0.settings).check_supported(Scope::Catalog)?;
+        let scope = if matches!(self.0.address, Address::Server(_)) { Scope::Metastore } else { Scope::OwnCatalog };
+        [Scope::Catalog, scope].into_iter().try_for_each(|scope| lock(&self.0.settings).check_supported(scope))?;
         if let Some(opened) = self.0.opened.get() {
             return Ok(opened);
         }
-        let root = Root::new(&self.0.folder, self.settings().caller())?;
-        let permanent = Metastore::open(&root)?;
+        let (root, permanent) = self.open_metastore()?;
         let locks = Mutex::new(Locks::new(root.own_path("locks"), self.0.waiter.clone()));
         let opened = self.0.opened.get_or_init(|| Opened {
             root,
             permanent,
             temporary: OnceLock::new(),
             locks,
-            has_followed_links: false.into(),
             cleared: Mutex::default(),
         });
         self.recover(&[])?;
         Ok(opened)
     }
 
-    fn metastore(&self, temporary: bool) -> Result<&Metastore> {
+    fn open_metastore(&self) -> Result<(Root, Box<dyn Metastore>)> {
+        let Shared { address, storage, waiter, .. } = &*self.0;
+        Ok(match address {
+            Address::Folder(folder) => {
+                let root = Root::new(folder, self.settings().caller())?;
+                (root.clone(), Box::new(SqliteMetastore::open(&root)?))
+            }
+            Address::Server(uris) => {
+                let root = Root::for_metastore(uris)?;
+                (root.clone(), Box::new(HiveMetastore::new(&self.settings(), storage.clone(), &root, waiter.clone())))
+            }
+        })
+    }
+
+    fn metastore(&self, temporary: bool) -> Result<&dyn Metastore> {
         let opened = self.opened()?;
         match opened.temporary.get() {
-            _ if !temporary => Ok(&opened.permanent),
+            _ if !temporary => Ok(&*opened.permanent),
             Some(metastore) => Ok(metastore),
-            None => Metastore::in_memory(&opened.root).map(|metastore| opened.temporary.get_or_init(|| metastore)),
+            None => {
+                let metastore = SqliteMetastore::in_memory(&opened.root)?;
+                Ok(opened.temporary.get_or_init(|| metastore))
+            }
         }
     }
 
     /// Those in use, the temporary one first.
-    fn metastores(&self) -> Result<impl Iterator<Item = &Metastore>> {
+    fn metastores(&self) -> Result<impl Iterator<Item = &dyn Metastore>> {
         let opened = self.opened()?;
-        Ok(opened.temporary.get().into_iter().chain([&opened.permanent]))
+        Ok(opened.temporary.get().map(|metastore| metastore as &dyn Metastore).into_iter().chain([&*opened.permanent]))
     }
 
     fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
-        self.follow_links()?;
         self.metastores()?.map(|metastore| metastore.residents(real_folder, with_below)).flatten_ok().collect()
-    }
-
-    /// Once in a session, as it looks at every table.
-    fn follow_links(&self) -> Result<()> {
-        let Opened { root, permanent, has_followed_links, .. } = self.opened()?;
-        if !has_followed_links.load(Relaxed) && permanent.is_writable() && catalog_file::claim(root).is_ok() {
-            permanent.follow_links()?;
-        }
-        has_followed_links.store(true, Relaxed);
-        Ok(())
     }
 
     /// One who may only read the warehouse can still export from it.

@@ -37,6 +37,14 @@ impl Root {
         Ok(Self(real(&folder)))
     }
 
+    /// With Hive's metastore, it holds only this user's locks, ledgers and temporary tables.
+    pub fn for_metastore(uris: &str) -> Result<Self> {
+        let missing =
+            || Error::invalid("there is no home folder to keep temporary files in").with_help("set XDG_DATA_HOME");
+        let data = dirs::data_dir().ok_or_else(missing)?;
+        Ok(Self(real(&join(&data.to_string_lossy(), &format!("skep/metastores/{}", hashed(uris))))))
+    }
+
     pub fn path(&self) -> &str {
         &self.0
     }

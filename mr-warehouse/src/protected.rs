@@ -35,6 +35,15 @@ impl Warehouse {
 
     /// Why `path` must stay, if it must.
     pub(crate) fn protection(&self, path: &str) -> Result<Option<String>> {
+        if let Some(reason) = self.protection_of_places(path)? {
+            return Ok(Some(reason));
+        }
+        let database = self.opened()?.permanent.database_within(&paths::real(path))?;
+        Ok(database.map(|name| format!("it holds the database {name}")))
+    }
+
+    /// The same, whatever the catalog says.
+    pub(crate) fn protection_of_places(&self, path: &str) -> Result<Option<String>> {
         let (real, root) = (paths::real(path), &self.opened()?.root);
         if paths::is_url(&real) {
             return Ok((paths::parent(&real) == real).then(|| "it is the root of a bucket".into()));

@@ -1,10 +1,11 @@
 //! The steps that take a table's files away, where `ownership` allows it. What skep wrote is deleted, and the rest
 //! goes to the trash.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
+use mr_core::Result;
 use mr_core::settings::TRASH_MINUTES;
-use mr_core::{Error, Result};
 use mr_storage::{Entry, join};
 
 use crate::files::check_not_transactional;
@@ -14,20 +15,13 @@ use crate::paths::{self, parent};
 use crate::records::{Stamp, Store, TableRecord};
 use crate::steps::FileAction;
 use crate::transaction::{STAGING_PREFIX, Transaction};
-use crate::trash;
+use crate::{Warehouse, trash};
 
 /// The files that skep wrote, by path.
 #[derive(Default)]
 pub struct Written(pub(crate) HashMap<String, Stamp>);
 
 impl Written {
-    pub fn by<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Self {
-        let files = stores
-            .into_iter()
-            .flat_map(|store| store.written_files().map(|(name, stamp)| (join(&store.location, name), *stamp)));
-        Self(files.collect())
-    }
-
     /// An object store gives a file a new time when it is moved into place.
     pub(crate) fn has(&self, file: &Entry) -> bool {
         const SETTLED_WITHIN_NANOS: u128 = 3600 * 1_000_000_000;
@@ -35,6 +29,22 @@ impl Written {
             let slack = if paths::is_url(&file.path) { SETTLED_WITHIN_NANOS } else { 0 };
             !file.is_folder && stamp.bytes == file.bytes && file.modified.abs_diff(stamp.modified) <= slack
         })
+    }
+}
+
+impl Warehouse {
+    pub fn written_in<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Result<Written> {
+        let mut written = Written::default();
+        for store in stores {
+            let mut store = Cow::Borrowed(store);
+            if store.written_digest.is_some() {
+                let files = self.data_files(&store.location)?;
+                let named: Vec<_> = files.iter().map(|file| (store.name_of(file), file)).collect();
+                store.to_mut().recognise(&named);
+            }
+            written.0.extend(store.written_files().map(|(name, stamp)| (join(&store.location, name), *stamp)));
+        }
+        Ok(written)
     }
 }
 
@@ -62,6 +72,7 @@ impl Transaction {
             return Ok(());
         }
         self.lock_readers_of(folder)?;
+        self.emptied.push(folder.into());
         let entry = self.storage().stat(folder)?.filter(|_| !paths::is_link(folder));
         if let Some(entry) = entry.filter(|_| !purge && !table.skips_trash()) {
             if paths::is_local_folder(folder) && !paths::on_one_mount(parent(folder), folder) {
@@ -78,44 +89,14 @@ impl Transaction {
         Ok(())
     }
 
-    /// Moves a folder of `table` with the commit, to a free place for `target`. Returns false, and moves nothing, if
-    /// the folder is not the own of those who are `moving`.
-    pub fn move_data(
-        &mut self,
-        (table, from): (&TableRecord, &str),
-        (target, to): (&TableRecord, &str),
-        moving: Subject,
-    ) -> Result<bool> {
-        let objection = self.objection(table, from, Access::Remove, moving)?;
-        if from == to || paths::holds(from, to) || objection.or(self.warehouse.protection(from)?).is_some() {
-            return Ok(false);
-        }
-        let is_taken = match self.storage().stat(to)? {
-            Some(entry) => !entry.is_folder || paths::is_link(to) || !self.storage().list(to)?.is_empty(),
-            None => paths::is_link(to),
-        };
-        let objection = self.objection(target, to, Access::Remove, &|_, _| false)?.or(self.warehouse.protection(to)?);
-        if let Some(reason) = objection.or(is_taken.then(|| "it is not empty".into())) {
-            return Err(Error::invalid(format!("cannot move {from} to {to}: {reason}")));
-        }
-        if !paths::is_url(from) && !paths::is_link(from) && self.storage().stat(from)?.is_none() {
-            return Err(crate::files::vanished(table, from));
-        }
-        self.make_folder(parent(to))?;
-        self.steps.push(FileAction::RemoveIfEmpty { path: to.into() });
-        self.steps.push(FileAction::Move { from: from.into(), to: to.into() });
-        self.steps.push(FileAction::MakeFolder { path: to.into() });
-        self.remove_empty_levels(table, from);
-        Ok(true)
-    }
-
     /// Takes away the rows of one partition with the commit, and returns what held them.
     pub(crate) fn empty(&mut self, table: &TableRecord, partition: &str, store: &Store) -> Result<Vec<Entry>> {
         let entries = self.replaceable(table, partition, store)?;
+        self.emptied.push(store.location.clone());
         if table.skips_trash() {
             self.steps.extend(entries.iter().map(|entry| FileAction::Remove { path: entry.path.clone() }));
         } else {
-            self.discard(&entries, &Written::by([store]), &store.location)?;
+            self.discard(&entries, &self.warehouse.written_in([store])?, &store.location)?;
         }
         Ok(entries)
     }
@@ -127,7 +108,7 @@ impl Transaction {
         entries.iter().try_for_each(check_not_transactional)?;
         entries.retain(|entry| !entry.is_hidden() || is_checksum(entry) || entry.name().starts_with(ORIGINALS_PREFIX));
         if let Some(reason) = self.warehouse.protection(folder)? {
-            let written = Written::by([store]);
+            let written = self.warehouse.written_in([store])?;
             if !entries.iter().all(|entry| written.has(entry)) {
                 return Err(refusal(table, "delete the files in", folder, &reason));
             }
@@ -169,7 +150,7 @@ impl Transaction {
     }
 
     /// `ds=1` goes with its last `hr=…`.
-    fn remove_empty_levels(&mut self, table: &TableRecord, folder: &str) {
+    pub(crate) fn remove_empty_levels(&mut self, table: &TableRecord, folder: &str) {
         let top = &table.store.location;
         let levels = std::iter::successors(Some(parent(folder)), |level| Some(parent(level)))
             .take_while(|level| level != top && paths::holds(top, level) && !self.warehouse.is_working_folder(level));

@@ -58,7 +58,16 @@ pub(crate) enum FileAction {
 impl FileAction {
     pub fn map_paths(&self, map: impl Fn(&str) -> String) -> Self {
         let mut step = self.clone();
-        let paths = match &mut step {
+        step.paths_mut().into_iter().for_each(|path| *path = map(path));
+        step
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        self.clone().paths_mut().into_iter().map(std::mem::take).collect()
+    }
+
+    fn paths_mut(&mut self) -> Vec<&mut String> {
+        match self {
             Self::Move { from, to } => vec![from, to],
             Self::Swap { new, path, old } => vec![new, path, old],
             Self::Trash { path, to, successor } => [path, to].into_iter().chain(successor).collect(),
@@ -66,9 +75,7 @@ impl FileAction {
             | Self::Remove { path }
             | Self::RemoveIfEmpty { path }
             | Self::RemoveLoaded { path, .. } => vec![path],
-        };
-        paths.into_iter().for_each(|path| *path = map(path));
-        step
+        }
     }
 
     /// What becomes of the step, given the staged file that a later one moves to a path. That move replaces a file
@@ -153,9 +160,13 @@ fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
     storage.remove(from)
 }
 
-/// Applies the steps, and makes their effect survive a power cut.
-pub(crate) fn apply_durably(storage: &dyn Storage, steps: &[FileAction]) -> Result<()> {
-    steps.iter().try_for_each(|step| step.apply(storage))?;
+/// Applies the steps, and makes their effect survive a power cut. `may_go_on` is asked before each.
+pub(crate) fn apply_durably(
+    storage: &dyn Storage,
+    steps: &[FileAction],
+    may_go_on: &dyn Fn() -> Result<()>,
+) -> Result<()> {
+    steps.iter().try_for_each(|step| may_go_on().and_then(|()| step.apply(storage)))?;
     let folders = steps.iter().flat_map(FileAction::changed_folders).collect::<BTreeSet<_>>();
     sync_all(folders, |folder| if storage.stat(folder)?.is_some() { storage.sync_folder(folder) } else { Ok(()) })
 }

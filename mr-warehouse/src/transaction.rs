@@ -1,7 +1,7 @@
 //! One statement's changes, which take effect together or not at all.
 //!
 //! ```text
-//! claim the tables → stage files → lock out readers → record everything in SQLite → apply the steps → tidy up
+//! claim the tables → stage files → lock out readers → record everything → apply the steps → tidy up
 //! ```
 //!
 //! Before the record is made, nothing visible has changed, and dropping the transaction removes its files. After it,
@@ -22,7 +22,7 @@ use crate::permissions::{self, Audience};
 use crate::records::{Database, Store, TableKey, TableRecord};
 use crate::steps::FileAction;
 use crate::trash::Trash;
-use crate::{Mode, Warehouse, catalog_file, changed_meanwhile, lock, paths, preflight};
+use crate::{Mode, Warehouse, changed_meanwhile, lock, paths, preflight};
 
 pub(crate) const STAGING_PREFIX: &str = ".skep-staging-";
 
@@ -33,8 +33,10 @@ pub struct Transaction {
     pub(crate) outputs: Vec<StagedOutput>,
     /// The tables among the outputs, once the commit has begun.
     pub(crate) targets: Vec<TableKey>,
-    changes: Vec<Change>,
+    pub(crate) changes: Vec<Change>,
     pub(crate) steps: Vec<FileAction>,
+    /// The folders of the tables and partitions whose files the steps take away.
+    pub(crate) emptied: Vec<String>,
     /// The tables and databases to lock for the commit.
     pub(crate) locked: BTreeSet<String>,
     /// The temporary tables that change, which no other process can see.
@@ -64,6 +66,7 @@ impl Transaction {
             targets: vec![],
             changes: vec![],
             steps: vec![],
+            emptied: vec![],
             locked: BTreeSet::new(),
             unlocked: BTreeSet::new(),
             readers: HashMap::new(),
@@ -140,6 +143,9 @@ impl Transaction {
         if self.warehouse.locks()?.claim(wanted)? {
             lock(&self.warehouse.0.reading).forget_listings();
         }
+        // As in Hive, an insert has its table to itself. It could not safely ask for more once it has begun.
+        let exclusive = wanted.iter().filter(|(name, mode)| *mode == Mode::Exclusive || name.contains('.'));
+        self.warehouse.lock_in_metastore(exclusive.map(|(name, _)| (name.clone(), Mode::Exclusive)).collect())?;
         self.warehouse.recover(&used)
     }
 
@@ -148,8 +154,7 @@ impl Transaction {
         if !self.warehouse.is_writable()? {
             return Err(Error::io(format_args!("cannot change the warehouse at {}", root.path()), "it is read-only"));
         }
-        catalog_file::claim(root)?;
-        self.warehouse.follow_links()
+        self.warehouse.metastore(false)?.prepare_for_changes()
     }
 
     pub fn put_database(&mut self, database: Database) {
@@ -164,7 +169,7 @@ impl Transaction {
         self.changes.push(Change::DropDatabase(database.name.clone()));
         let residents = self.warehouse.residents(&paths::real(&database.location), false)?;
         let is_unused = residents.iter().all(|resident| resident.table.database == database.name);
-        if is_unused && self.warehouse.protection(&database.location)?.is_none() {
+        if is_unused && self.warehouse.protection_of_places(&database.location)?.is_none() {
             self.steps.push(FileAction::RemoveIfEmpty { path: database.location.clone() });
         }
         Ok(())
@@ -225,6 +230,9 @@ impl Transaction {
         let _locks = if is_writable { warehouse.locks()?.commit(&self.locked)? } else { vec![] };
         self.readers.clear();
         warehouse.recover(&self.names())?;
+        if warehouse.is_shared()? && (has_output || !self.steps.is_empty()) {
+            warehouse.metastore(false)?.begin_commit(&self.table_folders()?, self.ledger()?)?;
+        }
 
         let (mut tables, mut directories) = (vec![], vec![]);
         for output in std::mem::take(&mut self.outputs) {
@@ -254,23 +262,45 @@ impl Transaction {
         Ok(std::mem::take(&mut self.warnings))
     }
 
+    /// The folders of the tables that the commit changes, or of their database if that goes.
+    fn table_folders(&self) -> Result<Vec<String>> {
+        let mut folders = BTreeSet::new();
+        let filled = self.outputs.iter().filter_map(|output| match output {
+            StagedOutput::Table(output) => Some(&output.table),
+            StagedOutput::Directory(_) | StagedOutput::None => None,
+        });
+        let tables: BTreeSet<_> = self.changes.iter().filter_map(Change::table).chain(filled).collect();
+        if let Some(Change::DropDatabase(name)) = self.changes.last() {
+            folders.extend(self.warehouse.database(name)?.map(|database| database.location));
+        } else {
+            for key in tables.into_iter().filter(|key| !key.temporary) {
+                folders.extend(self.current(key)?.map(|table| table.store.location));
+            }
+        }
+        let is_file = |path: &str| self.storage().stat(path).is_ok_and(|entry| entry.is_some_and(|it| !it.is_folder));
+        Ok(folders.into_iter().filter(|folder| !folder.is_empty() && !is_file(folder)).collect())
+    }
+
     fn record_and_apply(&mut self) -> Result<()> {
-        let steps = std::mem::take(&mut self.steps);
-        let pending = match steps.is_empty() {
-            true => None,
-            false => Some(Pending { id: self.ledger()?.id().into(), names: self.names(), steps }),
-        };
+        let (steps, emptied, names) =
+            (std::mem::take(&mut self.steps), std::mem::take(&mut self.emptied), self.names());
+        let has_steps = !steps.is_empty();
+        if has_steps {
+            self.ledger()?;
+        }
         let (temporary, permanent): (Vec<_>, Vec<_>) = self.changes.drain(..).partition(Change::is_temporary);
-        // From here the staged files may be needed, even if SQLite reports an error. Only recovery can tell.
-        let ledger = self.ledger.take();
-        if pending.is_some() || !permanent.is_empty() {
-            self.warehouse.metastore(false)?.commit(&permanent, pending.as_ref())?;
+        // From here the staged files may be needed, even if the metastore reports an error. Only recovery can tell.
+        let mut ledger = self.ledger.take();
+        let pending = ledger.as_mut().filter(|_| has_steps).map(|ledger| Pending { ledger, names, emptied, steps });
+        if has_steps || !permanent.is_empty() {
+            self.warehouse.metastore(false)?.commit(&permanent, pending)?;
         }
         if !temporary.is_empty() {
             self.warehouse.metastore(true)?.commit(&temporary, None)?;
         }
-        if let Some(Pending { id, .. }) = &pending {
-            self.warehouse.finish_pending(id).or_else(|_| self.warehouse.finish_pending(id)).map_err(unfinished)?;
+        if let Some(ledger) = ledger.as_ref().filter(|_| has_steps) {
+            let finish = || self.warehouse.finish_pending(ledger);
+            finish().or_else(|_| finish()).map_err(unfinished)?;
         }
         self.ledger = ledger;
         Ok(())

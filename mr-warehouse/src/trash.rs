@@ -48,7 +48,9 @@ impl Trash {
             days => days.max(settings.get(&TRASH_MINUTES).div_ceil(24 * 60)),
         };
         let home = warehouse.trash_folder()?;
-        let is_at_home = warehouse.is_writable()? && paths::on_one_mount(parent(path), &home);
+        // A shared table's trash must be within reach of other machines.
+        let is_at_home =
+            warehouse.is_writable()? && !warehouse.is_shared()? && paths::on_one_mount(parent(path), &home);
         let folder = if is_at_home { home.clone() } else { join(nearby, NEARBY) };
         if !self.batches.contains_key(&folder) {
             let last_day = day(days);

@@ -5,7 +5,6 @@
 
 use mr_core::{Field, Result};
 use mr_planner::bind;
-use mr_storage::join;
 use mr_syntax::ast::{Alter, Change, ObjectKind, Span, TableName};
 
 use super::create::already_exists;
@@ -13,7 +12,7 @@ use super::location::default_location;
 use super::remove::check_kind;
 use super::{At, Ddl, columns, format, invalid, partition_spec};
 use mr_warehouse::records::{Column, Format, Store, TableRecord};
-use mr_warehouse::{Mode, partition_name, paths};
+use mr_warehouse::{Mode, partition_name};
 
 impl Ddl<'_> {
     pub(super) fn alter(&mut self, alter: &Alter) -> Result<()> {
@@ -207,36 +206,10 @@ impl Ddl<'_> {
         if self.warehouse.record_of(&key)?.is_some() {
             return Err(already_exists(name));
         }
-        let from = &table.store.location;
         let usual = default_location(&self.database(&table.key.database, name.span)?, &table.key.name);
-        let mut to = from.clone();
-        if !table.external && *from == usual {
-            let target = self.free_location(&database, &key.name)?;
-            if self
-                .transaction
-                .move_data((&table, from), (&table, &target), &|key, _| table.key == *key)
-                .at(name.span)?
-            {
-                to = target;
-            }
-        }
-        let moved = |mut store: Store| {
-            match paths::relative(from, &store.location).filter(|_| table.view.is_none()) {
-                Some("") => store.location = to.clone(),
-                Some(below) => store.location = join(&to, below),
-                None => {}
-            }
-            store
-        };
-        let identity = Some(table.identity());
-        let renamed = TableRecord { key, identity, store: moved(table.store.clone()), ..table.clone() };
-        self.transaction.drop_table(&table.key);
-        if table.is_partitioned() {
-            for (partition, store) in self.stores(&table, &[])? {
-                self.transaction.put_store(&renamed, &partition, moved(store))?;
-            }
-        }
-        self.transaction.put_table(renamed)
+        let takes_files = !table.external && table.store.location == usual;
+        let folder = takes_files.then(|| self.free_location(&database, &key.name)).transpose()?;
+        self.transaction.rename_table(&table, key, folder.as_deref()).at(name.span)
     }
 }
 

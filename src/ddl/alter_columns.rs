@@ -28,6 +28,7 @@ impl Ddl<'_> {
             for (name, store) in self.stores(&table, spec)? {
                 let mut store = partitions.remove(&name).unwrap_or(store);
                 let columns = changed_columns(&mut table, &mut store, change, span)?;
+                self.check_hive_reads_alike(&table, spec, &columns).at(span)?;
                 self.set_columns(&table, &mut store, (&before, columns), span)?;
                 self.transaction.put_store(&table, &name, store)?;
             }
@@ -35,6 +36,7 @@ impl Ddl<'_> {
         }
         let mut store = table.store.clone();
         let columns = changed_columns(&mut table, &mut store, change, span)?;
+        self.check_hive_reads_alike(&table, spec, &columns).at(span)?;
         match table.is_partitioned() {
             true => store.set_columns(&table, columns),
             false => self.set_columns(&table, &mut store, (&before, columns), span)?,

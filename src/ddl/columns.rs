@@ -144,7 +144,7 @@ impl Ddl<'_> {
             }
             Some(name) => name.name.clone(),
             None => {
-                let mut names = (table.constraints.len() + 1..).map(|number| format!("constraint_{number}"));
+                let mut names = (table.constraints.len() + 1..).map(Constraint::made_up_name);
                 names.find(|name| !is_taken(name)).unwrap_or_default()
             }
         };

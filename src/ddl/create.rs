@@ -22,8 +22,13 @@ impl Ddl<'_> {
             return if create.if_not_exists { Ok(()) } else { Err(already_exists(&create.name)) };
         }
         let database = self.database(&key.database, span)?;
-        let mut table = self.blank_table(key);
-        let version = self.settings.text(BUCKETING_VERSION.declaration.name).unwrap_or_default();
+        let mut table = self.blank_table(key)?;
+        let is_for_hive_2 = !self.settings.is_set(&BUCKETING_VERSION) && self.warehouse.is_before_hive_3()?;
+        let version = if is_for_hive_2 {
+            "1"
+        } else {
+            self.settings.text(BUCKETING_VERSION.declaration.name).unwrap_or_default()
+        };
         table.properties.insert(BUCKETING_VERSION_PROPERTY.into(), version.into());
         table.store.format = self.declared_format(create)?;
 
@@ -62,16 +67,17 @@ impl Ddl<'_> {
         self.context.execute(insert, &mut self.transaction).map(drop)
     }
 
-    pub(super) fn blank_table(&self, key: TableKey) -> TableRecord {
+    pub(super) fn blank_table(&self, key: TableKey) -> Result<TableRecord> {
         let store = Store::default().empty_copy(String::new());
-        TableRecord {
+        Ok(TableRecord {
+            is_shared: !key.temporary && self.warehouse.is_shared()?,
             key,
             identity: Some(format!("{:016x}", fastrand::u64(..))),
             owner: self.environment.user.clone(),
             store,
             has_plain_partition_names: true,
             ..TableRecord::default()
-        }
+        })
     }
 
     fn declared_format(&self, create: &CreateTable) -> Result<Format> {

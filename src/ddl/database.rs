@@ -28,9 +28,13 @@ impl Ddl<'_> {
         }
         let location = match &create.location {
             Some(text) => self.location(text)?,
+            None if self.warehouse.is_shared()? => String::new(),
             None => join(self.warehouse.root()?, &format!("{}.db", partition_name::folder_of(&name.name))),
         };
-        self.transaction.make_folder(&location).at(name.span)?;
+        // Hive's metastore chooses and makes a missing one.
+        if !location.is_empty() {
+            self.transaction.make_folder(&location).at(name.span)?;
+        }
         self.transaction.put_database(Database {
             name: name.name.clone(),
             location,

@@ -5,7 +5,7 @@ use mr_core::{DataType, Field, Result};
 use mr_syntax::ast::{self, Span};
 
 use super::{At, invalid};
-use mr_warehouse::records::{EXTERNAL, Format, SWITCHES, Store, TableRecord, fields};
+use mr_warehouse::records::{EXTERNAL, Format, SWITCHES, Store, TableRecord, check_property, fields};
 
 /// The format that the two clauses name, for files with these columns. With neither, it is delimited text.
 pub fn file_format(
@@ -69,7 +69,7 @@ pub(super) fn settle(table: &TableRecord, mut store: Store) -> Result<Store> {
 /// Sets table properties, among them those that are really switches. Their names count in any letter case.
 pub(super) fn set_properties(table: &mut TableRecord, properties: &ast::Properties, span: Span) -> Result<()> {
     for (name, value) in properties {
-        super::properties::check(name, value).at(span)?;
+        check_property(name, value).at(span)?;
         let is_true = value.eq_ignore_ascii_case("true");
         if is_true && name.eq_ignore_ascii_case("transactional") {
             return Err(invalid("skep has no transactional tables", span).with_help(

@@ -12,8 +12,8 @@ use mr_syntax::ast::{PartitionCondition, PartitionSpec, Span, TableName, Text};
 
 use super::partition_spec::{self, in_several_folders, no_such_partition};
 use super::{At, Ddl, invalid};
+use mr_warehouse::partition_name;
 use mr_warehouse::records::{Store, TableRecord, fields, shapes_rows};
-use mr_warehouse::{Written, partition_name};
 
 impl Ddl<'_> {
     pub(super) fn add_partitions(
@@ -78,7 +78,13 @@ impl Ddl<'_> {
                 && let Some(store) = self.warehouse.store(table, name)?
             {
                 let is_leaving = |key: &_, partition: &str| table.key == *key && dropped.contains(partition);
-                self.transaction.remove_data(table, &store.location, &Written::by([&store]), purge, &is_leaving)?;
+                self.transaction.remove_data(
+                    table,
+                    &store.location,
+                    &self.warehouse.written_in([&store])?,
+                    purge,
+                    &is_leaving,
+                )?;
             }
             self.transaction.drop_partition(&table.key, name);
         }
@@ -163,7 +169,7 @@ impl Ddl<'_> {
         &mut self,
         (source, old_name): (&TableRecord, &str),
         (target, new_name): (&TableRecord, &str),
-        mut store: Store,
+        store: Store,
         moves_files: bool,
         span: Span,
     ) -> Result<()> {
@@ -172,15 +178,7 @@ impl Ddl<'_> {
         {
             return Err(partition_exists(target, new_name, span));
         }
-        let folder = join(&target.store.location, new_name);
-        let is_moving = |key: &_, partition: &str| source.key == *key && partition == old_name;
-        if moves_files
-            && self.transaction.move_data((source, &store.location), (target, &folder), &is_moving).at(span)?
-        {
-            store.location = folder;
-        }
-        self.transaction.drop_partition(&source.key, old_name);
-        self.transaction.put_store(target, new_name, store)
+        self.transaction.move_partition((source, old_name), (target, new_name), store, moves_files).at(span)
     }
 }
 

@@ -8,7 +8,7 @@ use mr_syntax::ast::{Ident, ObjectKind, PartitionSpec, TableName};
 
 use super::{At, Ddl, invalid};
 use mr_warehouse::records::TableRecord;
-use mr_warehouse::{Mode, Written, paths};
+use mr_warehouse::{Mode, paths};
 
 impl Ddl<'_> {
     pub(super) fn drop_table(
@@ -42,7 +42,7 @@ impl Ddl<'_> {
         let leaving: BTreeSet<_> = owners().map(|table| &table.key).collect();
         for table in owners() {
             let stores: Vec<_> = self.stores(table, &[])?.into_iter().map(|(_, store)| store).collect();
-            let (top, written) = (&table.store.location, Written::by(&stores));
+            let (top, written) = (&table.store.location, self.warehouse.written_in(&stores)?);
             let elsewhere = stores.iter().map(|store| &store.location).filter(|folder| !paths::holds(top, folder));
             for folder in elsewhere.chain([top]).collect::<BTreeSet<_>>() {
                 self.transaction.remove_data(table, folder, &written, purge, &|key, _| leaving.contains(key))?;

@@ -1,5 +1,7 @@
 //! SHOW, in Hive's layout.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use mr_core::Result;
 use mr_core::settings::{DECLARATIONS, DECODE_PARTITION_NAMES};
@@ -10,12 +12,12 @@ use super::describe::all_properties;
 use super::line::CELL_WIDTH;
 use super::pattern::Pattern;
 use super::{Ddl, Line, invalid, quote, show_create};
-use mr_warehouse::records::{Column, TableRecord};
+use mr_warehouse::records::{Column, TableKey, TableRecord};
 use mr_warehouse::{partition_name, paths};
 
 impl Ddl<'_> {
     pub(super) fn show(&mut self, show: &Show) -> Result<()> {
-        let names = |tables: Vec<TableRecord>| tables.into_iter().map(|table| table.key.name.into()).collect();
+        let names = |tables: Vec<TableKey>| tables.into_iter().map(|table| table.name.into()).collect();
         self.lines = match show {
             Show::Databases { pattern } => {
                 let pattern = Pattern::names(pattern.as_deref())?;
@@ -29,7 +31,10 @@ impl Ddl<'_> {
             Show::Tables { database, pattern } => names(self.tables_like(database.as_ref(), pattern.as_deref())?),
             Show::Views { database, pattern } => {
                 let mut tables = self.tables_like(database.as_ref(), pattern.as_deref())?;
-                tables.retain(|table| table.view.is_some());
+                let views =
+                    self.warehouse.view_names(database.as_ref().map_or(&self.environment.database, |it| &it.name))?;
+                let views = HashSet::<_>::from_iter(views);
+                tables.retain(|table| !table.temporary && views.contains(&table.name));
                 names(tables)
             }
             Show::Columns { table, pattern } => self.show_columns(table, pattern.as_deref())?,
@@ -54,7 +59,8 @@ impl Ddl<'_> {
                 let tables = self.tables_like(database.as_ref(), Some(pattern))?;
                 tables
                     .iter()
-                    .map(|table| self.table_status(table, partition))
+                    .filter_map(|key| self.warehouse.record_of(key).transpose())
+                    .map(|table| self.table_status(&table?, partition))
                     .flatten_ok()
                     .map_ok(Line::from)
                     .try_collect()?
@@ -65,16 +71,16 @@ impl Ddl<'_> {
         Ok(())
     }
 
-    fn tables_like(&self, database: Option<&Ident>, pattern: Option<&str>) -> Result<Vec<TableRecord>> {
+    /// A temporary table hides a permanent one.
+    fn tables_like(&self, database: Option<&Ident>, pattern: Option<&str>) -> Result<Vec<TableKey>> {
         let (database, span) =
             database.map_or((&self.environment.database, Span::default()), |name| (&name.name, name.span));
         self.database(database, span)?;
         let pattern = Pattern::names(pattern)?;
-        let names = self.warehouse.table_keys(database)?.into_iter().map(|key| key.name).dedup();
-        names
-            .filter(|name| pattern.matches(name))
-            .filter_map(|name| self.warehouse.record(database, &name).transpose())
-            .collect()
+        let keys = self.warehouse.table_keys(database)?.into_iter().filter(|key| pattern.matches(&key.name));
+        Ok(keys
+            .coalesce(|first, second| if first.name == second.name { Ok(second) } else { Err((first, second)) })
+            .collect())
     }
 
     fn show_partitions(&self, table: &TableRecord, spec: &PartitionSpec) -> Result<Vec<Line>> {

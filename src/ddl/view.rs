@@ -6,7 +6,7 @@ use mr_planner::bind::{self, Macro};
 use mr_syntax::ast::{CreateMacro, CreateView, Ident, Query, Stored};
 
 use super::create::already_exists;
-use super::{Ddl, columns, format, invalid, quote};
+use super::{At, Ddl, columns, format, invalid, quote};
 use mr_warehouse::Mode;
 use mr_warehouse::records::{Column, TableRecord};
 
@@ -22,7 +22,7 @@ impl Ddl<'_> {
             Some(_) => return Err(already_exists(&create.name)),
             None => {}
         }
-        let mut view = old.clone().unwrap_or_else(|| self.blank_table(key));
+        let mut view = old.clone().map_or_else(|| self.blank_table(key), Ok)?;
         let partitioned_on: Vec<_> = create.partitioned_on.iter().map(|column| column.name.clone()).collect();
         self.define_view(&mut view, &create.query, &create.columns, &partitioned_on)?;
         format::set_properties(&mut view, &create.properties, span)?;
@@ -44,7 +44,7 @@ impl Ddl<'_> {
         let span = query.tree.span;
         let (definition, fields) =
             self.with_binder(|binder| bind::define_view(binder, &view.key.database, &view.key.name, query))?;
-        let mut columns: Vec<_> = fields.into_iter().map(Column::from).collect();
+        let mut columns: Vec<_> = fields.iter().cloned().map(Column::from).collect();
         if let Some((first, _)) = names.first().filter(|_| names.len() != columns.len()) {
             let message = format!("the view names {} columns, but its query has {}", names.len(), columns.len());
             return Err(invalid(message, first.span));
@@ -61,7 +61,9 @@ impl Ddl<'_> {
             ));
         }
         view.store.columns = columns;
-        view.view = Some(definition.into());
+        let text_for_hive =
+            view.is_shared.then(|| self.text_for_hive(view, &definition, &fields)).transpose().at(span)?;
+        view.view.insert(definition.into()).text_for_hive = text_for_hive;
         Ok(())
     }
 

@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 
 use super::choices::*;
-use super::values::{ByteSize, Fraction, SettingValue, Umask};
+use super::values::{ByteSize, Fraction, Period, SettingValue, Umask};
 use super::{Declaration, Setting};
 
 macro_rules! first {
@@ -63,6 +63,23 @@ settings! {
     WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.dir" | "metastore.warehouse.dir", "";
     /// The folder for external tables that are created without a LOCATION. Empty is their database's.
     EXTERNAL_WAREHOUSE_FOLDER: String = "hive.metastore.warehouse.external.dir" | "metastore.warehouse.external.dir", "";
+
+    // Metastore
+
+    /// Hive's metastore, as a list of `thrift://HOST:PORT`. Empty is the catalog in the warehouse's folder.
+    METASTORE_URIS: String = "hive.metastore.uris" | "metastore.thrift.uris", "";
+    /// Whether to log in to the metastore with the user's Kerberos ticket.
+    METASTORE_SASL: bool = "hive.metastore.sasl.enabled" | "metastore.sasl.enabled", "false";
+    /// The metastore's Kerberos principal. `_HOST` stands for the host in its URI.
+    METASTORE_PRINCIPAL: String = "hive.metastore.kerberos.principal" | "metastore.kerberos.principal", "hive/_HOST@EXAMPLE.COM";
+    /// Whether the metastore expects its messages in frames.
+    METASTORE_FRAMED: bool = "hive.metastore.thrift.framed.transport.enabled" | "metastore.thrift.framed.transport.enabled", "false";
+    /// How long to wait for an answer of the metastore. 0 is for ever.
+    METASTORE_TIMEOUT: Period = "hive.metastore.client.socket.timeout" | "metastore.client.socket.timeout", "600s";
+    /// With `DbTxnManager`, whether statements take the metastore's locks.
+    SUPPORTS_CONCURRENCY: bool = "hive.support.concurrency", "false";
+    /// The class by which Hive locks tables.
+    TRANSACTION_MANAGER: String = "hive.txn.manager", "org.apache.hadoop.hive.ql.lockmgr.DummyTxnManager";
 
     // Tasks
 

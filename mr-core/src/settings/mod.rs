@@ -22,7 +22,7 @@ pub use choices::{BucketingVersion, Compatibility, Engine, InputFormat, Mode, Pa
 pub use declared::*;
 pub use secrets::{MASK, Secrets, mask_places, places_of};
 pub use unsupported::{Refusal, Scope};
-pub use values::{ByteSize, Fraction, SettingValue, Umask};
+pub use values::{ByteSize, Fraction, Period, SettingValue, Umask};
 
 use crate::{Error, Result};
 

@@ -12,6 +12,10 @@ use crate::{Error, Result};
 pub enum Scope {
     /// Those that use tables or databases.
     Catalog,
+    /// The same, unless they are in Hive's metastore, whose server obeys the setting.
+    OwnCatalog,
+    /// The same, if they are.
+    Metastore,
     /// Those that take a path, and so all that use the catalog too.
     Paths,
     NewManagedTable,
@@ -53,17 +57,17 @@ const fn unsupported(
 const HARMLESS_HOOKS: &str = "ATSHook HiveProtoLoggingHook PreExecutePrinter DefaultMetaStoreFilterHookImpl \
     AuthorizationPreEventListener";
 
+fn are_harmless_hooks(classes: &str) -> bool {
+    items(classes).all(|class| is_among(HARMLESS_HOOKS, without_package(class)))
+}
+
 const UNSUPPORTED: &[Unsupported] = &[
-    unsupported(
-        Scope::Catalog,
-        "client for Hive's metastore",
-        &["hive.metastore.uris", "metastore.thrift.uris"],
-        never,
-    ),
+    unsupported(Scope::Metastore, "TLS for the metastore", &["hive.metastore.use.SSL", "metastore.use.SSL"], is_false),
+    unsupported(Scope::Metastore, "compact protocol", &["hive.metastore.thrift.compact.protocol.enabled"], is_false),
     unsupported(Scope::Catalog, "client for Glue or the like", &["hive.metastore.client.factory.class"], |class| {
         without_package(class) == "SessionHiveMetaStoreClientFactory"
     }),
-    unsupported(Scope::Catalog, "client for a metastore's database", &["javax.jdo.option.ConnectionURL"], |url| {
+    unsupported(Scope::OwnCatalog, "client for a metastore's database", &["javax.jdo.option.ConnectionURL"], |url| {
         // Embedded Derby is Hive's default, whose place skep's own catalog takes.
         url.starts_with("jdbc:derby:") && !url.starts_with("jdbc:derby://")
     }),
@@ -72,16 +76,17 @@ const UNSUPPORTED: &[Unsupported] = &[
     unsupported(
         Scope::Catalog,
         "Java hooks, which might forbid a statement",
-        &[
-            "hive.exec.pre.hooks",
-            "hive.semantic.analyzer.hook",
-            "hive.metastore.filter.hook",
-            "hive.metastore.pre.event.listeners",
-        ],
-        |classes| items(classes).all(|class| is_among(HARMLESS_HOOKS, without_package(class))),
+        &["hive.exec.pre.hooks", "hive.semantic.analyzer.hook", "hive.metastore.filter.hook"],
+        are_harmless_hooks,
     ),
     unsupported(
-        Scope::Catalog,
+        Scope::OwnCatalog,
+        "Java hooks, which might forbid a statement",
+        &["hive.metastore.pre.event.listeners"],
+        are_harmless_hooks,
+    ),
+    unsupported(
+        Scope::OwnCatalog,
         "pattern for partition values",
         &["hive.metastore.partition.name.whitelist.pattern"],
         never,
@@ -156,7 +161,10 @@ pub struct Refusal {
 impl Scope {
     /// Whether its settings describe a cluster's own tables, and so say nothing about a warehouse in a local folder.
     pub fn is_of_cluster(self) -> bool {
-        matches!(self, Self::Catalog | Self::Paths | Self::NewManagedTable | Self::Load)
+        matches!(
+            self,
+            Self::Catalog | Self::OwnCatalog | Self::Metastore | Self::Paths | Self::NewManagedTable | Self::Load
+        )
     }
 }
 

@@ -1,5 +1,7 @@
 //! The types that settings have.
 
+use std::time::Duration;
+
 pub trait SettingValue: Sized {
     /// The values it takes, in words.
     const EXPECTED: &str;
@@ -68,6 +70,28 @@ impl SettingValue for ByteSize {
         let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == unit)?;
         let bytes = number.trim().parse::<f64>().ok()? * 1024f64.powi(power as i32);
         (bytes >= 0.0).then_some(Self(bytes as u64))
+    }
+}
+
+/// A length of time. A bare number counts seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period(pub Duration);
+
+impl SettingValue for Period {
+    const EXPECTED: &str = "a time such as 600, 600s or 10m";
+
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim().to_ascii_lowercase();
+        let (number, unit) = text.split_at(text.find(|letter: char| !letter.is_ascii_digit()).unwrap_or(text.len()));
+        let milliseconds = match unit.trim() {
+            "ms" | "msec" | "msecs" => 1,
+            "" | "s" | "sec" | "secs" | "second" | "seconds" => 1000,
+            "m" | "min" | "mins" | "minute" | "minutes" => 60_000,
+            "h" | "hour" | "hours" => 3_600_000,
+            "d" | "day" | "days" => 86_400_000,
+            _ => return None,
+        };
+        Some(Self(Duration::from_millis(number.parse::<u64>().ok()?.checked_mul(milliseconds)?)))
     }
 }
 

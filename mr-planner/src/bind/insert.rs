@@ -68,6 +68,7 @@ impl Binder<'_> {
                 if table.view.is_some() {
                     return Err(invalid(format!("`{name}` is a view, which cannot be written to"), name.span));
                 }
+                let table = self.context.catalog.target_table(&table.database, &table.name)?.unwrap_or(table);
                 let static_values = static_values(&table, partition, self.context.settings)?;
                 if if_not_exists && static_values.len() < table.partition_columns.len() {
                     return Err(Error::invalid("IF NOT EXISTS needs a value for each partition column"));

@@ -99,8 +99,12 @@ impl Writer<'_> {
     }
 
     fn scan(&mut self, scan: &Scan, node: &Physical) {
-        let pruned =
-            |pruned: Option<Pruned>, noun| pruned.map(|Pruned { left, of }| format!("{left} of {}", counted(of, noun)));
+        let pruned = |pruned: Option<Pruned>, noun| {
+            pruned.map(|Pruned { left, of }| match of {
+                Some(of) => format!("{left} of {}", counted(of, noun)),
+                None => counted(left, noun),
+            })
+        };
         let files = [counted(scan.files.files.len(), "file"), bytes(scan.files.bytes())];
         let facts = [pruned(scan.partitions, "partition"), pruned(scan.buckets, "bucket")]
             .into_iter()

@@ -95,7 +95,8 @@ pub struct Scan {
 #[derive(Clone, Copy)]
 pub struct Pruned {
     pub left: usize,
-    pub of: usize,
+    /// `None` where it would take a slow question to the metastore.
+    pub of: Option<usize>,
 }
 
 pub struct Read {

@@ -14,7 +14,7 @@ pub fn of(stage: &Stage) -> Vec<Finding> {
             findings.push(Finding::AllPartitions {
                 table: scan.files.name.clone(),
                 column: column.clone(),
-                partitions: partitions.of,
+                partitions: partitions.left,
             });
         }
     }

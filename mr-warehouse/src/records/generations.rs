@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use mr_storage::Entry;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,19 @@ impl Store {
         generations.filter(|generation| generation.origin == Origin::Skep).flat_map(|generation| &generation.files)
     }
 
+    /// Stands for the names and sizes of those files, if there are any.
+    pub fn digest_of_written(&self) -> Option<String> {
+        digest(self.written_files().map(|(name, stamp)| (name.as_str(), stamp.bytes)))
+    }
+
+    /// Takes the `files` of the folder for skep's, if they are just those of [`Self::written_digest`].
+    pub fn recognise(&mut self, files: &[(&str, &Entry)]) {
+        let known = self.written_digest.take();
+        if known.is_some() && known == digest(files.iter().map(|(name, file)| (*name, file.bytes))) {
+            files.iter().for_each(|(name, file)| self.add_file((*name).into(), Stamp::of(file), Origin::Skep));
+        }
+    }
+
     /// Notes a file that has the store's present columns.
     pub fn add_file(&mut self, name: String, stamp: Stamp, origin: Origin) {
         let generations = self.generations.get_or_insert_default();
@@ -84,6 +98,7 @@ impl Store {
     /// Brings the records up to date with the `files` that the folder holds, by name. Files that are not skep's need
     /// one only if their columns are about to get other names or places.
     pub fn take_stock(&mut self, files: &[(&str, &Entry)], notes_foreign: bool) {
+        self.recognise(files);
         let found: BTreeMap<_, _> = files.iter().map(|&(name, file)| (name, self.generation_of(name, file))).collect();
         let generations = self.generations.get_or_insert_default();
         for (number, generation) in generations.iter_mut().enumerate() {
@@ -115,6 +130,11 @@ impl Store {
             self.column_ids.clear();
         }
     }
+}
+
+fn digest<'a>(files: impl Iterator<Item = (&'a str, u64)>) -> Option<String> {
+    let lines = files.sorted().map(|(name, bytes)| format!("{bytes} {name}")).join("\n");
+    (!lines.is_empty()).then(|| paths::hashed(&lines))
 }
 
 impl TableRecord {

@@ -14,11 +14,14 @@ use serde::{Deserialize, Serialize};
 
 pub use buckets::{BUCKETING_VERSION_PROPERTY, BucketFile, Buckets, SortColumn};
 pub use generations::{ColumnId, Generation, Origin, Stamp, is_named_by_insert, pair_by_name, predecessors};
+pub use properties::check_property;
 pub use store_parser::StoreParser;
+pub(crate) use stored_type::primitive_type;
 pub use view::{View, fix_sources};
 
 mod buckets;
 mod generations;
+mod properties;
 mod store_parser;
 mod stored_type;
 mod view;
@@ -49,7 +52,7 @@ pub struct Database {
     pub properties: Properties,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TableKey {
     pub database: String,
     pub name: String,
@@ -62,6 +65,9 @@ pub struct TableKey {
 pub struct TableRecord {
     #[serde(skip)]
     pub key: TableKey,
+    /// Whether it is in Hive's metastore. Other engines then read its files too, by Hive's rules.
+    #[serde(skip)]
+    pub is_shared: bool,
     /// See [`TableRecord::identity`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,
@@ -102,6 +108,9 @@ pub struct Store {
     pub own_properties: Properties,
     /// `None` in a record of format 1.
     pub generations: Option<Vec<Generation>>,
+    /// What Hive's metastore keeps in their place: the [`Store::digest_of_written`] after skep's last write.
+    #[serde(skip)]
+    pub written_digest: Option<String>,
     pub buckets: Option<Buckets>,
     /// The files that skep itself bucketed, by name.
     pub bucket_files: BTreeMap<String, BucketFile>,
@@ -141,7 +150,7 @@ pub struct Statistics {
     pub columns: BTreeMap<String, Properties>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Constraint {
     pub name: String,
     pub kind: ConstraintKind,
@@ -200,6 +209,17 @@ impl Format {
     /// Whether a file's values are found by their column's name, not by its position.
     pub fn has_column_names(&self) -> bool {
         self.is_columnar() || self.name == "json"
+    }
+}
+
+impl Constraint {
+    /// For one that the user has not named.
+    pub fn made_up_name(number: usize) -> String {
+        format!("constraint_{number}")
+    }
+
+    pub fn has_made_up_name(&self) -> bool {
+        self.name.strip_prefix("constraint_").is_some_and(|number| number.parse::<usize>().is_ok())
     }
 }
 

@@ -28,7 +28,7 @@ fn to_json(data_type: &DataType) -> Value {
 
 fn from_json(json: &Value) -> Option<DataType> {
     if let Some(name) = json.as_str() {
-        return primitive(name);
+        return primitive_type(name);
     }
     let (kind, parts) = json.as_object()?.iter().next()?;
     let field = |field: &Value| Some(Field::new(field[0].as_str()?, from_json(&field[1])?));
@@ -40,7 +40,7 @@ fn from_json(json: &Value) -> Option<DataType> {
     }
 }
 
-fn primitive(name: &str) -> Option<DataType> {
+pub(crate) fn primitive_type(name: &str) -> Option<DataType> {
     use DataType::*;
     let (name, size) = name.trim_end_matches(')').split_once('(').unwrap_or((name, ""));
     Some(match name {

@@ -15,6 +15,9 @@ pub struct View {
     pub text: String,
     /// The database that unqualified names in `text` belong to.
     pub database: String,
+    /// For Hive's metastore, a text that means the same to Hive, in any database and after its tables gain columns.
+    #[serde(skip)]
+    pub text_for_hive: Option<String>,
     /// The tables and views in `text`, by full name.
     #[serde(default)]
     sources: BTreeMap<String, Dependency>,
@@ -50,6 +53,11 @@ struct Macro {
 }
 
 impl View {
+    /// One that is nothing but its text, as Hive's are.
+    pub(crate) fn of_text(text: String, database: String) -> Self {
+        planned::View { text, database, ..Default::default() }.into()
+    }
+
     /// Tells the planner what `table` stands for.
     pub(super) fn describe(&self, table: &mut Table) {
         let dialect =
@@ -88,6 +96,7 @@ impl From<planned::View> for View {
         Self {
             text: view.text,
             database: view.database,
+            text_for_hive: None,
             sources: view.sources.into_iter().map(|(name, source)| (name, source.into())).collect(),
             dialect: view.dialect.map(dialect),
             macros: view.macros.into_iter().map(stored).collect(),

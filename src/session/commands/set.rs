@@ -13,7 +13,7 @@ impl Session {
             output.warning(&slip.to_string());
         }
         match Refusal::of(name, value) {
-            Some(Refusal { scope: Scope::Catalog | Scope::Paths, error }) => {
+            Some(Refusal { scope: Scope::Catalog | Scope::OwnCatalog | Scope::Paths, error }) => {
                 return Err(error.with_help("leave it out"));
             }
             Some(Refusal { error, .. }) => {

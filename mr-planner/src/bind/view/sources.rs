@@ -61,11 +61,11 @@ impl Binder<'_> {
         mut scope: Scope,
     ) -> Scope {
         let name = table.full_name();
-        let mut mention = mention(source);
+        let mut mention = mention(source, &table.database);
         let seen = match self.view.and_then(|view| view.sources.get(&name)) {
             Some(kept) => {
                 let names = kept.present_names(table);
-                if source.sample.is_none() && source.properties.is_empty() {
+                if mention.is_plain {
                     mention.columns = changed_columns(&scope, &kept.columns, &names);
                 }
                 scope = self.as_kept(&name, scope, &kept.columns, &names);
@@ -110,10 +110,19 @@ impl Binder<'_> {
     }
 }
 
-fn mention(source: &ast::TableSource) -> Mention {
+fn mention(source: &ast::TableSource, found_in: &str) -> Mention {
     let ast::TableName { database, table, span } = &source.name;
     let (has_database, has_alias) = (database.is_some(), source.alias.is_some());
-    Mention { span: span.range(), table: table.name.clone(), has_database, has_alias, columns: None }
+    let is_plain = source.sample.is_none() && source.properties.is_empty();
+    Mention {
+        span: span.range(),
+        database: found_in.into(),
+        table: table.name.clone(),
+        has_database,
+        has_alias,
+        is_plain,
+        columns: None,
+    }
 }
 
 fn changed_columns(scope: &Scope, kept: &[Field], names: &[Option<&String>]) -> Option<Vec<[String; 2]>> {

@@ -38,7 +38,7 @@ impl Lowering<'_> {
         sample_files(&mut groups, scan.sample);
 
         let first_key = scan.table.partition_columns.first();
-        let is_unfiltered = !selection.is_filtered && partitions.len() == selection.of;
+        let is_unfiltered = !selection.is_filtered && Some(partitions.len()) == selection.of;
         let describe = |files| Scan {
             files,
             table: scan.table.name.clone(),
@@ -47,7 +47,7 @@ impl Lowering<'_> {
             unfiltered_partition_column: first_key.filter(|_| is_unfiltered).map(|key| key.name.clone()),
             buckets: wanted
                 .as_ref()
-                .map(|wanted| Pruned { left: wanted.iter().filter(|&&is| is).count(), of: wanted.len() }),
+                .map(|wanted| Pruned { left: wanted.iter().filter(|&&is| is).count(), of: Some(wanted.len()) }),
             pruned_by: pruned_by.clone(),
             conditions: vec![],
             key_filters: vec![],

@@ -3,17 +3,20 @@
 //! It uses a rollback journal rather than a write-ahead log, so that reading creates no file and syncs nothing.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use itertools::Itertools;
 use mr_core::{Error, Result};
+use mr_storage::Storage;
 use rusqlite::{Connection, MAIN_DB, OptionalExtension, Params, Row, TransactionBehavior, params};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::{Change, Metastore, Pending, Resident, json};
+use crate::ledger::Ledger;
 use crate::paths::{self, Root};
 use crate::records::{Database, EXTERNAL, Store, StoreParser, TableKey, TableRecord, fix_sources};
-use crate::steps::FileAction;
+use crate::steps::{self, FileAction};
 use crate::{DEFAULT_DATABASE, catalog_file, lock};
 
 /// Raise it whenever an older skep would misread what this one stores.
@@ -37,52 +40,15 @@ const SCHEMA: &str = "
     CREATE INDEX partitions_by_location ON partitions (real_location);
     CREATE TABLE pending (id TEXT PRIMARY KEY, names TEXT NOT NULL, steps TEXT NOT NULL);";
 
-pub(crate) struct Metastore {
+pub(crate) struct SqliteMetastore {
     connection: Mutex<Connection>,
     root: Root,
     temporary: bool,
     parser: Mutex<StoreParser>,
+    has_followed_links: AtomicBool,
 }
 
-/// One change to the catalog.
-pub(crate) enum Change {
-    PutDatabase(Database),
-    DropDatabase(String),
-    PutTable(Box<TableRecord>),
-    /// With its partitions.
-    DropTable(TableKey),
-    PutPartition(TableKey, String, Box<Store>),
-    DropPartition(TableKey, String),
-}
-
-/// A committed statement whose files may not all be in place.
-pub(crate) struct Pending {
-    pub id: String,
-    /// The tables and databases that must not be used until they are.
-    pub names: Vec<String>,
-    pub steps: Vec<FileAction>,
-}
-
-/// A table or partition that keeps its data in some folder.
-#[derive(Clone)]
-pub(crate) struct Resident {
-    pub table: TableKey,
-    /// Empty for the table's own folder.
-    pub partition: String,
-    pub real_location: String,
-}
-
-impl Change {
-    pub fn is_temporary(&self) -> bool {
-        match self {
-            Self::PutDatabase(_) | Self::DropDatabase(_) => false,
-            Self::PutTable(table) => table.key.temporary,
-            Self::DropTable(key) | Self::PutPartition(key, ..) | Self::DropPartition(key, _) => key.temporary,
-        }
-    }
-}
-
-impl Metastore {
+impl SqliteMetastore {
     pub fn open(root: &Root) -> Result<Self> {
         Self::new(Connection::open(catalog_file::prepare(root)?), root, false)
     }
@@ -100,7 +66,13 @@ impl Metastore {
                 format!("the warehouse at {path} has format {version}, and this skep knows none past {FORMAT_VERSION}");
             return Err(Error::invalid(message).with_help("use a newer skep, or another hive.metastore.warehouse.dir"));
         }
-        Ok(Self { connection: Mutex::new(connection), root: root.clone(), temporary, parser: Mutex::default() })
+        Ok(Self {
+            connection: Mutex::new(connection),
+            root: root.clone(),
+            temporary,
+            parser: Mutex::default(),
+            has_followed_links: temporary.into(),
+        })
     }
 
     /// Fills in a new file, and returns the format's version.
@@ -119,10 +91,6 @@ impl Metastore {
         }
         transaction.commit()?;
         version(connection)
-    }
-
-    pub fn is_writable(&self) -> bool {
-        lock(&self.connection).is_readonly(MAIN_DB).is_ok_and(|is_read_only| !is_read_only)
     }
 
     fn rows<T>(&self, sql: &str, values: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
@@ -150,78 +118,18 @@ impl Metastore {
         TableKey { database: database.into(), name: name.into(), temporary: self.temporary }
     }
 
-    pub fn database(&self, name: &str) -> Result<Option<Database>> {
-        let found = self.record("SELECT location, location, record FROM databases WHERE name = ?", [name])?;
-        Ok(found.map(|(location, database)| Database { name: name.into(), location, ..database }))
-    }
-
-    pub fn database_names(&self) -> Result<Vec<String>> {
-        self.rows("SELECT name FROM databases ORDER BY name", [], |row| row.get(0))
-    }
-
-    pub fn table(&self, database: &str, name: &str) -> Result<Option<TableRecord>> {
-        let found = self
-            .record("SELECT location, real_location, record FROM tables WHERE db = ? AND name = ?", [database, name])?;
-        Ok(found.map(|(location, mut table): (_, TableRecord)| {
-            (table.key, table.store.location) = (self.key(database, name), location);
-            // Format 1 took it for a mere note, unless it was in capitals.
-            table.external |= table.take_property(EXTERNAL).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-            table
-        }))
-    }
-
-    pub fn table_keys(&self, database: &str) -> Result<Vec<TableKey>> {
-        let key = |row: &Row| Ok(self.key(database, &row.get::<_, String>(0)?));
-        self.rows("SELECT name FROM tables WHERE db = ?", [database], key)
-    }
-
-    pub fn partition_names(&self, table: &TableKey) -> Result<Vec<String>> {
-        let sql = "SELECT name FROM partitions WHERE db = ? AND tbl = ? ORDER BY name";
-        self.rows(sql, [&table.database, &table.name], |row| row.get(0))
-    }
-
-    pub fn partition(&self, table: &TableKey, name: &str) -> Result<Option<Store>> {
-        Ok(self.partitions(table, &[name])?.pop().flatten())
-    }
-
-    /// The partitions of these names. Asking for many at once locks the file only once.
-    pub fn partitions(&self, table: &TableKey, names: &[&str]) -> Result<Vec<Option<Store>>> {
-        let sql = "SELECT location, real_location, record FROM partitions WHERE db = ? AND tbl = ? AND name = ?";
-        let read = |connection: &mut Connection| -> rusqlite::Result<Vec<_>> {
-            let _snapshot = if names.len() > 1 { Some(connection.unchecked_transaction()?) } else { None };
-            let mut query = connection.prepare(sql)?;
-            let find = |name: &&str| query.query_row([&table.database, &table.name, *name], |row| self.located(row));
-            names.iter().map(find).map(OptionalExtension::optional).collect()
-        };
-        let rows = read(&mut lock(&self.connection)).map_err(|cause| failed(&self.root, cause))?;
-        let mut parser = lock(&self.parser);
-        let mut store = |(location, json): (String, String)| match parser.parse(&json) {
-            Ok(store) => Ok(Store { location, ..store }),
-            Err(cause) => Err(failed(&self.root, cause)),
-        };
-        rows.into_iter().map(|row| row.map(&mut store).transpose()).collect()
-    }
-
-    /// The tables and partitions at a real path, and if asked for those further down.
-    pub fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
-        // `0` follows `/`, so the range holds the folder, all below it, and a few neighbours such as `folder-2`.
-        let test = if with_below { "real_location >= ?1 AND real_location < ?1 || '0'" } else { "real_location = ?1" };
-        let sql = format!(
-            "SELECT db, name, '', real_location FROM tables WHERE {test}
-            UNION ALL SELECT db, tbl, name, real_location FROM partitions WHERE {test}"
-        );
-        let mut residents = self.rows(&sql, [self.root.shorten(real_folder)], |row| {
-            let text = |at| row.get::<_, String>(at);
-            let real_location = self.root.expand(&text(3)?);
-            Ok(Resident { table: self.key(&text(0)?, &text(1)?), partition: text(2)?, real_location })
-        })?;
-        residents.retain(|resident| paths::holds(real_folder, &resident.real_location));
-        Ok(residents)
+    /// Once in a session, as it looks at every table.
+    fn follow_links_once(&self) -> Result<()> {
+        if !self.has_followed_links.load(Relaxed) && self.is_writable() && catalog_file::claim(&self.root).is_ok() {
+            self.follow_links()?;
+        }
+        self.has_followed_links.store(true, Relaxed);
+        Ok(())
     }
 
     /// Looks up the real locations again, for each table outside the warehouse whose own has changed: its link leads
     /// elsewhere, or its folder has moved and left a link behind.
-    pub fn follow_links(&self) -> Result<()> {
+    fn follow_links(&self) -> Result<()> {
         let real = |location: &str| self.root.shorten(&paths::real(location));
         let sql =
             "SELECT db, name, location, real_location FROM tables WHERE real_location >= '/' AND real_location < '0'";
@@ -247,34 +155,9 @@ impl Metastore {
         Ok(())
     }
 
-    /// The id and names of each [`Pending`].
-    pub fn pending_names(&self) -> Result<Vec<(String, Vec<String>)>> {
-        let rows = self.rows("SELECT id, names FROM pending", [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
-        rows.into_iter().map(|(id, names)| Ok((id, self.parse(&names)?))).collect()
-    }
-
-    pub fn pending_steps(&self, id: &str) -> Result<Option<Vec<FileAction>>> {
+    fn pending_steps(&self, id: &str) -> Result<Option<Vec<FileAction>>> {
         let found = self.record::<Vec<FileAction>>("SELECT NULL, NULL, steps FROM pending WHERE id = ?", [id])?;
         Ok(found.map(|(_, steps)| steps.iter().map(|step| step.map_paths(|path| self.root.expand(path))).collect()))
-    }
-
-    pub fn forget_pending(&self, id: &str) -> Result<()> {
-        self.write(|connection| connection.execute("DELETE FROM pending WHERE id = ?", [id]).map(drop))
-    }
-
-    /// Makes all the changes or none. On disk, this is the moment at which a statement commits.
-    pub fn commit(&self, changes: &[Change], pending: Option<&Pending>) -> Result<()> {
-        self.write(|connection| {
-            if version(connection)? < FORMAT_VERSION {
-                self.upgrade(connection)?;
-            }
-            changes.iter().try_for_each(|change| self.apply(connection, change))?;
-            if let Some(Pending { id, names, steps }) = pending {
-                let steps: Vec<_> = steps.iter().map(|step| step.map_paths(|path| self.root.shorten(path))).collect();
-                connection.execute("INSERT INTO pending VALUES (?, ?, ?)", [id, &json(names), &json(&steps)])?;
-            }
-            Ok(())
-        })
     }
 
     /// From format 1. Its views note the columns that their tables have, before any statement changes those.
@@ -325,6 +208,15 @@ impl Metastore {
                 let values = params![table.key.database, table.key.name, location, real, json(table)];
                 connection.execute("INSERT OR REPLACE INTO tables VALUES (?, ?, ?, ?, ?)", values)
             }
+            Change::RenameTable(from, to) => {
+                let names = [&to.database, &to.name, &from.database, &from.name];
+                connection.execute("UPDATE partitions SET db = ?, tbl = ? WHERE db = ? AND tbl = ?", names)?;
+                connection.execute("UPDATE tables SET db = ?, name = ? WHERE db = ? AND name = ?", names)
+            }
+            Change::MovePartition((source, old), (target, new)) => connection.execute(
+                "UPDATE partitions SET db = ?, tbl = ?, name = ? WHERE db = ? AND tbl = ? AND name = ?",
+                [&target.database, &target.name, new, &source.database, &source.name, old],
+            ),
             Change::DropTable(key) => {
                 connection.execute("DELETE FROM partitions WHERE db = ? AND tbl = ?", [&key.database, &key.name])?;
                 connection.execute("DELETE FROM tables WHERE db = ? AND name = ?", [&key.database, &key.name])
@@ -343,12 +235,115 @@ impl Metastore {
     }
 }
 
-fn version(connection: &Connection) -> rusqlite::Result<i64> {
-    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+impl Metastore for SqliteMetastore {
+    fn is_writable(&self) -> bool {
+        lock(&self.connection).is_readonly(MAIN_DB).is_ok_and(|is_read_only| !is_read_only)
+    }
+
+    fn database(&self, name: &str) -> Result<Option<Database>> {
+        let found = self.record("SELECT location, location, record FROM databases WHERE name = ?", [name])?;
+        Ok(found.map(|(location, database)| Database { name: name.into(), location, ..database }))
+    }
+
+    fn database_names(&self) -> Result<Vec<String>> {
+        self.rows("SELECT name FROM databases ORDER BY name", [], |row| row.get(0))
+    }
+
+    fn table(&self, database: &str, name: &str) -> Result<Option<TableRecord>> {
+        let found = self
+            .record("SELECT location, real_location, record FROM tables WHERE db = ? AND name = ?", [database, name])?;
+        Ok(found.map(|(location, mut table): (_, TableRecord)| {
+            (table.key, table.store.location) = (self.key(database, name), location);
+            // Format 1 took it for a mere note, unless it was in capitals.
+            table.external |= table.take_property(EXTERNAL).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+            table
+        }))
+    }
+
+    fn table_keys(&self, database: &str) -> Result<Vec<TableKey>> {
+        let key = |row: &Row| Ok(self.key(database, &row.get::<_, String>(0)?));
+        self.rows("SELECT name FROM tables WHERE db = ?", [database], key)
+    }
+
+    fn view_names(&self, database: &str) -> Result<Vec<String>> {
+        self.rows("SELECT name FROM tables WHERE db = ? AND location IS NULL", [database], |row| row.get(0))
+    }
+
+    fn partition_names(&self, table: &TableKey) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM partitions WHERE db = ? AND tbl = ? ORDER BY name";
+        self.rows(sql, [&table.database, &table.name], |row| row.get(0))
+    }
+
+    /// Asking for many at once locks the file only once.
+    fn partitions(&self, table: &TableKey, names: &[&str]) -> Result<Vec<Option<Store>>> {
+        let sql = "SELECT location, real_location, record FROM partitions WHERE db = ? AND tbl = ? AND name = ?";
+        let read = |connection: &mut Connection| -> rusqlite::Result<Vec<_>> {
+            let _snapshot = if names.len() > 1 { Some(connection.unchecked_transaction()?) } else { None };
+            let mut query = connection.prepare(sql)?;
+            let find = |name: &&str| query.query_row([&table.database, &table.name, *name], |row| self.located(row));
+            names.iter().map(find).map(OptionalExtension::optional).collect()
+        };
+        let rows = read(&mut lock(&self.connection)).map_err(|cause| failed(&self.root, cause))?;
+        let mut parser = lock(&self.parser);
+        let mut store = |(location, json): (String, String)| match parser.parse(&json) {
+            Ok(store) => Ok(Store { location, ..store }),
+            Err(cause) => Err(failed(&self.root, cause)),
+        };
+        rows.into_iter().map(|row| row.map(&mut store).transpose()).collect()
+    }
+
+    fn residents(&self, real_folder: &str, with_below: bool) -> Result<Vec<Resident>> {
+        self.follow_links_once()?;
+        // `0` follows `/`, so the range holds the folder, all below it, and a few neighbours such as `folder-2`.
+        let test = if with_below { "real_location >= ?1 AND real_location < ?1 || '0'" } else { "real_location = ?1" };
+        let sql = format!(
+            "SELECT db, name, '', real_location FROM tables WHERE {test}
+            UNION ALL SELECT db, tbl, name, real_location FROM partitions WHERE {test}"
+        );
+        let mut residents = self.rows(&sql, [self.root.shorten(real_folder)], |row| {
+            let text = |at| row.get::<_, String>(at);
+            let real_location = self.root.expand(&text(3)?);
+            Ok(Resident { table: self.key(&text(0)?, &text(1)?), partition: text(2)?, real_location })
+        })?;
+        residents.retain(|resident| paths::holds(real_folder, &resident.real_location));
+        Ok(residents)
+    }
+
+    fn pending_names(&self) -> Result<Vec<(String, Vec<String>)>> {
+        let rows = self.rows("SELECT id, names FROM pending", [], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
+        rows.into_iter().map(|(id, names)| Ok((id, self.parse(&names)?))).collect()
+    }
+
+    /// Makes all the changes or none.
+    fn commit(&self, changes: &[Change], pending: Option<Pending>) -> Result<()> {
+        self.write(|connection| {
+            if version(connection)? < FORMAT_VERSION {
+                self.upgrade(connection)?;
+            }
+            changes.iter().try_for_each(|change| self.apply(connection, change))?;
+            if let Some(Pending { ledger, names, steps, .. }) = &pending {
+                let steps: Vec<_> = steps.iter().map(|step| step.map_paths(|path| self.root.shorten(path))).collect();
+                connection
+                    .execute("INSERT INTO pending VALUES (?, ?, ?)", [ledger.id(), &json(names), &json(&steps)])?;
+            }
+            Ok(())
+        })
+    }
+
+    fn prepare_for_changes(&self) -> Result<()> {
+        catalog_file::claim(&self.root)?;
+        self.follow_links_once()
+    }
+
+    fn finish(&self, ledger: &Ledger, storage: &dyn Storage) -> Result<()> {
+        let Some(steps) = self.pending_steps(ledger.id())? else { return Ok(()) };
+        steps::apply_durably(storage, &steps, &|| Ok(()))?;
+        self.write(|connection| connection.execute("DELETE FROM pending WHERE id = ?", [ledger.id()]).map(drop))
+    }
 }
 
-pub(crate) fn json(record: &impl Serialize) -> String {
-    serde_json::to_string(record).expect("records have only text keys")
+fn version(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }
 
 fn failed(root: &Root, cause: impl std::fmt::Display) -> Error {

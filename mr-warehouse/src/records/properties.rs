@@ -3,9 +3,9 @@
 
 use mr_core::{Error, Result};
 
-use mr_warehouse::records::BUCKETING_VERSION_PROPERTY;
+use super::BUCKETING_VERSION_PROPERTY;
 
-pub(super) fn check(name: &str, value: &str) -> Result<()> {
+pub fn check_property(name: &str, value: &str) -> Result<()> {
     if name == BUCKETING_VERSION_PROPERTY && value != "1" && value != "2" {
         return Err(Error::invalid(format!("`{name}` takes 1 or 2, not `{value}`")));
     }
