@@ -3,6 +3,8 @@
 sources=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 cache=$(realpath -m "${SKEP_REAL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/skep-real}")
 jdk=$cache/jdk8
+# These runs are short and share few cores, so the optimising compiler and parallel collector cost more than they save.
+frugal=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC)
 
 # Prints the comment at the top of the launcher.
 usage() {
@@ -26,7 +28,8 @@ once() {
 
 # maven GOAL FLAG...: runs a goal of the dependency plugin.
 maven() {
-  mvn --batch-mode --quiet -f "$sources/pom.xml" "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:$1" "${@:2}"
+  MAVEN_OPTS="${frugal[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet -f "$sources/pom.xml" \
+    "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:$1" "${@:2}"
 }
 
 fetch_jars() {
@@ -46,8 +49,7 @@ install() {
 
 # java_command FOLDERS OPTION...: sets java to a command that takes a main class, with FOLDERS first on its class path.
 java_command() {
-  # These runs are short and share few cores, so the optimising compiler and parallel collector cost more than they save.
-  java=("$jdk/bin/java" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none -Djava.net.preferIPv4Stack=true
+  java=("$jdk/bin/java" "${frugal[@]}" -Xverify:none -Djava.net.preferIPv4Stack=true
     -Dfile.encoding=UTF-8 ${KRB5_CONFIG:+"-Djava.security.krb5.conf=$KRB5_CONFIG"} "${@:2}"
     -cp "$1:$home:$(<"$home/classpath")" Loopback)
 }

@@ -1,6 +1,6 @@
 <!--
-  The jars of each counterpart. Hive's own choice of Hadoop is excluded, so that one version is on the class path.
-  The other exclusions are unused here, and some are missing from Maven's registry.
+  The jars of each counterpart. Hive's own choice of Hadoop is excluded, so that one version is on the class path,
+  and so is Hadoop's logger. The other exclusions are unused here, and some cannot be downloaded.
 -->
 <project>
   <modelVersion>4.0.0</modelVersion>
@@ -21,7 +21,12 @@
             <exclusion><groupId>co.cask.tephra</groupId><artifactId>*</artifactId></exclusion>
           </exclusions>
         </dependency>
-        <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-client</artifactId><version>2.7.4</version></dependency>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId><artifactId>hadoop-client</artifactId><version>2.7.4</version>
+          <exclusions>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
         <dependency><groupId>org.apache.derby</groupId><artifactId>derbytools</artifactId><version>10.10.2.0</version></dependency>
       </dependencies>
     </profile>
@@ -60,19 +65,26 @@
             <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>
           </exclusions>
         </dependency>
-        <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-client</artifactId><version>3.3.6</version></dependency>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId><artifactId>hadoop-client</artifactId><version>3.3.6</version>
+          <exclusions>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
         <dependency><groupId>org.apache.derby</groupId><artifactId>derbytools</artifactId><version>10.14.2.0</version></dependency>
         <dependency><groupId>org.antlr</groupId><artifactId>antlr-runtime</artifactId><version>3.5.2</version></dependency>
         <dependency>
           <groupId>org.apache.tez</groupId><artifactId>tez-dag</artifactId><version>0.10.4</version>
           <exclusions>
             <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
           </exclusions>
         </dependency>
         <dependency>
           <groupId>org.apache.tez</groupId><artifactId>tez-mapreduce</artifactId><version>0.10.4</version>
           <exclusions>
             <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
           </exclusions>
         </dependency>
       </dependencies>
