@@ -26,6 +26,11 @@ once() {
   } 9>"$1.lock" >&2 </dev/null
 }
 
+# conda_package FOLDER PACKAGE
+conda_package() {
+  once "$1" micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "$2"
+}
+
 # maven GOAL FLAG...: runs a goal of the dependency plugin.
 maven() {
   MAVEN_OPTS="${frugal[*]} ${MAVEN_OPTS:-}" mvn --batch-mode --quiet -f "$sources/pom.xml" \
@@ -43,7 +48,7 @@ fetch_jars() {
 install() {
   # A change to what is installed gets a new folder, and running servers keep their old one.
   home=$cache/$1-$(cat "$sources"/{pom.xml,*.java} | cksum | cut -d' ' -f1)
-  once "$jdk" micromamba create --quiet --yes --prefix "$jdk" --override-channels --channel conda-forge openjdk=8
+  conda_package "$jdk" openjdk=8
   once "$home" fetch_jars "$1"
 }
 

@@ -28,6 +28,12 @@
           </exclusions>
         </dependency>
         <dependency><groupId>org.apache.derby</groupId><artifactId>derbytools</artifactId><version>10.10.2.0</version></dependency>
+        <dependency>
+          <groupId>org.apache.hive.hcatalog</groupId><artifactId>hive-hcatalog-core</artifactId><version>2.3.9</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
       </dependencies>
     </profile>
     <profile>
@@ -47,6 +53,27 @@
           </exclusions>
         </dependency>
         <dependency><groupId>org.apache.derby</groupId><artifactId>derbytools</artifactId><version>10.14.1.0</version></dependency>
+        <dependency>
+          <groupId>org.apache.hive.hcatalog</groupId><artifactId>hive-hcatalog-core</artifactId><version>3.1.3</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.tez</groupId><artifactId>tez-dag</artifactId><version>0.9.1</version>
+          <exclusions>
+            <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.mortbay.jetty</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.tez</groupId><artifactId>tez-mapreduce</artifactId><version>0.9.1</version>
+          <exclusions>
+            <exclusion><groupId>org.apache.hadoop</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
       </dependencies>
     </profile>
     <profile>
@@ -87,6 +114,12 @@
             <exclusion><groupId>org.slf4j</groupId><artifactId>*</artifactId></exclusion>
           </exclusions>
         </dependency>
+        <dependency>
+          <groupId>org.apache.hive.hcatalog</groupId><artifactId>hive-hcatalog-core</artifactId><version>4.0.1</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
       </dependencies>
     </profile>
     <profile>
@@ -98,6 +131,9 @@
         <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-yarn-client</artifactId><version>3.3.6</version></dependency>
         <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-yarn-server-resourcemanager</artifactId><version>3.3.6</version></dependency>
         <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-yarn-server-nodemanager</artifactId><version>3.3.6</version></dependency>
+        <dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-yarn-server-timelineservice</artifactId><version>3.3.6</version></dependency>
+        <!-- This version is another name for Hadoop's own logger. ZooKeeper would bring a second one. -->
+        <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-log4j12</artifactId><version>1.7.36</version></dependency>
       </dependencies>
     </profile>
   </profiles>
