@@ -66,10 +66,45 @@ replays! {
     classic_misled: "skep.stats.distort=2",
 }
 
+/// The scripts of what only skep's own catalog can keep, or of what Hive's metastore refuses.
+const NOT_FOR_A_METASTORE: &[&str] = &[];
+
+#[test]
+#[ignore = "needs a metastore that it may empty: scripts/test_metastore.py"]
+fn replay_on_a_metastore() {
+    let uris = env::var("SKEP_TEST_METASTORE").unwrap();
+    replay_with(|script| {
+        if NOT_FOR_A_METASTORE.iter().any(|name| script.with_extension("").ends_with(name)) {
+            return None;
+        }
+        let mut session = Session::new(Settings::default());
+        session.set("hive.metastore.uris", &uris).unwrap();
+        let mut drops = String::from("set skep.trash.days=0;");
+        for name in session.print("show databases").unwrap().lines().filter(|name| *name != "default") {
+            drops += &format!("drop database `{name}` cascade;");
+        }
+        for name in session.print("show tables").unwrap().lines() {
+            drops += &format!("drop view if exists `{name}`; drop table if exists `{name}`;");
+        }
+        session.print(&drops).unwrap();
+        // External tables have left their files.
+        let default = session.print("describe database default").unwrap();
+        let folder = default.split('\t').find_map(|cell| cell.strip_prefix("file:")).unwrap();
+        fs::remove_dir_all(folder).and_then(|()| fs::create_dir(folder)).unwrap();
+        Some(format!("hive.metastore.uris={uris}"))
+    });
+}
+
 fn replay(settings: &str) {
+    replay_with(|_| Some(settings.into()));
+}
+
+/// `prepare` gives a script's settings, or `None` to leave it out.
+fn replay_with(prepare: impl Fn(&Path) -> Option<String>) {
     let mut differences = vec![];
     for (script, expected) in BY_DEFAULT.iter() {
-        let replayed = run(script, settings);
+        let Some(settings) = prepare(script) else { continue };
+        let replayed = run(script, &settings);
         let differs = |(expected, actual): &(&Step, &Step)| !expected.varies() && expected.result() != actual.result();
         if let Some((expected, actual)) = expected.iter().zip(&replayed).find(differs) {
             differences.push(format!(

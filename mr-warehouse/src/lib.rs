@@ -156,11 +156,6 @@ impl Warehouse {
         Ok(self.opened()?.permanent.is_shared())
     }
 
-    /// Whether that is the metastore of a Hive that knows only the first hash for buckets.
-    pub fn is_before_hive_3(&self) -> Result<bool> {
-        self.opened()?.permanent.is_before_hive_3()
-    }
-
     pub fn database(&self, name: &str) -> Result<Option<Database>> {
         self.opened()?.permanent.database(name)
     }

@@ -23,12 +23,7 @@ impl Ddl<'_> {
         }
         let database = self.database(&key.database, span)?;
         let mut table = self.blank_table(key)?;
-        let is_for_hive_2 = !self.settings.is_set(&BUCKETING_VERSION) && self.warehouse.is_before_hive_3()?;
-        let version = if is_for_hive_2 {
-            "1"
-        } else {
-            self.settings.text(BUCKETING_VERSION.declaration.name).unwrap_or_default()
-        };
+        let version = self.settings.text(BUCKETING_VERSION.declaration.name).unwrap_or_default();
         table.properties.insert(BUCKETING_VERSION_PROPERTY.into(), version.into());
         table.store.format = self.declared_format(create)?;
 

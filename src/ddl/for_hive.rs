@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use mr_core::{Error, Field, Result, Settings};
-use mr_planner::view::{Mention, View};
+use mr_planner::view::{Dialect, Mention, View};
 use mr_syntax::ast::PartitionSpec;
 use mr_warehouse::records::{Column, ColumnId, Store, TableRecord};
 
@@ -35,7 +35,11 @@ impl Ddl<'_> {
 
     /// The view's text with every table in its database, `*` fixed at today's columns, and the view's names for `fields`.
     pub(super) fn text_for_hive(&self, record: &TableRecord, view: &View, fields: &[Field]) -> Result<String> {
-        check_needs_no_session(view)?;
+        if let Some(called) = view.macros.first() {
+            let message =
+                format!("a view in the metastore is only its text, and cannot keep the macro `{}`", called.name);
+            return Err(Error::invalid(message).with_help("write out the macro's expression"));
+        }
         let (mut text, has_star) = (view.text.clone(), view.text.replace("(*)", "").contains('*'));
         for mention in self.with_binder(|binder| view.mentions(binder))?.into_iter().rev() {
             let Mention { span, database, table, has_alias, .. } = &mention;
@@ -56,10 +60,14 @@ impl Ddl<'_> {
             let items = fields.iter().zip(declared()).map(item).join(", ");
             text = format!("select {items} from ({text}\n) {}", quote::name(&record.key.name));
         }
-        let expanded = View { text, database: record.key.database.clone(), ..View::default() };
+        // Nor does it keep settings, so it must make sense without them.
+        let (defaults, kept) = (Settings::default(), view.dialect.iter().flat_map(|dialect| dialect.settings.keys()));
+        let settings = kept.filter_map(|name| Some((name.clone(), defaults.text(name)?.into()))).collect();
+        let dialect = Some(Dialect { settings, macros: vec![] });
+        let expanded = View { text, dialect, database: record.key.database.clone(), ..View::default() };
         let unfit = |error: Error| {
             (error.without_span().context("the view cannot be written out for Hive"))
-                .with_help("list its columns in place of `*`, each under a name of its own")
+                .with_help("write it to need no SET, with its columns in place of `*`, each under a name of its own")
         };
         self.with_binder(|binder| expanded.mentions(binder)).map_err(unfit)?;
         Ok(expanded.text)
@@ -78,15 +86,4 @@ fn misreading(store: &Store, old: &[(ColumnId, Column)], new: &[(ColumnId, Colum
         }
         (by_name && is_renamed).then(|| format!("`{}` by name", column.name))
     })
-}
-
-fn check_needs_no_session(view: &View) -> Result<()> {
-    let (defaults, mut settings) = (Settings::default(), view.dialect.iter().flat_map(|dialect| &dialect.settings));
-    let need = match (view.macros.first(), settings.find(|(name, value)| defaults.text(name) != Some(value))) {
-        (Some(text), _) => format!("the macro `{}`", text.name),
-        (None, Some((name, value))) => format!("the setting {name}={value}"),
-        (None, None) => return Ok(()),
-    };
-    Err(Error::invalid(format!("a view in the metastore is only its text, and cannot keep {need}"))
-        .with_help("write the query without it"))
 }

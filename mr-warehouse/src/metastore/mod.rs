@@ -66,11 +66,6 @@ pub(crate) trait Metastore: Send + Sync {
         false
     }
 
-    /// Whether its users include a Hive that knows only the first hash for buckets.
-    fn is_before_hive_3(&self) -> Result<bool> {
-        Ok(false)
-    }
-
     fn is_writable(&self) -> bool;
 
     // A statement's life

@@ -129,10 +129,6 @@ impl Metastore for HiveMetastore {
         true
     }
 
-    fn is_before_hive_3(&self) -> Result<bool> {
-        self.lacks_catalogs()
-    }
-
     /// The server and the storage decide, change by change.
     fn is_writable(&self) -> bool {
         true

@@ -15,12 +15,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
+use itertools::Itertools;
 use mr_core::{Error, Result};
 use mr_storage::{Entry, Storage, join};
 
 use super::ticker::Ticker;
 use crate::ledger::Ledger;
-use crate::paths::Root;
+use crate::paths::{Root, parent};
 use crate::steps::FileAction;
 use crate::transaction::STAGING_PREFIX;
 use crate::{Waiter, lock, records};
@@ -101,7 +102,7 @@ impl Turn {
             Ok(found.into_iter().collect::<Option<Vec<_>>>().map(|entries| entries.concat()))
         };
         let mut has_met_another = false;
-        let (mut turn, remains) = waiter.wait(&format!("a commit in {}", folders.join(" and ")), || {
+        let (mut turn, remains) = waiter.wait(&folders.iter().map(|folder| parent(folder)).join(" and "), || {
             if has_met_another {
                 // So that two do not keep meeting.
                 std::thread::sleep(Duration::from_millis(fastrand::u64(..50)));
@@ -133,7 +134,7 @@ impl Turn {
     }
 
     pub fn folders(&self) -> Vec<String> {
-        self.files.iter().map(|file| crate::paths::parent(file).into()).collect()
+        self.files.iter().map(|file| parent(file).into()).collect()
     }
 
     /// Fails once others may take this process for dead.
@@ -162,7 +163,7 @@ impl Drop for Turn {
 
 fn renew(storage: &dyn Storage, files: &[String]) -> Result<()> {
     files.iter().try_for_each(|path| {
-        storage.create_folder(crate::paths::parent(path))?;
+        storage.create_folder(parent(path))?;
         storage.create(path)?.finish(false)
     })
 }
