@@ -141,7 +141,7 @@ fn jobs_read_and_write_a_bucket() {
     let (root, storage) = (new_folder("s3a"), storage());
     let job = |words: &str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
-        command.env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
+        command.env_remove("HADOOP_CONF_DIR").env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
         command.args(["job", "-i", "/dev/null", "-Dmapreduce.job.reduces=2"]);
         command.args(options().map(|(name, value)| format!("-D{name}={value}")));
         let output = command.args(words.replace('@', &root).split(' ')).output().unwrap();

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mr_core::{Error, Result};
 
-use crate::{Access, Entry, ReadFile, Storage, Version, WriteFile};
+use crate::{Access, Attributes, Change, Entry, ReadFile, Storage, Version, WriteFile};
 
 /// Which operations fail. They are numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +94,11 @@ impl Storage for FaultyStorage {
         self.inner.create_new(path, contents)
     }
 
+    fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
+        self.gate.pass("append to", path)?;
+        Ok(self.inner.append(path)?.map(|file| Box::new(self.wrap(file, path)) as _))
+    }
+
     fn create_empty_folder(&self, folder: &str) -> Result<()> {
         self.gate.pass("create", folder)?;
         self.inner.create_empty_folder(folder)
@@ -116,6 +121,25 @@ impl Storage for FaultyStorage {
     fn remove(&self, path: &str) -> Result<()> {
         self.gate.pass("remove", path)?;
         self.inner.remove(path)
+    }
+
+    fn remove_if_empty(&self, folder: &str) -> Result<()> {
+        self.gate.pass("remove", folder)?;
+        self.inner.remove_if_empty(folder)
+    }
+
+    fn move_to_trash(&self, path: &str) -> Result<Option<String>> {
+        self.gate.pass("move", path)?;
+        self.inner.move_to_trash(path)
+    }
+
+    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
+        self.inner.attributes(entries)
+    }
+
+    fn change(&self, path: &str, change: Change) -> Result<bool> {
+        self.gate.pass("change", path)?;
+        self.inner.change(path, change)
     }
 
     fn sync_file(&self, path: &str) -> Result<()> {

@@ -1,10 +1,9 @@
 //! Hadoop's globs over paths.
 
-use mr_core::settings::Caller;
 use mr_core::{Error, Result};
 use mr_java::regex::{Groups, Regex, push_literal};
 
-use crate::path::{parent, resolve};
+use crate::path::{below, parent, split_url};
 use crate::{Entry, Storage, file_name, join};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -104,7 +103,8 @@ fn alternatives(path: &str) -> Option<Vec<String>> {
 
 /// A choice may be empty or end in a slash.
 fn tidy(path: &str) -> String {
-    resolve(path, &Caller::default()).unwrap_or_else(|_| path.into())
+    let rest = split_url(path).2;
+    below(&path[..path.len() - rest.len()], rest)
 }
 
 fn compile(glob: &str) -> Result<Regex> {

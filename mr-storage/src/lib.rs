@@ -2,22 +2,30 @@
 //!
 //! A path is text: an absolute local path, or a URL such as `s3://bucket/key`. Errors name the path.
 
+mod attributes;
 mod faulty;
+mod file_system;
 pub mod glob;
+mod hdfs;
 mod local;
+mod moving;
 mod page_cache;
 pub mod path;
+mod remote;
 mod router;
 mod s3;
+mod trash;
 mod version;
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use attributes::{Attributes, Change, Usage};
 pub use faulty::{Fault, FaultyStorage};
+pub use file_system::{FileSystem, is_object_store};
 pub use local::LocalDisk;
+pub use moving::copy_tree;
 use mr_core::{Result, Settings};
-pub use s3::is_s3;
 pub use version::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +40,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// One that has no time of its own.
+    fn folder(path: String) -> Self {
+        Self { path, is_folder: true, bytes: 0, modified: 0, version: 0 }
+    }
+
     pub fn name(&self) -> &str {
         file_name(&self.path)
     }
@@ -49,11 +62,12 @@ impl Entry {
     }
 }
 
-/// Who may use a local file.
+/// Who may use a file.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
     pub mode: u32,
-    pub group: u32,
+    /// Known for local files.
+    pub group: Option<u32>,
 }
 
 pub type Opening<'a> = Box<dyn FnOnce() -> Result<Arc<dyn ReadFile>> + Send + 'a>;
@@ -91,6 +105,11 @@ pub trait Storage: Send + Sync {
     /// that try at once, one wins. Except in an object store, others may see the file before its contents.
     fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool>;
 
+    /// Goes on with a file that exists. `None` where files cannot grow.
+    fn append(&self, _path: &str) -> Result<Option<Box<dyn WriteFile>>> {
+        Ok(None)
+    }
+
     /// Makes a folder and its parents, to put files in. An object store needs nothing for that.
     fn create_folder(&self, folder: &str) -> Result<()>;
 
@@ -111,6 +130,30 @@ pub trait Storage: Send + Sync {
     /// Removes a file, or a folder with all it holds. A link is removed, not followed. A missing path is no error.
     /// A folder that the system holds on to, such as a mount point, is left empty.
     fn remove(&self, path: &str) -> Result<()>;
+
+    /// Removes a folder if it holds nothing, in one step. An object store needs nothing for that.
+    fn remove_if_empty(&self, _folder: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Moves a file or a folder to Hadoop's trash, and gives its place there. If `fs.trash.interval` is 0, here and at
+    /// the NameNode, or the path is missing or in the trash already, it does nothing: the caller then removes it.
+    fn move_to_trash(&self, _path: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Those of each entry, in order.
+    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>>;
+
+    /// `None` where only listing everything would tell.
+    fn usage(&self, _path: &str) -> Result<Option<Usage>> {
+        Ok(None)
+    }
+
+    /// Gives `false` where files have no such attribute.
+    fn change(&self, _path: &str, _change: Change) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Makes a finished file survive a power cut, if it was not finished as durable.
     fn sync_file(&self, path: &str) -> Result<()>;
@@ -137,7 +180,7 @@ pub trait ReadFile: Send + Sync {
     /// Fills `buffer` from `offset`. A file that ends too soon is an error.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()>;
 
-    /// Whether a read takes tens of milliseconds, however short it is.
+    /// Whether a read waits for the network, however short it is.
     fn is_remote(&self) -> bool {
         false
     }

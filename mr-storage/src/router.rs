@@ -1,134 +1,148 @@
-//! Picking the storage that a path belongs to.
+//! Picking the storage that a path belongs to, by its scheme.
 
-use std::fs::File;
-use std::io;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, UNIX_EPOCH};
 
 use mr_core::settings::UMASK;
-use mr_core::{Error, Result, Settings};
+use mr_core::{Result, Settings};
 
-use crate::local::{Maker, failed, moving};
-use crate::s3::{S3, is_s3};
-use crate::{Access, Entry, LocalDisk, Opening, ReadFile, Storage, WriteFile, copy, join, lock};
+use crate::hdfs::Hdfs;
+use crate::local::Maker;
+use crate::path::{self, is_url};
+use crate::s3::S3;
+use crate::{
+    Access, Attributes, Change, Entry, FileSystem, LocalDisk, Opening, ReadFile, Storage, Usage, WriteFile, lock,
+    moving, trash,
+};
 
 pub struct Router {
+    hdfs: Hdfs,
     s3: S3,
-    maker: Mutex<Maker>,
-}
-
-fn maker(settings: &Settings) -> Maker {
-    Maker(settings.get(&UMASK).map(|umask| umask.0))
+    settings: Mutex<Settings>,
 }
 
 impl Router {
     pub fn new(settings: &Settings) -> Self {
-        Self { s3: S3::new(settings), maker: Mutex::new(maker(settings)) }
+        Self { hdfs: Hdfs::new(settings), s3: S3::new(settings), settings: Mutex::new(settings.clone()) }
     }
 
+    /// Makes local files and folders under the session's umask.
     fn maker(&self) -> Maker {
-        *lock(&self.maker)
+        Maker(lock(&self.settings).get(&UMASK).map(|umask| umask.0))
     }
 
-    fn of(&self, path: &str) -> &dyn Storage {
-        if is_s3(path) { &self.s3 } else { &LocalDisk }
-    }
-
-    /// Copies a file or a folder to the other kind of storage. S3 has no links, so it gets what they lead to.
-    fn copy_across(&self, from: &Entry, to: &str) -> Result<()> {
-        if from.is_folder {
-            let mut entries = self.list(&from.path)?;
-            if entries.is_empty() { self.create_empty_folder(to) } else { self.create_folder(to) }?;
-            // `_SUCCESS` arrives last.
-            entries.sort_by_key(Entry::is_hidden);
-            entries.iter().try_for_each(|entry| self.copy_across(entry, &join(to, entry.name())))?;
-            return self.sync_folder(to);
-        }
-        copy(self, &from.path, to)?;
-        if !is_s3(to) {
-            let modified = UNIX_EPOCH + Duration::from_nanos_u128(from.modified);
-            File::open(to).and_then(|file| file.set_modified(modified)).ok();
-        }
-        Ok(())
+    fn of(&self, path: &str) -> Result<&dyn Storage> {
+        Ok(match FileSystem::of(path).ok_or_else(|| path::unreachable(path))? {
+            FileSystem::Local => &LocalDisk,
+            FileSystem::Hdfs => &self.hdfs,
+            FileSystem::S3 | FileSystem::Azure => &self.s3,
+        })
     }
 }
 
 impl Storage for Router {
     fn configure(&self, settings: &Settings) {
+        self.hdfs.configure(settings);
         self.s3.configure(settings);
-        *lock(&self.maker) = maker(settings);
+        *lock(&self.settings) = settings.clone();
     }
 
     fn list(&self, folder: &str) -> Result<Vec<Entry>> {
-        self.of(folder).list(folder)
+        self.of(folder)?.list(folder)
     }
 
     fn stat(&self, path: &str) -> Result<Option<Entry>> {
-        self.of(path).stat(path)
+        self.of(path)?.stat(path)
     }
 
     fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
-        self.of(path).open(path)
+        self.of(path)?.open(path)
     }
 
     fn open_ahead<'a>(&'a self, path: &'a str, bytes: u64) -> Opening<'a> {
-        self.of(path).open_ahead(path, bytes)
+        match self.of(path) {
+            Ok(storage) => storage.open_ahead(path, bytes),
+            Err(error) => Box::new(|| Err(error)),
+        }
     }
 
     fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        self.of(path).read_once(path, offset, buffer)
+        self.of(path)?.read_once(path, offset, buffer)
     }
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
-        if is_s3(path) { self.s3.create(path) } else { self.maker().file(path, None) }
+        if is_url(path) { self.of(path)?.create(path) } else { self.maker().file(path, None) }
     }
 
     fn create_within(&self, path: &str, limit: Access) -> Result<Box<dyn WriteFile>> {
-        if is_s3(path) { self.s3.create(path) } else { self.maker().file(path, Some(limit)) }
+        if is_url(path) { self.of(path)?.create_within(path, limit) } else { self.maker().file(path, Some(limit)) }
     }
 
     fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        if is_s3(path) { self.s3.create_new(path, contents) } else { self.maker().new_file(path, contents) }
+        if is_url(path) { self.of(path)?.create_new(path, contents) } else { self.maker().new_file(path, contents) }
+    }
+
+    fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
+        self.of(path)?.append(path)
     }
 
     fn create_empty_folder(&self, folder: &str) -> Result<()> {
-        if is_s3(folder) { self.s3.create_empty_folder(folder) } else { self.maker().folder(folder) }
+        if is_url(folder) { self.of(folder)?.create_empty_folder(folder) } else { self.maker().folder(folder) }
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
-        if is_s3(folder) { self.s3.create_folder(folder) } else { self.maker().folder(folder) }
+        if is_url(folder) { self.of(folder)?.create_folder(folder) } else { self.maker().folder(folder) }
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        if is_s3(from) == is_s3(to) {
-            return self.of(from).rename(from, to);
+        match FileSystem::of(from) == FileSystem::of(to) {
+            true => self.of(from)?.rename(from, to),
+            false => moving::by_copying(self, from, to),
         }
-        let missing = || Error::io(format_args!("cannot move {from} to {to}"), "there is no such file");
-        let source = self.stat(from)?.ok_or_else(missing)?;
-        if is_s3(to) {
-            self.copy_across(&source, to)?;
-        } else {
-            let write =
-                |copy: &std::path::Path| self.copy_across(&source, &copy.to_string_lossy()).map_err(io::Error::other);
-            let arrived = moving::arrive(from.as_ref(), to.as_ref(), write);
-            arrived.map_err(|cause| cause.downcast().unwrap_or_else(failed("write", to)))?;
-        }
-        self.remove(from)
     }
 
     fn renames_atomically(&self, from: &str, to: &str) -> Result<bool> {
-        Ok(is_s3(from) == is_s3(to) && self.of(from).renames_atomically(from, to)?)
+        Ok(FileSystem::of(from) == FileSystem::of(to) && self.of(from)?.renames_atomically(from, to)?)
     }
 
     fn remove(&self, path: &str) -> Result<()> {
-        self.of(path).remove(path)
+        self.of(path)?.remove(path)
+    }
+
+    fn remove_if_empty(&self, folder: &str) -> Result<()> {
+        self.of(folder)?.remove_if_empty(folder)
+    }
+
+    fn move_to_trash(&self, path: &str) -> Result<Option<String>> {
+        let settings = lock(&self.settings).clone();
+        match FileSystem::of(path) {
+            // A NameNode has its say in whether there is a trash.
+            Some(FileSystem::Hdfs) => self.hdfs.move_to_trash(path),
+            _ if trash::is_on(&settings) => trash::move_into(self, &path::home_beside(path, &settings)?, path),
+            _ => Ok(None),
+        }
+    }
+
+    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
+        let mut attributes = vec![];
+        for alike in entries.chunk_by(|a, b| FileSystem::of(&a.path) == FileSystem::of(&b.path)) {
+            attributes.extend(self.of(&alike[0].path)?.attributes(alike)?);
+        }
+        Ok(attributes)
+    }
+
+    fn usage(&self, path: &str) -> Result<Option<Usage>> {
+        self.of(path)?.usage(path)
+    }
+
+    fn change(&self, path: &str, change: Change) -> Result<bool> {
+        self.of(path)?.change(path, change)
     }
 
     fn sync_file(&self, path: &str) -> Result<()> {
-        self.of(path).sync_file(path)
+        self.of(path)?.sync_file(path)
     }
 
     fn sync_folder(&self, folder: &str) -> Result<()> {
-        self.of(folder).sync_folder(folder)
+        self.of(folder)?.sync_folder(folder)
     }
 }

@@ -39,7 +39,7 @@ impl Transaction {
         }
         self.lock_readers_of(&path)?;
         self.locked.insert(path.clone());
-        let may_swap = !self.warehouse.is_working_folder(&path) && paths::on_one_mount(parent(&path), &path);
+        let may_swap = !self.warehouse.is_working_folder(&path) && self.storage().renames_atomically(&path, &path)?;
         let beside = may_swap.then(|| self.make_staging(parent(&path)).ok()).flatten();
         let is_swapped = beside.is_some();
         let staging = beside.map_or_else(|| self.make_staging(&path), Ok)?;

@@ -86,13 +86,13 @@ pub(crate) fn data_files(storage: &dyn Storage, location: &str) -> Result<Vec<En
 
 /// `None` if nothing is there.
 fn files_at(storage: &dyn Storage, location: &str) -> Result<Option<Vec<Entry>>> {
-    // Most locations are folders with files, which on a local disk one listing tells.
-    let listing = (!paths::is_url(location)).then(|| storage.list(location));
+    // Most locations are folders with files, which outside an object store one listing tells.
+    let listing = (!paths::is_object_store(location)).then(|| storage.list(location));
     if !matches!(&listing, Some(Ok(entries)) if !entries.is_empty()) {
         match storage.stat(location)? {
             Some(file) if !file.is_folder => return Ok(Some(vec![file])),
             // An object store has no folder without files.
-            None if !paths::is_url(location) => return Ok(None),
+            None if !paths::is_object_store(location) => return Ok(None),
             _ => {}
         }
     }

@@ -235,9 +235,9 @@ impl Warehouse {
         };
         let folder = match is_writable {
             true => root.own_path(&format!("temporary/{}", ledger.id())),
-            false => paths::resolve(
+            false => paths::resolve_local(
                 &join(&std::env::temp_dir().to_string_lossy(), &format!(".skep-{}", ledger.id())),
-                self.settings().caller(),
+                &self.settings(),
             )?,
         };
         if ledger.is_blank() {
@@ -275,7 +275,7 @@ impl Warehouse {
         let Shared { address, storage, waiter, .. } = &*self.0;
         Ok(match address {
             Address::Folder(folder) => {
-                let root = Root::new(folder, self.settings().caller())?;
+                let root = Root::new(folder, &self.settings())?;
                 (root.clone(), Box::new(SqliteMetastore::open(&root)?))
             }
             Address::Server(uris) => {

@@ -89,7 +89,7 @@ impl Transaction {
         if let Some(reason) = objection.or(is_taken.then(|| "it is not empty".into())) {
             return Err(Error::invalid(format!("cannot move {from} to {to}: {reason}")));
         }
-        if !paths::is_url(from) && !paths::is_link(from) && self.storage().stat(from)?.is_none() {
+        if !paths::is_object_store(from) && !paths::is_link(from) && self.storage().stat(from)?.is_none() {
             return Err(vanished(table, from));
         }
         if table.is_shared {

@@ -5,9 +5,9 @@
 use std::fs;
 use std::path::Path;
 
-use mr_core::settings::Caller;
-use mr_core::{Error, Result};
-pub use mr_storage::path::{is_url, parent, resolve};
+use mr_core::{Error, Result, Settings};
+pub use mr_storage::is_object_store;
+pub use mr_storage::path::{is_url, parent, resolve, resolve_local};
 use mr_storage::{LocalDisk, file_name, join};
 
 /// The warehouse's own folder. Its dot hides it from Hadoop's readers.
@@ -21,18 +21,18 @@ pub const MAX_NAME_BYTES: usize = 255;
 pub(crate) struct Root(String);
 
 impl Root {
-    pub fn new(setting: &str, caller: &Caller) -> Result<Self> {
+    pub fn new(setting: &str, settings: &Settings) -> Result<Self> {
         let folder = match (setting, dirs::data_dir()) {
             ("", Some(data)) => join(&data.to_string_lossy(), "skep/warehouse"),
             ("", None) => {
                 return Err(Error::invalid("there is no home folder to keep the warehouse in")
                     .with_help("set hive.metastore.warehouse.dir"));
             }
-            (folder, _) => resolve(folder, caller)?,
+            (folder, _) => resolve_local(folder, settings)?,
         };
         if is_url(&folder) {
             return Err(Error::invalid(format!("the warehouse holds the catalog, so it cannot be at {folder}"))
-                .with_help("use a local folder, and give databases or tables a LOCATION in the object store"));
+                .with_help("use a local folder, and give databases or tables a LOCATION there"));
         }
         Ok(Self(real(&folder)))
     }
@@ -103,7 +103,7 @@ pub fn levels(path: &str) -> impl Iterator<Item = &str> {
 /// One spelling for all the paths of a file: links are followed as far as the path exists.
 pub fn real(path: &str) -> String {
     if is_url(path) {
-        return path.split_once("://").map_or(path.into(), |(_, rest)| format!("s3://{rest}"));
+        return mr_storage::path::canonical_url(path);
     }
     match fs::canonicalize(path) {
         Ok(real) => real.to_string_lossy().into(),

@@ -6,6 +6,7 @@ use std::env;
 use std::path::Path;
 
 use mr_core::{Error, Result};
+use mr_storage::path::{home_beside, local_root};
 
 use crate::{Warehouse, paths};
 
@@ -20,7 +21,7 @@ impl Warehouse {
 
     /// Refuses a path among the warehouse's own files.
     pub fn check_outside_catalog(&self, path: &str) -> Result<()> {
-        if paths::holds(&paths::real(&self.opened()?.root.own_folder()), &paths::real(path)) {
+        if !paths::is_url(path) && paths::holds(&paths::real(&self.opened()?.root.own_folder()), &paths::real(path)) {
             return Err(Error::invalid(format!("{path} belongs to the warehouse's catalog")));
         }
         Ok(())
@@ -44,17 +45,22 @@ impl Warehouse {
 
     /// The same, whatever the catalog says.
     pub(crate) fn protection_of_places(&self, path: &str) -> Result<Option<String>> {
-        let (real, root) = (paths::real(path), &self.opened()?.root);
-        if paths::is_url(&real) {
+        let (real, settings) = (paths::real(path), self.settings());
+        if paths::is_object_store(&real) {
             return Ok((paths::parent(&real) == real).then(|| "it is the root of a bucket".into()));
         }
+        if paths::is_url(&real) {
+            let is_home = paths::holds(&real, &home_beside(&real, &settings)?);
+            return Ok(is_home.then(|| "it holds your home folder".into()));
+        }
+        let root = &self.opened()?.root;
         // The trash and temporary tables hold users' files.
         let is_users = |way: &str| paths::holds("trash", way) || way.starts_with("temporary/");
         if paths::relative(&paths::real(&root.own_folder()), &real).is_some_and(|way| !is_users(way)) {
             return Ok(Some("it belongs to the warehouse's catalog".into()));
         }
-        let settings = self.settings();
         let places = [
+            (local_root(&settings)?.map(Into::into), "the folder of skep.fs.root"),
             (Some(root.path().into()), "the warehouse"),
             (dirs::home_dir(), "your home folder"),
             (settings.caller().home(), "your home folder"),

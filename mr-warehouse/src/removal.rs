@@ -26,7 +26,7 @@ impl Written {
     pub(crate) fn has(&self, file: &Entry) -> bool {
         const SETTLED_WITHIN_NANOS: u128 = 3600 * 1_000_000_000;
         self.0.get(&file.path).is_some_and(|stamp| {
-            let slack = if paths::is_url(&file.path) { SETTLED_WITHIN_NANOS } else { 0 };
+            let slack = if paths::is_object_store(&file.path) { SETTLED_WITHIN_NANOS } else { 0 };
             !file.is_folder && stamp.bytes == file.bytes && file.modified.abs_diff(stamp.modified) <= slack
         })
     }

@@ -93,7 +93,10 @@ impl FileAction {
             Self::MakeFolder { path } => storage.create_folder(path),
             Self::Move { from, to } => {
                 let Some(moved) = storage.stat(from)? else { return Ok(()) };
-                if !moved.is_folder && !paths::is_url(to) && storage.stat(to)?.is_some_and(|there| there.is_folder) {
+                if !moved.is_folder
+                    && !paths::is_object_store(to)
+                    && storage.stat(to)?.is_some_and(|there| there.is_folder)
+                {
                     storage.remove(to)?;
                 }
                 storage.rename(from, to)
@@ -126,13 +129,8 @@ impl FileAction {
                 storage.rename(new, path)
             }
             Self::Remove { path } => storage.remove(path),
-            Self::RemoveIfEmpty { path } => {
-                // Only the system can test and remove in one go. An object store has no empty folders.
-                if !paths::is_url(path) {
-                    std::fs::remove_dir(path).ok();
-                }
-                Ok(())
-            }
+            // A folder that stays does no harm.
+            Self::RemoveIfEmpty { path } => storage.remove_if_empty(path).or(Ok(())),
             Self::RemoveLoaded { path, bytes, modified } => match storage.stat(path)? {
                 Some(file) if file.bytes == *bytes && file.modified == *modified => storage.remove(path),
                 _ => Ok(()),
@@ -152,7 +150,11 @@ impl FileAction {
 
 /// Where one dropped folder lies inside another, the trash already has the way to it when the outer one comes.
 fn merge(storage: &dyn Storage, from: &str, to: &str) -> Result<()> {
-    if !paths::is_local_folder(from) || !paths::is_local_folder(to) {
+    let is_folder = |path| {
+        let may_be = !paths::is_object_store(path) && !paths::is_link(path);
+        Ok::<_, mr_core::Error>(may_be && storage.stat(path)?.is_some_and(|entry| entry.is_folder))
+    };
+    if !is_folder(from)? || !is_folder(to)? {
         return storage.rename(from, to);
     }
     storage.list(from)?.iter().try_for_each(|entry| merge(storage, &entry.path, &join(to, entry.name())))?;

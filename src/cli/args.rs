@@ -76,7 +76,7 @@ pub struct Inherited {
 }
 
 impl Cli {
-    /// Whether `HIVE_OPTS` and `HIVE_CONF_DIR` apply. A task has its job's settings.
+    /// Whether `HIVE_OPTS`, `HIVE_CONF_DIR` and `HADOOP_CONF_DIR` apply. A task has its job's settings.
     pub fn reads_environment(&self) -> bool {
         !matches!(self.command, Some(Command::Demo { .. } | Command::Task { .. } | Command::Completions { .. }))
     }

@@ -6,6 +6,7 @@ mod args;
 mod console;
 mod demo;
 mod format;
+mod hadoop;
 mod hiverc;
 mod interrupt;
 mod job;
@@ -23,7 +24,6 @@ use std::io::{self, BufRead, IsTerminal};
 use std::path::Path;
 
 use mr_classic::Program;
-use mr_core::settings::Scope;
 use mr_core::{Error, Result};
 
 use self::args::{Cli, Command};
@@ -37,7 +37,13 @@ use crate::session::{During, Failure, Output, Script, Session};
 ///
 /// `programs` are the binary's own, for `job` to run.
 pub fn main_with(programs: &[Program], arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = Vec::from_iter(arguments);
+    let mut arguments = Vec::from_iter(arguments);
+    match hadoop::parse(&arguments) {
+        None => {}
+        Some(hadoop::Request::Skep(translated)) => arguments = translated,
+        Some(hadoop::Request::FileShell { flags, words }) => return hadoop::run_file_shell(flags, words),
+        Some(hadoop::Request::Unknown(error)) => return hadoop::refuse(&error),
+    }
     let cli = match args::parse(arguments.clone()) {
         Ok(cli) => cli,
         Err(usage) => return usage::explain(&usage, &arguments),
@@ -72,8 +78,7 @@ fn run(cli: &Cli, line: &str, programs: &[Program], console: &mut Console) -> Re
             console.text(&args::completions(*shell)).map_err(|error| console.fail(error, During::Command))
         }
         (Some(Command::Job { name, arguments }), ..) => match name {
-            Some(name) => (session.settings().check_supported(Scope::Paths))
-                .and_then(|()| job::run(programs, name, arguments, line, &session, console)),
+            Some(name) => job::run(programs, name, arguments, line, &session, console),
             None => job::list(programs, console),
         }
         .map_err(|error| console.fail(error, During::Job)),
@@ -110,8 +115,7 @@ fn run_file(file: &Path, session: &mut Session, console: &mut Console) -> Result
 }
 
 fn read_script(file: &Path, session: &Session, console: &mut Console) -> Result<Script, Failure> {
-    let script =
-        interrupt::while_reading(&session.cancel_flag(), || Script::read(file, session.settings().caller(), console));
+    let script = interrupt::while_reading(&session.cancel_flag(), || session.read_script(file, console));
     script.map_err(|error| console.fail(error, During::ReadingScript))
 }
 

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use mr_core::{Error, Result};
 use roxmltree::{Document, Node, ParsingOptions};
 
-/// Later files win.
-const FILES: [&str; 2] = ["core-site.xml", "hive-site.xml"];
+/// In the order in which they are read. Later files win.
+pub const HADOOP_FILES: &[&str] = &["core-site.xml", "hdfs-site.xml"];
+pub const HIVE_FILES: &[&str] = &["core-site.xml", "hdfs-site.xml", "hive-site.xml"];
 
 /// Reached at once by a file that includes itself.
 const MAX_INCLUDE_DEPTH: usize = 8;
@@ -18,11 +19,13 @@ pub struct Property {
     /// With its `${…}` still in it.
     pub value: String,
     pub file: Rc<Path>,
+    /// Whether later files are kept from changing it.
+    pub is_final: bool,
 }
 
 /// Those of the files that the folder has.
-pub fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    FILES.iter().map(|name| folder.join(name)).filter(|path| !matches!(path.try_exists(), Ok(false)))
+pub fn files(folder: &Path, names: &[&str]) -> impl Iterator<Item = PathBuf> {
+    names.iter().map(|name| folder.join(name)).filter(|path| !matches!(path.try_exists(), Ok(false)))
 }
 
 pub fn read(file: &Path) -> Result<Vec<Property>> {
@@ -38,23 +41,30 @@ fn read_nested(file: &Path, depth: usize) -> Result<Vec<Property>> {
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(&text, options).map_err(|cause| invalid(cause.to_string()))?;
 
-    let (mut properties, source) = (vec![], Rc::from(file));
-    for node in document.descendants() {
-        if node.has_tag_name("property")
-            && let Some((name, value)) = part(node, "name").zip(part(node, "value"))
-        {
+    properties_in(document.root(), &Rc::from(file), depth)
+}
+
+fn properties_in(parent: Node, file: &Rc<Path>, depth: usize) -> Result<Vec<Property>> {
+    let mut properties = vec![];
+    for node in parent.children() {
+        if node.has_tag_name("property") {
+            let Some((name, value)) = part(node, "name").zip(part(node, "value")) else { continue };
             let name = name.trim();
             let blanks_count = name.ends_with("delimiter") || name.ends_with("separator");
             let value = if blanks_count { &value } else { value.trim() };
-            properties.push(Property { name: name.into(), value: value.into(), file: Rc::clone(&source) });
+            let is_final = part(node, "final").is_some_and(|text| text.trim() == "true");
+            properties.push(Property { name: name.into(), value: value.into(), file: Rc::clone(file), is_final });
         } else if node.tag_name().name() == "include"
             && let Some(target) = node.attribute("href")
         {
-            let included = file.with_file_name("").join(target.strip_prefix("file://").unwrap_or(target));
-            let is_optional = node.children().any(|child| child.tag_name().name() == "fallback");
-            if !is_optional || included.exists() {
-                properties.extend(read_nested(&included, depth)?);
-            }
+            let target = target.strip_prefix("file://").or(target.strip_prefix("file:")).unwrap_or(target);
+            let included = file.with_file_name("").join(target);
+            properties.extend(match node.children().find(|child| child.tag_name().name() == "fallback") {
+                Some(fallback) if !included.exists() => properties_in(fallback, file, depth)?,
+                _ => read_nested(&included, depth)?,
+            });
+        } else {
+            properties.extend(properties_in(node, file, depth)?);
         }
     }
     Ok(properties)

@@ -5,7 +5,7 @@ use mr_core::ErrorKind;
 use crate::session::{During, Failure};
 
 /// A command such as SET, or a change to the catalog.
-const FAILED: u8 = 1;
+pub const FAILED: u8 = 1;
 const JOB_FAILED: u8 = 2;
 const MISSING_SCRIPT: u8 = 3;
 /// Error 10001.
@@ -18,6 +18,8 @@ pub const CANCELLED: u8 = 130;
 pub const CLOSED_PIPE: u8 = 141;
 /// As if killed by SIGTERM.
 pub const TERMINATED: u8 = 143;
+/// The -1 of `hadoop fs`, for a command or a flag that it does not have.
+pub const MISUSED_FILE_SHELL: u8 = 255;
 
 pub fn of(failure: &Failure) -> u8 {
     match (failure.during, failure.error.kind()) {

@@ -60,7 +60,8 @@ impl Ddl<'_> {
     }
 
     fn files_to_load(&mut self, load: &Load) -> Result<Vec<Entry>> {
-        let path = paths::resolve(&load.path.value, self.settings.caller())?;
+        let resolve = if load.local { paths::resolve_local } else { paths::resolve };
+        let path = resolve(&load.path.value, &self.settings)?;
         self.warehouse.check_outside_catalog(&path)?;
         let matched = glob::expand(self.warehouse.storage(), &path)?;
         if matched.is_empty() {

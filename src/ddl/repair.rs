@@ -30,7 +30,7 @@ impl Ddl<'_> {
         }
         let top = &table.store.location;
         // Otherwise a disk that is not mounted would cost the table all its partitions.
-        if !paths::is_url(top) && self.warehouse.storage().stat(top)?.is_none() {
+        if !paths::is_object_store(top) && self.warehouse.storage().stat(top)?.is_none() {
             return Err(vanished(&table, top));
         }
         let mut found = Found::default();

@@ -39,9 +39,7 @@ fn check_destination(context: &Context, destination: &Destination) -> Result<()>
             }
             settings.check_supported(Scope::Fetch)
         }
-        Destination::Directory { .. } => {
-            [Scope::Paths, Scope::Write].into_iter().try_for_each(|scope| settings.check_supported(scope))
-        }
+        Destination::Directory { .. } => settings.check_supported(Scope::Write),
         Destination::Table { table, .. } => {
             if table.columns.iter().any(|column| is_unnamed(&column.name)) {
                 settings.check_supported(Scope::UnnamedColumn)?;

@@ -181,7 +181,10 @@ impl Running<'_> {
             macros: &self.session.macros,
             added_files: &self.session.added_files,
             resolve_format: &ddl::file_format,
-            resolve_path: &|path, _| paths::resolve(path, self.session.settings().caller()),
+            resolve_path: &|path, is_local| match is_local {
+                true => paths::resolve_local(path, self.session.settings()),
+                false => paths::resolve(path, self.session.settings()),
+            },
         })
     }
 

@@ -4,6 +4,7 @@ mod cluster;
 mod dfs;
 mod flags;
 mod formats;
+mod hadoop;
 mod jobs;
 mod permissions;
 mod report;
@@ -60,7 +61,7 @@ impl Home {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("HOME", self.0.path()).env("TMPDIR", self.path("tmp"));
         command.env_remove("XDG_DATA_HOME").env_remove("NO_COLOR").env_remove("SKEP_LOG");
-        command.env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
+        command.env_remove("HADOOP_CONF_DIR").env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

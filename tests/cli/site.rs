@@ -34,11 +34,10 @@ fn each_source_of_settings_overrides_the_one_before() {
 }
 
 #[test]
-fn another_catalog_or_file_system_fails_the_statements_that_would_use_it() {
+fn another_catalog_fails_the_statements_that_would_use_it() {
     for (name, value) in [
         ("hive.metastore.uris", "thrift://metastore.invalid:9083"),
         ("javax.jdo.option.ConnectionURL", "jdbc:mysql://metastore.invalid/hive"),
-        ("fs.defaultFS", "hdfs://cluster.invalid"),
         ("hive.security.authorization.enabled", "true"),
     ] {
         let home = Home::new();
@@ -93,6 +92,34 @@ fn a_local_warehouse_on_the_command_line_isolates_the_run() {
     // The environment cannot isolate itself.
     home.write("conf/.hiverc", "");
     assert!(run(&home, LOCAL, &["-e", "show tables"]).stderr.contains("`hive.metastore.uris` cannot be obeyed"));
+}
+
+#[test]
+fn hadoops_files_lie_beneath_hives_and_isolation_leaves_out_their_file_system() {
+    let home = Home::new();
+    let core = r#"<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
+        <property><name>fs.default.name</name><value>hdfs://${dfs.nameservices}</value></property>
+        <property><name>a</name><value>${env.SKEP_UNSET:-core}</value><final>true</final></property>
+        <property><name>fs.s3a.retry.limit</name><value>${fs.s3a.attempts.maximum}</value></property>
+        <xi:include href="hdfs-site.xml"><xi:fallback><property name="c" value="fallback"/></xi:fallback></xi:include>
+    </configuration>"#;
+    home.write("hadoop/core-site.xml", core);
+    home.write("hadoop/hdfs-site.xml", &configuration(&[("dfs.nameservices", "cluster.invalid"), ("b", "hdfs")]));
+    home.write("conf/hive-site.xml", &configuration(&[("a", "hive"), ("b", "hive")]));
+    let run = |arguments: &[&str]| {
+        let mut command = home.command(&[&["-S", "--config", "conf"], arguments].concat());
+        let ran = Ran::from(command.env("HADOOP_CONF_DIR", home.path("hadoop")).output().unwrap());
+        assert_eq!(ran.stderr, "");
+        ran.stdout
+    };
+    let cluster = "fs.defaultFS=hdfs://cluster.invalid\n";
+    assert_eq!(
+        run(&["-e", "set a; set b; set c; set fs.defaultFS"]),
+        format!("a=core\nb=hive\nc is undefined\n{cluster}")
+    );
+    assert_eq!(run(&["-e", "create table t as select 1; select * from t"]), "1\n");
+    assert_eq!(run(&[LOCAL, "-e", "insert overwrite directory 'out' select 2; dfs -cat out/*"]), "2\n");
+    assert_eq!(run(&[LOCAL, "-Dfs.defaultFS=hdfs://cluster.invalid", "-e", "set fs.defaultFS"]), cluster);
 }
 
 #[test]

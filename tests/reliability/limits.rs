@@ -159,7 +159,7 @@ fn two_thousand_partitions_need_few_open_files() {
         select count(*), count(distinct day) from days"
     );
     let mut command = Command::new("sh");
-    command.env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
+    command.env_remove("HADOOP_CONF_DIR").env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
     command.args(["-c", r#"ulimit -n 256 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_skep"), "-S", "-i", "/dev/null"]);
     command.args(["-D", "hive.metastore.warehouse.dir=warehouse", "-e", &script]).current_dir(&site.top);
     let output = command.output().unwrap();

@@ -17,7 +17,7 @@ const NUMBERS: &str = "create view numbers as select posexplode(split(space(1999
 /// Each of the `queries` prints one line.
 fn assert_frugal(site: &Site, queries: &[(&str, &str)]) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
-    command.env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
+    command.env_remove("HADOOP_CONF_DIR").env_remove("HIVE_CONF_DIR").env_remove("HIVE_OPTS");
     command.args(["-S", "-i", "/dev/null", "-Dhive.metastore.warehouse.dir=warehouse"]).current_dir(&site.top);
     command.args(["-Dskep.memory=16m", "-Dskep.threads=2", "-Dhive.exec.dynamic.partition.mode=nonstrict"]);
     let mut skep = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

@@ -134,15 +134,17 @@ fn show_create_table_makes_the_same_table_again() {
 }
 
 #[test]
-fn a_clusters_create_statement_finds_its_copied_folder() {
+fn a_clusters_create_statement_finds_its_folder_below_the_root() {
     let site = Site::new("create database shop");
-    site.write("warehouse/shop.db/orders/day=1/000000_0", "7\n");
-    site.write("warehouse/users/000000_0", "8\n");
-    let script = "
+    site.write("cluster/apps/hive/shop.db/orders/day=1/000000_0", "7\n");
+    site.write("cluster/users/000000_0", "8\n");
+    site.assert_refused("create table users (n int) location 'hdfs:///users'", "names no cluster");
+    site.run(&format!(
+        "set skep.fs.root={};
         create table shop.orders (n int) partitioned by (day int) location 'hdfs://cluster/apps/hive/shop.db/orders';
-        create table users (n int) location 'hdfs://cluster:8020/user/hive/warehouse/users';
-        msck repair table shop.orders";
-    site.run(script);
+        create table users (n int) location '/users';
+        msck repair table shop.orders",
+        site.path("cluster").display()
+    ));
     assert_eq!(site.run("select * from shop.orders join users"), "7\t1\t8\n");
-    site.assert_refused("create table gone (n int) location 'hdfs://cluster/user/hive/warehouse/gone'", "cannot reach");
 }

@@ -6,14 +6,12 @@ use mr_core::report::JobReport;
 use mr_core::scan::{DataFile, FileFormat, FileScan, ScanColumn};
 use mr_core::settings::{COMPRESS_JOB_OUTPUT, OUTPUT_CODEC, REDUCES};
 use mr_core::{Error, Result, Settings};
-use mr_runtime::{JobOutcome, LockedFolder, Runtime};
-use mr_storage::path::{is_url, parent, resolve};
+use mr_runtime::{JobOutcome, Runtime};
+use mr_storage::path::{parent, resolve, resolve_local};
 use mr_storage::{Entry, Storage, glob, join};
 
 use crate::Program;
-
-/// How the name of the folder starts in which a job's files wait, beside its output.
-const STAGING: &str = ".skep-job-";
+use crate::staging::Staging;
 
 pub struct Client<'a> {
     /// The settings of the jobs that are still to run.
@@ -104,9 +102,10 @@ impl<'a> Client<'a> {
     }
 
     /// Reads a file for [`Step::side_files`], which tasks then know as `name`. A folder gives all its files, as in
-    /// `name/part-r-00000`.
+    /// `name/part-r-00000`. As with Hadoop's `-files`, a bare path is local.
     pub fn side_files(&self, name: &str, path: &str) -> Result<Vec<SideFile>> {
-        let (mut files, mut waiting) = (vec![], vec![(name.to_string(), self.existing(path)?)]);
+        let (mut files, mut waiting) =
+            (vec![], vec![(name.to_string(), self.existing(resolve_local(path, &self.settings)?)?)]);
         while let Some((name, entry)) = waiting.pop() {
             if entry.is_folder {
                 let entries = self.storage.list(&entry.path)?;
@@ -151,16 +150,12 @@ impl<'a> Client<'a> {
         self.write_as(step, folder, format)
     }
 
-    /// The new `folder` gets a file for each task and `_SUCCESS`. On a disk, it appears whole or not at all.
+    /// The new `folder` gets a file for each task and `_SUCCESS`. Except in an object store, it appears whole or not at all.
     pub fn write_as<R: Record>(&mut self, step: Step<R>, folder: &str, format: FileFormat) -> Result<JobReport> {
         let folder = self.require_new(folder)?;
-        let locked = (!is_url(&folder)).then(|| lock_staging(parent(&folder))).transpose()?;
-        let staging = match &locked {
-            Some(locked) => join(&locked.path().to_string_lossy(), "files"),
-            None => join(parent(&folder), &format!("{STAGING}{:016x}", fastrand::u64(..))),
-        };
+        let staging = Staging::new(self.storage, parent(&folder))?;
         let output = FileOutput {
-            folder: staging.clone(),
+            folder: staging.path.clone(),
             format,
             columns: fields::<R>(),
             partition_columns: vec![],
@@ -168,32 +163,32 @@ impl<'a> Client<'a> {
             keep_empty: true,
         };
         let phase = if matches!(step.exchange, Exchange::Shuffle(_)) { 'r' } else { 'm' };
-        let outcome = self.submit(step, Output::Files(output));
-        let report = outcome.and_then(|outcome| self.commit(outcome, phase, &staging, &folder));
-        // All that is left there is of no use, and failing to remove it takes nothing from the result.
-        let _ = self.storage.remove(&staging);
-        report
+        let outcome = self.submit(step, Output::Files(output))?;
+        self.commit(outcome, phase, &staging.path, &folder)
     }
 
     /// Refuses an output that exists, which a chain does well to ask before its first job. Gives its absolute path.
     pub fn require_new(&self, folder: &str) -> Result<String> {
-        let folder = resolve(folder, self.settings.caller())?;
-        if self.storage.stat(&folder)?.is_some() {
+        let folder = resolve(folder, &self.settings)?;
+        self.check_is_new(&folder).map(|()| folder)
+    }
+
+    fn check_is_new(&self, folder: &str) -> Result<()> {
+        if self.storage.stat(folder)?.is_some() {
             let message = format!("the output {folder}/ already exists");
             return Err(Error::invalid(message).with_help("remove it, or name a new folder"));
         }
-        Ok(folder)
+        Ok(())
     }
 
-    fn existing(&self, path: &str) -> Result<Entry> {
-        let path = resolve(path, self.settings.caller())?;
+    fn existing(&self, path: String) -> Result<Entry> {
         self.storage.stat(&path)?.ok_or_else(|| missing(&path))
     }
 
     /// A path that exists stands for itself, whatever its characters. Each glob must match something.
     fn inputs(&self, paths: &str) -> Result<Vec<Entry>> {
         // A long list is more than the system takes for a name.
-        if let Ok(entry) = self.existing(paths) {
+        if let Ok(entry) = resolve(paths, &self.settings).and_then(|path| self.existing(path)) {
             return Ok(vec![entry]);
         }
         let (mut inputs, mut open_braces) = (vec![], 0);
@@ -201,7 +196,7 @@ impl<'a> Client<'a> {
             open_braces += i32::from(character == '{') - i32::from(character == '}');
             character == ',' && open_braces <= 0
         }) {
-            let path = resolve(path, self.settings.caller())?;
+            let path = resolve(path, &self.settings)?;
             let matched = glob::expand(self.storage, &path)?;
             if matched.is_empty() {
                 return Err(missing(&path));
@@ -229,9 +224,9 @@ impl<'a> Client<'a> {
 
     fn commit(&self, outcome: JobOutcome, phase: char, staging: &str, folder: &str) -> Result<JobReport> {
         // Another job may have taken the name meanwhile.
-        self.require_new(folder)?;
+        self.check_is_new(folder)?;
         // An object store cannot move a folder in one step. There `_SUCCESS`, which comes last, is the only sign.
-        let is_in_place = is_url(folder);
+        let is_in_place = !self.storage.renames_atomically(staging, folder)?;
         let accepted = if is_in_place { folder.into() } else { join(staging, "accepted") };
         self.storage.create_folder(&accepted)?;
         for file in outcome.files.iter().flatten() {
@@ -244,13 +239,6 @@ impl<'a> Client<'a> {
         }
         Ok(outcome.report)
     }
-}
-
-/// Also removes what killed jobs have left in `parent`.
-fn lock_staging(parent: &str) -> Result<LockedFolder> {
-    LockedFolder::clear_abandoned(parent.as_ref(), STAGING);
-    LockedFolder::create(parent.as_ref(), STAGING)
-        .map_err(|cause| Error::io(format_args!("cannot write to {parent}"), cause))
 }
 
 fn with_tabs(format: &str) -> FileFormat {

@@ -5,6 +5,7 @@
 
 mod client;
 mod grep;
+mod staging;
 mod streaming;
 mod tera;
 mod word_count;

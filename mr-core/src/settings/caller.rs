@@ -34,9 +34,14 @@ impl Caller {
     }
 
     pub fn user(&self) -> String {
-        let named = || ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| self.variable(name));
         let of_home = || Some(self.home()?.file_name()?.to_str()?.into());
-        self.user.clone().or_else(named).or_else(of_home).unwrap_or_else(|| "anonymous".into())
+        self.named_user().or_else(of_home).unwrap_or_else(|| "anonymous".into())
+    }
+
+    /// The user who was given, or whom a variable names.
+    pub fn named_user(&self) -> Option<String> {
+        let named = || ["HADOOP_USER_NAME", "USER", "LOGNAME"].iter().find_map(|name| self.variable(name));
+        self.user.clone().or_else(named)
     }
 
     pub fn working_folder(&self) -> Result<PathBuf> {

@@ -51,7 +51,7 @@ settings! {
     /// Caps one reduce task's memory inside `skep.memory`, in megabytes. -1 is no cap.
     REDUCE_MEMORY_MB: i64 = "mapreduce.reduce.memory.mb" | "mapred.job.reduce.memory.mb", "-1";
     /// The folder for spills and other scratch files. Empty is the system's temporary folder, and so is a URL unless
-    /// the engine is Spark. Spark needs a folder that all workers see, or a place in S3.
+    /// the engine is Spark. Spark needs a folder that all workers see, or a URL.
     SCRATCH_FOLDER: String = "hive.exec.scratchdir", "";
     /// The folder for spills when `hive.exec.scratchdir` is empty or a URL.
     LOCAL_SCRATCH_FOLDER: String = "hive.exec.local.scratchdir", "";
@@ -210,11 +210,12 @@ settings! {
     OUTPUT_CODEC: String as CodecClass = "mapreduce.output.fileoutputformat.compress.codec" | "mapred.output.compression.codec", "org.apache.hadoop.io.compress.DefaultCodec";
     /// What the names of the files that INSERT writes end with, such as `.csv`. A codec's extension follows it.
     OUTPUT_EXTENSION: String as Extension = "hive.output.file.extension", "";
-    /// The permissions that new local files and folders lack, as in `027`. Empty is the process's umask.
+    /// The permissions that new files and folders lack, as in `027`. Empty is the process's umask, and on HDFS `022`.
     UMASK: Option<Umask> = "fs.permissions.umask-mode" | "dfs.umaskmode", "";
     /// How long the trash keeps the files that a statement replaced and skep did not write. 0 deletes them at once.
     TRASH_DAYS: u64 = "skep.trash.days", "7";
     /// Above 0, the files that skep wrote go to the trash too, and all stay there for at least this many minutes.
+    /// It also turns on [Hadoop's trash](hdfs.md#the-trash).
     TRASH_MINUTES: u64 = "fs.trash.interval", "0";
     /// Whether MSCK fails on a folder whose value does not fit its partition column, or passes over it with a warning.
     BAD_PARTITION_FOLDERS: PathValidation = "hive.msck.path.validation", "throw";
@@ -243,6 +244,13 @@ settings! {
     PARQUET_BY_POSITION: bool = "parquet.column.index.access", "false";
     /// Reads INT96 timestamps as they are, not as UTC, unless Java's Parquet library wrote them.
     PARQUET_SKIP_CONVERSION: bool = "hive.parquet.timestamp.skip.conversion", "true";
+
+    // File systems
+
+    /// Where a path without a scheme is, as in `hdfs://cluster`. Empty is this machine.
+    DEFAULT_FILE_SYSTEM: String = "fs.defaultFS" | "fs.default.name", "";
+    /// A local folder that stands for a cluster's file system: bare and `hdfs://` paths are below it.
+    FILE_SYSTEM_ROOT: String = "skep.fs.root", "";
 
     // S3
 

@@ -16,8 +16,6 @@ pub enum Scope {
     OwnCatalog,
     /// The same, if they are.
     Metastore,
-    /// Those that take a path, and so all that use the catalog too.
-    Paths,
     NewManagedTable,
     Load,
     /// SHOW and DESCRIBE.
@@ -91,9 +89,6 @@ const UNSUPPORTED: &[Unsupported] = &[
         &["hive.metastore.partition.name.whitelist.pattern"],
         never,
     ),
-    unsupported(Scope::Paths, "default file system but the local one", &["fs.defaultFS", "fs.default.name"], |url| {
-        url == "local" || url.starts_with("file:")
-    }),
     unsupported(
         Scope::NewManagedTable,
         "transactional tables",
@@ -163,7 +158,7 @@ impl Scope {
     pub fn is_of_cluster(self) -> bool {
         matches!(
             self,
-            Self::Catalog | Self::OwnCatalog | Self::Metastore | Self::Paths | Self::NewManagedTable | Self::Load
+            Self::Catalog | Self::OwnCatalog | Self::Metastore | Self::NewManagedTable | Self::Load
         )
     }
 }
@@ -188,8 +183,7 @@ impl Refusal {
 impl Settings {
     /// Fails if a setting that matters to `scope` asks for what skep cannot do.
     pub fn check_supported(&self, scope: Scope) -> Result<()> {
-        let matters = |own: Scope| own == scope || (own, scope) == (Scope::Paths, Scope::Catalog);
-        let settings = UNSUPPORTED.iter().filter(|setting| matters(setting.scope));
+        let settings = UNSUPPORTED.iter().filter(|setting| setting.scope == scope);
         let refusal =
             settings.flat_map(|setting| setting.names).find_map(|name| Refusal::of(name, self.values.get(*name)?));
         refusal.map_or(Ok(()), |refusal| Err(refusal.error))

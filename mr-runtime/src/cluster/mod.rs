@@ -27,6 +27,7 @@ use mr_core::job::Job;
 use mr_core::settings::{SCRATCH_FOLDER, THREADS};
 use mr_core::{Error, Result, Settings, wire};
 use mr_storage::join;
+use mr_storage::path::{is_url, resolve_local};
 use serde::{Deserialize, Serialize};
 
 use self::added::AddedFile;
@@ -59,30 +60,31 @@ pub struct Folders {
 pub struct Cluster {
     resources: Arc<Resources>,
     settings: Settings,
-    /// The statement's folder, if that is in a bucket. Otherwise the scratch folder serves.
-    bucket_folder: Option<String>,
+    /// The statement's folder, if that is in HDFS or a bucket. Otherwise the scratch folder serves.
+    remote_folder: Option<String>,
     uploads: OnceLock<Result<Vec<AddedFile>>>,
 }
 
 impl Cluster {
     pub(crate) fn new(resources: &Arc<Resources>, settings: &Settings) -> Result<Self> {
-        let parent = settings.get(&SCRATCH_FOLDER);
-        let is_in_bucket = mr_storage::is_s3(&parent);
-        if parent.is_empty() || (!is_in_bucket && parent.contains("://") && !parent.starts_with("file://")) {
+        let named = settings.get(&SCRATCH_FOLDER);
+        let remote_parent = resolve_local(&named, settings).ok().filter(|path| is_url(path));
+        if named.is_empty() || (remote_parent.is_none() && named.contains("://") && !named.starts_with("file://")) {
             return Err(Error::invalid("`skep.engine=spark` needs a scratch folder that every worker sees")
-                .with_help("set `hive.exec.scratchdir` to a shared folder, or to a place in S3"));
+                .with_help("set `hive.exec.scratchdir` to a shared folder, or to a place in HDFS or S3"));
         }
         Ok(Self {
             resources: resources.clone(),
             settings: settings.clone(),
-            bucket_folder: is_in_bucket.then(|| join(&parent, &format!("skep-scratch-{:032x}", fastrand::u128(..)))),
+            remote_folder: remote_parent
+                .map(|parent| join(&parent, &format!("skep-scratch-{:032x}", fastrand::u128(..)))),
             uploads: OnceLock::new(),
         })
     }
 
     /// A folder that every worker sees, and that lasts as long as the statement.
     pub fn folder(&self) -> Result<String> {
-        self.bucket_folder.clone().map_or_else(|| Ok(self.resources.scratch.folder()?.display().to_string()), Ok)
+        self.remote_folder.clone().map_or_else(|| Ok(self.resources.scratch.folder()?.display().to_string()), Ok)
     }
 
     /// How many tasks the cluster runs at once. The first call in a process starts Spark.
@@ -141,7 +143,7 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        if let Some(Err(error)) = self.bucket_folder.as_ref().map(|folder| self.resources.storage.remove(folder)) {
+        if let Some(Err(error)) = self.remote_folder.as_ref().map(|folder| self.resources.storage.remove(folder)) {
             tracing::info!("scratch files stay behind: {error}");
         }
     }

@@ -122,7 +122,7 @@ impl Segment {
         let row_bytes = self.bytes.div_ceil(self.rows().max(1));
         let sizes = || self.blocks.iter().map(|block| block.bytes.max(block.rows.len() * row_bytes));
         let largest = sizes().max().unwrap_or(0);
-        if mr_storage::is_s3(&self.file.path) {
+        if mr_storage::path::is_url(&self.file.path) {
             largest.max(sizes().sum::<usize>().min(REQUEST_BYTES))
         } else {
             largest
@@ -134,7 +134,7 @@ impl Segment {
         let blocks = &self.blocks[self.blocks.partition_point(|block| block.rows.end <= rows.start)..];
         let block = &blocks[0];
         if fetched.0.is_none() {
-            let ahead = if mr_storage::is_s3(&self.file.path) { REQUEST_BYTES as u64 } else { 0 };
+            let ahead = if mr_storage::path::is_url(&self.file.path) { REQUEST_BYTES as u64 } else { 0 };
             let is_wanted = |next: &&Block| next.rows.start < rows.end && next.end() - block.offset <= ahead;
             let last = blocks.iter().take_while(is_wanted).last().unwrap_or(block);
             fetched.0 = Some(self.fetch(block.offset..last.end(), storage)?);

@@ -88,15 +88,21 @@ impl LockedFolder {
 
     /// Does what it can: other users' folders are closed to us, and another process may be clearing too.
     pub fn clear_abandoned(parent: &Path, prefix: &str) {
-        for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        Self::abandoned_in(parent, prefix).for_each(drop);
+    }
+
+    /// The folders whose owners have died, now locked by this process.
+    pub fn abandoned_in(parent: &Path, prefix: &str) -> impl Iterator<Item = Self> {
+        fs::read_dir(parent).into_iter().flatten().flatten().filter_map(move |entry| {
             let name = entry.file_name();
             let is_ours =
                 name.len() == prefix.len() + RANDOM_LETTERS && name.as_encoded_bytes().starts_with(prefix.as_bytes());
             // An empty one's owner died before it made its lock file, or after it removed it.
             if is_ours && entry.file_type().is_ok_and(|kind| kind.is_dir()) && fs::remove_dir(entry.path()).is_err() {
-                drop(Self::abandoned(entry.path()));
+                return Self::abandoned(entry.path());
             }
-        }
+            None
+        })
     }
 
     fn abandoned(path: PathBuf) -> Option<Self> {

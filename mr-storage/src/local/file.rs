@@ -119,7 +119,7 @@ impl ReadFile for Reader {
     }
 
     fn access(&self) -> Option<Access> {
-        Some(Access { mode: self.opened.mode(), group: self.opened.gid() })
+        Some(Access { mode: self.opened.mode(), group: Some(self.opened.gid()) })
     }
 
     fn expect(&self, bytes: u64, version: Version) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Files on this machine.
 
+mod attributes;
 mod file;
 pub(crate) mod moving;
 mod permissions;
@@ -14,10 +15,10 @@ use std::time::UNIX_EPOCH;
 
 use mr_core::{Error, Result};
 
-use self::file::Reader;
+use self::file::{Reader, Writer};
 pub(crate) use self::permissions::Maker;
 use crate::path::parent;
-use crate::{Access, Entry, ReadFile, Storage, WriteFile, join};
+use crate::{Access, Attributes, Change, Entry, ReadFile, Storage, WriteFile, join};
 
 pub struct LocalDisk;
 
@@ -102,6 +103,11 @@ impl Storage for LocalDisk {
         Maker(None).new_file(path, contents)
     }
 
+    fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
+        let file = fs::File::options().append(true).open(path).map_err(failed("append to", path))?;
+        Ok(Some(Box::new(Writer::new(file, path))))
+    }
+
     fn create_folder(&self, folder: &str) -> Result<()> {
         Maker(None).folder(folder)
     }
@@ -120,6 +126,20 @@ impl Storage for LocalDisk {
 
     fn remove(&self, path: &str) -> Result<()> {
         removal::remove(path.as_ref()).map_err(failed("remove", path))
+    }
+
+    fn remove_if_empty(&self, folder: &str) -> Result<()> {
+        // Whatever keeps it, such as being a mount point, is as good a reason as files.
+        fs::remove_dir(folder).ok();
+        Ok(())
+    }
+
+    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
+        attributes::of(entries)
+    }
+
+    fn change(&self, path: &str, change: Change) -> Result<bool> {
+        attributes::change(path, change).map_err(failed("change", path))
     }
 
     fn sync_file(&self, path: &str) -> Result<()> {

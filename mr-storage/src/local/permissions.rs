@@ -49,7 +49,7 @@ impl Maker {
         if self.0.is_some() && file.metadata()?.is_file() {
             set_mode(&file, mode);
         }
-        limit.map_or(Ok(()), |limit| keep_group(&file, limit.group))?;
+        limit.and_then(|limit| limit.group).map_or(Ok(()), |group| keep_group(&file, group))?;
         Ok(file)
     }
 
@@ -103,7 +103,9 @@ mod tests {
             let paths = ["a", "a/b", "a/b/new", "a/b/copy"].map(|name| root.path().join(name).display().to_string());
             maker.folder(&paths[1]).unwrap();
             maker.file(&paths[2], None).unwrap();
-            maker.file(&paths[3], Some(Access { mode: 0o750, group: fs::metadata(&root).unwrap().gid() })).unwrap();
+            maker
+                .file(&paths[3], Some(Access { mode: 0o750, group: Some(fs::metadata(&root).unwrap().gid()) }))
+                .unwrap();
             assert_eq!(paths.map(|path| fs::metadata(path).unwrap().mode() & 0o777), expected);
         }
     }

@@ -1,6 +1,6 @@
 //! The client of one bucket, behind calls that block and errors that hold no secrets.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use mr_core::settings::{S3_REQUESTER_PAYS, S3_RETRIES};
 use mr_core::{Error, ErrorKind, Result, Settings};
@@ -9,11 +9,11 @@ use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
 use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
 use object_store::path::Path;
 use reqwest::Url;
-use tokio::runtime::{Builder, Runtime};
 
 use super::identity::Identity;
 use super::options::Options;
 use super::{key, unusable};
+use crate::remote::runtime;
 use crate::version::replaced;
 
 pub struct Bucket {
@@ -36,13 +36,6 @@ pub struct Object {
     pub bucket: Arc<Bucket>,
     pub key: String,
     pub url: String,
-}
-
-/// Started by the first request. Its threads only move bytes; each task waits on its own thread.
-pub fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-        LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).thread_name("s3").enable_all().build());
-    RUNTIME.as_ref().map_err(|cause| Error::io("cannot start the threads for S3", cause))
 }
 
 /// What `AmazonS3Builder::from_env` makes of the process's variables, from the session's.

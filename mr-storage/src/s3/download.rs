@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use futures_util::FutureExt;
-use mr_core::{Error, Result};
+use mr_core::Result;
 use object_store::{GetOptions, ObjectMeta, ObjectStore};
 
-use super::bucket::{Object, runtime};
-use super::prefetch::{Pending, Prefetched};
+use super::bucket::Object;
 use super::version;
+use crate::remote::prefetch::{Pending, Prefetched};
+use crate::remote::{self, fill, too_short};
 use crate::version::replaced;
 use crate::{ReadFile, Version, lock};
 
@@ -22,8 +22,6 @@ const MAX_WINDOW_BYTES: u64 = 8 << 20;
 
 /// Of a larger object than one window, the first request takes this much of the end. Most footers are shorter.
 const END_BYTES: u64 = 128 << 10;
-
-const OVERRUN_BYTES: u64 = 1 << 10;
 
 /// All the windows of one open file.
 const HELD_BYTES: u64 = 32 << 20;
@@ -70,10 +68,7 @@ impl Windows {
                     (offset, fetch(offset..end.min(offset + length))?)
                 }
             };
-            let held = &bytes[(offset - start) as usize..];
-            let (filled, rest) = buffer.split_at_mut(held.len().min(buffer.len()));
-            filled.copy_from_slice(&held[..filled.len()]);
-            (offset, buffer) = (offset + filled.len() as u64, rest);
+            offset += fill(&mut buffer, &bytes[(offset - start) as usize..]);
             self.0.push((start, bytes));
         }
         Ok(())
@@ -95,8 +90,7 @@ impl Download {
                 store.get_opts(&key, GetOptions { range: Some((start..bytes).into()), ..Default::default() }).await?;
             Ok((answer.meta.clone(), answer.bytes().await?))
         };
-        let (request, answer) = request.remote_handle();
-        runtime()?.spawn(request);
+        let answer = remote::start(request)?;
         Ok(move || {
             let (found, end) = object.request("read", answer)?;
             Ok(Self { windows: Windows(vec![(start, end)]).into(), ..Self::new(object, found) })
@@ -109,17 +103,12 @@ impl Download {
         let options =
             GetOptions { range: Some(range.clone().into()), if_match: self.found.e_tag.clone(), ..Default::default() };
         let store = object.bucket.store.clone();
-        let (request, answer) = async move { store.get_opts(&key, options).await?.bytes().await }.remote_handle();
-        let started = runtime().map(|runtime| drop(runtime.spawn(request)));
+        let started = remote::start(async move { store.get_opts(&key, options).await?.bytes().await });
         Box::new(move || {
-            let bytes = started.and_then(|()| object.request("read", answer))?;
-            if bytes.len() as u64 == range.end - range.start { Ok(bytes) } else { Err(too_short(&object)) }
+            let bytes = object.request("read", started?)?;
+            if bytes.len() as u64 == range.end - range.start { Ok(bytes) } else { Err(too_short(&object.url)) }
         })
     }
-}
-
-fn too_short(object: &Object) -> Error {
-    Error::io(format_args!("cannot read {}", object.url), "it ends too soon")
 }
 
 impl ReadFile for Download {
@@ -134,18 +123,11 @@ impl ReadFile for Download {
         if bytes != self.bytes() || has_other_tag { Err(replaced(&self.object.url)) } else { Ok(()) }
     }
 
-    fn read_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> Result<()> {
+    fn read_at(&self, offset: u64, mut buffer: &mut [u8]) -> Result<()> {
         if offset.saturating_add(buffer.len() as u64) > self.bytes() {
-            return Err(too_short(&self.object));
+            return Err(too_short(&self.object.url));
         }
-        let mut prefetched = lock(&self.prefetched);
-        while !buffer.is_empty()
-            && let Some(held) = prefetched.from(offset)?
-        {
-            let (filled, rest) = buffer.split_at_mut(held.len().min(buffer.len()));
-            filled.copy_from_slice(&held[..filled.len()]);
-            (offset, buffer) = (offset + filled.len() as u64, rest);
-        }
+        let offset = lock(&self.prefetched).read(offset, &mut buffer)?;
         lock(&self.windows).read(offset, buffer, self.bytes(), |range| self.start(range)())
     }
 
@@ -155,10 +137,8 @@ impl ReadFile for Download {
 
     fn prefetch(&self, ranges: &[Range<u64>]) {
         let mut ranges = ranges.to_vec();
-        ranges.retain(|range| !range.is_empty() && !lock(&self.windows).hold(range));
-        // A reader of pages looks a little past the last one.
-        ranges.iter_mut().for_each(|range| range.end = range.end.saturating_add(OVERRUN_BYTES).min(self.bytes()));
-        lock(&self.prefetched).announce(&ranges, |range| self.start(range));
+        ranges.retain(|range| !lock(&self.windows).hold(range));
+        lock(&self.prefetched).announce(&ranges, self.bytes(), |range| self.start(range));
     }
 }
 

@@ -12,7 +12,6 @@ mod listing;
 mod moving;
 mod options;
 mod policy;
-mod prefetch;
 mod upload;
 
 use std::collections::HashMap;
@@ -26,19 +25,13 @@ use self::download::Download;
 use self::listing::Extent;
 use self::upload::Upload;
 use crate::version::{Version, hash};
-use crate::{Entry, Opening, ReadFile, Storage, WriteFile, join, lock};
-
-const SCHEMES: [&str; 3] = ["s3://", "s3a://", "s3n://"];
+use crate::{Attributes, Entry, Opening, ReadFile, Storage, WriteFile, join, lock};
 
 pub struct S3(Mutex<Connections>);
 
 struct Connections {
     settings: Settings,
     buckets: HashMap<String, Arc<Bucket>>,
-}
-
-pub fn is_s3(path: &str) -> bool {
-    SCHEMES.iter().any(|scheme| path.starts_with(scheme))
 }
 
 /// Stores differ in whether a listing quotes an object's tag.
@@ -50,10 +43,6 @@ fn version(tag: Option<&str>) -> Version {
 fn file_entry(path: String, bytes: u64, seconds: i64, tag: Option<&str>) -> Entry {
     let modified = u128::try_from(seconds).unwrap_or_default() * 1_000_000_000;
     Entry { path, is_folder: false, bytes, modified, version: version(tag).into() }
-}
-
-fn folder_entry(path: String) -> Entry {
-    Entry { path, is_folder: true, bytes: 0, modified: 0, version: 0 }
 }
 
 impl S3 {
@@ -130,7 +119,7 @@ impl Storage for S3 {
             }
             entries.push(match name == rest {
                 true => file_entry(path, listed.bytes, listed.seconds, listed.tag.as_deref()),
-                false => folder_entry(path),
+                false => Entry::folder(path),
             });
         }
         entries.sort_unstable_by(|a, b| a.path.cmp(&b.path).then(b.is_folder.cmp(&a.is_folder)));
@@ -147,7 +136,7 @@ impl Storage for S3 {
         // An empty object may mark a folder too.
         Ok(match at.head()? {
             Some(object) if object.size > 0 => Some(file(object)),
-            _ if !at.below(Extent::Any)?.is_empty() || at.key.is_empty() => Some(folder_entry(path.into())),
+            _ if !at.below(Extent::Any)?.is_empty() || at.key.is_empty() => Some(Entry::folder(path.into())),
             empty => empty.map(file),
         })
     }
@@ -173,7 +162,7 @@ impl Storage for S3 {
         let range = offset..offset + buffer.len() as u64;
         let bytes = at.request("read", at.bucket.store.get_range(&at.client_key()?, range))?;
         if bytes.len() != buffer.len() {
-            return Err(Error::io(format_args!("cannot read {path}"), "it ends too soon"));
+            return Err(crate::remote::too_short(path));
         }
         buffer.copy_from_slice(&bytes);
         Ok(())
@@ -216,6 +205,11 @@ impl Storage for S3 {
 
     fn remove(&self, path: &str) -> Result<()> {
         self.object(path)?.remove()
+    }
+
+    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
+        let user = lock(&self.0).settings.caller().user();
+        Ok(entries.iter().map(|entry| Attributes::nominal(entry.is_folder, &user)).collect())
     }
 
     fn sync_file(&self, _path: &str) -> Result<()> {

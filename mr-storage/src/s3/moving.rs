@@ -68,7 +68,7 @@ impl S3 {
             stream::iter(&in_store).map(Ok).try_for_each_concurrent(COPIES_AT_ONCE, async |(from, to, source)| {
                 source.bucket.creator.copy(from, to).await.map_err(|cause| source.error("copy", cause))
             });
-        super::bucket::runtime()?.block_on(copies)
+        crate::remote::runtime()?.block_on(copies)
     }
 }
 

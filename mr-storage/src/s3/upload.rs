@@ -9,8 +9,9 @@ use object_store::path::Path;
 use object_store::{MultipartId, ObjectStoreExt};
 use tokio::task::JoinHandle;
 
-use super::bucket::{Object, runtime};
+use super::bucket::Object;
 use crate::WriteFile;
+use crate::remote::runtime;
 
 /// Parts that may be on their way while the next is filled.
 const PARTS_IN_FLIGHT: usize = 2;

@@ -1,8 +1,7 @@
 //! ADD JAR. skep runs no Java, but Hive's scripts must add the jar of a SerDe that skep has built in.
 
-use mr_core::settings::Caller;
 use mr_core::settings::items;
-use mr_core::{Error, Result};
+use mr_core::{Error, Result, Settings};
 use mr_storage::file_name;
 
 use crate::session::Session;
@@ -18,7 +17,7 @@ const HIVE_JARS: [&str; 7] =
 impl Session {
     pub(super) fn add_jars(&mut self, jars: &[String]) -> Result<()> {
         if let Some(jar) =
-            jars.iter().find(|jar| !is_named_as_hives(jar) && !holds_built_in_serde(jar, self.settings().caller()))
+            jars.iter().find(|jar| !is_named_as_hives(jar) && !holds_built_in_serde(jar, self.settings()))
         {
             return Err(Error::invalid(format!(
                 "cannot add {jar}: skep has no Java UDFs, and none of this jar's SerDes"
@@ -53,8 +52,8 @@ fn is_named_as_hives(jar: &str) -> bool {
     HIVE_JARS.iter().any(|known| name.strip_prefix(known).is_some_and(is_version))
 }
 
-fn holds_built_in_serde(jar: &str, caller: &Caller) -> bool {
-    let local = paths::resolve(jar, caller).ok().filter(|path| std::path::Path::new(path).is_file());
+fn holds_built_in_serde(jar: &str, settings: &Settings) -> bool {
+    let local = paths::resolve_local(jar, settings).ok().filter(|path| std::path::Path::new(path).is_file());
     let bytes = local.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
     let mut classes = entry_names(&bytes).filter_map(|name| name.strip_suffix(".class"));
     classes.any(|class| !class.is_empty() && mr_formats::resolve(None, Some(&class.replace('/', ".")), None).is_ok())

@@ -1,18 +1,17 @@
 //! The commands that are not SQL: SET, RESET, SOURCE, ADD, `!` and `quit`.
 
+mod files;
 mod jars;
 mod set;
 
 use std::path::Path;
 
-use mr_core::settings::Scope;
 use mr_core::{Error, Result};
-use mr_storage::file_name;
 use mr_syntax::Command;
 
+pub(super) use self::files::Download;
 use super::output::print_lines;
 use super::{Failure, Output, Script, Session, Written};
-use mr_warehouse::paths;
 
 /// Far more than scripts need, and reached at once by one that sources itself.
 const MAX_SOURCE_DEPTH: usize = 64;
@@ -67,7 +66,7 @@ impl Session {
             Command::AddFiles(_) | Command::AddJars(_) => self.check_allowed("add"),
             Command::ListFiles(_) | Command::ListJars(_) => self.check_allowed("list"),
             Command::DeleteFiles(_) | Command::DeleteJars(_) => self.check_allowed("delete"),
-            Command::Dfs { .. } => self.check_allowed("dfs").and(self.settings().check_supported(Scope::Paths)),
+            Command::Dfs { .. } => self.check_allowed("dfs"),
             Command::Sql(_) | Command::Source(_) | Command::Shell(_) | Command::Quit => Ok(()),
         }
     }
@@ -77,7 +76,7 @@ impl Session {
             let message = format!("SOURCE nests more than {MAX_SOURCE_DEPTH} deep");
             return Err(Error::invalid(message).with_help(format!("check whether {path} sources itself")));
         }
-        Script::read(Path::new(path), self.settings().caller(), output)
+        self.read_script(Path::new(path), output)
     }
 
     pub(super) fn run_sourced(&mut self, script: &Script, output: &mut dyn Output) -> Result<(), Failure> {
@@ -85,23 +84,5 @@ impl Session {
         let outcome = self.run_pieces(script, output);
         self.source_depth -= 1;
         outcome
-    }
-
-    /// Scripts see an added file under its bare name, so it replaces an earlier one of that name.
-    fn add_file(&mut self, file: &str) -> Result<()> {
-        let path = paths::resolve(file, self.settings().caller())?;
-        if !Path::new(&path).exists() {
-            return Err(Error::invalid(format!("cannot add {path}: there is no such local file")));
-        }
-        self.added_files.retain(|added| file_name(added) != file_name(&path));
-        self.added_files.push(path);
-        Ok(())
-    }
-
-    /// The added files that `files` name, or all if they name none.
-    fn added_among(&self, files: &[String]) -> Result<Vec<String>> {
-        let named: Vec<_> =
-            files.iter().map(|file| paths::resolve(file, self.settings().caller())).collect::<Result<_>>()?;
-        Ok(self.added_files.iter().filter(|added| named.is_empty() || named.contains(added)).cloned().collect())
     }
 }

@@ -7,13 +7,13 @@ use crate::session::configuration::setting_name;
 use crate::session::{Output, Session};
 
 impl Session {
-    /// Refuses another catalog or file system at once, as all that follows would be meant for it.
+    /// Refuses another catalog at once, as all that follows would be meant for it.
     pub(crate) fn vet_setting(name: &str, value: &str, output: &mut dyn Output) -> Result<()> {
         if let Err(slip) = Settings::check_name(name) {
             output.warning(&slip.to_string());
         }
         match Refusal::of(name, value) {
-            Some(Refusal { scope: Scope::Catalog | Scope::OwnCatalog | Scope::Paths, error }) => {
+            Some(Refusal { scope: Scope::Catalog | Scope::OwnCatalog, error }) => {
                 return Err(error.with_help("leave it out"));
             }
             Some(Refusal { error, .. }) => {

@@ -1,23 +1,23 @@
 //! `-cp`, `-mv` and their other names. All of them go between any two places.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use mr_core::{Error, Result};
-use mr_storage::{Entry, join};
-use mr_syntax::DfsWord;
+use mr_storage::{Change, Entry, join};
 
 use super::Shell;
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Operand};
 use super::guard::behind_link;
-use super::operands::{local_metadata, no_such};
+use super::operands::local_metadata;
+use super::wording::Problem;
 use mr_warehouse::paths::{self, is_link, parent};
 
 pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
-    let working_folder = DfsWord::from(".");
+    let default_target = arguments.default_target();
     let (sources, target) = match &arguments.operands[..] {
-        [_] if !arguments.lost_last_word => (&arguments.operands[..], &working_folder),
+        [_] if !arguments.lost_last_word => (&arguments.operands[..], &default_target),
         _ => arguments.sources_and_target()?,
     };
     let (mut copies, mut taken) = (vec![], HashSet::new());
@@ -32,7 +32,7 @@ pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
                 shell.check_recursion(&target)?;
                 continue;
             }
-            check_free(&source, &target, there, arguments, &mut taken)?;
+            shell.check_free(&source, &target, there, arguments, &mut taken)?;
             shell.warehouse.check_outside_catalog(&target)?;
             copies.push((source, target));
         }
@@ -44,7 +44,7 @@ pub fn copy(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
         }
     }
     if arguments.has("-p") {
-        copies.iter().rev().try_for_each(|(source, target)| preserve(source, target))?;
+        copies.iter().rev().try_for_each(|(source, target)| shell.preserve(source, target))?;
     }
     Ok(())
 }
@@ -53,7 +53,7 @@ pub fn rename(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let (sources, target) = arguments.sources_and_target()?;
     let (moves, mut taken) = (shell.with_targets(shell.to_take_away(sources, false)?, target)?, HashSet::new());
     for (source, target) in &moves {
-        check_free(source, target, shell.storage.stat(target)?, arguments, &mut taken)?;
+        shell.check_free(source, target, shell.storage.stat(target)?, arguments, &mut taken)?;
         shell.warehouse.check_outside_catalog(target)?;
     }
     for (source, target) in &moves {
@@ -63,56 +63,28 @@ pub fn rename(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-/// `taken` holds the targets of the earlier sources.
-fn check_free(
-    source: &Entry,
-    target: &str,
-    there: Option<Entry>,
-    arguments: &Arguments,
-    taken: &mut HashSet<String>,
-) -> Result<()> {
-    let exists = Error::invalid(format!("{target} already exists"));
-    match there {
-        _ if !taken.insert(target.into()) => Err(Error::invalid(format!("two sources would both become {target}"))),
-        None => Ok(()),
-        Some(there) if there.is_folder || source.is_folder || arguments.name == "-mv" => Err(exists),
-        Some(_) if !arguments.has("-f") => Err(exists.with_help("add -f to replace it")),
-        Some(_) => Ok(()),
-    }
-}
-
-/// Gives a local copy the time of its source, and the mode of a local one.
-fn preserve(source: &Entry, target: &str) -> Result<()> {
-    if !local_metadata(target).is_some_and(|copy| copy.is_file() || copy.is_dir()) {
-        return Ok(());
-    }
-    let keep = || {
-        let copy = File::open(target)?;
-        if source.modified > 0 {
-            copy.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_nanos_u128(source.modified))?;
-        }
-        let mode = local_metadata(&source.path).map(|source| source.mode() & 0o1777);
-        mode.map_or(Ok(()), |mode| copy.set_permissions(PermissionsExt::from_mode(mode)))
-    };
-    keep().map_err(|cause| Error::io(format_args!("cannot set the time and mode of {target}"), cause))
-}
-
 impl Shell<'_> {
     /// Where each source goes: into the target if that is a folder, and otherwise to the target itself.
-    fn with_targets(&self, sources: Vec<Entry>, target: &DfsWord) -> Result<Vec<(Entry, String)>> {
-        let pattern = paths::resolve(&target.text, self.settings.caller())?;
-        let needs_folder = sources.len() > 1 || target.text.ends_with('/');
+    fn with_targets(&self, sources: Vec<Entry>, target: &Operand) -> Result<Vec<(Entry, String)>> {
+        let pattern = self.resolve(target)?;
+        let needs_folder = sources.len() + self.missed.borrow().len() > 1 || target.text.ends_with('/');
         let (path, is_folder) = match &self.matching(&pattern)?[..] {
             [_, _, ..] => return Err(Error::invalid(format!("the target {pattern} matches more than one path"))),
             [file] if needs_folder && !file.is_folder => {
-                return Err(Error::invalid(format!("{} is not a folder", file.path)));
+                return Err(self.complaint(&file.path, Problem::IsNotFolder));
             }
             [found] => (found.path.clone(), found.is_folder),
-            [] if mr_storage::glob::has_wildcard(&target.text) => return Err(no_such(&pattern)),
-            // A folder in S3 needs no making.
-            [] if paths::is_url(&pattern) => (pattern.clone(), needs_folder),
-            [] if needs_folder => return Err(no_such(&pattern).with_help("make it with -mkdir")),
-            [] if self.storage.stat(parent(&pattern))?.is_none() => return Err(no_such(parent(&pattern))),
+            [] if mr_storage::glob::has_wildcard(&target.text) => {
+                return Err(self.complaint(&pattern, Problem::Missing));
+            }
+            // A folder in an object store needs no making.
+            [] if paths::is_object_store(&pattern) => (pattern.clone(), needs_folder),
+            [] if needs_folder => {
+                return Err(self.complaint(&pattern, Problem::Missing).with_help("make it with -mkdir"));
+            }
+            [] if self.storage.stat(parent(&pattern))?.is_none() => {
+                return Err(self.complaint(parent(&pattern), Problem::Missing));
+            }
             [] => (pattern.clone(), false),
         };
         let with_target = |source: Entry| {
@@ -127,6 +99,40 @@ impl Shell<'_> {
             }
         };
         sources.into_iter().map(with_target).collect()
+    }
+
+    /// `taken` holds the targets of the earlier sources.
+    fn check_free(
+        &self,
+        source: &Entry,
+        target: &str,
+        there: Option<Entry>,
+        arguments: &Arguments,
+        taken: &mut HashSet<String>,
+    ) -> Result<()> {
+        let exists = || self.complaint(target, Problem::Exists);
+        match there {
+            _ if !taken.insert(target.into()) => Err(Error::invalid(format!("two sources would both become {target}"))),
+            None => Ok(()),
+            Some(there) if there.is_folder || source.is_folder || arguments.name == "-mv" => Err(exists()),
+            Some(_) if !arguments.has("-f") => Err(exists().with_help("add -f to replace it")),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Gives a copy the time and the mode of its source, as far as both have them.
+    fn preserve(&self, source: &Entry, target: &str) -> Result<()> {
+        if local_metadata(target).is_some_and(|copy| !copy.is_file() && !copy.is_dir()) {
+            return Ok(());
+        }
+        if source.modified > 0 {
+            let modified = Some((source.modified / 1_000_000) as u64);
+            self.storage.change(target, Change::Times { modified, accessed: None })?;
+        }
+        if !paths::is_object_store(&source.path) {
+            self.storage.change(target, Change::Mode(self.attributes(source)?.mode & 0o1777))?;
+        }
+        Ok(())
     }
 
     /// The copy of a private folder is private.

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use mr_core::{Error, Result};
 use mr_storage::{Entry, glob};
-use mr_syntax::DfsWord;
 
 use super::Shell;
-use super::operands::no_such;
+use super::arguments::Operand;
+use super::wording::Problem;
 use mr_warehouse::paths::{self, is_link, parent};
 
 /// The folders that `path` lies in, from the nearest outwards.
@@ -17,7 +17,7 @@ fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `/data/${day}` would be all of `/data`, and `day=${day}*` every day. `out${suffix}` is still one name.
-fn check_variables(word: &DfsWord) -> Result<()> {
+fn check_variables(word: &Operand) -> Result<()> {
     let widens = |&at: &usize| {
         let (before, after) = word.text.split_at(at);
         let name = [before.rsplit('/').next(), after.split('/').next()].map(Option::unwrap_or_default).concat();
@@ -32,25 +32,25 @@ fn check_variables(word: &DfsWord) -> Result<()> {
 
 impl Shell<'_> {
     /// What the words match, for a command that changes it. `may_be_missing` lets a word match nothing.
-    pub(super) fn to_change(&self, words: &[&DfsWord], may_be_missing: bool) -> Result<Vec<Entry>> {
-        let mut entries = vec![];
+    pub(super) fn to_change(&self, words: &[Operand], may_be_missing: bool) -> Result<Vec<Entry>> {
+        let (mut entries, mut missing) = (vec![], vec![]);
         for word in words {
             check_variables(word)?;
-            let pattern = paths::resolve(&word.text, self.settings.caller())?;
+            let pattern = self.resolve(word)?;
             let found = self.matching(&pattern)?;
             if found.is_empty() && !may_be_missing {
-                return Err(no_such(&pattern));
+                missing.push(self.complaint(&pattern, Problem::Missing));
             }
             found.iter().try_for_each(|entry| self.check_links(&pattern, &entry.path))?;
             entries.extend(found);
         }
-        Ok(entries)
+        self.fail_or_note(missing, &entries).map(|()| entries)
     }
 
     /// Like [`Self::to_change`], for a command that removes or moves it. What lies inside another match is left out.
-    pub(super) fn to_take_away(&self, words: &[&DfsWord], may_be_missing: bool) -> Result<Vec<Entry>> {
+    pub(super) fn to_take_away(&self, words: &[Operand], may_be_missing: bool) -> Result<Vec<Entry>> {
         for word in words {
-            self.check_empties_nothing_protected(&paths::resolve(&word.text, self.settings.caller())?)?;
+            self.check_empties_nothing_protected(&self.resolve(word)?)?;
         }
         let mut entries = self.to_change(words, may_be_missing)?;
         entries.iter().try_for_each(|entry| self.warehouse.check_removable(&entry.path))?;

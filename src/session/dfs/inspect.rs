@@ -1,52 +1,23 @@
-//! The commands that list, measure and test.
-
-use std::cmp::Reverse;
+//! The commands that measure, search and test.
 
 use mr_core::{Error, Result};
-use mr_storage::Entry;
 use mr_storage::glob::Glob;
-use mr_syntax::DfsWord;
+use mr_storage::{Entry, Usage};
 
 use super::Shell;
 use super::arguments::Arguments;
+use super::wording::Problem;
 
-pub fn list(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
-    for top in named_or_here(shell, arguments)? {
-        let mut entries = if !top.is_folder || arguments.has("-d") {
-            vec![top]
-        } else if arguments.has("-R") || arguments.name == "-lsr" {
-            shell.walk(&top)?.split_off(1)
-        } else {
-            shell.children(&top.path)?
-        };
-        if arguments.has("-t") {
-            entries.sort_by_key(|entry| Reverse(entry.modified));
-        } else if arguments.has("-S") {
-            entries.sort_by_key(|entry| Reverse(own_bytes(entry)));
-        }
-        if arguments.has("-r") {
-            entries.reverse();
-        }
-        shell.print(entries.iter().map(|entry| {
-            let path = if arguments.has("-q") { entry.path.replace(char::is_control, "?") } else { entry.path.clone() };
-            let (kind, size) = (if entry.is_folder { 'd' } else { '-' }, size(own_bytes(entry), arguments));
-            if arguments.has("-C") { path } else { format!("{kind} {size:>12} {path}") }
-        }))?;
-    }
-    Ok(())
-}
-
-/// Hadoop's second column counts replicas, of which there is one.
 pub fn sizes(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let mut rows = vec![];
     if arguments.has("-v") {
         rows.push(["SIZE", "DISK_SPACE_CONSUMED_WITH_ALL_REPLICAS", "FULL_PATH_NAME"].map(String::from));
     }
-    for top in named_or_here(shell, arguments)? {
+    for top in shell.named_or_here()? {
         let is_summed = !top.is_folder || arguments.has("-s") || arguments.name == "-dus";
         for entry in if is_summed { vec![top] } else { shell.children(&top.path)? } {
-            let size = size(shell.walk(&entry)?.iter().map(own_bytes).sum(), arguments);
-            rows.push([size.clone(), size, entry.path]);
+            let Usage { bytes, stored, .. } = usage(shell, &entry)?;
+            rows.push([size(bytes, arguments), size(stored, arguments), shell.shown(&entry.path)]);
         }
     }
     let [first, second] = [0, 1].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
@@ -58,12 +29,10 @@ pub fn count(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     if arguments.has("-v") {
         rows.push(["DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE", "PATHNAME"].map(String::from));
     }
-    for top in named_or_here(shell, arguments)? {
-        let all = shell.walk(&top)?;
-        let folders = all.iter().filter(|entry| entry.is_folder).count() as u64;
-        let numbers = [folders, all.len() as u64 - folders, all.iter().map(own_bytes).sum()];
-        let [folders, files, bytes] = numbers.map(|number| size(number, arguments));
-        rows.push([folders, files, bytes, top.path]);
+    for top in shell.named_or_here()? {
+        let Usage { folders, files, bytes, .. } = usage(shell, &top)?;
+        let [folders, files, bytes] = [folders, files, bytes].map(|number| size(number, arguments));
+        rows.push([folders, files, bytes, shell.shown(&top.path)]);
     }
     shell
         .print(rows.iter().map(|[folders, files, bytes, path]| format!("{folders:>12} {files:>12} {bytes:>18} {path}")))
@@ -77,8 +46,10 @@ pub fn find(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
         exact.iter().all(|glob| glob.matches(entry.name()))
             && folded.iter().all(|glob| glob.matches(&entry.name().to_lowercase()))
     };
-    for top in named_or_here(shell, arguments)? {
-        shell.print(shell.walk(&top)?.into_iter().filter(is_wanted).map(|entry| entry.path))?;
+    for top in shell.named_or_here()? {
+        let found =
+            Vec::from_iter(shell.walk(&top)?.into_iter().filter(is_wanted).map(|entry| shell.shown(&entry.path)));
+        shell.print(found)?;
     }
     Ok(())
 }
@@ -86,31 +57,37 @@ pub fn find(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 /// As in Hive, a test that does not hold fails its statement.
 pub fn test(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let mut flags = ["-d", "-e", "-f", "-s", "-z"].into_iter().filter(|flag| arguments.has(flag));
-    let (Some(flag), None, [_]) = (flags.next(), flags.next(), &arguments.operands[..]) else {
+    let (Some(flag), None, [word]) = (flags.next(), flags.next(), &arguments.operands[..]) else {
         return Err(arguments.misuse("takes one flag and one path"));
     };
-    for entry in shell.existing(&arguments.operands)? {
+    let pattern = shell.resolve(word)?;
+    let found = shell.matching(&pattern)?;
+    if found.is_empty() {
+        return Err(Error::data(shell.complaint(&pattern, Problem::Missing).message()));
+    }
+    for entry in found {
+        // To Hadoop every folder has a length of 0.
+        let has_files =
+            || Ok::<_, Error>(entry.is_folder && !shell.is_program && !shell.children(&entry.path)?.is_empty());
         let complaint = match flag {
             "-d" if !entry.is_folder => "is not a folder",
             "-f" if entry.is_folder => "is not a file",
-            "-s" if own_bytes(&entry) == 0 && (!entry.is_folder || shell.children(&entry.path)?.is_empty()) => {
-                "is empty"
-            }
-            "-z" if own_bytes(&entry) > 0 || (entry.is_folder && !shell.children(&entry.path)?.is_empty()) => {
-                "is not empty"
-            }
+            "-s" if own_bytes(&entry) == 0 && !has_files()? => "is empty",
+            "-z" if own_bytes(&entry) > 0 || has_files()? => "is not empty",
             _ => continue,
         };
-        return Err(Error::invalid(format!("{} {complaint}", entry.path)));
+        return Err(Error::data(format!("{} {complaint}", entry.path)));
     }
     Ok(())
 }
 
-fn named_or_here(shell: &Shell, arguments: &Arguments) -> Result<Vec<Entry>> {
-    match &arguments.operands[..] {
-        [] => shell.existing(&[&DfsWord::from(".")]),
-        named => shell.existing(named),
+fn usage(shell: &Shell, top: &Entry) -> Result<Usage> {
+    if let Some(usage) = shell.storage.usage(&top.path)? {
+        return Ok(usage);
     }
+    let all = shell.walk(top)?;
+    let (folders, bytes) = (all.iter().filter(|entry| entry.is_folder).count() as u64, all.iter().map(own_bytes).sum());
+    Ok(Usage { folders, files: all.len() as u64 - folders, bytes, stored: bytes })
 }
 
 /// A folder has none, as in HDFS.
@@ -118,7 +95,7 @@ pub fn own_bytes(entry: &Entry) -> u64 {
     if entry.is_folder { 0 } else { entry.bytes }
 }
 
-fn size(number: u64, arguments: &Arguments) -> String {
+pub fn size(number: u64, arguments: &Arguments) -> String {
     if arguments.has("-h") { with_binary_prefix(number) } else { number.to_string() }
 }
 

@@ -4,9 +4,10 @@ use std::fs::{self, Metadata};
 
 use mr_core::{Error, Result};
 use mr_storage::{Entry, glob};
-use mr_syntax::DfsWord;
 
 use super::Shell;
+use super::arguments::Operand;
+use super::wording::Problem;
 use mr_warehouse::paths::{self, is_link};
 
 /// Whether it is a trash or a staging folder, which a command sees only if it names it.
@@ -19,20 +20,17 @@ pub fn is_checksum(entry: &Entry) -> bool {
     entry.name().starts_with('.') && entry.name().ends_with(".crc")
 }
 
-/// `None` for a path in S3, or one that is not there.
+/// `None` for a URL, or one that is not there.
 pub fn local_metadata(path: &str) -> Option<Metadata> {
     if paths::is_url(path) { None } else { fs::metadata(path).ok() }
 }
 
-pub fn no_such(path: &str) -> Error {
-    Error::invalid(format!("{path}: no such file or folder"))
-}
-
-pub fn check_is_file(entry: &Entry) -> Result<()> {
-    if entry.is_folder { Err(Error::invalid(format!("{} is a folder, not a file", entry.path))) } else { Ok(()) }
-}
-
 impl Shell<'_> {
+    pub(super) fn resolve(&self, word: &Operand) -> Result<String> {
+        let resolve = if word.is_local { paths::resolve_local } else { paths::resolve };
+        resolve(&word.text, self.settings)
+    }
+
     /// What a resolved path or glob stands for. As in Hadoop's shell, wildcards match hidden names too.
     pub(super) fn matching(&self, pattern: &str) -> Result<Vec<Entry>> {
         let mut found = glob::expand_among(self.storage, pattern, &|entry| !is_skeps_own(entry))?;
@@ -43,16 +41,37 @@ impl Shell<'_> {
     }
 
     /// Each word must match something.
-    pub(super) fn existing(&self, words: &[&DfsWord]) -> Result<Vec<Entry>> {
-        let mut entries = vec![];
+    pub(super) fn existing(&self, words: &[Operand]) -> Result<Vec<Entry>> {
+        let (mut entries, mut missing) = (vec![], vec![]);
         for word in words {
-            let pattern = paths::resolve(&word.text, self.settings.caller())?;
+            let pattern = self.resolve(word)?;
             match self.matching(&pattern)? {
-                found if found.is_empty() => return Err(no_such(&pattern)),
+                found if found.is_empty() => missing.push(self.complaint(&pattern, Problem::Missing)),
                 found => entries.extend(found),
             }
         }
-        Ok(entries)
+        self.fail_or_note(missing, &entries).map(|()| entries)
+    }
+
+    /// A statement fails at once. The program goes on with what it has `found`.
+    pub(super) fn fail_or_note(&self, mut missing: Vec<Error>, found: &[Entry]) -> Result<()> {
+        if !missing.is_empty() && (!self.is_program || found.is_empty()) {
+            return Err(missing.swap_remove(0));
+        }
+        self.missed.borrow_mut().extend(missing);
+        Ok(())
+    }
+
+    /// The operands' matches, or else the folder at which relative paths start.
+    pub(super) fn named_or_here(&self) -> Result<Vec<Entry>> {
+        match self.operands {
+            [] => self.existing(&[Operand::new(".", false)]),
+            named => self.existing(named),
+        }
+    }
+
+    pub(super) fn check_is_file(&self, entry: &Entry) -> Result<()> {
+        if entry.is_folder { Err(self.complaint(&entry.path, Problem::IsFolder)) } else { Ok(()) }
     }
 
     pub(super) fn children(&self, folder: &str) -> Result<Vec<Entry>> {

@@ -8,7 +8,7 @@ use mr_storage::{Entry, read_blocks};
 
 use super::Shell;
 use super::arguments::Arguments;
-use super::operands::{check_is_file, is_checksum};
+use super::operands::is_checksum;
 
 /// What `-head` and `-tail` print, as in Hadoop.
 const END_BYTES: u64 = 1024;
@@ -53,7 +53,7 @@ fn files(shell: &Shell, arguments: &Arguments) -> Result<Vec<Entry>> {
     if files.len() > 1 {
         files.retain(|file| !is_checksum(file));
     }
-    files.iter().try_for_each(check_is_file)?;
+    files.iter().try_for_each(|file| shell.check_is_file(file))?;
     Ok(files)
 }
 

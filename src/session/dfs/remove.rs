@@ -1,34 +1,51 @@
 //! `-rm` and `-rmdir`.
 
-use mr_core::{Error, Result};
+use mr_core::Result;
+use mr_storage::FileSystem;
 
 use super::Shell;
 use super::arguments::Arguments;
-use super::operands::check_is_file;
+use super::wording::Problem;
 use mr_warehouse::paths::is_link;
 
 pub fn remove(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let entries = shell.to_take_away(arguments.at_least(1)?, arguments.has("-f"))?;
     if arguments.name != "-rmr" && !arguments.has("-r") && !arguments.has("-R") {
         let mut real = entries.iter().filter(|entry| !is_link(&entry.path));
-        real.try_for_each(check_is_file).map_err(|error| error.with_help("add -r"))?;
+        real.try_for_each(|entry| shell.check_is_file(entry)).map_err(|error| error.with_help("add -r"))?;
     }
-    let mut paths = entries.iter().map(|entry| entry.path.as_str());
-    if arguments.has("-skipTrash") {
-        return paths.try_for_each(|path| shell.check_cancelled().and_then(|()| shell.storage.remove(path)));
+    let (skips_trash, paths) = (arguments.has("-skipTrash"), entries.iter().map(|entry| entry.path.as_str()));
+    // HDFS has a trash of its own.
+    let for_skeps_trash = |path: &&str| !skips_trash && FileSystem::of(path) != Some(FileSystem::Hdfs);
+    if paths.clone().any(|path| for_skeps_trash(&path)) {
+        shell.move_to_trash(paths.clone().filter(for_skeps_trash))?;
     }
-    shell.move_to_trash(paths)
+    for path in paths {
+        shell.check_cancelled()?;
+        let mut place = None;
+        if !for_skeps_trash(&path) {
+            place = if skips_trash { None } else { shell.storage.move_to_trash(path)? };
+            if place.is_none() {
+                shell.storage.remove(path)?;
+            }
+        }
+        if shell.prints_as_hadoop(path) {
+            let deleted = format!("Deleted {}", shell.shown(path));
+            shell.print([place.map_or(deleted, |place| format!("Moved: '{path}' to trash at: {place}"))])?;
+        }
+    }
+    Ok(())
 }
 
 pub fn remove_empty(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let mut empty = vec![];
     for entry in shell.to_take_away(arguments.at_least(1)?, false)? {
         if !entry.is_folder || is_link(&entry.path) {
-            return Err(Error::invalid(format!("{} is not a folder", entry.path)));
+            return Err(shell.complaint(&entry.path, Problem::IsNotFolder));
         } else if shell.children(&entry.path)?.is_empty() {
             empty.push(entry.path);
         } else if !arguments.has("--ignore-fail-on-non-empty") {
-            return Err(Error::invalid(format!("{} is not empty", entry.path)).with_help("use -rm -r"));
+            return Err(shell.complaint(&entry.path, Problem::IsNotEmpty).with_help("use -rm -r"));
         }
     }
     for folder in empty {

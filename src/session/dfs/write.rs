@@ -1,26 +1,31 @@
 //! The commands that make a folder, or one file from any number of others.
 
-use std::fs::{File, FileTimes};
-use std::io::Write;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::UNIX_EPOCH;
 
 use mr_core::settings::TIME_ZONE;
 use mr_core::{Error, Result};
 use mr_java::Zone;
 use mr_java::date_pattern::DatePattern;
-use mr_storage::{Access, Entry, join, read_blocks};
-use mr_syntax::DfsWord;
+use mr_storage::{Access, Change, Entry, join, read_blocks};
 
 use super::Shell;
-use super::arguments::Arguments;
-use super::operands::{check_is_file, is_checksum, local_metadata};
+use super::arguments::{Arguments, Operand};
+use super::operands::{is_checksum, local_metadata};
+use super::wording::Problem;
 use mr_warehouse::paths::{self, parent};
 
 pub fn make_folders(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     for (path, there) in shell.targets(arguments.at_least(1)?)? {
-        if there.is_some_and(|there| !there.is_folder) {
-            return Err(Error::invalid(format!("{path} is not a folder")));
+        // Scripts take a folder for a lock, and count on the failure.
+        let is_strict = shell.is_program && !arguments.has("-p");
+        match there {
+            Some(there) if !there.is_folder => return Err(shell.complaint(&path, Problem::IsNotFolder)),
+            Some(_) if is_strict => return Err(shell.complaint(&path, Problem::Exists)),
+            None if is_strict && !paths::is_object_store(&path) && shell.storage.stat(parent(&path))?.is_none() => {
+                return Err(shell.complaint(&path, Problem::Missing));
+            }
+            _ => {}
         }
         shell.storage.create_empty_folder(&path)?;
     }
@@ -37,11 +42,12 @@ pub fn touch_empty(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 }
 
 pub fn touch(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
-    let time = arguments.values("-t").last().map_or_else(|| Ok(SystemTime::now()), |text| shell.parse_time(text))?;
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let time = Some(arguments.values("-t").last().map_or(Ok(now), |text| shell.parse_time(text))?);
     let times = match (arguments.has("-a"), arguments.has("-m")) {
-        (true, false) => FileTimes::new().set_accessed(time),
-        (false, true) => FileTimes::new().set_modified(time),
-        _ => FileTimes::new().set_accessed(time).set_modified(time),
+        (true, false) => Change::Times { modified: None, accessed: time },
+        (false, true) => Change::Times { modified: time, accessed: None },
+        _ => Change::Times { modified: time, accessed: time },
     };
     for (path, there) in shell.targets(arguments.at_least(1)?)? {
         match there {
@@ -49,11 +55,8 @@ pub fn touch(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
             None => shell.storage.create(&path)?.finish(false)?,
             Some(_) => {}
         }
-        if !paths::is_url(&path) {
-            let set = File::open(&path).and_then(|file| file.set_times(times));
-            set.map_err(|cause| Error::io(format_args!("cannot set the time of {path}"), cause))?;
-        } else if there.is_some() || arguments.has("-t") {
-            shell.output.warning(&format!("S3 does not let the time of {path} be set"));
+        if !shell.storage.change(&path, times)? && (there.is_some() || arguments.has("-t")) {
+            shell.output.warning(&format!("an object store does not let the time of {path} be set"));
         }
     }
     Ok(())
@@ -62,25 +65,25 @@ pub fn touch(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 pub fn append(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let (sources, target) = arguments.sources_and_target()?;
     let (mut sources, (target, there)) = (shell.existing(sources)?, shell.target(target)?);
-    sources.iter().chain(&there).try_for_each(check_is_file)?;
+    sources.iter().chain(&there).try_for_each(|entry| shell.check_is_file(entry))?;
     if sources.iter().any(|source| paths::real(&source.path) == paths::real(&target)) {
         return Err(Error::invalid(format!("cannot append {target} to itself")));
     }
-    if there.is_none() || paths::is_url(&target) {
+    let appending = if there.is_some() { shell.storage.append(&target)? } else { None };
+    let Some(mut file) = appending else {
         // An object cannot grow, so it is written again.
         sources.splice(..0, there);
         shell.storage.create_folder(parent(&target))?;
         return shell.write_file(&sources, b"", &target);
-    }
-    let failed = |cause| Error::io(format_args!("cannot append to {target}"), cause);
-    let mut file = File::options().append(true).open(&target).map_err(failed)?;
-    sources.iter().try_for_each(|source| shell.read(source, |block| file.write_all(block).map_err(failed)))
+    };
+    sources.iter().try_for_each(|source| shell.read(source, |block| file.write(block)))?;
+    file.finish(false)
 }
 
 pub fn merge(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let (sources, target) = arguments.sources_and_target()?;
     let ((target, there), mut files) = (shell.target(target)?, vec![]);
-    there.as_ref().map_or(Ok(()), check_is_file)?;
+    there.as_ref().map_or(Ok(()), |there| shell.check_is_file(there))?;
     for source in shell.existing(sources)? {
         if source.is_folder { files.extend(shell.children(&source.path)?) } else { files.push(source) }
     }
@@ -102,7 +105,8 @@ pub fn merge(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
 
 /// What all the local files among `paths` allow, though always writing by the owner.
 fn common_access<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Access> {
-    let each = paths.filter_map(local_metadata).map(|file| Access { mode: file.mode() | 0o600, group: file.gid() });
+    let each =
+        paths.filter_map(local_metadata).map(|file| Access { mode: file.mode() | 0o600, group: Some(file.gid()) });
     each.reduce(|all, next| {
         let mode = all.mode & next.mode;
         Access { mode: if all.group == next.group { mode } else { mode & (0o707 | ((mode << 3) & 0o070)) }, ..all }
@@ -111,23 +115,24 @@ fn common_access<'a>(paths: impl Iterator<Item = &'a str>) -> Option<Access> {
 
 impl Shell<'_> {
     /// A path that is to be written, and what is there now.
-    fn target(&self, word: &DfsWord) -> Result<(String, Option<Entry>)> {
-        let path = paths::resolve(&word.text, self.settings.caller())?;
+    fn target(&self, word: &Operand) -> Result<(String, Option<Entry>)> {
+        let path = self.resolve(word)?;
         self.warehouse.check_outside_catalog(&path)?;
         let there = self.storage.stat(&path)?;
         Ok((path, there))
     }
 
-    fn targets(&self, words: &[&DfsWord]) -> Result<Vec<(String, Option<Entry>)>> {
+    fn targets(&self, words: &[Operand]) -> Result<Vec<(String, Option<Entry>)>> {
         words.iter().map(|word| self.target(word)).collect()
     }
 
-    fn parse_time(&self, text: &str) -> Result<SystemTime> {
+    /// In milliseconds since 1970.
+    fn parse_time(&self, text: &str) -> Result<u64> {
         let invalid = || Error::invalid(format!("`{text}` is not a time such as 20240131:235959"));
         let zone = Zone::local(&self.settings.get(&TIME_ZONE)).map_err(Error::internal)?;
         let pattern = DatePattern::new("yyyyMMdd:HHmmss").map_err(Error::internal)?;
         let millis = pattern.parse(text.as_bytes(), &zone).and_then(|millis| millis.try_into().ok());
-        Ok(UNIX_EPOCH + Duration::from_millis(millis.ok_or_else(invalid)?))
+        millis.ok_or_else(invalid)
     }
 
     pub(super) fn read(&self, source: &Entry, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -147,7 +152,7 @@ impl Shell<'_> {
         };
         // `/dev/stdout` is written to, not replaced.
         let is_device = local_metadata(target).is_some_and(|there| !there.is_file() || parent(target) == "/dev");
-        if paths::is_url(target) || is_device {
+        if paths::is_object_store(target) || is_device {
             return fill(self.storage.create(target)?, false);
         }
         let unfinished = join(parent(target), &format!(".skep-copying-{:016x}", fastrand::u64(..)));

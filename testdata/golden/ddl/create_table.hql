@@ -46,7 +46,7 @@ create table bad as select 1 a, 2 a;
 create table bad (a int) stored as sequencefile;
 create table bad (a int) tblproperties ('transactional'='true');
 create table bad (a int check (a > 0));
-create table bad (a int) location 'hdfs://namenode/bad';
+create table bad (a int) location 'ftps://namenode/bad';
 create table nowhere.bad (a int);
 describe clikcs;
 drop table bad;

@@ -1,8 +1,7 @@
 //! From the metastore's records to skep's. A table that skep would not read as its owner does is refused here.
 
 use itertools::Itertools;
-use mr_core::settings::Caller;
-use mr_core::{DataType, Error, Result};
+use mr_core::{DataType, Error, Result, Settings};
 use mr_thrift::{Struct, Value};
 
 use super::schema::{column, database, order, parameter, partition, serde, skew, storage, table};
@@ -101,7 +100,7 @@ fn check_readable(table: &TableRecord, store: &Store) -> Result<()> {
     if table.view.is_some() {
         return Ok(());
     }
-    paths::resolve(&paths::to_url(&store.location), &Caller::default()).and_then(|_| match store.location.as_str() {
+    paths::resolve(&paths::to_url(&store.location), &Settings::default()).and_then(|_| match store.location.as_str() {
         "" => Err(Error::invalid("it has no location")),
         _ => mr_formats::validate(&table.file_format(store), &fields(&store.columns)),
     })
@@ -196,7 +195,7 @@ fn statistics(parameters: &Properties) -> Option<Statistics> {
 /// One that skep cannot reach stays as it is, to fail if it is used.
 fn location(url: Option<&str>) -> String {
     let url = url.unwrap_or_default();
-    paths::resolve(url, &Caller::default()).unwrap_or_else(|_| url.into())
+    paths::resolve(url, &Settings::default()).unwrap_or_else(|_| url.into())
 }
 
 fn text(record: &Struct, field: i16) -> String {
