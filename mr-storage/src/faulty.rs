@@ -133,6 +133,10 @@ impl Storage for FaultyStorage {
         self.inner.move_to_trash(path)
     }
 
+    fn check_writable(&self, folder: &str) -> Result<()> {
+        self.inner.check_writable(folder)
+    }
+
     fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
         self.inner.attributes(entries)
     }

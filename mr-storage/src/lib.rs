@@ -142,6 +142,11 @@ pub trait Storage: Send + Sync {
         Ok(None)
     }
 
+    /// Fails if files may not be put in a folder that exists, or taken from it. An object store cannot be asked.
+    fn check_writable(&self, _folder: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// Those of each entry, in order.
     fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>>;
 

@@ -122,6 +122,10 @@ impl Storage for Router {
         }
     }
 
+    fn check_writable(&self, folder: &str) -> Result<()> {
+        self.of(folder)?.check_writable(folder)
+    }
+
     fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
         let mut attributes = vec![];
         for alike in entries.chunk_by(|a, b| FileSystem::of(&a.path) == FileSystem::of(&b.path)) {

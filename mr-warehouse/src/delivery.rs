@@ -160,7 +160,7 @@ impl Transaction {
             self.audience_replacing(&replaced)?
         } else {
             self.check_appendable(table, partition, &old)?;
-            let is_missing = paths::nearest_existing(&real) != real;
+            let is_missing = paths::nearest_existing(self.storage(), &real)? != real;
             if is_missing && old.generations.replace(vec![]).is_some_and(|known| !known.is_empty()) {
                 self.warn(format!("{real} was missing, so the earlier rows of {} there are gone", table.key));
             }
@@ -184,7 +184,7 @@ impl Transaction {
             self.audience
         };
         self.add_empty_buckets(table, &mut delivery)?;
-        self.make_folder_at_commit(&real);
+        self.make_folder_at_commit(&real)?;
 
         for file in &delivery.files {
             let name = folder.names.choose(file)?;

@@ -111,7 +111,7 @@ impl Transaction {
         written: &Written,
         moves: BTreeMap<String, String>,
     ) -> Result<()> {
-        self.make_folder_at_commit(path);
+        self.make_folder_at_commit(path)?;
         let first_removal = self.steps.len();
         self.discard(earlier, written, path)?;
         let removals = self.steps.split_off(first_removal);
@@ -143,7 +143,7 @@ impl Transaction {
             return Err(refusal(reason));
         }
         let path = &paths::real(path);
-        let nearest = paths::nearest_existing(path);
+        let nearest = paths::nearest_existing(self.storage(), path)?;
         if paths::is_link(path) || self.storage().stat(nearest)?.is_some_and(|entry| !entry.is_folder) {
             return Err(refusal(format!("{} is not a folder", if nearest == path { "it" } else { nearest })));
         }

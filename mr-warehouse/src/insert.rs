@@ -147,7 +147,7 @@ impl Transaction {
     pub fn truncate(&mut self, table: &TableRecord, partition: &str, mut store: Store) -> Result<()> {
         self.empty(table, partition, &store)?;
         self.lock_readers_of(&store.location)?;
-        self.make_folder_at_commit(&store.location);
+        self.make_folder_at_commit(&store.location)?;
         store.bucket_files.clear();
         store.generations = Some(vec![]);
         store.statistics = Some(Statistics { rows: Some(0), ..Statistics::default() });
@@ -155,16 +155,17 @@ impl Transaction {
     }
 
     /// One step for each missing level, so that each level's parent is synced.
-    pub(crate) fn make_folder_at_commit(&mut self, folder: &str) {
-        let existing = paths::nearest_existing(folder);
+    pub(crate) fn make_folder_at_commit(&mut self, folder: &str) -> Result<()> {
+        let existing = paths::nearest_existing(self.storage(), folder)?;
         if existing != folder {
-            self.make_folder_at_commit(parent(folder));
+            self.make_folder_at_commit(parent(folder))?;
             self.steps.push(FileAction::MakeFolder { path: folder.into() });
         }
+        Ok(())
     }
 
     pub(crate) fn check_is_folder(&self, location: &str) -> Result<()> {
-        let nearest = paths::nearest_existing(location);
+        let nearest = paths::nearest_existing(self.storage(), location)?;
         let is_dangling = nearest != location && paths::is_link(location);
         if is_dangling || self.storage().stat(nearest)?.is_some_and(|entry| !entry.is_folder) {
             let obstacle = if is_dangling { location } else { nearest };

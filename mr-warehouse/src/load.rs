@@ -70,7 +70,7 @@ impl Transaction {
         }
         self.storage().sync_folder(&staged)?;
         let kept = join(&folder, &format!("{ORIGINALS_PREFIX}{}", paths::unique_name()));
-        self.make_folder_at_commit(&folder);
+        self.make_folder_at_commit(&folder)?;
         self.warn(format!("the rows were rewritten; the files that they came from are kept in {kept}"));
         self.steps.push(FileAction::Move { from: staged, to: kept });
         self.take(table, files)

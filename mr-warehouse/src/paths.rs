@@ -8,7 +8,7 @@ use std::path::Path;
 use mr_core::{Error, Result, Settings};
 pub use mr_storage::is_object_store;
 pub use mr_storage::path::{is_url, parent, resolve, resolve_local};
-use mr_storage::{LocalDisk, file_name, join};
+use mr_storage::{LocalDisk, Storage, file_name, join};
 
 /// The warehouse's own folder. Its dot hides it from Hadoop's readers.
 const OWN_FOLDER: &str = ".skep";
@@ -113,11 +113,17 @@ pub fn real(path: &str) -> String {
 }
 
 /// `path`, or the nearest folder above it that exists. An object store's folders always do.
-pub(crate) fn nearest_existing(mut path: &str) -> &str {
-    while !is_url(path) && parent(path) != path && !Path::new(path).exists() {
-        path = parent(path);
+pub(crate) fn nearest_existing<'a>(storage: &dyn Storage, path: &'a str) -> Result<&'a str> {
+    if is_object_store(path) {
+        return Ok(path);
     }
-    path
+    for level in levels(path) {
+        let exists = if is_url(level) { storage.stat(level)?.is_some() } else { Path::new(level).exists() };
+        if exists {
+            return Ok(level);
+        }
+    }
+    Ok(path)
 }
 
 pub fn is_link(path: &str) -> bool {
@@ -141,7 +147,8 @@ pub(crate) fn is_hidden(name: &str) -> bool {
 
 /// Whether one rename can take a file from one local folder to the other.
 pub(crate) fn on_one_mount(a: &str, b: &str) -> bool {
-    !is_url(a) && !is_url(b) && LocalDisk::is_one_mount(nearest_existing(a), nearest_existing(b))
+    let nearest = |path| nearest_existing(&LocalDisk, path).unwrap_or(path);
+    !is_url(a) && !is_url(b) && LocalDisk::is_one_mount(nearest(a), nearest(b))
 }
 
 /// A file's name for a text of any length: its FNV-1a hash.

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use mr_core::{Error, Result};
-use rustix::fs::{Access, access};
+use mr_storage::Storage;
 
 use crate::paths::{self, parent};
 use crate::steps::FileAction;
@@ -13,12 +13,14 @@ use crate::steps::FileAction;
 /// In a folder with this bit, such as `/tmp`, only a file's owner or the folder's may take the file away.
 const STICKY: u32 = 0o1000;
 
-/// The folders that have been found writable.
-#[derive(Default)]
-struct Preflight(HashSet<String>);
+struct Preflight<'a> {
+    storage: &'a dyn Storage,
+    /// The folders that have been found writable.
+    writable: HashSet<String>,
+}
 
-pub(crate) fn check(steps: &[FileAction]) -> Result<()> {
-    let mut preflight = Preflight::default();
+pub(crate) fn check(storage: &dyn Storage, steps: &[FileAction]) -> Result<()> {
+    let mut preflight = Preflight { storage, writable: HashSet::new() };
     steps.iter().try_for_each(|step| match step {
         FileAction::MakeFolder { path } => preflight.may_put(path),
         FileAction::Move { from, to } | FileAction::Trash { path: from, to, .. } => preflight.may_move(from, to),
@@ -31,15 +33,12 @@ pub(crate) fn check(steps: &[FileAction]) -> Result<()> {
     })
 }
 
-impl Preflight {
+impl Preflight<'_> {
     fn may_change(&mut self, folder: &str) -> Result<()> {
-        if paths::is_url(folder) || self.0.contains(folder) {
-            return Ok(());
+        if !self.writable.contains(folder) {
+            self.storage.check_writable(paths::nearest_existing(self.storage, folder)?)?;
+            self.writable.insert(folder.into());
         }
-        let nearest = paths::nearest_existing(folder);
-        access(nearest, Access::WRITE_OK | Access::EXEC_OK)
-            .map_err(|cause| Error::io(format_args!("cannot change the folder {nearest}"), cause))?;
-        self.0.insert(folder.into());
         Ok(())
     }
 
@@ -49,7 +48,11 @@ impl Preflight {
 
     /// Also tells whether `path` is a folder.
     fn may_take(&mut self, path: &str) -> Result<bool> {
-        let Some(entry) = fs::symlink_metadata(path).ok().filter(|_| !paths::is_url(path)) else { return Ok(false) };
+        if paths::is_url(path) {
+            let found = if paths::is_object_store(path) { None } else { self.storage.stat(path)? };
+            return found.map_or(Ok(false), |entry| self.may_change(parent(path)).map(|()| entry.is_folder));
+        }
+        let Some(entry) = fs::symlink_metadata(path).ok() else { return Ok(false) };
         self.may_change(parent(path))?;
         let user = rustix::process::geteuid().as_raw();
         let is_sticky = || fs::metadata(parent(path)).is_ok_and(|it| it.mode() & STICKY != 0 && it.uid() != user);
@@ -74,6 +77,15 @@ impl Preflight {
 
     fn may_remove(&mut self, path: &str) -> Result<()> {
         if self.may_take(path)? {
+            if paths::is_url(path) {
+                // The listing tells which are folders, so no file costs a request of its own.
+                let entries = self.storage.list(path)?;
+                entries.first().map_or(Ok(()), |_| self.may_change(path))?;
+                return entries
+                    .iter()
+                    .filter(|entry| entry.is_folder)
+                    .try_for_each(|entry| self.may_remove(&entry.path));
+            }
             let entries = fs::read_dir(path).map_err(|cause| Error::io(format_args!("cannot list {path}"), cause))?;
             entries.flatten().try_for_each(|entry| self.may_remove(&entry.path().to_string_lossy()))?;
         }

@@ -244,7 +244,7 @@ impl Transaction {
         }
         let filled = self.plan_inserts(tables)?;
         self.plan_directories(directories, &filled)?;
-        preflight::check(&self.steps)?;
+        preflight::check(self.storage(), &self.steps)?;
 
         if let ([], [swap @ FileAction::Swap { .. }]) = (&self.changes[..], &self.steps[..]) {
             // A lone directory needs no catalog and no sync: the ledger's note is its commit.
@@ -316,7 +316,10 @@ impl Transaction {
 
     /// A new hidden folder in `folder`, or as near to it as folders exist.
     pub(crate) fn make_staging(&mut self, folder: &str) -> Result<String> {
-        let staging = join(paths::nearest_existing(folder), &format!("{STAGING_PREFIX}{}", paths::unique_name()));
+        let staging = join(
+            paths::nearest_existing(self.storage(), folder)?,
+            &format!("{STAGING_PREFIX}{}", paths::unique_name()),
+        );
         let warehouse = self.warehouse.clone();
         self.ledger()?.make_folder(warehouse.storage(), &staging)?;
         permissions::close_staging(&staging, paths::parent(&staging));

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use hdfs_native::acl::FsAction;
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{HdfsError, WriteOptions};
@@ -217,6 +218,11 @@ impl Storage for Hdfs {
         // Behind ViewFS it is the trash of the cluster that has the file.
         let root = format!("hdfs://{}", at.cluster.authority);
         trash::move_into(self, &format!("{root}{}", home(&settings)), &format!("{root}{}", at.path))
+    }
+
+    fn check_writable(&self, folder: &str) -> Result<()> {
+        let at = self.inode(folder)?;
+        at.call("change the folder", at.client().check_access(&at.path, FsAction::WriteExecute))
     }
 
     fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {

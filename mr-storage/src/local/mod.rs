@@ -14,6 +14,7 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use mr_core::{Error, Result};
+use nix::unistd::{AccessFlags, access};
 
 use self::file::{Reader, Writer};
 pub(crate) use self::permissions::Maker;
@@ -132,6 +133,11 @@ impl Storage for LocalDisk {
         // Whatever keeps it, such as being a mount point, is as good a reason as files.
         fs::remove_dir(folder).ok();
         Ok(())
+    }
+
+    fn check_writable(&self, folder: &str) -> Result<()> {
+        let allowed = access(folder, AccessFlags::W_OK | AccessFlags::X_OK);
+        allowed.map_err(|cause| failed("change the folder", folder)(cause.into()))
     }
 
     fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
