@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import manual
 from metastore import crashes, guards, turns
 from metastore.site import Site, lines, same, site
 
@@ -27,6 +28,10 @@ def golden(at: Site) -> None:
     subprocess.run(command, cwd=ROOT, env=environment, check=True)
 
 
+def examples(at: Site) -> None:
+    manual.run(__file__, at.binary, environment=at.machine("a"), settings=at.settings)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--skep", type=Path, default=ROOT / "target/debug/skep")
@@ -39,6 +44,7 @@ def main() -> None:
     options = parser.parse_args()
     tests: dict[str, Callable[[Site], None]] = {
         "servers": guards.servers,
+        "examples": examples,
         "turns": lambda at: turns.test(at, options.short),
         "other_tables": guards.other_tables,
         "alters": guards.alters,

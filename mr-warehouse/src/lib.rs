@@ -40,7 +40,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use itertools::Itertools;
-use mr_core::settings::{METASTORE_URIS, Scope, WAREHOUSE_FOLDER, items};
+use mr_core::settings::{FILE_SYSTEM_ROOT, METASTORE_URIS, Scope, WAREHOUSE_FOLDER, items};
 use mr_core::{Error, Result, Settings};
 use mr_storage::{Storage, join};
 
@@ -250,6 +250,10 @@ impl Warehouse {
     fn opened(&self) -> Result<&Opened> {
         let scope = if matches!(self.0.address, Address::Server(_)) { Scope::Metastore } else { Scope::OwnCatalog };
         [Scope::Catalog, scope].into_iter().try_for_each(|scope| lock(&self.0.settings).check_supported(scope))?;
+        if scope == Scope::Metastore && !lock(&self.0.settings).get(&FILE_SYSTEM_ROOT).is_empty() {
+            return Err(Error::invalid("skep.fs.root would put local folders in a metastore that others use")
+                .with_help("name a local warehouse too, with `--hiveconf hive.metastore.warehouse.dir=FOLDER`"));
+        }
         if let Some(opened) = self.0.opened.get() {
             return Ok(opened);
         }

@@ -114,6 +114,7 @@ def site(binary: Path, version: str, hdfs: bool = False, kerberos: bool = False)
         environment = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         port, warehouse = free_port(), f"file:{folder}/server/warehouse"
         settings, own = {"hive.metastore.uris": f"thrift://localhost:{port}"}, {}
+        settings["hive.metastore.dml.events"] = "true"
 
         def wait(server: "subprocess.Popen[bytes]", is_ready: Callable[[], bool]) -> None:
             deadline = time.monotonic() + START_SECONDS

@@ -27,7 +27,7 @@ pub(super) const FIGURES: [(&str, &str); 8] = [
 impl Ddl<'_> {
     pub(super) fn analyze(&mut self, analyze: &Analyze) -> Result<()> {
         let table = self.claim_data(&analyze.table, Mode::Exclusive)?;
-        let chosen: Vec<&Column> = match &analyze.columns {
+        let mut chosen: Vec<&Column> = match &analyze.columns {
             None => vec![],
             Some(names) if names.is_empty() => table.store.columns.iter().collect(),
             Some(names) => names
@@ -35,6 +35,10 @@ impl Ddl<'_> {
                 .map(|name| columns::position(&table.store.columns, name).map(|at| &table.store.columns[at]))
                 .try_collect()?,
         };
+        if table.is_shared && !chosen.is_empty() {
+            self.context.warn("skep keeps no statistics of columns in the metastore, and counts only the rows".into());
+            chosen.clear();
+        }
         let stores = self.stores(&table, &analyze.partition)?;
         // NOSCAN counts files and bytes, which DESCRIBE always takes from the disk.
         for (name, mut store) in stores.into_iter().filter(|_| !analyze.no_scan) {
@@ -83,6 +87,9 @@ impl Ddl<'_> {
         properties: &ast::Properties,
         span: Span,
     ) -> Result<()> {
+        if let Some(column) = column.filter(|_| table.is_shared) {
+            return Err(invalid("skep keeps no statistics of columns in the metastore", column.span));
+        }
         let (name, mut store) = self.store(table, spec)?;
         let mut noted = Properties::new();
         for (key, value) in properties {

@@ -36,7 +36,6 @@ fn each_source_of_settings_overrides_the_one_before() {
 #[test]
 fn another_catalog_fails_the_statements_that_would_use_it() {
     for (name, value) in [
-        ("hive.metastore.uris", "thrift://metastore.invalid:9083"),
         ("javax.jdo.option.ConnectionURL", "jdbc:mysql://metastore.invalid/hive"),
         ("hive.security.authorization.enabled", "true"),
     ] {
@@ -55,6 +54,24 @@ fn another_catalog_fails_the_statements_that_would_use_it() {
         assert!(is_refused(home.run(&[LOCAL, &format!("-D{name}={value}"), "-e", "show tables"])));
         assert_eq!(run(&home, "", &["-e", &format!("set {name}=; show databases")]).stdout, "default\n");
     }
+}
+
+#[test]
+fn a_metastore_that_is_down_is_an_error_and_never_a_reason_to_go_local() {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (home, uri) = (Home::new(), format!("thrift://{closed}"));
+    home.write("conf/hive-site.xml", &configuration(&[("hive.metastore.uris", &uri)]));
+    assert_eq!(run(&home, "", &["-e", "select 1"]).stdout, "1\n");
+    for statement in ["create table t (x int)", "select * from t", "show tables"] {
+        // The environment cannot isolate itself.
+        let ran = run(&home, LOCAL, &["-e", statement]);
+        assert!(ran.status != 0 && ran.stderr.contains(&format!("cannot reach the metastore: {uri}")), "{ran:?}");
+    }
+    assert!(!home.path("local").exists() && !home.path(".local/share/skep/warehouse").exists());
+
+    let ran = home.run(&[LOCAL, "-e", &format!("set hive.metastore.uris={uri}")]);
+    assert!(ran.status != 0 && ran.stderr.contains("a script cannot leave a local warehouse"), "{ran:?}");
+    assert!(run(&home, "", &["-Dskep.fs.root=copy", "-e", "show tables"]).stderr.contains("skep.fs.root would put"));
 }
 
 #[test]
@@ -88,10 +105,6 @@ fn a_local_warehouse_on_the_command_line_isolates_the_run() {
     assert_eq!(run(&home, options, &[LOCAL, "-e", "select current_database() d"]).stdout, "d\nsales\n");
     let remote = "-Dhive.exec.scratchdir=s3a://production.invalid/tmp";
     assert_eq!(run(&home, remote, &[LOCAL, "-e", "set hive.exec.scratchdir"]).stdout, "hive.exec.scratchdir=\n");
-
-    // The environment cannot isolate itself.
-    home.write("conf/.hiverc", "");
-    assert!(run(&home, LOCAL, &["-e", "show tables"]).stderr.contains("`hive.metastore.uris` cannot be obeyed"));
 }
 
 #[test]

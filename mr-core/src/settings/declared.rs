@@ -76,6 +76,8 @@ settings! {
     METASTORE_FRAMED: bool = "hive.metastore.thrift.framed.transport.enabled" | "metastore.thrift.framed.transport.enabled", "false";
     /// How long to wait for an answer of the metastore. 0 is for ever.
     METASTORE_TIMEOUT: Period = "hive.metastore.client.socket.timeout" | "metastore.client.socket.timeout", "600s";
+    /// Whether to tell the metastore's listeners, such as Impala's catalog, of each insert.
+    METASTORE_DML_EVENTS: bool = "hive.metastore.dml.events" | "metastore.dml.events", "false";
     /// With `DbTxnManager`, whether statements take the metastore's locks.
     SUPPORTS_CONCURRENCY: bool = "hive.support.concurrency", "false";
     /// The class by which Hive locks tables.

@@ -1,6 +1,6 @@
 //! What is checked when a user changes a setting, before its value is.
 
-use mr_core::settings::{ALLOWED_COMMANDS, RESTRICTED_NAMES, Refusal, Scope, items};
+use mr_core::settings::{ALLOWED_COMMANDS, METASTORE_URIS, RESTRICTED_NAMES, Refusal, Scope, WAREHOUSE_FOLDER, items};
 use mr_core::{Error, Result, Settings};
 
 use crate::session::configuration::setting_name;
@@ -24,6 +24,17 @@ impl Session {
         Ok(())
     }
 
+    /// A script that is tried on a local warehouse must not find its own way to production.
+    fn check_stays_local(&self, name: &str, value: &str) -> Result<()> {
+        let settings = self.settings();
+        let is_local = !settings.get(&WAREHOUSE_FOLDER).is_empty() && settings.get(&METASTORE_URIS).is_empty();
+        if is_local && !value.is_empty() && Settings::present_name(name) == METASTORE_URIS.declaration.name {
+            return Err(Error::invalid("a script cannot leave a local warehouse for a metastore")
+                .with_help("leave it out, or name the metastore with --hiveconf"));
+        }
+        Ok(())
+    }
+
     pub(super) fn run_set(&mut self, name: &str, value: &str, written: &str, output: &mut dyn Output) -> Result<()> {
         let starts_line = written
             .split_once('=')
@@ -33,6 +44,7 @@ impl Session {
             .map(|verb| format!("the value of `{name}` takes in the {verb} statement after it, which does not run"));
         let fix = "end the SET with `;`";
         Self::vet_setting(setting_name(name), value, output)?;
+        self.check_stays_local(setting_name(name), value)?;
         match (self.configuration.set(name, value), swallowed) {
             (Err(_), Some(swallowed)) => Err(Error::invalid(swallowed).with_help(fix)),
             (outcome, swallowed) => {

@@ -15,7 +15,7 @@ use super::journal::Journal;
 use super::operations::Operation;
 use super::records::key;
 use super::turn::{self, JOURNAL_ENDING, Turn, Watch};
-use super::{HiveMetastore, decode};
+use super::{HiveMetastore, decode, events};
 use crate::ledger::Ledger;
 use crate::metastore::{Change, Pending};
 use crate::paths::{self, parent};
@@ -57,7 +57,10 @@ impl HiveMetastore {
     }
 
     pub(super) fn record(&self, changes: &[Change], pending: Option<Pending>) -> Result<()> {
-        let operations = self.translate(changes, pending.is_some())?;
+        let mut operations = self.translate(changes, pending.is_some())?;
+        if let Some(pending) = pending.as_ref().filter(|_| self.announces_inserts) {
+            operations.extend(events::of_inserts(changes, pending)?);
+        }
         lock(&self.locks).check(&self.server)?;
         let (Some(pending), Some(commit)) = (pending, &mut *lock(&self.commit)) else {
             return operations.iter().try_for_each(|operation| self.perform(operation));

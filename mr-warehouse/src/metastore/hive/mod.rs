@@ -3,7 +3,7 @@
 //! - `connection`: reaching a server and logging in;
 //! - `schema`, `decode`, `encode`, `type_name` and `constraints`: its records and skep's;
 //! - `records`, `partitions` and `neighbours`: reading;
-//! - `changes` and `operations`: writing;
+//! - `changes`, `operations` and `events`: writing;
 //! - `commit`, `journal` and `turn`: writing files and records together;
 //! - `locks`: those that Hive takes too.
 
@@ -13,6 +13,7 @@ mod connection;
 mod constraints;
 mod decode;
 mod encode;
+mod events;
 mod journal;
 mod locks;
 mod neighbours;
@@ -26,6 +27,7 @@ mod type_name;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
+use mr_core::settings::METASTORE_DML_EVENTS;
 use mr_core::{Result, Settings};
 use mr_planner::catalog::AllowedValues;
 use mr_storage::Storage;
@@ -47,6 +49,7 @@ pub(crate) struct HiveMetastore {
     /// This machine's folder for ledgers.
     root: Root,
     waiter: Waiter,
+    announces_inserts: bool,
     lacks_catalogs: OnceLock<bool>,
     fetched: Mutex<Fetched>,
     places: Mutex<Places>,
@@ -62,6 +65,7 @@ impl HiveMetastore {
             storage,
             root: root.clone(),
             waiter,
+            announces_inserts: settings.get(&METASTORE_DML_EVENTS),
             lacks_catalogs: OnceLock::new(),
             fetched: Mutex::default(),
             places: Mutex::default(),

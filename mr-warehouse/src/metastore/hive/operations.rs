@@ -35,6 +35,8 @@ pub(super) enum Operation {
     /// From the first table to the second.
     ExchangePartition(Name, Name, String),
     DropPartitions(Name, Vec<String>),
+    /// The argument of `fire_listener_event`.
+    AnnounceInsert(Name, Struct),
 }
 
 /// A change to a table or partition, which leaves what others have changed meanwhile.
@@ -69,7 +71,7 @@ impl Operation {
     /// The table whose files it describes, if it does. It then comes after they are in place, and can be repeated.
     pub fn follows_files_of(&self) -> Option<&Name> {
         match self {
-            Self::AlterTable(name, _) | Self::PutPartitions(name, _) => Some(name),
+            Self::AlterTable(name, _) | Self::PutPartitions(name, _) | Self::AnnounceInsert(name, _) => Some(name),
             _ => None,
         }
     }
@@ -115,6 +117,7 @@ impl HiveMetastore {
                 let [a, b, c, d] = [&from.0, &from.1, &to.0, &to.1].map(Value::from);
                 server.call("exchange_partitions", [spec, a, b, c, d]).map(drop)
             }
+            Operation::AnnounceInsert(_, event) => server.call("fire_listener_event", [event.clone().into()]).map(drop),
             Operation::DropPartitions((database, table), names) => {
                 let names = Struct::new().with(1, Value::texts(names));
                 let request =
