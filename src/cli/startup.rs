@@ -8,8 +8,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use mr_core::settings::{
-    DEFAULT_FILE_SYSTEM, EXTERNAL_WAREHOUSE_FOLDER, LOCAL_SCRATCH_FOLDER, METASTORE_URIS, Refusal, SCRATCH_FOLDER, UMASK,
-    WAREHOUSE_FOLDER,
+    DEFAULT_FILE_SYSTEM, EXTERNAL_WAREHOUSE_FOLDER, LOCAL_SCRATCH_FOLDER, METASTORE_URIS, Refusal, SCRATCH_FOLDER,
+    UMASK, WAREHOUSE_FOLDER,
 };
 use mr_core::{Error, Result, Settings};
 use mr_storage::path::{is_url, resolve_local};

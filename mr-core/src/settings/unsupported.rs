@@ -156,10 +156,7 @@ pub struct Refusal {
 impl Scope {
     /// Whether its settings describe a cluster's own tables, and so say nothing about a warehouse in a local folder.
     pub fn is_of_cluster(self) -> bool {
-        matches!(
-            self,
-            Self::Catalog | Self::OwnCatalog | Self::Metastore | Self::NewManagedTable | Self::Load
-        )
+        matches!(self, Self::Catalog | Self::OwnCatalog | Self::Metastore | Self::NewManagedTable | Self::Load)
     }
 }
 
