@@ -148,7 +148,7 @@ def run(
                 hiverc.writelines(f"set {key}={value};\n" for key, value in (settings or {}).items())
             if skep:
                 (programs / "skep").symlink_to(skep.resolve())
-            foreign = ("AWS_", "HIVE_", "SKEP_LOG")
+            foreign = ("AWS_", "AZURE_", "HADOOP_", "HIVE_", "SKEP_LOG")
             own = {key: value for key, value in environment.items() if not key.startswith(foreign)}
             own |= {"PATH": f"{programs}:{own['PATH']}", "XDG_DATA_HOME": str(home / ".local/share")}
             # Cargo and pip keep their caches and settings in the real home.

@@ -81,6 +81,7 @@ def s3_server() -> Iterator[dict[str, str]]:
         # Nothing of the user's own account reaches the server or the tests.
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "HIVE_"))}
         environment |= {"NO_PROXY": HOST, "no_proxy": HOST}
+        environment |= {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
         command = [weed, "server", *(f"-{option}={value}" for option, value in options.items())]
         server = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:

@@ -3,12 +3,14 @@
 //! A path is text: an absolute local path, or a URL such as `s3://bucket/key`. Errors name the path.
 
 mod attributes;
+mod azure;
 mod faulty;
 mod file_system;
 pub mod glob;
 mod hdfs;
 mod local;
 mod moving;
+mod object;
 mod page_cache;
 pub mod path;
 mod remote;

@@ -7,8 +7,8 @@ use mr_core::{Result, Settings};
 
 use crate::hdfs::Hdfs;
 use crate::local::Maker;
+use crate::object::ObjectStorage;
 use crate::path::{self, is_url};
-use crate::s3::S3;
 use crate::{
     Access, Attributes, Change, Entry, FileSystem, LocalDisk, Opening, ReadFile, Storage, Usage, WriteFile, lock,
     moving, trash,
@@ -16,13 +16,17 @@ use crate::{
 
 pub struct Router {
     hdfs: Hdfs,
-    s3: S3,
+    objects: ObjectStorage,
     settings: Mutex<Settings>,
 }
 
 impl Router {
     pub fn new(settings: &Settings) -> Self {
-        Self { hdfs: Hdfs::new(settings), s3: S3::new(settings), settings: Mutex::new(settings.clone()) }
+        Self {
+            hdfs: Hdfs::new(settings),
+            objects: ObjectStorage::new(settings),
+            settings: Mutex::new(settings.clone()),
+        }
     }
 
     /// Makes local files and folders under the session's umask.
@@ -34,7 +38,7 @@ impl Router {
         Ok(match FileSystem::of(path).ok_or_else(|| path::unreachable(path))? {
             FileSystem::Local => &LocalDisk,
             FileSystem::Hdfs => &self.hdfs,
-            FileSystem::S3 | FileSystem::Azure => &self.s3,
+            FileSystem::S3 | FileSystem::Azure => &self.objects,
         })
     }
 }
@@ -42,7 +46,7 @@ impl Router {
 impl Storage for Router {
     fn configure(&self, settings: &Settings) {
         self.hdfs.configure(settings);
-        self.s3.configure(settings);
+        self.objects.configure(settings);
         *lock(&self.settings) = settings.clone();
     }
 

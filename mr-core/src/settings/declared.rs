@@ -296,6 +296,19 @@ settings! {
     /// The password for the proxy.
     S3_PROXY_PASSWORD: String = "fs.s3a.proxy.password", "";
 
+    // Azure
+
+    /// The key of any account in Azure. `fs.azure.account.key.HOST` is that of one. Empty is `AZURE_STORAGE_KEY`.
+    AZURE_KEY: String = "fs.azure.account.key", "";
+    /// A shared access signature, in place of a key. Empty is `AZURE_STORAGE_SAS_TOKEN`.
+    AZURE_SAS_TOKEN: String = "fs.azure.sas.fixed.token", "";
+    /// The address of the Blob service, such as an emulator's. Empty is `AZURE_STORAGE_ENDPOINT`, or else the account's.
+    AZURE_ENDPOINT: String = "fs.azure.abfs.endpoint", "";
+    /// Uses HTTPS for an endpoint that names no scheme.
+    AZURE_TLS: bool = "fs.azure.always.use.https", "true";
+    /// How often a request to Azure is repeated when the store or the network fails.
+    AZURE_RETRIES: u64 = "fs.azure.io.retry.max.retries", "7";
+
     // Language
 
     /// `strict` refuses a partitioned table read without a partition filter, ORDER BY without LIMIT and cross joins.

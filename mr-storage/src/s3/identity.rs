@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mr_core::settings::{S3_ACCESS_KEY, S3_CREDENTIALS_PROVIDER, S3_SECRET_KEY, S3_SESSION_TOKEN};
+use mr_core::settings::{S3_ACCESS_KEY, S3_CREDENTIALS_PROVIDER, S3_SECRET_KEY, S3_SESSION_TOKEN, items};
 use mr_core::{Error, Result};
 use object_store::StaticCredentialProvider;
 use object_store::aws::{AmazonS3Builder, AwsCredential};
@@ -29,6 +29,11 @@ fn is_known(providers: &str) -> bool {
     METADATA_PROVIDERS.iter().chain(&OTHER_PROVIDERS).any(|word| providers.contains(word))
 }
 
+fn reads_profile(provider: &str) -> bool {
+    let class = provider.rsplit('.').next().unwrap_or(provider);
+    class.starts_with("Profile") || class.starts_with("Default")
+}
+
 impl Identity {
     pub fn sign(self, builder: AmazonS3Builder) -> AmazonS3Builder {
         match self {
@@ -53,10 +58,16 @@ impl Options<'_> {
         let providers = self.text(&S3_CREDENTIALS_PROVIDER).unwrap_or_default();
         let has_role =
             self.first_variable(&["AWS_WEB_IDENTITY_TOKEN_FILE"]).and(self.first_variable(&["AWS_ROLE_ARN"]));
-        if self.keys().iter().flatten().any(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
+        let mut keys = self.keys();
+        let takes_profile = providers.is_empty() || items(&providers).any(reads_profile);
+        if matches!(keys, [None, None, _]) && has_role.is_none() && takes_profile {
+            self.profile.check_usable()?;
+            keys = self.profile.keys();
+        }
+        if keys.iter().flatten().any(|key| !key.bytes().all(|byte| byte.is_ascii_graphic())) {
             return Err(Error::invalid("a key holds a space or a character that is not ASCII"));
         }
-        match self.keys() {
+        match keys {
             _ if providers.contains("AssumedRole") => Err(Error::invalid("skep cannot assume a role")
                 .with_help("set the role's temporary keys, with fs.s3a.session.token")),
             _ if !providers.is_empty() && !is_known(&providers) => {
@@ -74,7 +85,8 @@ impl Options<'_> {
             }
             _ if providers.contains("Anonymous") => Ok(Identity::Anonymous),
             _ => Err(Error::invalid("no keys are set for S3").with_help(
-                "set fs.s3a.access.key and fs.s3a.secret.key, or export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; \
+                "set fs.s3a.access.key and fs.s3a.secret.key, export AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, \
+                 or run `aws configure`; \
                  for a public bucket or the machine's own role, set fs.s3a.aws.credentials.provider",
             )),
         }

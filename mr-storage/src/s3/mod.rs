@@ -1,222 +1,78 @@
-//! Objects in S3, or in a store that speaks its protocol, as files.
-//!
-//! A folder is a prefix of keys: it exists while something lies below it, if only a marker, the empty object `folder/`.
-//! Nothing can be renamed, so a move is a copy inside the store and then a removal. An object appears whole, when its
-//! writer finishes.
+//! Connecting to a bucket in S3, or in a store that speaks its protocol.
 
-mod bucket;
-mod download;
 mod identity;
-mod key;
-mod listing;
-mod moving;
 mod options;
 mod policy;
-mod upload;
+mod profile;
+mod service;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use mr_core::settings::{S3_REQUESTER_PAYS, S3_RETRIES};
 use mr_core::{Error, Result, Settings};
-use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::RetryConfig;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::client::{HttpConnector, ReqwestConnector};
 
-use self::bucket::{Bucket, Object};
-use self::download::Download;
-use self::listing::Extent;
-use self::upload::Upload;
-use crate::version::{Version, hash};
-use crate::{Attributes, Entry, Opening, ReadFile, Storage, WriteFile, join, lock};
+use self::identity::Identity;
+use self::options::Options;
+use self::profile::Profile;
+use self::service::S3;
+use crate::object::http::Http;
+use crate::object::{Bucket, describe};
 
-pub struct S3(Mutex<Connections>);
-
-struct Connections {
-    settings: Settings,
-    buckets: HashMap<String, Arc<Bucket>>,
+pub fn check_name(name: &str) -> Result<()> {
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte)) {
+        // The URL is not shown, as old ones had the keys before the bucket's name.
+        return Err(Error::invalid("an S3 location does not start with the name of a bucket")
+            .with_help("write s3://bucket/path, and set the keys as fs.s3a.access.key and fs.s3a.secret.key"));
+    }
+    Ok(())
 }
 
-/// Stores differ in whether a listing quotes an object's tag.
-fn version(tag: Option<&str>) -> Version {
-    Version { change: tag.map_or(0, |tag| hash(tag.trim_matches('"').as_bytes())), ..Version::default() }
+/// What `AmazonS3Builder::from_env` makes of the process's variables, from the session's.
+fn builder_from_variables(settings: &Settings) -> AmazonS3Builder {
+    let own = settings.environment().filter(|(name, _)| name.starts_with("AWS_"));
+    let options = own.filter_map(|(name, value)| Some((name.to_ascii_lowercase().parse().ok()?, value)));
+    options.fold(AmazonS3Builder::new(), |builder, (key, value)| builder.with_config(key, value))
 }
 
-/// Whole seconds, as a listing may give a finer time than a look at one object does.
-fn file_entry(path: String, bytes: u64, seconds: i64, tag: Option<&str>) -> Entry {
-    let modified = u128::try_from(seconds).unwrap_or_default() * 1_000_000_000;
-    Entry { path, is_folder: false, bytes, modified, version: version(tag).into() }
-}
-
-impl S3 {
-    pub fn new(settings: &Settings) -> Self {
-        Self(Mutex::new(Connections { settings: settings.clone(), buckets: HashMap::new() }))
-    }
-
-    fn object(&self, url: &str) -> Result<Object> {
-        let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-        let (name, path) = rest.split_once('/').unwrap_or((rest, ""));
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(&byte)) {
-            // The URL is not shown, as old ones had the keys before the bucket's name.
-            return Err(Error::invalid("an S3 location does not start with the name of a bucket")
-                .with_help("write s3://bucket/path, and set the keys as fs.s3a.access.key and fs.s3a.secret.key"));
+pub fn connect(name: &str, settings: &Settings) -> Result<Bucket> {
+    let variable = |name: &str| settings.caller().variable(name);
+    let options = Options { bucket: name, settings, variable: &variable, profile: &Profile::read(settings.caller()) };
+    options.refuse_unsupported()?;
+    let secrets = options.secrets();
+    let invalid = |cause: object_store::Error| Error::invalid(describe(&cause, &secrets));
+    let ((address, region), identity) = (options.address()?, options.identity()?);
+    let (retries, requester_pays) = (options.get(&S3_RETRIES)? as usize, options.get(&S3_REQUESTER_PAYS)?);
+    let (client, headers) = (options.client(&address)?, options.creation_headers()?);
+    // The client adds nothing to the address of a bucket that it takes to be named in the host.
+    let builder = builder_from_variables(settings)
+        .with_bucket_name(name)
+        .with_config(Key::S3Endpoint, address.as_str().trim_end_matches('/'))
+        .with_virtual_hosted_style_request(true)
+        .with_region(&region)
+        .with_request_payer(requester_pays)
+        .with_retry(RetryConfig { max_retries: retries, ..RetryConfig::default() })
+        .with_client_options(client.clone());
+    let is_anonymous = identity == Identity::Anonymous;
+    let builder = options.encrypted(identity.sign(builder))?;
+    let store = builder.clone().build().map_err(invalid)?;
+    let creator = match headers.is_empty() {
+        true => store.clone(),
+        false => {
+            let builder = builder.with_client_options(client.clone().with_default_headers(headers));
+            builder.with_credentials(store.credentials().clone()).build().map_err(invalid)?
         }
-        let path = path.trim_end_matches('/');
-        let key = key::of_path(path);
-        if !path.is_empty() && (key.is_empty() || key::for_client(&key).is_none()) {
-            return Err(unusable(url));
-        }
-        let Connections { settings, buckets } = &mut *lock(&self.0);
-        if !buckets.contains_key(name) {
-            let bucket =
-                Bucket::connect(name, settings).map_err(|error| error.context(format_args!("cannot use {url}")))?;
-            buckets.insert(name.into(), Arc::new(bucket));
-        }
-        Ok(Object { bucket: buckets[name].clone(), key, url: url.into() })
-    }
-}
-
-fn unusable(url: &str) -> Error {
-    Error::invalid(format!("cannot use {url:?}: its key starts with a slash or holds a control character"))
-        .with_help("rename the object")
-}
-
-impl Object {
-    /// `None` for a key that can only be a folder's, such as the bucket's own.
-    fn head(&self) -> Result<Option<ObjectMeta>> {
-        if self.key.is_empty() || self.key.ends_with('/') {
-            return Ok(None);
-        }
-        let key = self.client_key()?;
-        self.request("inspect", async {
-            match self.bucket.store.head(&key).await {
-                Err(object_store::Error::NotFound { .. }) => Ok(None),
-                found => found.map(Some),
-            }
-        })
-    }
-}
-
-impl Storage for S3 {
-    fn configure(&self, settings: &Settings) {
-        let connections = &mut *lock(&self.0);
-        let is_ours = |(name, _): &(&str, &str)| name.starts_with("fs.s3");
-        if !settings.changed().filter(is_ours).eq(connections.settings.changed().filter(is_ours)) {
-            *connections = Connections { settings: settings.clone(), buckets: HashMap::new() };
-        }
-    }
-
-    fn list(&self, folder: &str) -> Result<Vec<Entry>> {
-        let (at, mut entries) = (self.object(folder)?, vec![]);
-        let prefix = at.prefix();
-        for listed in at.below(Extent::Children)? {
-            let rest = &listed.key[prefix.len()..];
-            let name = rest.strip_suffix('/').unwrap_or(rest);
-            // The dots would be hidden names, and no path can hold them.
-            if rest.is_empty() || rest.ends_with(key::OLD_MARKER) || [".", ".."].contains(&name) {
-                continue;
-            }
-            let path = join(folder, &key::to_path(name));
-            if name.contains(|character: char| character.is_ascii_control()) {
-                return Err(unusable(&path));
-            }
-            entries.push(match name == rest {
-                true => file_entry(path, listed.bytes, listed.seconds, listed.tag.as_deref()),
-                false => Entry::folder(path),
-            });
-        }
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path).then(b.is_folder.cmp(&a.is_folder)));
-        // Some tools mark a folder with an empty object of its own name.
-        entries.dedup_by(|next, first| next.path == first.path && next.bytes == 0);
-        Ok(entries)
-    }
-
-    fn stat(&self, path: &str) -> Result<Option<Entry>> {
-        let at = self.object(path)?;
-        let file = |object: ObjectMeta| {
-            file_entry(path.into(), object.size, object.last_modified.timestamp(), object.e_tag.as_deref())
-        };
-        // An empty object may mark a folder too.
-        Ok(match at.head()? {
-            Some(object) if object.size > 0 => Some(file(object)),
-            _ if !at.below(Extent::Any)?.is_empty() || at.key.is_empty() => Some(Entry::folder(path.into())),
-            empty => empty.map(file),
-        })
-    }
-
-    fn open(&self, path: &str) -> Result<Arc<dyn ReadFile>> {
-        let at = self.object(path)?;
-        let found =
-            at.head()?.ok_or_else(|| Error::io(format_args!("cannot open {path}"), "there is no such object"))?;
-        Ok(Arc::new(Download::new(at, found)))
-    }
-
-    fn open_ahead<'a>(&'a self, path: &'a str, bytes: u64) -> Opening<'a> {
-        let started = self.object(path).and_then(|at| Download::start_with_end(at, bytes));
-        // An object that is empty or has shrunk lacks those bytes. A plain look tells what is the matter.
-        Box::new(move || match started.and_then(|wait| wait()) {
-            Ok(download) => Ok(Arc::new(download) as Arc<dyn ReadFile>),
-            Err(_) => self.open(path),
-        })
-    }
-
-    fn read_once(&self, path: &str, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let at = self.object(path)?;
-        let range = offset..offset + buffer.len() as u64;
-        let bytes = at.request("read", at.bucket.store.get_range(&at.client_key()?, range))?;
-        if bytes.len() != buffer.len() {
-            return Err(crate::remote::too_short(path));
-        }
-        buffer.copy_from_slice(&bytes);
-        Ok(())
-    }
-
-    fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
-        Ok(Box::new(Upload::new(self.object(path)?)?))
-    }
-
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        let at = self.object(path)?;
-        let key = at.client_key()?;
-        at.request("write", async {
-            match at.bucket.creator.put_opts(&key, contents.to_vec().into(), PutMode::Create.into()).await {
-                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
-                put => put.map(|_| true),
-            }
-        })
-    }
-
-    fn create_folder(&self, folder: &str) -> Result<()> {
-        self.object(folder).map(drop)
-    }
-
-    fn create_empty_folder(&self, folder: &str) -> Result<()> {
-        let at = self.object(folder)?;
-        if at.key.is_empty() {
-            return Ok(());
-        }
-        Box::new(Upload::new(Object { key: at.prefix(), ..at })?).finish(true)
-    }
-
-    fn rename(&self, from: &str, to: &str) -> Result<()> {
-        self.move_entry(from, to)
-    }
-
-    fn renames_atomically(&self, _from: &str, _to: &str) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn remove(&self, path: &str) -> Result<()> {
-        self.object(path)?.remove()
-    }
-
-    fn attributes(&self, entries: &[Entry]) -> Result<Vec<Attributes>> {
-        let user = lock(&self.0).settings.caller().user();
-        Ok(entries.iter().map(|entry| Attributes::nominal(entry.is_folder, &user)).collect())
-    }
-
-    fn sync_file(&self, _path: &str) -> Result<()> {
-        Ok(())
-    }
-
-    fn sync_folder(&self, _folder: &str) -> Result<()> {
-        Ok(())
-    }
+    };
+    let http = Http { client: ReqwestConnector::default().connect(&client).map_err(invalid)?, retries };
+    let credentials = (!is_anonymous).then(|| store.credentials().clone());
+    let service = Box::new(S3 { http, address, region, credentials, requester_pays });
+    Ok(Bucket {
+        store: Arc::new(store),
+        creator: Arc::new(creator),
+        service,
+        part_bytes: options.part_bytes()?,
+        secrets,
+    })
 }

@@ -1,15 +1,16 @@
-//! How to reach a bucket, from Hadoop's settings and else from AWS's environment variables.
-
-use std::time::Duration;
+//! How to reach a bucket, from Hadoop's settings and else from AWS's environment variables and profile.
 
 use mr_core::settings::{
     S3_ENCRYPTION, S3_ENCRYPTION_KEY, S3_ENDPOINT, S3_PART_SIZE, S3_PATH_STYLE, S3_PROXY_HOST, S3_PROXY_PASSWORD,
     S3_PROXY_PORT, S3_PROXY_TLS, S3_PROXY_USER, S3_REGION, S3_TLS, Setting, SettingValue,
 };
 use mr_core::{Error, Result, Settings};
+use object_store::ClientOptions;
 use object_store::aws::AmazonS3Builder;
-use object_store::{ClientConfigKey, ClientOptions};
 use reqwest::Url;
+
+use super::profile::Profile;
+use crate::object::http::{bad_endpoint, client_options, parse_endpoint};
 
 const PREFIX: &str = "fs.s3a.";
 
@@ -21,6 +22,7 @@ pub struct Options<'a> {
     pub settings: &'a Settings,
     /// Looks up an environment variable.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
+    pub profile: &'a Profile,
 }
 
 impl Options<'_> {
@@ -51,6 +53,7 @@ impl Options<'_> {
     pub fn secrets(&self) -> Vec<String> {
         self.keys()
             .into_iter()
+            .chain(self.profile.keys())
             .chain([self.text(&S3_ENCRYPTION_KEY), self.text(&S3_PROXY_PASSWORD)])
             .flatten()
             .collect()
@@ -65,21 +68,15 @@ impl Options<'_> {
         // A name with dots would not match the certificate.
         let may_be_host = !self.get(&S3_PATH_STYLE)? && !self.bucket.contains(['.', '_']);
         let set = self.text(&S3_ENDPOINT);
-        let Some(text) =
-            set.clone().or_else(|| self.first_variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]))
-        else {
+        let variable = self.first_variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]);
+        let Some(text) = set.clone().or(variable).or_else(|| self.profile.get("endpoint_url")) else {
             return Ok((None, may_be_host));
         };
-        let scheme = if self.get(&S3_TLS)? { "https" } else { "http" };
-        let url = Url::parse(&if text.contains("://") { text } else { format!("{scheme}://{text}") }).ok();
-        let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
-        // The text is not shown, as it may hold a password.
-        let bad = || Error::invalid("the endpoint is not an address such as https://host:port");
-        let mut url = url.filter(|url| ["http", "https"].contains(&url.scheme()) && is_plain(url)).ok_or_else(bad)?;
+        let mut url = parse_endpoint(&text, self.get(&S3_TLS)?)?;
         let domain = url.domain().filter(|domain| set.is_some() && may_be_host && domain.contains('.'));
         let host = domain.map(|domain| format!("{}.{domain}", self.bucket));
         if host.is_some() {
-            url.set_host(host.as_deref()).map_err(|_| bad())?;
+            url.set_host(host.as_deref()).map_err(|_| bad_endpoint())?;
         }
         Ok((Some(url), host.is_some()))
     }
@@ -90,7 +87,10 @@ impl Options<'_> {
             Some(labels.rsplit('.').next()?.trim_start_matches("s3-").to_owned()).filter(|last| last.contains('-'))
         };
         let region = self.text(&S3_REGION).or_else(in_endpoint);
-        match region.or_else(|| self.first_variable(&["AWS_REGION", "AWS_DEFAULT_REGION"])) {
+        match region
+            .or_else(|| self.first_variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]))
+            .or_else(|| self.profile.get("region"))
+        {
             Some(region) if !region.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) => {
                 Err(Error::invalid(format!("`{region}` is not the name of a region")))
             }
@@ -127,11 +127,7 @@ impl Options<'_> {
     }
 
     pub fn client(&self, address: &Url) -> Result<ClientOptions> {
-        // The usual 30 seconds for a whole request are too few for the copy of a large object.
-        let client = ClientOptions::new()
-            .with_allow_http(address.scheme() == "http")
-            .with_timeout(Duration::from_secs(3600))
-            .with_config(ClientConfigKey::ReadTimeout, "200s");
+        let client = client_options(address);
         let Some(host) = self.text(&S3_PROXY_HOST) else { return Ok(client) };
         let scheme = if self.get(&S3_PROXY_TLS)? { "https" } else { "http" };
         let port = self.text(&S3_PROXY_PORT).map(|port| format!(":{port}")).unwrap_or_default();
@@ -158,7 +154,7 @@ pub mod tests {
         let mut settings = Settings::default();
         pairs.iter().for_each(|(name, value)| settings.set(&format!("{PREFIX}{name}"), value).unwrap());
         let variable = |wanted: &str| pairs.iter().find(|(name, _)| *name == wanted).map(|(_, value)| (*value).into());
-        look(&Options { bucket: "logs", settings: &settings, variable: &variable })
+        look(&Options { bucket: "logs", settings: &settings, variable: &variable, profile: &Profile::default() })
     }
 
     #[test]

@@ -67,7 +67,7 @@ pub fn change(shell: &mut Shell, arguments: &Arguments) -> Result<()> {
     let mut entries = shell.to_change(&operands[1..], false)?;
     if let Some(object) = entries.iter().find(|entry| paths::is_object_store(&entry.path)) {
         let message =
-            format!("{} has no mode or owner to change; fs.s3a.acl.default says who may read it", object.path);
+            format!("{} has no mode or owner to change; in S3, fs.s3a.acl.default says who may read it", object.path);
         shell.output.warning(&message);
     }
     let named: Vec<_> = operands[1..].iter().map(|word| shell.resolve(word)).collect::<Result<_>>()?;

@@ -30,6 +30,7 @@ pub fn is_secret_name(name: &str) -> bool {
     let before = [""].into_iter().chain(words.iter().map(String::as_str));
     words.iter().zip(before).any(|(word, before)| match (stem(word, ["key", "keys"]), stem(word, ["pass", "pw"])) {
         _ if STEMS.split(' ').any(|stem| word.contains(stem)) || ends_with_any(word, ENDINGS) => true,
+        _ if is_of_file_system && word == "sas" => true,
         (Some(""), _) => is_of_file_system || is_among(before, KEY_KINDS),
         (Some(kind), _) => ends_with_any(kind, KEY_KINDS),
         (_, Some("")) => !is_among(before, OTHER_PASSES),

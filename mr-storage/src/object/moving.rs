@@ -9,8 +9,7 @@ use mr_core::{Error, Result};
 use object_store::ObjectStoreExt;
 
 use super::bucket::Object;
-use super::listing::{Extent, Listed};
-use super::{S3, key};
+use super::{Extent, ObjectStorage, key};
 use crate::{Storage, copy, file_name, join};
 
 /// The largest object that S3 copies in one request.
@@ -19,7 +18,7 @@ const MAX_COPY_BYTES: u64 = 5 << 30;
 /// A copy of a small object is nearly all waiting.
 const COPIES_AT_ONCE: usize = 16;
 
-impl S3 {
+impl ObjectStorage {
     pub(super) fn move_entry(&self, from: &str, to: &str) -> Result<()> {
         let (source, target) = (self.object(from)?, self.object(to)?);
         source.check_is_not_root("move")?;
@@ -30,11 +29,14 @@ impl S3 {
         }
         if !entry.is_folder {
             self.copy_objects(&[(from.into(), to.into(), entry.bytes)])?;
-            return source.delete(std::slice::from_ref(&source.key));
+            return source.bucket.service.delete_file(&source);
         }
         // What cannot be read stays where it is, or a committed statement could never finish.
         let mut below = source.below(Extent::All)?;
         below.retain(|listed| key::for_client(&listed.key).is_some());
+        if below.is_empty() {
+            self.create_empty_folder(to)?;
+        }
         let (mut files, mut hidden) = (vec![], vec![]);
         for listed in &below {
             let rest = &listed.key[source.prefix().len()..];
@@ -50,7 +52,7 @@ impl S3 {
         // `_SUCCESS` arrives last.
         self.copy_objects(&files)?;
         self.copy_objects(&hidden)?;
-        source.delete_folder(below)
+        source.bucket.service.delete_folder(&source, below)
     }
 
     /// Takes each one's source, target and length. The sources are in one bucket, and so are the targets.
@@ -66,7 +68,9 @@ impl S3 {
         }
         let copies =
             stream::iter(&in_store).map(Ok).try_for_each_concurrent(COPIES_AT_ONCE, async |(from, to, source)| {
-                source.bucket.creator.copy(from, to).await.map_err(|cause| source.error("copy", cause))
+                let failed = |cause| source.error("copy", cause);
+                source.bucket.creator.copy(from, to).await.map_err(failed)?;
+                source.bucket.service.finish_copy(to.as_ref()).await.map_err(failed)
             });
         crate::remote::runtime()?.block_on(copies)
     }
@@ -77,18 +81,9 @@ impl Object {
         self.check_is_not_root("remove")?;
         // As in `stat`, an object with contents is a file, whatever other keys start with its own.
         match self.head()? {
-            Some(object) if object.size > 0 => self.delete(std::slice::from_ref(&self.key)),
-            _ => self.delete_folder(self.below(Extent::All)?),
+            Some(object) if object.meta.size > 0 => self.bucket.service.delete_file(self),
+            _ => self.bucket.service.delete_folder(self, self.below(Extent::All)?),
         }
-    }
-
-    fn delete_folder(&self, below: Vec<Listed>) -> Result<()> {
-        // An empty object of the folder's own name goes first: left alone by a crash, it would be taken for a file.
-        if !self.key.ends_with('/') {
-            self.delete(&[self.key.clone(), format!("{}{}", self.key, key::OLD_MARKER)])?;
-        }
-        // Backwards, as a store that has real folders keeps one whose marker goes before its contents.
-        self.delete(&Vec::from_iter(below.into_iter().rev().map(|listed| listed.key)))
     }
 
     fn check_is_not_root(&self, verb: &str) -> Result<()> {

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use mr_core::{Error, Result};
-use object_store::multipart::{MultipartStore, PartId};
+use object_store::multipart::PartId;
 use object_store::path::Path;
 use object_store::{MultipartId, ObjectStoreExt};
 use tokio::task::JoinHandle;
