@@ -37,11 +37,17 @@ maven() {
     "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:$1" "${@:2}"
 }
 
+# compile FOLDER CLASS
+compile() {
+  mkdir -p "$1"
+  "$jdk/bin/javac" -Xlint -Werror -cp "$(printf %s: "$home"/lib/*.hadoop-{common,annotations}-*.jar)" -d "$1" "$sources/$2.java"
+}
+
 fetch_jars() {
   maven copy-dependencies "-P$1" -Dmdep.prependGroupId "-DoutputDirectory=$home/lib"
   # Jars repeat each other's classes, so Maven's order is kept.
   maven build-classpath "-P$1" -Dmdep.prependGroupId -DincludeTypes=jar "-Dmdep.prefix=$home/lib" "-Dmdep.outputFile=$home/classpath"
-  "$jdk/bin/javac" -Xlint -Werror -d "$home" "$sources/Loopback.java"
+  compile "$home" Loopback
 }
 
 # install PROFILE: installs Java 8 and a profile of pom.xml, and sets home to the profile's folder.
