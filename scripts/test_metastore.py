@@ -18,7 +18,9 @@ def cases(at: Site, folders: list[Path]) -> None:
     for script in sorted(script for folder in folders for script in folder.resolve().glob("*.hql")):
         at.clear()
         command = [str(at.binary), "-S", *at.flags(), "-f", script.name]
-        done = subprocess.run(command, env=at.machine("a"), cwd=script.parent, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, env=at.machine("a"), cwd=script.parent, capture_output=True, text=True, check=False
+        )
         same(lines(done), script.with_suffix(".out").read_text().splitlines(), script.name)
 
 
@@ -50,6 +52,7 @@ def main() -> None:
         "alters": guards.alters,
         "constraints": guards.constraints,
         "slips": guards.slips,
+        "trash": guards.trash,
         "locks": guards.locks,
         "races": crashes.races,
         "kills": lambda at: crashes.kills(at, 10 if options.short else 100),

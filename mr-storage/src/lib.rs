@@ -28,6 +28,7 @@ pub use file_system::{FileSystem, is_object_store};
 pub use local::LocalDisk;
 pub use moving::copy_tree;
 use mr_core::{Result, Settings};
+pub use trash::place_in_hdfs_trash;
 pub use version::Version;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,8 +7,8 @@ use std::time::UNIX_EPOCH;
 use mr_core::settings::TRASH_MINUTES;
 use mr_core::{Error, Result, Settings};
 
-use crate::path::{parent, split_url};
-use crate::{Change, Storage, join};
+use crate::path::{home_beside, parent, split_url};
+use crate::{Change, FileSystem, Storage, join};
 
 pub fn is_on(settings: &Settings) -> bool {
     settings.get(&TRASH_MINUTES) > 0
@@ -28,6 +28,16 @@ pub fn move_into(storage: &dyn Storage, home: &str, path: &str) -> Result<Option
     let place = place.map_err(|error| error.context(format_args!("cannot move {path} to the trash")))?;
     storage.rename(path, &place)?;
     Ok(Some(place))
+}
+
+/// Makes room in the trash for a path on HDFS that is going to be moved there. `None` for other paths, whose trash
+/// nothing would empty, and if `fs.trash.interval` is 0.
+pub fn place_in_hdfs_trash(storage: &dyn Storage, settings: &Settings, path: &str) -> Result<Option<String>> {
+    if !is_on(settings) || FileSystem::of(path) != Some(FileSystem::Hdfs) {
+        return Ok(None);
+    }
+    let place = free_place(storage, &join(&home_beside(path, settings)?, ".Trash"), split_url(path).2);
+    place.map(Some).map_err(|error| error.context(format_args!("cannot move {path} to the trash")))
 }
 
 /// As in Hadoop, a name that is taken gets the time added.

@@ -201,7 +201,7 @@ impl Transaction {
     }
 
     fn is_external(&self, table: &TableKey) -> Result<bool> {
-        Ok(self.warehouse.record_of(table)?.is_none_or(|table| table.external))
+        Ok(self.warehouse.record_of(table)?.is_none_or(|table| !table.is_managed()))
     }
 
     /// Describes the outermost link at or above `folder` that lies below `top` or inside the warehouse. Behind one of

@@ -14,7 +14,7 @@ use std::fs;
 use itertools::Itertools;
 use mr_core::settings::{TRASH_DAYS, TRASH_MINUTES};
 use mr_core::{Error, Result, text};
-use mr_storage::{file_name, join};
+use mr_storage::{file_name, join, place_in_hdfs_trash};
 
 use crate::paths::{self, parent};
 use crate::permissions::make_private;
@@ -99,6 +99,12 @@ impl Transaction {
     }
 
     pub(crate) fn place_in_trash(&mut self, path: &str, nearby: &str) -> Result<Option<String>> {
+        // A cluster has a trash of its own, and people know where.
+        if self.warehouse.is_shared()?
+            && let Some(place) = place_in_hdfs_trash(self.storage(), &self.settings, path)?
+        {
+            return Ok(Some(place));
+        }
         self.trash.place(&self.warehouse, path, nearby)
     }
 }

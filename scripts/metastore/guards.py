@@ -78,6 +78,19 @@ def slips(site: Site) -> None:
     same(site.skep("select * from shop.orders"), ["1"], "the other table")
 
 
+def trash(site: Site) -> None:
+    """What skep wrote is deleted. Another's file is kept, and all are under Hadoop's trash."""
+    (site.folder / "rows.txt").write_text("7\n")
+    site.skep("create table junk (id int); insert into junk values (1); insert into junk values (2)")
+    same(site.attempt("insert overwrite table junk values (3)").stderr, "", "the warnings")
+    site.skep("load data local inpath 'rows.txt' into table junk")
+    has(site.attempt("insert overwrite table junk values (4)").stderr, "in the trash until")
+    has("".join(site.skep(f"dfs -ls -R {site.warehouse}/junk/.skep-trash")), "rows.txt")
+    if site.warehouse.startswith("hdfs:"):
+        site.skep("drop table junk", fs_trash_interval="60")
+        same(site.skep("dfs -cat .Trash/Current/warehouse/junk/000000_0"), ["4"], "Hadoop's trash")
+
+
 def locks(site: Site) -> None:
     site.skep("create table locked (id int); insert into locked values (1)")
     gate = site.folder / "gate"

@@ -39,7 +39,9 @@ class Site:
     def start(self, script: str, machine: str = "a", **settings: str) -> "subprocess.Popen[str]":
         command = [str(self.binary), "-S", *self.flags(**settings), "-e", script]
         pipe = subprocess.PIPE
-        return subprocess.Popen(command, env=self.machine(machine), cwd=self.folder, stdout=pipe, stderr=pipe, text=True)
+        return subprocess.Popen(
+            command, env=self.machine(machine), cwd=self.folder, stdout=pipe, stderr=pipe, text=True
+        )
 
     def attempt(self, script: str, machine: str = "a", **settings: str) -> Done:
         process = self.start(script, machine, **settings)
@@ -124,9 +126,19 @@ def site(binary: Path, version: str, hdfs: bool = False, kerberos: bool = False)
                 time.sleep(0.2)
 
         if hdfs or kerberos:
-            launcher = [str(SCRIPTS / "real-hdfs"), str(folder / "hdfs"), str(free_ports(4)), *["--kerberos"] * kerberos]
-            wait(stack.enter_context(running(launcher, environment, log)), lambda: "ready\n" in (folder / "log").read_text())
-            sourced = subprocess.check_output(["bash", "-c", 'source "$0"; env -0', folder / "hdfs/env"], env=environment)
+            launcher = [
+                str(SCRIPTS / "real-hdfs"),
+                str(folder / "hdfs"),
+                str(free_ports(4)),
+                *["--kerberos"] * kerberos,
+            ]
+            wait(
+                stack.enter_context(running(launcher, environment, log)),
+                lambda: "ready\n" in (folder / "log").read_text(),
+            )
+            sourced = subprocess.check_output(
+                ["bash", "-c", 'source "$0"; env -0', folder / "hdfs/env"], env=environment
+            )
             environment = dict(line.split("=", 1) for line in sourced.decode().split("\0") if line)
             warehouse = "hdfs://test/warehouse"
         if kerberos:

@@ -207,7 +207,7 @@ impl Ddl<'_> {
             return Err(already_exists(name));
         }
         let usual = default_location(&self.database(&table.key.database, name.span)?, &table.key.name);
-        let takes_files = !table.external && table.store.location == usual;
+        let takes_files = table.is_managed() && table.store.location == usual;
         let folder = takes_files.then(|| self.free_location(&database, &key.name)).transpose()?;
         self.transaction.rename_table(&table, key, folder.as_deref()).at(name.span)
     }

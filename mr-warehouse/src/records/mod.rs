@@ -271,6 +271,11 @@ impl TableRecord {
         self.view.is_none() && (!self.external || self.is_on(EXTERNAL_PURGE))
     }
 
+    /// Whether it was created without EXTERNAL. Hive 4's metastore makes such a table external, and notes that it has.
+    pub fn is_managed(&self) -> bool {
+        !self.external || (self.is_shared && self.is_on("translated_to_external") && self.is_on(EXTERNAL_PURGE))
+    }
+
     pub fn skips_trash(&self) -> bool {
         self.is_on(AUTO_PURGE) || self.is_on(SKIP_TRASH)
     }
