@@ -20,7 +20,8 @@ TURNS = [
     (
         f"""create table flat_{{f}} {COLUMNS} {{stored}};
         create table part_{{f}} {COLUMNS} partitioned by (ds string, hr int) {{stored}};
-        create table buck_{{f}} {COLUMNS} clustered by (id) into 2 buckets {{stored}};
+        create table buck_{{f}} {COLUMNS} clustered by (id) into 2 buckets {{stored}}
+            tblproperties ('bucketing_version' = '${{{{version}}}}');
         from seed insert into flat_{{f}} select {ROW} insert into buck_{{f}} select {ROW};
         insert into part_{{f}} partition (ds, hr) select {ROW}, ds, id % 2 from seed;
         create view view_{{f}} (a, b) as select * from (select id, name from flat_{{f}}) s where id > 1;""",
@@ -58,25 +59,25 @@ def looks(turn: int, formats: dict[str, str]) -> str:
     return ";".join([*queries, "show tables;"])
 
 
-def changes(turn: int, formats: dict[str, str]) -> str:
+def changes(turn: int, formats: dict[str, str], version: str) -> str:
     statements = [TURNS[turn][0].format(f=name, stored=stored) for name, stored in formats.items()]
-    return SETTINGS + (SEED if turn == 0 else "") + "".join(statements)
+    return SETTINGS + f"set hivevar:version={version};" + (SEED if turn == 0 else "") + "".join(statements)
 
 
 def test(site: Site, short: bool) -> None:
     formats = {"o": FORMATS["o"]} if short else FORMATS
-    # Hive 3 makes tables with the second hash. Both must give the same bucket here.
-    version = "1" if site.version == "2.3" else "2"
+    # On MapReduce, Hive 3.1 fills buckets by the first hash, whatever the table says.
+    version = "2" if site.version == "4" else "1"
     own = [str(site.binary), "-S", "--hiveconf", f"hive.metastore.warehouse.dir={site.folder}/own", "-e"]
     site.skep("create database skep_first")
     first_for_hive = "create database hive_first;"
     expected: list[str] = []
     for turn in range(len(TURNS)):
-        script = f"set skep.bucketing.version={version};{changes(turn, formats)}{looks(turn, formats)}"
+        script = f"{changes(turn, formats, version)}{looks(turn, formats)}"
         expected = sorted(lines(subprocess.run([*own, script], capture_output=True, text=True, check=False)))
         by_skep, by_hive = ("skep_first", "hive_first")[:: -1 if turn % 2 else 1]
-        site.skep(f"set skep.bucketing.version={version};use {by_skep};{changes(turn, formats)}")
-        script = f"{first_for_hive}use {by_hive};{changes(turn, formats)}use {by_skep};{looks(turn, formats)}"
+        site.skep(f"use {by_skep};{changes(turn, formats, version)}")
+        script = f"{first_for_hive}use {by_hive};{changes(turn, formats, version)}use {by_skep};{looks(turn, formats)}"
         same(sorted(site.hive(script)), expected, f"what Hive sees of skep's turn {turn}")
         first_for_hive = ""
         for database in (by_skep, by_hive):
