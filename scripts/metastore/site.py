@@ -57,7 +57,9 @@ class Site:
         return done.stderr
 
     def hive_command(self, script: str) -> list[str]:
-        return [str(SCRIPTS / "real-hive"), self.version, "cli", "-S", *self.flags(), "-e", script]
+        # Hive 4's client chooses a new database's folder itself.
+        flags = self.flags(hive_metastore_warehouse_dir=self.warehouse)
+        return [str(SCRIPTS / "real-hive"), self.version, "cli", "-S", *flags, "-e", script]
 
     def hive(self, script: str) -> list[str]:
         command = self.hive_command(script)

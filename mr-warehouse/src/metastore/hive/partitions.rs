@@ -124,7 +124,10 @@ fn condition(column: &Column, values: &[Value]) -> Option<String> {
         !text.is_empty() && text.iter().all(|byte| byte.is_ascii_alphanumeric() || others.contains(byte))
     };
     let equality = |value: &Value| match value {
-        Value::Int(number) if column.data_type.is_integer() => Some(format!("{} = {number}", column.name)),
+        // For `=`, Hive 4 compares the texts, and so misses `01`.
+        Value::Int(number) if column.data_type.is_integer() => {
+            Some(format!("({0} >= {number} and {0} <= {number})", column.name))
+        }
         Value::Bytes(text) if column.data_type == DataType::String && is_plain(text, b"_-") => {
             Some(format!("{} = \"{}\"", column.name, String::from_utf8_lossy(text)))
         }
