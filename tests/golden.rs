@@ -90,7 +90,7 @@ fn replay_on_a_metastore() {
         // External tables have left their files.
         let default = session.print("describe database default").unwrap();
         let folder = default.split('\t').find_map(|cell| cell.strip_prefix("file:")).unwrap();
-        fs::remove_dir_all(folder).and_then(|()| fs::create_dir(folder)).unwrap();
+        fs::create_dir_all(folder).and_then(|()| fs::remove_dir_all(folder)).unwrap();
         Some(format!("hive.metastore.uris={uris}"))
     });
 }
