@@ -1,6 +1,7 @@
 //! Tables and files on Azurite, which `scripts/test_azure.py` starts on loopback before it runs these.
 
 use mr_core::Settings;
+use mr_core::settings::MASK;
 use skep::Session;
 
 fn variable(name: &str) -> String {
@@ -88,7 +89,7 @@ fn a_signature_serves_for_a_key_and_neither_is_shown() {
             "dfs -touchz ${root}/a; dfs -mv ${root}/a ${root}/b; dfs -ls -C ${root}; set fs.azure.sas.fixed.token";
         run(&warehouse, &root, &format!("set {key}=; set fs.azure.sas.fixed.token={token}; {script}"))
     };
-    assert_eq!(signed(&variable("SAS")).unwrap(), "/b\nfs.azure.sas.fixed.token=***\n");
+    assert_eq!(signed(&variable("SAS")).unwrap(), format!("/b\nfs.azure.sas.fixed.token={MASK}\n"));
     let refusal = signed(&variable("SAS").replace("sig=", "sig=wrong")).unwrap_err();
     assert!(refusal.contains("403") && !refusal.contains("wrong"), "{refusal}");
     let refusal = run(&warehouse, &root, &format!("set {key}=d3Jvbmc=; dfs -ls ${{root}}")).unwrap_err();

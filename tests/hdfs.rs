@@ -105,14 +105,15 @@ fn a_failover_in_the_middle_of_a_statement_costs_no_rows() {
     let site = Site::new();
     site.print("mkdir in; seq 40000 | split -l 1000 - in/; hadoop fs -put in $R");
     // Most of the files are opened after the first row has reached the script.
-    let fail_over =
-        "mkdir $HOME/once 2>/dev/null && { $REAL haadmin -failover a b || $REAL haadmin -failover b a; } >$HOME/said";
+    let fail_over = "mkdir $HOME/once 2>/dev/null && $REAL haadmin -failover a b >$HOME/said";
     fs::write(site.home.path().join("fail_over.sh"), format!("{fail_over}\ncat")).unwrap();
     let script = "set skep.threads=1; set mapred.max.split.size=10000; add file fail_over.sh;
         create external table n (n int) location '${R}/in'; create table m (n int) location '${R}/m';
         insert into m select transform(n) using 'sh fail_over.sh' as (n int) from n;
         select count(*), sum(n) from m";
-    assert_eq!(site.sql(script), "40000\t800020000\n");
+    let totals = site.sql(script);
+    site.print("$REAL haadmin -failover b a");
+    assert_eq!(totals, "40000\t800020000\n");
     assert!(site.print("cat said").contains("successful"));
 }
 

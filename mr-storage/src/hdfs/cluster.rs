@@ -29,6 +29,8 @@ pub struct Cluster {
     client: Client,
     /// Each as `host:port`.
     name_nodes: Vec<String>,
+    /// Whether DataNodes want a key from the NameNode.
+    encrypts_transfers: bool,
 }
 
 /// A path in a cluster, with the URL that messages call it by.
@@ -96,7 +98,8 @@ impl Cluster {
             builder = builder.with_user(user(settings));
         }
         let client = builder.build().map_err(|cause| Error::invalid(cause.to_string()))?;
-        Ok(Self { authority: authority.into(), client, name_nodes })
+        let encrypts_transfers = settings.text("dfs.encrypt.data.transfer") == Some("true");
+        Ok(Self { authority: authority.into(), client, name_nodes, encrypts_transfers })
     }
 
     /// A cluster goes by its name service, and by the address of each NameNode.
@@ -139,7 +142,9 @@ impl Inode {
     }
 
     pub fn error(&self, verb: &str, cause: HdfsError) -> Error {
-        errors::describe(verb, &self.url, cause)
+        let may_be_of_key = self.cluster.encrypts_transfers && errors::is_hang_up(&cause);
+        let error = errors::describe(verb, &self.url, cause);
+        if may_be_of_key { error.with_help(errors::NEGATIVE_KEY) } else { error }
     }
 
     /// Whether the NameNode's own `fs.trash.interval` is above 0, which counts whatever a client's is.

@@ -14,6 +14,17 @@ const LASTING: [&str; 7] = [
     "InvalidToken",
 ];
 
+/// hdfs-native 0.16 spells the id of a data encryption key without its sign, and a DataNode then hangs up.
+pub const NEGATIVE_KEY: &str = "a NumberFormatException in the DataNode's log means that the active NameNode numbers \
+    its keys below 0, as Hadoop 2's second one does. skep cannot use those: fail over to the first";
+
+pub fn is_hang_up(cause: &HdfsError) -> bool {
+    match cause {
+        HdfsError::IOError(cause) => cause.kind() == std::io::ErrorKind::UnexpectedEof,
+        other => matches!(other, HdfsError::DataTransferError(_)),
+    }
+}
+
 pub async fn unless_missing<T>(
     request: impl Future<Output = hdfs_native::Result<T>>,
 ) -> hdfs_native::Result<Option<T>> {
