@@ -274,6 +274,13 @@ mod kerberos {
 
     #[test]
     #[ignore = "needs the cluster of scripts/test_hdfs.py"]
+    fn a_process_ends_cleanly_however_its_connections_close() {
+        let found = Site::new().print("for run in $(seq 30); do hadoop fs -ls -C -d $R/..; done");
+        assert_eq!(found, "/tests\n".repeat(30));
+    }
+
+    #[test]
+    #[ignore = "needs the cluster of scripts/test_hdfs.py"]
     fn a_missing_or_expired_ticket_is_named() {
         let site = Site::new();
         site.assert_fails_quickly("KRB5CCNAME=none hadoop fs -ls /", "kinit");

@@ -1,7 +1,8 @@
 //! The client of one name service, and calls to it that do not wait for servers that are gone.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{Either, join_all, select};
@@ -13,8 +14,8 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::errors;
-use crate::join;
 use crate::remote::runtime;
+use crate::{join, lock};
 
 const DEFAULT_PORT: u16 = 8020;
 
@@ -77,7 +78,24 @@ fn name_nodes(authority: &str, settings: &Settings) -> (Vec<String>, bool) {
 
 impl Cluster {
     /// Contacts nothing yet.
-    pub fn new(authority: &str, settings: &Settings) -> Result<Self> {
+    ///
+    /// Under Kerberos all sessions share a client, as they share the ticket, and it is never dropped. A client closes its
+    /// connections in the background, and the Kerberos library aborts a process that exits meanwhile.
+    pub fn connect(authority: &str, settings: &Settings) -> Result<Arc<Self>> {
+        type Key = (String, Vec<String>);
+        static SHARED: Mutex<BTreeMap<Key, Arc<Cluster>>> = Mutex::new(BTreeMap::new());
+        if !uses_kerberos(settings) {
+            return Self::new(authority, settings).map(Arc::new);
+        }
+        let key =
+            (authority.into(), client_settings(settings).map(|(name, value)| format!("{name}={value}")).collect());
+        Ok(match lock(&SHARED).entry(key) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(Self::new(authority, settings)?.into()).clone(),
+        })
+    }
+
+    fn new(authority: &str, settings: &Settings) -> Result<Self> {
         let (name_nodes, is_ha) = name_nodes(authority, settings);
         let mut config = Vec::from_iter(client_settings(settings).map(|(name, value)| (name.into(), value.into())));
         let mut define = |name: &str, value: String| config.push((name.to_owned(), value));

@@ -69,9 +69,9 @@ impl Hdfs {
         let target = MountTable::of(url, settings).map_or(Ok(url.into()), |table| table.target(url))?;
         let (_, authority, path) = split_url(&target);
         if !clusters.contains_key(authority) {
-            let cluster = Cluster::new(authority, settings);
+            let cluster = Cluster::connect(authority, settings);
             let cluster = cluster.map_err(|error| error.context(format_args!("cannot use {url}")))?;
-            clusters.insert(authority.into(), Arc::new(cluster));
+            clusters.insert(authority.into(), cluster);
         }
         let path = if path.is_empty() { "/" } else { path };
         Ok(Inode { cluster: clusters[authority].clone(), path: path.into(), url: url.into() })
