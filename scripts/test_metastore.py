@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import manual
 from metastore import crashes, guards, turns
 from metastore.site import Site, lines, same, site
 
@@ -17,7 +18,9 @@ def cases(at: Site, folders: list[Path]) -> None:
     for script in sorted(script for folder in folders for script in folder.resolve().glob("*.hql")):
         at.clear()
         command = [str(at.binary), "-S", *at.flags(), "-f", script.name]
-        done = subprocess.run(command, env=at.machine("a"), cwd=script.parent, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, env=at.machine("a"), cwd=script.parent, capture_output=True, text=True, check=False
+        )
         same(lines(done), script.with_suffix(".out").read_text().splitlines(), script.name)
 
 
@@ -25,6 +28,10 @@ def golden(at: Site) -> None:
     environment = at.machine("a") | {"SKEP_TEST_METASTORE": at.settings["hive.metastore.uris"]}
     command = ["cargo", "test", "--workspace", "--locked", "--test", "golden", "--", "--ignored"]
     subprocess.run(command, cwd=ROOT, env=environment, check=True)
+
+
+def examples(at: Site) -> None:
+    manual.run(__file__, at.binary, environment=at.machine("a"), settings=at.settings)
 
 
 def main() -> None:
@@ -39,11 +46,13 @@ def main() -> None:
     options = parser.parse_args()
     tests: dict[str, Callable[[Site], None]] = {
         "servers": guards.servers,
+        "examples": examples,
         "turns": lambda at: turns.test(at, options.short),
         "other_tables": guards.other_tables,
         "alters": guards.alters,
         "constraints": guards.constraints,
         "slips": guards.slips,
+        "trash": guards.trash,
         "locks": guards.locks,
         "races": crashes.races,
         "kills": lambda at: crashes.kills(at, 10 if options.short else 100),
