@@ -1,7 +1,8 @@
 //! The client of one name service, and calls to it that do not wait for servers that are gone.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{Either, join_all, select};
@@ -13,8 +14,8 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::errors;
-use crate::join;
 use crate::remote::runtime;
+use crate::{join, lock};
 
 const DEFAULT_PORT: u16 = 8020;
 
@@ -29,6 +30,8 @@ pub struct Cluster {
     client: Client,
     /// Each as `host:port`.
     name_nodes: Vec<String>,
+    /// Whether DataNodes want a key from the NameNode.
+    encrypts_transfers: bool,
 }
 
 /// A path in a cluster, with the URL that messages call it by.
@@ -75,7 +78,24 @@ fn name_nodes(authority: &str, settings: &Settings) -> (Vec<String>, bool) {
 
 impl Cluster {
     /// Contacts nothing yet.
-    pub fn new(authority: &str, settings: &Settings) -> Result<Self> {
+    ///
+    /// Under Kerberos all sessions share a client, as they share the ticket, and it is never dropped. A client closes its
+    /// connections in the background, and the Kerberos library aborts a process that exits meanwhile.
+    pub fn connect(authority: &str, settings: &Settings) -> Result<Arc<Self>> {
+        type Key = (String, Vec<String>);
+        static SHARED: Mutex<BTreeMap<Key, Arc<Cluster>>> = Mutex::new(BTreeMap::new());
+        if !uses_kerberos(settings) {
+            return Self::new(authority, settings).map(Arc::new);
+        }
+        let key =
+            (authority.into(), client_settings(settings).map(|(name, value)| format!("{name}={value}")).collect());
+        Ok(match lock(&SHARED).entry(key) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(Self::new(authority, settings)?.into()).clone(),
+        })
+    }
+
+    fn new(authority: &str, settings: &Settings) -> Result<Self> {
         let (name_nodes, is_ha) = name_nodes(authority, settings);
         let mut config = Vec::from_iter(client_settings(settings).map(|(name, value)| (name.into(), value.into())));
         let mut define = |name: &str, value: String| config.push((name.to_owned(), value));
@@ -96,7 +116,8 @@ impl Cluster {
             builder = builder.with_user(user(settings));
         }
         let client = builder.build().map_err(|cause| Error::invalid(cause.to_string()))?;
-        Ok(Self { authority: authority.into(), client, name_nodes })
+        let encrypts_transfers = settings.text("dfs.encrypt.data.transfer") == Some("true");
+        Ok(Self { authority: authority.into(), client, name_nodes, encrypts_transfers })
     }
 
     /// A cluster goes by its name service, and by the address of each NameNode.
@@ -139,7 +160,9 @@ impl Inode {
     }
 
     pub fn error(&self, verb: &str, cause: HdfsError) -> Error {
-        errors::describe(verb, &self.url, cause)
+        let may_be_of_key = self.cluster.encrypts_transfers && errors::is_hang_up(&cause);
+        let error = errors::describe(verb, &self.url, cause);
+        if may_be_of_key { error.with_help(errors::NEGATIVE_KEY) } else { error }
     }
 
     /// Whether the NameNode's own `fs.trash.interval` is above 0, which counts whatever a client's is.
