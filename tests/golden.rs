@@ -66,14 +66,16 @@ replays! {
     classic_misled: "skep.stats.distort=2",
 }
 
-/// The scripts of what only skep's own catalog can keep, or of what Hive's metastore refuses.
-const NOT_FOR_A_METASTORE: &[&str] = &[];
+/// Those that need names beyond ASCII for databases, views that keep settings, and a file's very name.
+const NOT_FOR_A_METASTORE: &[&str] = &["ddl/databases", "ddl/views_stay_fixed", "session/dfs_commands"];
 
 #[test]
 #[ignore = "needs a metastore that it may empty: scripts/test_metastore.py"]
 fn replay_on_a_metastore() {
     let uris = env::var("SKEP_TEST_METASTORE").unwrap();
-    replay_with(|script| {
+    // In a metastore's table, INSERT INTO gives its files other names.
+    let is_compared = |step: &Step| !step.statement.contains("input__file__name");
+    replay_with(is_compared, |script| {
         if NOT_FOR_A_METASTORE.iter().any(|name| script.with_extension("").ends_with(name)) {
             return None;
         }
@@ -91,21 +93,23 @@ fn replay_on_a_metastore() {
         let default = session.print("describe database default").unwrap();
         let folder = default.split('\t').find_map(|cell| cell.strip_prefix("file:")).unwrap();
         fs::create_dir_all(folder).and_then(|()| fs::remove_dir_all(folder)).unwrap();
-        Some(format!("hive.metastore.uris={uris}"))
+        Some(format!("hive.metastore.uris={uris} hive.metastore.warehouse.dir={folder}"))
     });
 }
 
 fn replay(settings: &str) {
-    replay_with(|_| Some(settings.into()));
+    replay_with(|_| true, |_| Some(settings.into()));
 }
 
 /// `prepare` gives a script's settings, or `None` to leave it out.
-fn replay_with(prepare: impl Fn(&Path) -> Option<String>) {
+fn replay_with(is_compared: fn(&Step) -> bool, prepare: impl Fn(&Path) -> Option<String>) {
     let mut differences = vec![];
     for (script, expected) in BY_DEFAULT.iter() {
         let Some(settings) = prepare(script) else { continue };
         let replayed = run(script, &settings);
-        let differs = |(expected, actual): &(&Step, &Step)| !expected.varies() && expected.result() != actual.result();
+        let differs = |(expected, actual): &(&Step, &Step)| {
+            is_compared(expected) && !expected.varies() && expected.result() != actual.result()
+        };
         if let Some((expected, actual)) = expected.iter().zip(&replayed).find(differs) {
             differences.push(format!(
                 "{}:\n{}under {settings}:\n{}",

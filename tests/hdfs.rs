@@ -186,11 +186,12 @@ mod plain {
 
     #[test]
     #[ignore = "needs the cluster of scripts/test_hdfs.py"]
-    fn a_file_is_created_once_read_anywhere_and_missed_when_replaced() {
+    fn a_file_is_read_anywhere_and_missed_when_replaced() {
         let (site, storage) = (Site::new(), storage());
         let path = format!("hdfs://test{}/f", site.root);
         let contents = Vec::from_iter((0..3_000_000_u32).map(|at| (at % 251) as u8));
-        assert_eq!([&contents[..], b"late"].map(|bytes| storage.create_new(&path, bytes).unwrap()), [true, false]);
+        let mut writer = storage.create(&path).unwrap();
+        writer.write(&contents).and_then(|()| writer.finish(true)).unwrap();
         assert!(storage.renames_atomically(&path, "hdfs://test/x").unwrap());
 
         let listed = storage.stat(&path).unwrap().unwrap();

@@ -89,11 +89,6 @@ impl Storage for FaultyStorage {
         Ok(Box::new(self.wrap(self.inner.create_within(path, limit)?, path)))
     }
 
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        self.gate.pass("create", path)?;
-        self.inner.create_new(path, contents)
-    }
-
     fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
         self.gate.pass("append to", path)?;
         Ok(self.inner.append(path)?.map(|file| Box::new(self.wrap(file, path)) as _))

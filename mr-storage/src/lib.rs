@@ -104,10 +104,6 @@ pub trait Storage: Send + Sync {
         self.create(path)
     }
 
-    /// Writes a small file durably, in a folder that exists, unless its name is taken: then it gives `false`. Of several
-    /// that try at once, one wins. Except in an object store, others may see the file before its contents.
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool>;
-
     /// Goes on with a file that exists. `None` where files cannot grow.
     fn append(&self, _path: &str) -> Result<Option<Box<dyn WriteFile>>> {
         Ok(None)
@@ -264,13 +260,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_first_exclusive_create_wins() {
+    fn a_rename_is_atomic_only_within_one_file_system() {
         let folder = tempfile::tempdir().unwrap();
-        let (storage, path) = (connect(&Settings::default()), folder.path().join("lock").display().to_string());
-        assert_eq!([b"1", b"2"].map(|contents| storage.create_new(&path, contents).unwrap()), [true, false]);
-        assert_eq!(fs::read(&path).unwrap(), b"1");
+        let (storage, path) = (connect(&Settings::default()), folder.path().join("file").display().to_string());
         assert!(storage.renames_atomically(&path, &format!("{path}s/new")).unwrap());
-        assert!(!storage.renames_atomically(&path, "s3://bucket/lock").unwrap());
+        assert!(!storage.renames_atomically(&path, "s3://bucket/file").unwrap());
     }
 
     #[test]

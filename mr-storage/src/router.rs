@@ -81,10 +81,6 @@ impl Storage for Router {
         if is_url(path) { self.of(path)?.create_within(path, limit) } else { self.maker().file(path, Some(limit)) }
     }
 
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        if is_url(path) { self.of(path)?.create_new(path, contents) } else { self.maker().new_file(path, contents) }
-    }
-
     fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
         self.of(path)?.append(path)
     }

@@ -165,7 +165,7 @@ impl Transaction {
                 self.warn(format!("{real} was missing, so the earlier rows of {} there are gone", table.key));
             }
             folder.names.taken.extend(self.storage().list(&real)?.iter().map(|entry| entry.name().to_owned()));
-            if table.is_shared {
+            if table.is_shared && self.warehouse.record_of(&table.key)?.is_some() {
                 folder.names.avoid_other_engines();
             }
             let (columns, trusts_buckets) =

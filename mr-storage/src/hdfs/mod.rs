@@ -152,20 +152,6 @@ impl Storage for Hdfs {
         self.start_file(path, WriteOptions::default().overwrite(true).permission(mode))
     }
 
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        let inode = self.inode(path)?;
-        let created = inode.call("create", async {
-            match inode.client().create(&inode.path, WriteOptions::default()).await {
-                Err(HdfsError::AlreadyExists(_)) => Ok(None),
-                created => created.map(Some),
-            }
-        })?;
-        let Some(file) = created else { return Ok(false) };
-        let mut writer = Box::new(Writer { file, inode });
-        writer.write(contents)?;
-        writer.finish(true).map(|()| true)
-    }
-
     fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
         let inode = self.inode(path)?;
         let file = inode.call("append to", inode.client().append(&inode.path))?;

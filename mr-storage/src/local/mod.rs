@@ -100,10 +100,6 @@ impl Storage for LocalDisk {
         Maker(None).file(path, Some(limit))
     }
 
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        Maker(None).new_file(path, contents)
-    }
-
     fn append(&self, path: &str) -> Result<Option<Box<dyn WriteFile>>> {
         let file = fs::File::options().append(true).open(path).map_err(failed("append to", path))?;
         Ok(Some(Box::new(Writer::new(file, path))))

@@ -22,21 +22,6 @@ impl Maker {
         Ok(Box::new(Writer::new(self.open(path, limit).map_err(failed("create", path))?, path)))
     }
 
-    /// See [`crate::Storage::create_new`].
-    pub fn new_file(self, path: &str, contents: &[u8]) -> Result<bool> {
-        let mode = 0o666 & !self.0.unwrap_or(0);
-        let file = match File::options().write(true).create_new(true).mode(mode).open(path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
-            opened => opened.map_err(failed("create", path))?,
-        };
-        if self.0.is_some() {
-            set_mode(&file, mode);
-        }
-        let mut writer = Box::new(Writer::new(file, path));
-        writer.write(contents)?;
-        writer.finish(true).map(|()| true)
-    }
-
     fn open(self, path: &str, limit: Option<Access>) -> io::Result<File> {
         // A file that is there would keep its mode, and a link would be followed.
         if limit.is_some()

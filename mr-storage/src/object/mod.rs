@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use mr_core::{Error, Result, Settings};
-use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStoreExt, PutMode};
+use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStoreExt};
 
 pub use self::bucket::{Bucket, Extent, Listed, Object, Service, describe};
 use self::download::Download;
@@ -173,17 +173,6 @@ impl Storage for ObjectStorage {
 
     fn create(&self, path: &str) -> Result<Box<dyn WriteFile>> {
         Ok(Box::new(Upload::new(self.object(path)?)?))
-    }
-
-    fn create_new(&self, path: &str, contents: &[u8]) -> Result<bool> {
-        let at = self.object(path)?;
-        let key = at.client_key()?;
-        at.request("write", async {
-            match at.bucket.creator.put_opts(&key, contents.to_vec().into(), PutMode::Create.into()).await {
-                Err(object_store::Error::AlreadyExists { .. }) => Ok(false),
-                put => put.map(|_| true),
-            }
-        })
     }
 
     fn create_folder(&self, folder: &str) -> Result<()> {
