@@ -20,7 +20,7 @@ pub enum DataType {
     BigInt,
     Float,
     Double,
-    /// Held as the value times 10 to the `scale`.
+    /// Held as the value times 10 to the `scale`: in 64 bits up to [`Self::NARROW_PRECISION`], and otherwise in 128.
     Decimal {
         precision: u8,
         scale: u8,
@@ -50,11 +50,11 @@ pub enum DataType {
 pub enum Layout {
     /// BOOLEAN and VOID.
     Bool,
-    /// `i64`: integers, DATE and year-month intervals.
+    /// `i64`: integers, DECIMAL of up to 18 digits, DATE and year-month intervals.
     Int,
     /// `f64`: FLOAT and DOUBLE.
     Float,
-    /// `i128`: DECIMAL, TIMESTAMP and day-time intervals.
+    /// `i128`: longer DECIMAL, TIMESTAMP and day-time intervals.
     Wide,
     /// Views: STRING, CHAR, VARCHAR and BINARY.
     Bytes,
@@ -78,6 +78,9 @@ impl Field {
 impl DataType {
     pub const MAX_PRECISION: u8 = 38;
 
+    /// The digits that an `i64` always holds.
+    pub const NARROW_PRECISION: u8 = 18;
+
     pub fn array(item: DataType) -> Self {
         Self::Array(item.into())
     }
@@ -91,6 +94,7 @@ impl DataType {
         match self {
             Void | Boolean => Layout::Bool,
             TinyInt | SmallInt | Int | BigInt | Date | IntervalYearMonth => Layout::Int,
+            Decimal { precision: ..=Self::NARROW_PRECISION, .. } => Layout::Int,
             Float | Double => Layout::Float,
             Decimal { .. } | Timestamp | IntervalDayTime => Layout::Wide,
             String | Char(_) | Varchar(_) | Binary => Layout::Bytes,
@@ -112,6 +116,10 @@ impl DataType {
 
     pub fn is_integer(&self) -> bool {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Int | Self::BigInt)
+    }
+
+    pub fn is_decimal(&self) -> bool {
+        matches!(self, Self::Decimal { .. })
     }
 
     pub fn is_numeric(&self) -> bool {

@@ -5,7 +5,9 @@ use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
 
-/// One variant per [`crate::Layout`]. The [`crate::DataType`] beside a value says what it means.
+use crate::{DataType, Layout};
+
+/// One variant per [`Layout`]. The [`DataType`] beside a value says what it means.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     Null,
@@ -37,6 +39,16 @@ impl Value {
     accessor!(as_bytes, Bytes(value) => value, &[u8]);
     accessor!(as_list, List(value) => value, &[Value]);
     accessor!(as_struct, Struct(value) => value, &[Value]);
+
+    /// A value of a DECIMAL type that has room for it.
+    pub fn decimal(unscaled: i128, data_type: &DataType) -> Self {
+        if data_type.layout() == Layout::Int { Self::Int(unscaled as i64) } else { Self::Wide(unscaled) }
+    }
+
+    /// An integer, or a DECIMAL of either width without its point.
+    pub fn as_unscaled(&self) -> Option<i128> {
+        self.as_wide().or(self.as_int().map(i128::from))
+    }
 
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)

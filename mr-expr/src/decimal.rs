@@ -150,11 +150,8 @@ pub fn shape(data_type: &DataType) -> Option<(u8, u8)> {
 /// Like [`shape`], but a literal counts as its own digits, as it does in Hive's arithmetic.
 pub(crate) fn shape_of(expr: &Expr) -> Option<(u8, u8)> {
     let (precision, scale) = shape(&expr.data_type)?;
-    let (value, scale) = match expr.as_literal() {
-        Some(&Value::Int(value)) => (value.into(), 0),
-        Some(&Value::Wide(value)) => trim_zeros(value, scale),
-        _ => return Some((precision, scale)),
-    };
+    let Some(value) = expr.as_literal().and_then(Value::as_unscaled) else { return Some((precision, scale)) };
+    let (value, scale) = trim_zeros(value, scale);
     Some((digits(value).max(scale), scale))
 }
 

@@ -4,36 +4,13 @@
 //! accept any value. Each use is compiled for each mix of constants and columns; [`crate::rows!`] is for the rest.
 
 use arrow_array::Array;
-use mr_core::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer};
+use mr_core::column::{BooleanBuffer, Buffer, BytesBuilder, NullBuffer};
+pub use mr_core::column::{Native, Unscaled};
 use mr_core::vector::{gather_bits, widest};
 use mr_core::{Column, ColumnExt};
 
 use crate::declare::Operand;
 use crate::declare::rows::LostRows;
-
-/// What a fixed-width layout holds.
-pub trait Native: Copy + Default {
-    fn values(column: &Column) -> &[Self];
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column;
-}
-
-macro_rules! native {
-    ($type:ty, $layout:ident) => {
-        impl Native for $type {
-            fn values(column: &Column) -> &[Self] {
-                column.$layout().values()
-            }
-
-            fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-                column::$layout(values, nulls)
-            }
-        }
-    };
-}
-
-native!(i64, ints);
-native!(f64, floats);
-native!(i128, wides);
 
 pub fn map<A: Native, R: Native>(column: &Column, change: impl Fn(A) -> R) -> Column {
     R::column(A::values(column).iter().map(|&value| change(value)).collect(), column.nulls().cloned())

@@ -1,6 +1,6 @@
 //! A batch that waits in memory, with its integers and decimals in as few bytes as their range needs.
 //!
-//! Operators want one layout for all integers and one for all decimals, so that each loop is written once. That costs
+//! Operators want few layouts for all integers and decimals, so that each loop is written once. That costs
 //! little while a batch is in the cache. But a shuffle keeps millions of rows, and the first touch of new memory is the
 //! largest part of its time.
 

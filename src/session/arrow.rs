@@ -12,8 +12,9 @@ use arrow_array::{
     StructArray,
 };
 use arrow_schema::{Field, Fields, Schema};
+use mr_core::column::with_width;
 use mr_core::text::{NANOS_PER_DAY, quote_for_message};
-use mr_core::{Batch, Column, ColumnExt, DataType, Error, Result};
+use mr_core::{Batch, Column, ColumnExt, DataType, Error, Layout, Result};
 
 use super::Heading;
 
@@ -44,9 +45,9 @@ fn convert(column: &Column, data_type: &DataType) -> Result<ArrayRef> {
         DataType::SmallInt => Arc::new(column.ints().unary::<_, Int16Type>(|value| value as i16)),
         DataType::Int => Arc::new(column.ints().unary::<_, Int32Type>(|value| value as i32)),
         DataType::Float => Arc::new(column.floats().unary::<_, Float32Type>(|value| value as f32)),
-        DataType::Decimal { precision, scale } => {
-            Arc::new(column.wides().clone().with_precision_and_scale(*precision, *scale as i8)?)
-        }
+        DataType::Decimal { precision, scale } => Arc::new(
+            with_width(column, Layout::Wide).wides().clone().with_precision_and_scale(*precision, *scale as i8)?,
+        ),
         DataType::String | DataType::Char(_) | DataType::Varchar(_) => {
             let values = column.bytes().iter().map(|value| value.map(utf8).transpose());
             Arc::new(values.collect::<Result<StringArray>>()?)

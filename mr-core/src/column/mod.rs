@@ -11,6 +11,7 @@
 pub mod affixes;
 mod build;
 pub mod lists;
+mod native;
 mod repeats;
 mod select;
 mod views;
@@ -25,6 +26,7 @@ pub use arrow_array::{
 };
 pub use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 pub use build::{any_null, bools, floats, from_values, ints, list, nulls, repeat, structure, wides, with_nulls};
+pub use native::{Native, Unscaled, with_width};
 pub use repeats::{RepeatFinder, Repeats};
 pub use select::{NO_ROW, compact, concat, concat_on, filter, interleave, memory_size, take, take_on, take_or_null};
 pub use views::{BytesBuilder, INLINE_BYTES, PartBuilder, ViewBuilder, prefetch_ahead, prefetch_strings};
@@ -43,6 +45,8 @@ pub trait ColumnExt {
     fn bytes(&self) -> &Bytes;
     fn lists(&self) -> &Lists;
     fn structs(&self) -> &Structs;
+    /// An integer, or a DECIMAL of either width without its point.
+    fn unscaled_at(&self, row: usize) -> i128;
     /// One value, for constants and messages. Too slow for loops over rows.
     fn value_at(&self, row: usize) -> Value;
 }
@@ -87,6 +91,10 @@ impl ColumnExt for Column {
 
     fn structs(&self) -> &Structs {
         self.as_struct()
+    }
+
+    fn unscaled_at(&self, row: usize) -> i128 {
+        crate::by_width!(self.layout(), T => T::values(self)[row].wide())
     }
 
     fn value_at(&self, row: usize) -> Value {

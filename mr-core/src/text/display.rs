@@ -71,7 +71,7 @@ pub fn write_scalar(column: &Column, row: usize, data_type: &DataType, out: &mut
         TinyInt | SmallInt | Int | BigInt => write_integer(column.ints().value(row), out),
         Float => write_float(column.floats().value(row) as f32, out),
         Double => write_double(column.floats().value(row), out),
-        Decimal { scale, .. } => write_decimal(column.wides().value(row), *scale, out),
+        Decimal { scale, .. } => write_decimal(column.unscaled_at(row), *scale, out),
         String | Varchar(_) | Binary => out.extend_from_slice(column.bytes().value(row)),
         Char(length) => write_char(column.bytes().value(row), *length, out),
         Date => write_date(column.ints().value(row), out),
@@ -135,7 +135,7 @@ pub fn write_nested(column: &Column, row: usize, data_type: &DataType, out: &mut
             write_scalar(column, row, data_type, out);
             out.push(b'"');
         }
-        Decimal { scale, .. } => write_decimal_trimmed(column.wides().value(row), *scale, out),
+        Decimal { scale, .. } => write_decimal_trimmed(column.unscaled_at(row), *scale, out),
         _ => write_scalar(column, row, data_type, out),
     }
 }
@@ -174,14 +174,14 @@ mod tests {
             Field::new("notes", DataType::map(DataType::Int, DataType::Char(4))),
         ];
         let value = Value::Struct(vec![
-            Value::List(vec![Value::Wide(150), Value::Null]),
+            Value::List(vec![Value::Int(150), Value::Null]),
             Value::List(vec![Value::Struct(vec![Value::Int(1), "\"\u{1}".into()])]),
         ]);
         assert_eq!(
             value_to_string(&value, &DataType::Struct(fields.into())),
             r#"{"prices":[1.5,null],"notes":{1:"\"\u0001  "}}"#
         );
-        assert_eq!(value_to_string(&Value::Wide(150), &price), "1.50");
+        assert_eq!(value_to_string(&Value::Int(150), &price), "1.50");
         assert_eq!(value_to_string(&Value::Null, &price), "NULL");
     }
 }

@@ -16,7 +16,9 @@ pub fn parse_value(text: &[u8], data_type: &DataType) -> Value {
         }
         Float => parse_float(text).map(|value| Value::Float(value.into())),
         Double => parse_double(text).map(Value::Float),
-        Decimal { precision, scale } => parse_decimal(text, *precision, *scale).map(Value::Wide),
+        Decimal { precision, scale } => {
+            parse_decimal(text, *precision, *scale).map(|unscaled| Value::decimal(unscaled, data_type))
+        }
         String => Some(Value::Bytes(text.into())),
         Char(length) => Some(Value::Bytes(fit_char(text, *length).into())),
         Varchar(length) => Some(Value::Bytes(fit_varchar(text, *length).into())),

@@ -2,12 +2,16 @@
 //!
 //! A running sum may outgrow its number and come back, so it counts its laps round that number's range. Only the total
 //! has to fit its type, and whether it does depends neither on the order of the rows nor on the plan.
+//!
+//! The laps of an `i64` are also the upper half of a sum of 128 bits, so 64-bit decimals are added in 64 bits whatever the
+//! width of their sum.
 
 use std::marker::PhantomData;
 
 use arrow_array::Array;
 use arrow_buffer::i256;
-use mr_core::{Column, DataType, Error, Result, column};
+use mr_core::column::{self, Native, Unscaled};
+use mr_core::{Column, DataType, Error, Result, by_width};
 
 use super::number::{Number, add_values};
 use super::slots::{Fixed, Slots, nulls_unless};
@@ -16,7 +20,7 @@ use crate::decimal;
 /// Values with this many digits fewer than their sum's number take billions of rows to lap it.
 const SPARE_DIGITS: u8 = 9;
 
-pub trait Exact: Number + Into<i128> {
+pub trait Exact: Number + Unscaled {
     const BITS: u8;
     const DIGITS: u8;
 
@@ -61,21 +65,29 @@ fn whole<T: Exact>(total: Total<T>) -> i256 {
     i256::from_i128(total.0.into()) + (i256::from(laps(&total)) << T::BITS)
 }
 
-pub struct Sum<T> {
+/// All of it, unless an `i128` has lapped.
+fn low_128_bits<T: Exact>(total: &Total<T>) -> i128 {
+    total.0.wide() + i128::from(laps(total)).unbounded_shl(T::BITS.into())
+}
+
+/// Of values held as `T`, into a type that is held as `S`.
+pub struct Sum<T, S> {
     data_type: DataType,
     /// Whether shuffled states have a second column, for the laps.
     shuffles_laps: bool,
-    layout: PhantomData<T>,
+    layout: PhantomData<(T, S)>,
 }
 
-impl<T: Exact> Sum<T> {
+impl<T: Exact, S: Exact> Sum<T, S> {
+    const HOLDS_LAPS: bool = S::BITS > T::BITS;
+
     pub fn new(argument: &DataType, data_type: DataType) -> Self {
         let digits = decimal::shape(argument).map_or(0, |(digits, _)| digits);
-        Self { data_type, shuffles_laps: digits + SPARE_DIGITS > T::DIGITS, layout: PhantomData }
+        Self { data_type, shuffles_laps: digits + SPARE_DIGITS > S::DIGITS, layout: PhantomData }
     }
 
-    fn check(&self, totals: &[Total<T>], fits: impl Fn(T) -> bool) -> Result<()> {
-        match totals.iter().find(|total| laps(total) != 0 || !fits(total.0)) {
+    fn check(&self, totals: &[Total<T>], fits: impl Fn(i128) -> bool) -> Result<()> {
+        match totals.iter().find(|total| (laps(total) != 0 && !Self::HOLDS_LAPS) || !fits(low_128_bits(total))) {
             Some(&total) => Err(self.overflow(total)),
             None => Ok(()),
         }
@@ -93,7 +105,7 @@ impl<T: Exact> Sum<T> {
     }
 }
 
-impl<T: Exact> Fixed for Sum<T> {
+impl<T: Exact, S: Exact> Fixed for Sum<T, S> {
     type State = Total<T>;
 
     fn update(&self, slots: &mut Slots<Total<T>>, groups: &[u32], args: &[Column]) {
@@ -114,12 +126,18 @@ impl<T: Exact> Fixed for Sum<T> {
     }
 
     fn read_states(&self, columns: &[Column]) -> impl Fn(usize) -> Total<T> {
-        let (sums, laps) = (T::values(&columns[0]), self.shuffles_laps.then(|| i64::values(&columns[1])));
-        move |row| (sums[row], laps.map_or(0, |laps| laps[row] << 1) | 1)
+        let (sums, laps) = (S::values(&columns[0]), self.shuffles_laps.then(|| i64::values(&columns[1])));
+        move |row| {
+            let (sum, low) = (sums[row].wide(), T::wrap(sums[row].wide()));
+            let laps =
+                if Self::HOLDS_LAPS { ((sum - low.wide()) >> 64) as i64 } else { laps.map_or(0, |laps| laps[row]) };
+            (low, laps << 1 | 1)
+        }
     }
 
     fn results(&self, totals: &[Total<T>]) -> Column {
-        T::column(totals.iter().map(|total| total.0).collect(), nulls_unless(totals, |total| total.1 & 1 == 1))
+        let sums = totals.iter().map(|total| S::wrap(low_128_bits(total)));
+        S::column(sums.collect(), nulls_unless(totals, |total| total.1 & 1 == 1))
     }
 
     fn check_states(&self, totals: &[Total<T>]) -> Result<()> {
@@ -128,24 +146,22 @@ impl<T: Exact> Fixed for Sum<T> {
 
     fn check_results(&self, totals: &[Total<T>]) -> Result<()> {
         match self.data_type {
-            DataType::Decimal { precision, .. } => {
-                self.check(totals, |sum| decimal::within(sum.into(), precision).is_some())
-            }
+            DataType::Decimal { precision, .. } => self.check(totals, |sum| decimal::within(sum, precision).is_some()),
             _ => self.check(totals, |_| true),
         }
     }
 
     fn row_states(&self, args: &[Column]) -> Option<Vec<Column>> {
         let laps = self.shuffles_laps.then(|| column::ints(vec![0; args[0].len()], None));
-        Some(args.iter().cloned().chain(laps).collect())
+        Some(std::iter::once(column::with_width(&args[0], self.data_type.layout())).chain(laps).collect())
     }
 }
 
 /// A mean lies among its values, so it fits its type whatever their sum comes to.
-pub struct Average<T> {
+pub struct Average<T, S> {
     /// Which argument is averaged. The others only rule rows out.
     pub argument: usize,
-    pub sum: Sum<T>,
+    pub sum: Sum<T, S>,
     pub data_type: DataType,
 }
 
@@ -157,7 +173,7 @@ fn totals<T: Exact>(means: &[Mean<T>]) -> Vec<Total<T>> {
 }
 
 fn mean_of_integers<T: Exact>(&(sum, mark, count): &Mean<T>) -> f64 {
-    (sum.into() + (i128::from(laps(&(sum, mark))) << i64::BITS)) as f64 / count as f64
+    low_128_bits(&(sum, mark)) as f64 / count as f64
 }
 
 /// `factor` brings the sum to the mean's scale.
@@ -171,7 +187,7 @@ fn mean_of_decimals<T: Exact>(&(sum, mark, count): &Mean<T>, factor: i128) -> i1
     }
 }
 
-impl<T: Exact> Fixed for Average<T> {
+impl<T: Exact, S: Exact> Fixed for Average<T, S> {
     type State = Mean<T>;
 
     fn update(&self, slots: &mut Slots<Mean<T>>, groups: &[u32], args: &[Column]) {
@@ -209,7 +225,8 @@ impl<T: Exact> Fixed for Average<T> {
         match (&self.sum.data_type, &self.data_type) {
             (DataType::Decimal { scale: from, .. }, DataType::Decimal { scale: to, .. }) => {
                 let factor = decimal::power(to - from);
-                column::wides(means.iter().map(|mean| mean_of_decimals(mean, factor)).collect(), nulls)
+                let means = means.iter().map(|mean| mean_of_decimals(mean, factor));
+                by_width!(self.data_type.layout(), R => R::column(means.map(R::wrap).collect(), nulls))
             }
             _ => column::floats(means.iter().map(mean_of_integers).collect(), nulls),
         }

@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use mr_core::column::Native;
 use mr_core::column::{self, Floats};
 use mr_core::{Column, DataType, Result};
 
 use super::Aggregate;
-use super::number::{Number, doubles, expect_doubles};
+use super::number::{doubles, expect_doubles};
 use super::slots::{Fixed, Slots, in_slots};
 use crate::{Arguments, FunctionDoc};
 

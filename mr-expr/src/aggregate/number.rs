@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::Array;
-use mr_core::column::{self, Floats, NullBuffer};
+use mr_core::column::{self, Floats, Native, Unscaled};
 use mr_core::vector::widest;
 use mr_core::{Column, ColumnExt, DataType, Layout, Result};
 use mr_java::number::parse_double;
@@ -15,11 +15,7 @@ use crate::Arguments;
 const ROWS_PER_GROUP: usize = 8;
 const LANES: usize = 2;
 
-pub trait Number: Copy + Default + Send + 'static {
-    fn values(column: &Column) -> &[Self];
-
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column;
-
+pub trait Number: Native {
     fn is_less(self, other: Self) -> bool;
 
     /// The sum and count of each of a few groups, if there is a quicker way to them than row by row.
@@ -29,17 +25,12 @@ pub trait Number: Copy + Default + Send + 'static {
 }
 
 impl Number for i64 {
-    fn values(column: &Column) -> &[Self] {
-        column.ints().values()
-    }
-
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-        column::ints(values, nulls)
-    }
-
     /// Short values cannot overflow within a batch, so one group's are added without a check, in vectors.
-    fn totals_of_few(values: &[Self], _: &[u32], count: usize) -> Option<Vec<(Self, i64)>> {
-        let safe_bits = 62 - values.len().checked_ilog2().filter(|_| count == 1)?;
+    fn totals_of_few(values: &[Self], groups: &[u32], count: usize) -> Option<Vec<(Self, i64)>> {
+        if count > 1 {
+            return totals_in_lanes(values, groups, count);
+        }
+        let safe_bits = 62 - values.len().checked_ilog2()?;
         let add = |(sum, bits): (Self, Self), &value: &Self| {
             (sum.wrapping_add(value), bits | value.wrapping_add(1 << safe_bits))
         };
@@ -56,14 +47,6 @@ impl Number for i64 {
 }
 
 impl Number for f64 {
-    fn values(column: &Column) -> &[Self] {
-        column.floats().values()
-    }
-
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-        column::floats(values, nulls)
-    }
-
     /// NaN is the greatest.
     fn is_less(self, other: Self) -> bool {
         (self < other) | (other.is_nan() & !self.is_nan())
@@ -71,37 +54,48 @@ impl Number for f64 {
 }
 
 impl Number for i128 {
-    fn values(column: &Column) -> &[Self] {
-        column.wides().values()
-    }
-
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-        column::wides(values, nulls)
-    }
-
-    /// Short values cannot overflow within a batch, so they are added in 64 bits without a check. Neighbouring rows go
-    /// to different lanes, or each would wait for the sum that the row before has just stored.
     fn totals_of_few(values: &[Self], groups: &[u32], count: usize) -> Option<Vec<(Self, i64)>> {
-        if !(2..=values.len() / ROWS_PER_GROUP).contains(&count) {
-            return None;
-        }
-        let safe_bits = 62 - values.len().ilog2();
-        let (mut lanes, mut excess) = (vec![[[0i64; 2]; LANES]; count], 0);
-        for (row, (&value, &group)) in values.iter().zip(groups).enumerate() {
-            let (low, sign) = (value as i64, (value >> 64) as i64);
-            excess |= (low >> safe_bits ^ sign) | (low >> 63 ^ sign);
-            let [sum, rows] = &mut lanes[group as usize][row % LANES];
-            (*sum, *rows) = (sum.wrapping_add(low), *rows + 1);
-        }
-        let total = |lanes: &[[i64; 2]; LANES]| {
-            lanes.iter().fold((0, 0), |(sum, rows), lane| (sum + Self::from(lane[0]), rows + lane[1]))
-        };
-        (excess == 0).then(|| lanes.iter().map(total).collect())
+        totals_in_lanes(values, groups, count)
     }
 
     fn is_less(self, other: Self) -> bool {
         self < other
     }
+}
+
+/// Short values cannot overflow within a batch, so they are added in 64 bits without a check. Neighbouring rows go to
+/// different lanes, or each would wait for the sum that the row before has just stored.
+fn totals_in_lanes<T: Unscaled>(values: &[T], groups: &[u32], count: usize) -> Option<Vec<(T, i64)>> {
+    if !(2..=values.len() / ROWS_PER_GROUP).contains(&count) {
+        return None;
+    }
+    let safe_bits = 62 - values.len().ilog2();
+    let excess = |value: i128| (value >> 64) as i64 ^ value as i64 >> 63;
+    let (bits, high) = widest(
+        #[inline(always)]
+        || {
+            let add = |(bits, high): (i64, i64), value: i128| {
+                (bits | (value as i64).wrapping_add(1 << safe_bits), high | excess(value))
+            };
+            values.iter().map(|value| value.wide()).fold((0, 0), add)
+        },
+    );
+    if bits >> safe_bits >> 1 != 0 || high != 0 {
+        return None;
+    }
+    let mut lanes = vec![[[0i64; 2]; LANES]; count];
+    let mut add = |values: &[T], groups: &[u32]| {
+        for (lane, (value, &group)) in values.iter().zip(groups).enumerate() {
+            let [sum, rows] = &mut lanes[group as usize][lane];
+            (*sum, *rows) = (sum.wrapping_add(value.wide() as i64), *rows + 1);
+        }
+    };
+    let ((values, last_values), (groups, last_groups)) = (values.as_chunks::<LANES>(), groups.as_chunks::<LANES>());
+    values.iter().zip(groups).for_each(|(values, groups)| add(values, groups));
+    add(last_values, last_groups);
+    let total =
+        |lanes: &[[i64; 2]; LANES]| lanes.iter().fold((0, 0), |(sum, rows), lane| (sum + lane[0], rows + lane[1]));
+    Some(lanes.iter().map(total).map(|(sum, rows)| (T::wrap(sum.into()), rows)).collect())
 }
 
 /// Gives `add` each group's state with a sum of its values and their number.
@@ -155,6 +149,11 @@ mod tests {
             for (&value, &group) in values.iter().zip(&groups) {
                 let (sum, rows) = expected[group as usize];
                 expected[group as usize] = (sum.wrapping_add(value), rows + 1);
+            }
+            if bits < 64 {
+                let narrow: Vec<_> = values.iter().map(|&value| value as i64).collect();
+                let totals = expected.iter().map(|&(sum, rows)| (sum as i64, rows)).collect();
+                assert_eq!(i64::totals_of_few(&narrow, &groups, 3), (bits <= 51).then_some(totals), "{bits} bits");
             }
             assert_eq!(i128::totals_of_few(&values, &groups, 3), (bits <= 51).then_some(expected), "{bits} bits");
         }

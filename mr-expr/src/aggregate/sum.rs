@@ -3,9 +3,10 @@
 //! Doubles are added one by one, in the order of their rows, so that a small table gives Hive's last digit. Integers
 //! and decimals are added in `exact_sum`.
 
-use mr_core::{Column, ColumnExt, DataType, Layout, Result, column};
+use mr_core::column::{self, Native};
+use mr_core::{Column, ColumnExt, DataType, Layout, Result, by_width};
 
-use super::number::{Number, add_values, doubles, expect_doubles};
+use super::number::{add_values, doubles, expect_doubles};
 use super::slots::{Fixed, Slots, in_slots, nulls_unless};
 use super::{Accumulator, Aggregate, exact_sum};
 use crate::{AggregateCall, Arguments, FunctionDoc, decimal};
@@ -26,10 +27,10 @@ pub(super) const FUNCTIONS: &[Aggregate] = &[
                 _ => expect_doubles(args, 0).map(|()| DataType::Double),
             }
         },
-        accumulator: |call| match call.data_type.layout() {
-            Layout::Int => in_slots(exact::<i64>(&call.args[0].data_type)),
-            Layout::Float => in_slots(Sum),
-            _ => in_slots(exact::<i128>(&call.args[0].data_type)),
+        accumulator: |call| match (&call.args[0].data_type, call.data_type.layout()) {
+            (_, Layout::Float) => in_slots(Sum),
+            (values, Layout::Int) => in_slots(exact::<i64, i64>(values)),
+            (values, _) => by_width!(values.layout(), T => in_slots(exact::<T, i128>(values))),
         },
     },
     Aggregate {
@@ -86,14 +87,18 @@ fn resolve_average(args: &mut Arguments, position: usize) -> Result<DataType> {
 fn average(call: &AggregateCall, argument: usize) -> Box<dyn Accumulator> {
     let (values, data_type) = (&call.args[argument].data_type, call.data_type.clone());
     match values {
+        _ if decimal::shape(values).is_none() => in_slots(Average { argument }),
         // A double would lose the digits of long numbers that cancel each other.
-        _ if values.is_integer() => in_slots(exact_sum::Average { argument, sum: exact::<i64>(values), data_type }),
-        DataType::Decimal { .. } => in_slots(exact_sum::Average { argument, sum: exact::<i128>(values), data_type }),
-        _ => in_slots(Average { argument }),
+        _ if sum_type(values).layout() == Layout::Int => {
+            in_slots(exact_sum::Average { argument, sum: exact::<i64, i64>(values), data_type })
+        }
+        _ => by_width!(values.layout(), T => {
+            in_slots(exact_sum::Average { argument, sum: exact::<T, i128>(values), data_type })
+        }),
     }
 }
 
-fn exact<T: exact_sum::Exact>(argument: &DataType) -> exact_sum::Sum<T> {
+fn exact<T: exact_sum::Exact, S: exact_sum::Exact>(argument: &DataType) -> exact_sum::Sum<T, S> {
     exact_sum::Sum::new(argument, sum_type(argument))
 }
 

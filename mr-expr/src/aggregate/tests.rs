@@ -3,8 +3,6 @@ use mr_core::{Batch, ColumnExt, DataType, Value, column};
 use super::{accumulator, call, row_states};
 use crate::{AggregateCall, Expr};
 
-const DECIMAL: DataType = DataType::Decimal { precision: 5, scale: 2 };
-
 fn over(name: &str, types: &[DataType], constants: &[Expr]) -> AggregateCall {
     let columns = types.iter().enumerate().map(|(at, data_type)| Expr::column(at, data_type.clone()));
     call(name, columns.chain(constants.iter().cloned()).collect(), false).unwrap()
@@ -15,7 +13,7 @@ fn random_value(random: &mut fastrand::Rng, data_type: &DataType) -> Value {
         _ if random.u8(..5) < 2 => Value::Null,
         DataType::Boolean => Value::Bool(random.bool()),
         DataType::Double => Value::Float(f64::from(random.i32(-40..40)) / 4.0),
-        DataType::Decimal { .. } => Value::Wide(random.i128(-999..999)),
+        DataType::Decimal { .. } => Value::decimal(random.i128(-999..999), data_type),
         DataType::String => Value::Bytes((0..random.usize(..30)).map(|_| random.u8(b'a'..b'c')).collect()),
         DataType::Array(_) => {
             Value::List((0..random.usize(..4)).map(|_| Value::Int(random.i64(..5).rem_euclid(5))).collect())
@@ -38,7 +36,7 @@ fn number(value: &Value) -> f64 {
 }
 
 /// The textbook answer for rows that hold no NULL.
-fn plain(name: &str, rows: &[Vec<Value>]) -> Value {
+fn plain(AggregateCall { name, data_type, .. }: &AggregateCall, rows: &[Vec<Value>]) -> Value {
     let values: Vec<Value> = rows.iter().filter_map(|row| row.first().cloned()).collect();
     let count = rows.len() as f64;
     let mean = |at: usize| rows.iter().map(|row| number(&row[at])).sum::<f64>() / count;
@@ -47,19 +45,21 @@ fn plain(name: &str, rows: &[Vec<Value>]) -> Value {
         rows.iter().map(|row| (number(&row[a]) - mean_a) * (number(&row[b]) - mean_b)).sum::<f64>()
     };
     let finite = |value: f64| if value.is_finite() { Value::Float(value) } else { Value::Null };
-    match (name, values.first()) {
+    match (name.as_str(), values.first()) {
         ("count", _) => Value::Int(rows.len() as i64),
         ("collect_list", _) => Value::List(values),
         ("collect_set", _) => Value::List(itertools::Itertools::unique(values.into_iter()).collect()),
         (_, None) => Value::Null,
         ("min", _) => values.into_iter().min_by(order).unwrap(),
         ("max", _) => values.into_iter().max_by(order).unwrap(),
+        ("sum", _) if data_type.is_decimal() => {
+            Value::decimal(values.iter().filter_map(Value::as_unscaled).sum(), data_type)
+        }
         ("sum", Some(Value::Int(_))) => Value::Int(values.iter().filter_map(Value::as_int).sum()),
-        ("sum", Some(Value::Wide(_))) => Value::Wide(values.iter().filter_map(Value::as_wide).sum()),
         ("sum", _) => finite(mean(0) * count),
-        ("avg", Some(Value::Wide(_))) => {
-            let sum = values.iter().filter_map(Value::as_wide).sum::<i128>() as f64;
-            Value::Wide((sum * 10_000.0 / count).round() as i128)
+        ("avg", _) if data_type.is_decimal() => {
+            let sum = values.iter().filter_map(Value::as_unscaled).sum::<i128>() as f64;
+            Value::decimal((sum * 10_000.0 / count).round() as i128, data_type)
         }
         ("avg", _) => finite(mean(0)),
         ("regr_avgx", _) => finite(mean(1)),
@@ -118,7 +118,7 @@ fn check(call: &AggregateCall, group_count: u32, row_count: usize) {
     let results = reducer.results(&all).unwrap();
     for group in all {
         let own = rows.iter().zip(&groups).filter(|(row, of)| **of == group && !row.contains(&Value::Null));
-        let expected = plain(&call.name, &own.map(|(row, _)| row.clone()).collect::<Vec<_>>());
+        let expected = plain(call, &own.map(|(row, _)| row.clone()).collect::<Vec<_>>());
         assert_close(&results.value_at(group as usize), &expected, &format!("{} of {types:?}", call.name));
     }
 }
@@ -127,7 +127,9 @@ fn check(call: &AggregateCall, group_count: u32, row_count: usize) {
 fn every_way_through_gives_the_textbook_answer() {
     use DataType::{BigInt, Boolean, Double, String};
     let mut calls = vec![over("count", &[], &[]), over("count", &[BigInt, String], &[])];
-    for data_type in [BigInt, Double, DECIMAL, String, Boolean, DataType::array(BigInt)] {
+    // The sum, the mean and the values each pass 18 digits.
+    let decimals = [8, 9, 14, 15, 18, 19].map(|precision| DataType::Decimal { precision, scale: 2 });
+    for data_type in [BigInt, Double, String, Boolean, DataType::array(BigInt)].into_iter().chain(decimals) {
         let numeric = if data_type.is_numeric() { &["sum", "avg"][..] } else { &[] };
         let names = ["count", "min", "max", "collect_list", "collect_set"].iter().chain(numeric);
         calls.extend(names.map(|name| over(name, std::slice::from_ref(&data_type), &[])));
@@ -185,6 +187,21 @@ fn only_the_total_of_a_sum_has_to_fit() {
     let large = Value::Wide(10i128.pow(33));
     let average = over("avg", &[DataType::Decimal { precision: 34, scale: 0 }], &[]);
     assert_eq!(result(&average, &vec![large; 100]), Value::Wide(10i128.pow(37)));
+}
+
+#[test]
+fn sums_of_narrow_decimals_outgrow_64_bits() {
+    let (mut random, most) = (fastrand::Rng::with_seed(2), 10i64.pow(18) - 1);
+    let longest = [DataType::Decimal { precision: 18, scale: 0 }];
+    for range in [-most..=most, most / 2..=most, -most..=-most / 2] {
+        for count in 1..200 {
+            let values: Vec<_> = (0..count).map(|_| Value::Int(random.i64(range.clone()))).collect();
+            let sum: i128 = values.iter().filter_map(Value::as_unscaled).sum();
+            assert_eq!(result(&over("sum", &longest, &[]), &values), Value::Wide(sum));
+            let mean = crate::decimal::divide_rounding(sum * 10_000, count);
+            assert_eq!(result(&over("avg", &longest, &[]), &values), Value::Wide(mean));
+        }
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use arrow_array::Array;
 use mr_core::DataType::{self, *};
 use mr_core::column::BooleanBuffer;
 use mr_core::text::{self, NANOS_PER_DAY, has_digits_past, split_exponent};
-use mr_core::{Column, ColumnExt, Layout};
+use mr_core::{Column, ColumnExt, Layout, by_width};
 use mr_java::number::trim;
 
 use super::{find, through};
@@ -97,17 +97,17 @@ fn of_number(from: &DataType, to: &DataType) -> Vec<Check> {
     let whole_digits = |(precision, scale): (u8, u8)| precision - scale;
     let (own, new) = (decimal::shape(from), decimal::shape(to));
     let drops_digits = own.zip(new).is_none_or(|(own, new)| own.1 > new.1);
-    let overflow = match (from.layout(), to.layout()) {
-        (Layout::Int, Layout::Int) => {
+    let overflow = match (from, to) {
+        _ if from.is_integer() && to.is_integer() => {
             (own > new).then(|| check(Loss::Overflow, |before, after| differ(i64::values(before), i64::values(after))))
         }
-        (Layout::Float, Layout::Int) => Some(check(Loss::Overflow, move |numbers, _| {
+        (Float | Double, _) if to.is_integer() => Some(check(Loss::Overflow, move |numbers, _| {
             // No double lies between the least BIGINT and the integer before it.
             let (least, end) = (least as f64, most as f64 + 1.0);
             !&test(f64::values(numbers), |number| ((number > least - 1.0) | (number == least)) & (number < end))
         })),
-        (_, Layout::Float) => (*from == Double).then(|| check(Loss::Overflow, became_infinite)),
-        (_, Layout::Wide) if !drops_digits && own.map(whole_digits) <= new.map(whole_digits) => None,
+        (_, Float | Double) => (*from == Double).then(|| check(Loss::Overflow, became_infinite)),
+        (_, Decimal { .. }) if !drops_digits && own.map(whole_digits) <= new.map(whole_digits) => None,
         _ => Some(check(Loss::Overflow, nulls)),
     };
     let can_round = match to {
@@ -132,14 +132,16 @@ fn check_round_trip(loss: Loss, from: &DataType, to: &DataType) -> Check {
     // A FLOAT stands for the digits that it prints as.
     let printed = if (from, to) == (&Double, &Float) { through(to, &String, from) } else { None };
     let back = find(to, from).expect("numbers and truth values cast to each other");
-    let most = *text::integer_range(from).end();
+    let (most, is_decimal) = (*text::integer_range(from).end(), from.is_decimal());
     check(loss, move |before, after| {
         let differs = |back: Column| match before.layout() {
+            layout if is_decimal => {
+                &by_width!(layout, T => differ(T::values(before), T::values(&back))) | &nulls(before, &back)
+            }
             // The largest integer is rounded up, and then saturates to itself.
             Layout::Int => {
                 test_zip(i64::values(before), i64::values(&back), before.len(), |a, b| (a != b) | (a == most))
             }
-            Layout::Wide => &differ(i128::values(before), i128::values(&back)) | &nulls(before, &back),
             _ => test_zip(f64::values(before), f64::values(&back), before.len(), |a, b| (a != b) & !a.is_nan()),
         };
         match (differs(back(after)), &printed) {

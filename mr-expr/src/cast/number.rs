@@ -2,11 +2,11 @@
 
 use arrow_array::Array;
 use mr_core::DataType::{self, *};
-use mr_core::{Column, ColumnExt, Layout, column, text};
+use mr_core::{Column, ColumnExt, Layout, by_width, column, text};
 
 use super::{Conversion, by, through, unchanged};
 use crate::decimal;
-use crate::loops::{Native, map, map_or_null, test};
+use crate::loops::{Native, Unscaled, map, map_or_null, test};
 
 /// Keeps the low bits that an integer type has, as Java does on overflow.
 pub(crate) fn wrapper(integer: &DataType) -> impl Fn(i64) -> i64 + Copy + Send + use<> {
@@ -23,7 +23,7 @@ pub fn convert(from: &DataType, to: &DataType) -> Option<Conversion> {
         (Boolean, _) if to.is_numeric() => through(from, &TinyInt, to),
         (_, Boolean) if from.is_numeric() => is_not_zero(from),
         (Float | Double, _) => from_float(from, to),
-        (&Decimal { precision, scale }, _) => from_decimal(precision, scale, to),
+        (&Decimal { precision, scale }, _) => by_width!(from.layout(), T => from_decimal::<T>(precision, scale, to)),
         _ if from.is_integer() => from_integer(from, to),
         _ => None,
     }
@@ -45,14 +45,7 @@ fn from_integer(from: &DataType, to: &DataType) -> Option<Conversion> {
     match *to {
         Float => by(|column| map(column, |value: i64| f64::from(value as f32))),
         Double => by(|column| map(column, |value: i64| value as f64)),
-        Decimal { precision, scale } => {
-            let factor = decimal::power(scale);
-            if digits + scale <= precision {
-                return by(move |column| map(column, |value: i64| i128::from(value).wrapping_mul(factor)));
-            }
-            let whole = precision - scale;
-            by(move |column| map_or_null(column, |value: i64| Some(decimal::within(value.into(), whole)? * factor)))
-        }
+        Decimal { precision, scale } => by_width!(to.layout(), R => rescale::<i64, R>((digits, 0), (precision, scale))),
         _ if decimal::shape(to)?.0 >= digits => unchanged(),
         _ => {
             let wrap = wrapper(to);
@@ -73,19 +66,19 @@ fn from_float(from: &DataType, to: &DataType) -> Option<Conversion> {
         }
         Decimal { precision, scale } => {
             let is_single = *from == Float;
-            by(move |column| floats_to_decimals(column, is_single, precision, scale))
+            by_width!(to.layout(), R => by(move |column| floats_to_decimals::<R>(column, is_single, precision, scale)))
         }
         _ => None,
     }
 }
 
 /// Rounds the digits that each number prints as.
-fn floats_to_decimals(column: &Column, is_single: bool, precision: u8, scale: u8) -> Column {
+fn floats_to_decimals<R: Unscaled>(column: &Column, is_single: bool, precision: u8, scale: u8) -> Column {
     let mut digits = vec![];
     map_or_null(column, |value: f64| {
         if let Some((whole, rest)) = decimal::cut_printed(value, scale, is_single) {
             let rounded = whole + i64::from(rest.is_ge());
-            return decimal::within(if value < 0.0 { -rounded } else { rounded }.into(), precision);
+            return decimal::within(if value < 0.0 { -rounded } else { rounded }.into(), precision).map(R::wrap);
         }
         digits.clear();
         if is_single {
@@ -93,27 +86,37 @@ fn floats_to_decimals(column: &Column, is_single: bool, precision: u8, scale: u8
         } else {
             text::write_double(value, &mut digits);
         }
-        text::parse_decimal(&digits, precision, scale)
+        text::parse_decimal(&digits, precision, scale).map(R::wrap)
     })
 }
 
-fn from_decimal(from_precision: u8, from_scale: u8, to: &DataType) -> Option<Conversion> {
+fn from_decimal<T: Unscaled>(from_precision: u8, from_scale: u8, to: &DataType) -> Option<Conversion> {
+    let double = move |value: T| decimal::to_double(value.wide(), from_scale);
     match *to {
-        Float => by(move |column| map(column, |value| f64::from(decimal::to_double(value, from_scale) as f32))),
-        Double => by(move |column| map(column, |value| decimal::to_double(value, from_scale))),
-        Decimal { precision, scale } if scale == from_scale && precision >= from_precision => unchanged(),
-        Decimal { precision, scale } if scale > from_scale && precision - scale >= from_precision - from_scale => {
-            let factor = decimal::power(scale - from_scale);
-            by(move |column| map(column, |value: i128| value.wrapping_mul(factor)))
+        Float => by(move |column| map(column, |value| f64::from(double(value) as f32))),
+        Double => by(move |column| map(column, double)),
+        Decimal { precision, scale } => {
+            by_width!(to.layout(), R => rescale::<T, R>((from_precision, from_scale), (precision, scale)))
         }
-        Decimal { precision, scale } => by(move |column| {
-            map_or_null(column, |value| decimal::within(decimal::rescale(value, from_scale, scale)?, precision))
-        }),
         _ if to.is_integer() => {
             let (range, unit) = (text::integer_range(to), decimal::power(from_scale));
-            let whole = move |value| i64::try_from(decimal::divide(value, unit).0).ok();
+            let whole = move |value: T| i64::try_from(decimal::divide(value.wide(), unit).0).ok();
             by(move |column| map_or_null(column, |value| whole(value).filter(|whole| range.contains(whole))))
         }
         _ => None,
+    }
+}
+
+/// From integers or decimals of one precision and scale to decimals of another.
+fn rescale<T: Unscaled, R: Unscaled>(from: (u8, u8), to: (u8, u8)) -> Option<Conversion> {
+    let ((from_precision, from_scale), (precision, scale)) = (from, to);
+    if scale < from_scale || precision - scale < from_precision - from_scale {
+        let fit = move |value: T| decimal::within(decimal::rescale(value.wide(), from_scale, scale)?, precision);
+        return by(move |column| map_or_null(column, |value| fit(value).map(R::wrap)));
+    }
+    match decimal::power(scale - from_scale) {
+        1 if size_of::<T>() == size_of::<R>() => unchanged(),
+        1 => by(|column| map(column, |value: T| R::wrap(value.wide()))),
+        factor => by(move |column| map(column, |value: T| R::wrap(value.wide().wrapping_mul(factor)))),
     }
 }

@@ -4,11 +4,11 @@ use arrow_array::Array;
 use mr_core::DataType::{self, *};
 use mr_core::column::{self, BooleanBuffer, BytesBuilder};
 use mr_core::text::{self, NANOS_PER_DAY};
-use mr_core::{Column, ColumnExt, Layout};
+use mr_core::{Column, ColumnExt, Layout, by_width};
 use mr_java::number::trim;
 
 use super::{Conversion, by, through, unchanged};
-use crate::loops::{self, parse_or_null};
+use crate::loops::{self, Unscaled, parse_or_null};
 
 pub fn print(from: &DataType, to: &DataType) -> Option<Conversion> {
     let is_bytes = from.layout() == Layout::Bytes;
@@ -22,9 +22,9 @@ pub fn print(from: &DataType, to: &DataType) -> Option<Conversion> {
         (Boolean, _) => by(print_booleans),
         (Float, _) => by(|column| loops::print(column, |value: f64, out| text::write_float(value as f32, out))),
         (Double, _) => by(|column| loops::print(column, text::write_double)),
-        (&Decimal { scale, .. }, _) => {
-            by(move |column| loops::print(column, |value, out| text::write_decimal_trimmed(value, scale, out)))
-        }
+        (&Decimal { scale, .. }, _) => by_width!(from.layout(), T => {
+            by(move |column| loops::print(column, |value: T, out| text::write_decimal_trimmed(value.wide(), scale, out)))
+        }),
         (Date, _) => by(|column| loops::print(column, text::write_date)),
         (Timestamp, _) => by(|column| loops::print(column, text::write_timestamp)),
         (IntervalYearMonth, _) => by(|column| loops::print(column, text::write_interval_year_month)),
@@ -64,9 +64,10 @@ pub fn parse(to: &DataType) -> Option<Conversion> {
         }
         Float => by(|column| parse_or_null(column, |text| text::parse_float(text).map(f64::from))),
         Double => by(|column| parse_or_null(column, text::parse_double)),
-        Decimal { precision, scale } => {
-            by(move |column| parse_or_null(column, |text| text::parse_decimal(trim(text), precision, scale)))
-        }
+        Decimal { precision, scale } => by_width!(to.layout(), R => {
+            let parse = move |text: &[u8]| text::parse_decimal(trim(text), precision, scale).map(R::wrap);
+            by(move |column| parse_or_null(column, parse))
+        }),
         Date => by(|column| parse_or_null(column, parse_date)),
         Timestamp => by(|column| parse_or_null(column, parse_timestamp)),
         IntervalYearMonth => by(|column| parse_or_null(column, |text| text::parse_interval_year_month(trim(text)))),

@@ -3,12 +3,13 @@
 //! As in Hive, a timestamp becomes a number of seconds, but an integer becomes a timestamp as milliseconds.
 
 use mr_core::DataType::{self, *};
+use mr_core::by_width;
 use mr_core::text::{NANOS_PER_DAY, NANOS_PER_SECOND, integer_range, split_timestamp};
 use mr_java::calendar::SECONDS_PER_DAY;
 
 use super::{Conversion, always_null, by, number, through};
 use crate::decimal;
-use crate::loops::{map, map_or_null};
+use crate::loops::{Unscaled, map, map_or_null};
 
 const NANOS_PER_MILLISECOND: i128 = 1_000_000;
 
@@ -34,9 +35,9 @@ pub fn convert(from: &DataType, to: &DataType) -> Option<Conversion> {
         }
         (Boolean, Timestamp) => through(from, &BigInt, to),
         (Float | Double, Timestamp) => through(&Double, &SECONDS, to),
-        (&Decimal { scale, .. }, Timestamp) => {
-            by(move |column| map_or_null(column, |value| from_seconds(value, scale)))
-        }
+        (&Decimal { scale, .. }, Timestamp) => by_width!(from.layout(), T => {
+            by(move |column| map_or_null(column, |value: T| from_seconds(value.wide(), scale)))
+        }),
         (_, Timestamp) if from.is_integer() => {
             by(|column| map(column, |millis: i64| i128::from(millis) * NANOS_PER_MILLISECOND))
         }

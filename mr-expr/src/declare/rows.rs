@@ -5,7 +5,7 @@
 //! |`bool`, `i32`, `i64`, `f64`|BOOLEAN, INT, BIGINT, DOUBLE|
 //! |`&[u8]`, [`Binary`]|STRING, BINARY|
 //! |[`Date`], [`Timestamp`]|DATE, TIMESTAMP|
-//! |`i128`|The unscaled value of a DECIMAL, whose type a resolve step gives|
+//! |`i128`|The unscaled value of a DECIMAL, whose type a resolve step gives. See [`in_128_bits`]|
 //! |`Option<T>`|As a parameter, the closure sees NULL. As a result, `None` is NULL|
 //! |`Result<T>`|An error stops the query|
 //!
@@ -21,10 +21,11 @@ use std::convert::identity;
 use arrow_array::Array;
 use arrow_buffer::{BooleanBufferBuilder, OffsetBuffer};
 use mr_core::column::{self, BooleanBuffer, BytesBuilder, NullBuffer, PartBuilder};
-use mr_core::{Column, ColumnExt, DataType, Error, Result};
+use mr_core::{Column, ColumnExt, DataType, Error, Layout, Result};
 
 use super::args::nulls_of;
 use super::{Args, Kernel, Operand};
+use crate::Expr;
 
 /// As long as a line of text may be. It stops calls such as `hex(hex(…))`, each of which doubles a value.
 const MAX_VALUE_BYTES: usize = 256 << 20;
@@ -258,6 +259,20 @@ impl<T: Returned> Returned for Result<T> {
     fn into_value(self) -> Result<Option<T::Value>> {
         self?.into_value()
     }
+}
+
+/// Lets a `kernel` that takes and gives every DECIMAL as an `i128` compute a `call` with decimals of either width.
+pub fn in_128_bits(call: &Expr, mut kernel: Kernel) -> Kernel {
+    let is_decimal: Vec<_> = call.args.iter().map(|arg| arg.data_type.is_decimal()).collect();
+    let result_layout = call.data_type.is_decimal().then(|| call.data_type.layout());
+    Box::new(move |args| {
+        let mut operands = args.operands.to_vec();
+        for (operand, _) in operands.iter_mut().zip(&is_decimal).filter(|(_, is_decimal)| **is_decimal) {
+            operand.column = column::with_width(&operand.column, Layout::Wide);
+        }
+        let result = kernel(&Args { operands: &operands, ..*args })?;
+        Ok(result_layout.map(|layout| column::with_width(&result, layout)).unwrap_or(result))
+    })
 }
 
 /// The rows that are NULL without a call, because an argument is and its parameter does not see NULL.

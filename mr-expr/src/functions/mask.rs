@@ -149,7 +149,7 @@ fn prepare(call: &Expr, takes_count: bool, hidden: Hidden) -> Result<Kernel> {
 
 /// The first character of a string, or the one with an integer's code.
 fn character(option: Option<&Expr>, default: Option<char>) -> Option<char> {
-    match option.and_then(Expr::as_literal) {
+    match option.filter(|option| !option.data_type.is_decimal()).and_then(Expr::as_literal) {
         Some(Value::Int(UNMASKED)) => None,
         Some(&Value::Int(code)) => char::from_u32(code as u32).or(default),
         Some(Value::Bytes(text)) => utf8::decoded(text).next().map(|(first, _)| first).or(default),

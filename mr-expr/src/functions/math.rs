@@ -8,6 +8,7 @@ use mr_core::{Error, Layout, Result, Value};
 
 use super::arithmetic::{coerce_to_number, unary};
 use crate::cast::wrapper;
+use crate::declare::rows::in_128_bits;
 use crate::declare::{Call, Kernel, Registry};
 use crate::{Environment, Expr, decimal, kernel, rows};
 
@@ -75,7 +76,7 @@ fn declare_signs(registry: &mut Registry) {
         .cheap()
         .resolve(|mut call| {
             call.arity(1..=1)?;
-            if matches!(call.data_type(0), Decimal { .. }) {
+            if call.data_type(0).is_decimal() {
                 return call.returns(Int);
             }
             call.coerce_all(&Double)?;
@@ -83,7 +84,7 @@ fn declare_signs(registry: &mut Registry) {
         })
         .prepare(|call| {
             Ok(match call.data_type {
-                Int => unary(|a: i128| a.signum() as i64),
+                Int => in_128_bits(call, unary(|a: i128| a.signum() as i64)),
                 _ => unary(|a: f64| f64::from(2 * i8::from(a > 0.0) - i8::from(a != 0.0))),
             })
         });
@@ -216,7 +217,7 @@ fn resolve_width_bucket(mut call: Call) -> Result<Expr> {
 }
 
 fn prepare_width_bucket(call: &Expr) -> Result<Kernel> {
-    Ok(match call.args[0].data_type {
+    let kernel = match call.args[0].data_type {
         DataType::Double => kernel!(|a: f64, from: f64, to: f64, count: i32| -> Result<i32> {
             width_bucket([a, from, to], count, || (f64::from(count) * (a - from) / (to - from)) as i32)
         }),
@@ -229,7 +230,8 @@ fn prepare_width_bucket(call: &Expr) -> Result<Kernel> {
             };
             width_bucket([a, from, to], count, || narrow().map_or_else(wide, |(a, b)| decimal::divide(a, b).0) as i32)
         }),
-    })
+    };
+    Ok(in_128_bits(call, kernel))
 }
 
 /// `ranges_before` is asked only for a value between the ends.

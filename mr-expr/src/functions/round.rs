@@ -8,6 +8,7 @@ use mr_core::{Result, Value};
 use super::arithmetic::{coerce_to_number, unary};
 use crate::cast::wrapper;
 use crate::decimal::{self, power};
+use crate::declare::rows::in_128_bits;
 use crate::declare::{Call, Function, Kernel, Registry};
 use crate::{Expr, cast, kernel};
 
@@ -89,13 +90,13 @@ impl Ties {
 
 impl Function {
     fn rounding(&mut self, ties: Ties) {
-        self.resolve(resolve_round).prepare(move |call| Ok(round_kernel(call, ties)));
+        self.resolve(resolve_round).prepare(move |call| Ok(in_128_bits(call, round_kernel(call, ties))));
     }
 
     /// `direction` is -1 for down and 1 for up.
     fn towards(&mut self, direction: i8) {
         self.cheap().resolve(resolve_whole).prepare(move |call| {
-            Ok(match call.args[0].data_type {
+            let kernel = match call.args[0].data_type {
                 Decimal { scale, .. } => unary(move |value: i128| {
                     let (whole, rest) = decimal::divide(value, power(scale));
                     whole + i128::from(direction * i8::from(rest.signum() == direction.into()))
@@ -105,7 +106,8 @@ impl Function {
                     let falls_short = (value - whole as f64) * f64::from(direction) > 0.0;
                     whole.saturating_add((direction * i8::from(falls_short)).into())
                 }),
-            })
+            };
+            Ok(in_128_bits(call, kernel))
         });
     }
 }

@@ -9,7 +9,7 @@ use mr_core::DataType::{self, *};
 use mr_core::column::lists;
 use mr_core::settings::BucketingVersion::{self, One, Two};
 use mr_core::text::NANOS_PER_SECOND;
-use mr_core::{Column, ColumnExt, column};
+use mr_core::{Column, ColumnExt, Layout, column};
 use mr_java::Zone;
 use murmur::{murmur3, murmur3_of_decimal, murmur3_of_timestamp};
 
@@ -100,8 +100,10 @@ fn hash_primitives(column: &Column, data_type: &DataType, version: BucketingVers
         // Hive converts the bits back as a number. Adding zero, which it does not, keeps the two zeros in one bucket.
         (Float, Two) => each(column, |value: f64| murmur3(&(float_bits(value + 0.0) as f32).to_be_bytes())),
         (Double, Two) => each(column, |value: f64| murmur3(&(double_bits(value + 0.0) as f64).to_be_bytes())),
-        (&Decimal { scale, .. }, One) => each(column, |value| big_decimal_hash(value, scale)),
-        (&Decimal { scale, .. }, Two) => each(column, |value| murmur3_of_decimal(decimal::trim_zeros(value, scale).0)),
+        (&Decimal { scale, .. }, _) => each(&column::with_width(column, Layout::Wide), |value| match version {
+            One => big_decimal_hash(value, scale),
+            Two => murmur3_of_decimal(decimal::trim_zeros(value, scale).0),
+        }),
         (Timestamp, _) => each(column, |nanos| {
             let (seconds, nanos) = crate::cast::seconds_and_nanos(nanos);
             if version == One {

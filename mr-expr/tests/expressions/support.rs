@@ -110,7 +110,8 @@ fn literal(literal: &Literal) -> Result<Expr> {
             let scale = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u8);
             let value = parse_decimal(digits.as_bytes(), 38, scale).unwrap();
             let precision = mr_expr::decimal::digits(value).max(scale);
-            Ok(Expr::literal(Value::Wide(value), DataType::Decimal { precision, scale }))
+            let data_type = DataType::Decimal { precision, scale };
+            Ok(Expr::literal(Value::decimal(value, &data_type), data_type))
         }
         Literal::String(bytes) => Ok(Expr::literal(Value::Bytes(bytes.clone()), DataType::String)),
         Literal::Date(date) => cast(text(date), &DataType::Date),

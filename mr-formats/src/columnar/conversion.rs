@@ -8,8 +8,8 @@ use arrow_array::cast::AsArray;
 use arrow_buffer::NullBuffer;
 use mr_core::column::{self, lists::with_distinct_keys};
 use mr_core::scan::ColumnBounds;
-use mr_core::text::integer_range;
-use mr_core::{Column, DataType, Error, Field, Result};
+use mr_core::text::{POWERS_OF_TEN, integer_range};
+use mr_core::{Column, DataType, Error, Field, Result, Value};
 
 use super::decode::{Encoding, decode};
 use super::evolve::can_evolve;
@@ -140,8 +140,24 @@ impl Conversion {
         }
     }
 
-    /// Whether every value within `bounds` comes through unchanged, so that they bound the results too.
-    pub fn keeps(&self, bounds: &ColumnBounds) -> bool {
+    /// The bounds of the results, from those of the stored values. A file's bounds of decimals are always 128 bits wide.
+    pub fn bounds(&self, stored: ColumnBounds) -> Option<ColumnBounds> {
+        let Self::Primitive(_, TypeChange { to, .. }) = self else { return None };
+        if !self.keeps(&stored) {
+            return None;
+        }
+        let convert = |bound: Value| match (bound, to) {
+            (Value::Wide(unscaled), DataType::Decimal { precision, .. }) => {
+                let fits = unscaled.unsigned_abs() < POWERS_OF_TEN[usize::from(*precision)].cast_unsigned();
+                fits.then(|| Value::decimal(unscaled, to))
+            }
+            (bound, _) => Some(bound),
+        };
+        Some(ColumnBounds { min: convert(stored.min)?, max: convert(stored.max)?, ..stored })
+    }
+
+    /// Whether every value within `bounds` comes through unchanged.
+    fn keeps(&self, bounds: &ColumnBounds) -> bool {
         use DataType::*;
         let Self::Primitive(_, TypeChange { from, to, .. }) = self else { return false };
         match (from, to) {

@@ -4,13 +4,14 @@
 //! go through the value's text.
 
 use std::fmt::Write;
+use std::ops::{BitOr, BitXor, Shl};
 
 use arrow_array::Array;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use mr_core::column::{self, BytesBuilder};
+use mr_core::column::{self, BytesBuilder, Unscaled};
 use mr_core::text::{self, NANOS_PER_DAY, NANOS_PER_SECOND, POWERS_OF_TEN};
 use mr_core::vector::widest;
-use mr_core::{Column, ColumnExt, DataType, Layout, Value};
+use mr_core::{Column, ColumnExt, DataType, Layout, Value, by_width};
 
 /// ORC's reader also takes numbers for times and back. In Parquet the unit would be a guess.
 pub fn can_evolve(from: &DataType, to: &DataType, is_orc: bool) -> bool {
@@ -27,6 +28,7 @@ pub fn can_evolve(from: &DataType, to: &DataType, is_orc: bool) -> bool {
     }
 }
 
+/// Decimals may come in either width, as a file's values need not keep to its precision.
 pub fn evolve(values: &Column, from: &DataType, to: &DataType, is_orc: bool) -> Column {
     use DataType::*;
     let nulls = || values.nulls().cloned();
@@ -34,15 +36,9 @@ pub fn evolve(values: &Column, from: &DataType, to: &DataType, is_orc: bool) -> 
         (Void, _) => column::nulls(to, values.len()),
         // These also hold a file to its own type, as the rest of skep relies on values being in range.
         (Decimal { scale: old, .. }, Decimal { precision, scale }) if old == scale => {
-            let (unscaled, limit) = (values.wides().values(), POWERS_OF_TEN[usize::from(*precision)].cast_unsigned());
-            // A value differs from its double in the bit above its magnitude, so the union of those bounds them all.
-            let all_bits =
-                widest(|| unscaled.iter().fold(0, |bits, value| bits | (value ^ value << 1).cast_unsigned()));
-            if all_bits < limit {
-                return values.clone();
-            }
-            null_unless(values, |row| unscaled[row].unsigned_abs() < limit)
+            column::with_width(&by_width!(values.layout(), T => within::<T>(values, *precision)), to.layout())
         }
+        (Decimal { .. }, _) => by_value(&column::with_width(values, Layout::Wide), from, to),
         (TinyInt | SmallInt | Int | BigInt, BigInt) | (TinyInt | SmallInt | Int, Int) => values.clone(),
         (TinyInt | SmallInt | Int | BigInt, TinyInt | SmallInt | Int) => {
             let (numbers, range) = (values.ints().values(), text::integer_range(to));
@@ -62,6 +58,23 @@ pub fn evolve(values: &Column, from: &DataType, to: &DataType, is_orc: bool) -> 
         }
         _ => by_value(values, from, to),
     }
+}
+
+/// NULL for the decimals that have more digits.
+fn within<T: Unscaled + Shl<u8, Output = T> + BitXor<Output = T> + BitOr<Output = T>>(
+    values: &Column,
+    precision: u8,
+) -> Column {
+    let (unscaled, limit) = (T::values(values), POWERS_OF_TEN[usize::from(precision)].cast_unsigned());
+    // A value differs from its double in the bit above its magnitude, so the union of those bounds them all.
+    let all_bits = widest(
+        #[inline(always)]
+        || unscaled.iter().fold(T::default(), |bits, &value| bits | (value ^ value << 1)),
+    );
+    if all_bits.wide().cast_unsigned() < limit {
+        return values.clone();
+    }
+    null_unless(values, |row| unscaled[row].wide().unsigned_abs() < limit)
 }
 
 fn null_unless(values: &Column, fits: impl Fn(usize) -> bool) -> Column {

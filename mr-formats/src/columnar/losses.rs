@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use mr_core::report::Warning;
-use mr_core::text::{NANOS_PER_DAY, POWERS_OF_TEN, fit_char, has_digits_past, quote_for_message, value_to_string};
+use mr_core::text::{NANOS_PER_DAY, POWERS_OF_TEN, fit_char, has_digits_past, quote_for_message, write_scalar};
 use mr_core::{Column, ColumnExt, DataType, Layout};
 
 use super::conversion::Stored;
@@ -55,7 +55,7 @@ impl TypeChange {
             (DataType::Float | DataType::Double | DataType::Decimal { .. }, _) if to.is_integer() => {
                 let has_fraction = |row| match from {
                     DataType::Decimal { scale, .. } => {
-                        values.wides().value(row) % POWERS_OF_TEN[usize::from(*scale)] != 0
+                        values.unscaled_at(row) % POWERS_OF_TEN[usize::from(*scale)] != 0
                     }
                     _ => values.floats().value(row).fract() != 0.0,
                 };
@@ -92,7 +92,9 @@ impl TypeChange {
         match misfits.iter_mut().find(|misfit| misfit.cause == cause) {
             Some(misfit) => misfit.count += count,
             None => {
-                let first = quote_for_message(value_to_string(&values.value_at(first), &self.from).as_bytes());
+                let mut text = vec![];
+                write_scalar(values, first, &self.from, &mut text);
+                let first = quote_for_message(&text);
                 misfits.push(Misfit { cause, first, stored_type: self.from.to_string(), count });
             }
         }

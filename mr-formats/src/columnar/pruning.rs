@@ -58,7 +58,7 @@ impl<'a> Pruner<'a> {
     /// What the stored values' bounds say about those that the filter sees.
     fn as_read(&self, at: usize, stored: Option<ColumnBounds>) -> ColumnBounds {
         match (self.projection[at], self.reader(at)) {
-            (_, Some(reader)) => stored.filter(|bounds| reader.conversion.keeps(bounds)).unwrap_or(UNKNOWN),
+            (_, Some(reader)) => stored.and_then(|bounds| reader.conversion.bounds(bounds)).unwrap_or(UNKNOWN),
             (ScanColumn::Stored(_), None) => ColumnBounds { may_hold_values: false, ..UNKNOWN },
             _ => UNKNOWN,
         }

@@ -228,7 +228,7 @@ impl Reader<'_> {
     /// Of the present group.
     fn bounds(&self, stored: usize) -> Option<ColumnBounds> {
         let reader = self.columns[stored].as_ref()?;
-        self.file.bounds(self.chunk.group, reader.position).filter(|bounds| reader.conversion.keeps(bounds))
+        reader.conversion.bounds(self.file.bounds(self.chunk.group, reader.position)?)
     }
 
     fn is_ruled_out(&mut self) -> bool {

@@ -22,7 +22,7 @@ pub fn summarise(format: &str, split: &Split, settings: &Settings, read_footer: 
             let Some(reader) = &readers[stored] else {
                 return ColumnStatistics { null_fraction: 1.0, ..ColumnStatistics::default() };
             };
-            let bounds = file.bounds(group, reader.position).filter(|bounds| reader.conversion.keeps(bounds));
+            let bounds = file.bounds(group, reader.position).and_then(|bounds| reader.conversion.bounds(bounds));
             ColumnStatistics {
                 range: bounds.as_ref().and_then(|bounds| as_number(&bounds.min).zip(as_number(&bounds.max))),
                 distinct: file.distinct_values(group, reader.position),

@@ -4,6 +4,7 @@
 
 use std::f64::consts::LN_2;
 
+use mr_core::column::with_width;
 use mr_core::text::write_decimal_trimmed;
 use mr_core::{Column, ColumnExt, DataType, Layout, Value};
 
@@ -87,7 +88,6 @@ impl BloomWriter {
         let (bits, bytes) = (8 * self.bytes.len() as u32, &mut self.bytes);
         let mut add = |hash| bits_of(hash, self.functions, bits).for_each(|bit| bytes[bit / 8] |= 1 << (bit % 8));
         match (values.layout(), data_type) {
-            (Layout::Int, _) => values.ints().values().iter().for_each(|&number| add(hash_number(number))),
             (Layout::Bytes, _) => values.bytes().bytes_iter().for_each(|value| add(hash_bytes(value))),
             (Layout::Float, _) => {
                 for &number in values.floats().values() {
@@ -99,12 +99,13 @@ impl BloomWriter {
             }
             (_, DataType::Decimal { scale, .. }) => {
                 let mut digits = vec![];
-                for &unscaled in values.wides().values() {
+                for &unscaled in with_width(values, Layout::Wide).wides().values() {
                     digits.clear();
                     write_decimal_trimmed(unscaled, *scale, &mut digits);
                     add(hash_bytes(&digits));
                 }
             }
+            (Layout::Int, _) => values.ints().values().iter().for_each(|&number| add(hash_number(number))),
             (_, DataType::Timestamp) => {
                 values
                     .wides()

@@ -1,6 +1,7 @@
 //! ORC's run-length encodings: what reading and writing share, and the writing. Runs never span two calls, so there is
 //! no state to keep.
 
+use mr_core::column::Unscaled;
 use mr_core::vector::{bits, widest};
 
 /// The most values in a run of integers.
@@ -48,8 +49,8 @@ fn write_varint(mut value: u128, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-pub fn write_decimals(unscaled: &[i128], out: &mut Vec<u8>) {
-    for &value in unscaled {
+pub fn write_decimals(unscaled: &[impl Unscaled], out: &mut Vec<u8>) {
+    for value in unscaled.iter().map(|value| value.wide()) {
         match (value << 1 ^ value >> 127).cast_unsigned() {
             // Opens gaps between the groups of seven bits: between the halves, then the pairs, then all.
             stored @ ..0x100_0000_0000_0000 => {

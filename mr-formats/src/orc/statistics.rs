@@ -68,7 +68,7 @@ impl Tally {
                 out.doubles = Some(DoubleStatistics { minimum, maximum, sum: Some(self.float_sum) });
             }
             DataType::Decimal { .. } => {
-                let text = |unscaled| value_to_string(&Value::Wide(unscaled), data_type);
+                let text = |unscaled| value_to_string(&Value::decimal(unscaled, data_type), data_type);
                 let (minimum, maximum) = integers.map(|(min, max)| (text(min), text(max))).unzip();
                 out.decimals = Some(DecimalStatistics { minimum, maximum });
             }

@@ -87,6 +87,7 @@ pub fn may_hold(input: &Input, chunk: &ColumnChunkMetaData, stored: &Stored, val
         return Ok(true);
     };
     let hashed = |value: &Value| match (chunk.column_type(), value) {
+        _ if data_type.is_decimal() => None,
         (Physical::INT32, Value::Int(number)) => Some((*number as i32).to_le_bytes().to_vec()),
         (Physical::INT64, Value::Int(number)) => Some(number.to_le_bytes().to_vec()),
         (Physical::BYTE_ARRAY, Value::Bytes(bytes)) if *data_type == DataType::String => Some(bytes.clone()),

@@ -89,13 +89,14 @@ pub(super) fn trim_constant_decimals(statement: &mut Statement) {
         }
         let (true, Node::Project(columns)) = (only_selects(plan), &mut plan.node) else { continue };
         for (id, expr) in columns {
-            let (Some(&Value::Wide(value)), DataType::Decimal { precision, scale }) =
-                (expr.as_literal(), &expr.data_type)
+            let (Some(value), DataType::Decimal { precision, scale }) =
+                (expr.as_literal().and_then(Value::as_unscaled), &expr.data_type)
             else {
                 continue;
             };
             let (value, scale) = decimal::trim_zeros(value, *scale);
-            *expr = Expr::literal(Value::Wide(value), DataType::Decimal { precision: *precision, scale });
+            let data_type = DataType::Decimal { precision: *precision, scale };
+            *expr = Expr::literal(Value::decimal(value, &data_type), data_type);
             let trimmed = statement.columns.add(statement.columns[*id].name.clone(), expr.data_type.clone());
             sink.columns.iter_mut().filter(|column| *column == id).for_each(|column| *column = trimmed);
             *id = trimmed;

@@ -99,7 +99,7 @@ mod tests {
         for (text, unscaled, precision, scale) in cases {
             assert_eq!(
                 decimal(text).unwrap(),
-                Expr::literal(Value::Wide(unscaled), DataType::Decimal { precision, scale })
+                Expr::literal(Value::Int(unscaled), DataType::Decimal { precision, scale })
             );
         }
         assert!(decimal("1e99").is_err());

@@ -187,7 +187,7 @@ fn random_value(random: &mut Rng, data_type: &DataType, distinct: i64) -> Value 
         _ if odd >= 56 => Value::Null,
         DataType::BigInt => Value::Int([i64::MIN, i64::MAX].get(odd).copied().unwrap_or(number)),
         DataType::TinyInt => Value::Int(if odd < 30 { number + 128 } else { number } as i8 as i64),
-        DataType::Decimal { .. } => Value::Wide(i128::from(number) * 25),
+        DataType::Decimal { .. } => Value::decimal(i128::from(number) * 25, data_type),
         DataType::Double => {
             let special = [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0];
             Value::Float(special.get(odd).copied().unwrap_or(number as f64 / 10.0))
@@ -207,7 +207,8 @@ fn joins_give_the_rows_of_a_nested_loop() {
 #[test]
 fn differences_may_wrap_and_round() {
     use DataType::*;
-    for data_type in [TinyInt, BigInt, Double, Decimal { precision: 9, scale: 2 }] {
+    for data_type in [TinyInt, BigInt, Double, Decimal { precision: 18, scale: 2 }, Decimal { precision: 19, scale: 2 }]
+    {
         compare_with_nested_loop(DIFFERENCES, &[data_type]);
     }
 }

@@ -8,13 +8,13 @@ use std::ops::Range;
 use super::numbers::{self, Decimals};
 use super::quick::GROUP;
 use super::{Span, Syntax, quick};
-use crate::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer, ViewBuilder};
+use crate::column::{self, BooleanBuffer, Buffer, BytesBuilder, NullBuffer, Unscaled, ViewBuilder};
 use crate::text::{
     decode_binary, fit_char, fit_varchar, has_digits_past, integer_range, parse_boolean, parse_date, parse_decimal,
     parse_double, parse_float, parse_integer, parse_interval_day_time, parse_interval_year_month, parse_timestamp,
 };
 use crate::vector::{gather_bits, widest};
-use crate::{Column, DataType};
+use crate::{Column, DataType, by_width};
 
 /// Reads what it can of up to [`GROUP`] fields of a block, and returns their mask.
 type GroupParser<'a, T> = &'a dyn Fn(&[u8], &[Span], &mut [T]) -> u64;
@@ -92,9 +92,7 @@ impl<'a> ColumnParser<'a> {
             Float => floats(self.slowly(spans, &|text| parse_float(text).map(f64::from))),
             Double => floats(self.quickly(spans, &numbers::doubles, &parse_double)),
             Decimal { precision, scale } => {
-                let decimals = Decimals::new(precision, scale);
-                let quick = |data: &[u8], spans: &[Span], values: &mut [i128]| decimals.read(data, spans, values);
-                wides(self.quickly(spans, &quick, &|text| parse_decimal(text, precision, scale)))
+                by_width!(data_type.layout(), T => self.decimals::<T>(spans, precision, scale))
             }
             Date => ints(self.quickly(spans, &by_group(quick::date), &parse_date)),
             Timestamp => wides(match &syntax.timestamp_parser {
@@ -130,6 +128,13 @@ impl<'a> ColumnParser<'a> {
             valid
         };
         self.quickly(spans, &quick, full)
+    }
+
+    fn decimals<T: Unscaled>(&mut self, spans: &[Span], precision: u8, scale: u8) -> Column {
+        let decimals = Decimals::new(precision, scale);
+        let quick = |data: &[u8], spans: &[Span], values: &mut [T]| decimals.read(data, spans, values);
+        let (values, nulls) = self.quickly(spans, &quick, &|text| parse_decimal(text, precision, scale).map(T::wrap));
+        T::column(values, nulls)
     }
 
     fn quickly<T: Copy + Default>(

@@ -9,12 +9,13 @@ use arrow_array::Array;
 
 use super::Span;
 use crate::column::{Buffer, INLINE_BYTES, NullBuffer, prefetch_ahead};
+use crate::column::{Native, Unscaled};
 use crate::text::number::EIGHT_DIGITS;
 use crate::text::{
     write_base64, write_date, write_decimal, write_double, write_integer, write_scalar, write_timestamp,
 };
 use crate::vector::{validity_bytes, widest};
-use crate::{Batch, Column, ColumnExt, DataType};
+use crate::{Batch, Column, ColumnExt, DataType, by_width};
 
 /// A value is copied as one of these numbers of bytes if it fits, which needs no call.
 const SHORT_COPY: usize = 16;
@@ -84,9 +85,9 @@ impl<'a> Cells<'a> {
             DataType::Double => write_each(column.floats().values(), nulls, write_double),
             DataType::Date => write_each(column.ints().values(), nulls, write_date),
             DataType::Timestamp => write_each(column.wides().values(), nulls, write_timestamp),
-            DataType::Decimal { scale, .. } => {
-                write_each(column.wides().values(), nulls, |value, out| write_decimal(value, scale, out))
-            }
+            DataType::Decimal { scale, .. } => by_width!(column.layout(), T => {
+                write_each(T::values(column), nulls, |value, out| write_decimal(value.wide(), scale, out))
+            }),
             _ => write_each(&Vec::from_iter(0..column.len()), nulls, |row, out| {
                 write_primitive(column, row, data_type, out)
             }),

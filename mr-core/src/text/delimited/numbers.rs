@@ -11,6 +11,7 @@
 
 use super::Span;
 use super::quick::{self, GROUP};
+use crate::column::Unscaled;
 use crate::text::POWERS_OF_TEN;
 
 pub(super) const MAX_BYTES: i32 = 16;
@@ -75,12 +76,12 @@ impl Decimals {
         }
     }
 
-    pub fn read(&self, data: &[u8], spans: &[Span], values: &mut [i128]) -> u64 {
+    pub fn read<T: Unscaled>(&self, data: &[u8], spans: &[Span], values: &mut [T]) -> u64 {
         let (mut digits, mut scales) = ([0; GROUP], [0; GROUP]);
         let mut valid = pointed(data, spans, &mut digits, &mut scales);
         for (row, (value, (&digits, &scale))) in values.iter_mut().zip(digits.iter().zip(&scales)).enumerate() {
             if digits.unsigned_abs() < self.limits[scale as usize % 16] {
-                *value = i128::from(digits) * self.factors[scale as usize % 16];
+                *value = T::wrap(i128::from(digits) * self.factors[scale as usize % 16]);
             } else {
                 valid &= !(1 << row);
             }

@@ -8,6 +8,7 @@ use mr_java::calendar::{civil_from_days, days_from_civil, days_in_month};
 use super::{Operator, binary};
 use crate::cast::wrapper;
 use crate::coerce::{is_interval, is_time};
+use crate::declare::rows::in_128_bits;
 use crate::declare::{Call, Kernel, Registry};
 use crate::{Expr, cast, kernel};
 
@@ -25,10 +26,11 @@ pub fn declare(registry: &mut Registry) {
         })
         .prepare(|call| {
             let (size, data_type) = unit(call.args[0].as_literal().unwrap_or(&Value::Null))?;
-            Ok(match data_type {
+            let kernel = match data_type {
                 IntervalYearMonth => kernel!(|_unit: &[u8], count: i128| -> i32 { (count * size) as i32 }),
                 _ => kernel!(|_unit: &[u8], count: i128| -> i128 { count * size }),
-            })
+            };
+            Ok(in_128_bits(call, kernel))
         });
 }
 

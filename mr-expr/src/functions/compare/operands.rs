@@ -9,6 +9,7 @@ use mr_core::{Error, Result, Value};
 use crate::coerce::comparison_type;
 use crate::decimal::{self, power};
 use crate::declare::Registry;
+use crate::declare::rows::in_128_bits;
 use crate::fold::fold_if_constant;
 use crate::{Expr, Op, cast, kernel, loops};
 
@@ -82,7 +83,7 @@ fn exact_decimal(digits: &[u8]) -> Option<Expr> {
     let whole = decimal::digits(parse_decimal(digits, MAX, 0)?) - u8::from(magnitude < 1.0);
     let (value, scale) = decimal::trim_zeros(parse_decimal(digits, MAX, MAX - whole)?, MAX - whole);
     let data_type = Decimal { precision: decimal::digits(value).max(scale), scale };
-    ((value == 0) == (magnitude == 0.0)).then(|| Expr::literal(Value::Wide(value), data_type))
+    ((value == 0) == (magnitude == 0.0)).then(|| Expr::literal(Value::decimal(value, &data_type), data_type))
 }
 
 /// The literal in another type, if casting it back gives the same literal.
@@ -121,9 +122,10 @@ pub fn declare(registry: &mut Registry) {
         .prepare(|call| {
             Ok(match (decimal::shape(&call.args[0].data_type), decimal::shape(&call.data_type)) {
                 // What overflows is beyond every decimal, and so is the saturated value.
-                (Some((_, from)), Some((_, to))) => {
-                    kernel!(|value: i128| -> i128 { value.saturating_mul(power(to - from)).clamp(-BEYOND, BEYOND) })
-                }
+                (Some((_, from)), Some((_, to))) => in_128_bits(
+                    call,
+                    kernel!(|value: i128| -> i128 { value.saturating_mul(power(to - from)).clamp(-BEYOND, BEYOND) }),
+                ),
                 _ => Box::new(|args| Ok(loops::parse_or_null(&args.column(0), tenths))),
             })
         });
@@ -136,7 +138,7 @@ pub fn declare(registry: &mut Registry) {
                 Some((_, scale)) => {
                     Box::new(move |args| Ok(loops::parse_or_null(&args.column(0), |text| rank_of_text(text, scale))))
                 }
-                None => kernel!(|unscaled: i128| -> i128 { rank(unscaled) }),
+                None => in_128_bits(call, kernel!(|unscaled: i128| -> i128 { rank(unscaled) })),
             })
         });
 }

@@ -7,6 +7,7 @@ use mr_java::calendar::{SECONDS_PER_DAY, civil_from_days, days_from_civil, iso_w
 
 use super::timestamp;
 use crate::decimal::{self, power};
+use crate::declare::rows::in_128_bits;
 use crate::declare::{Call, Date, Function, Kernel, Registry, Timestamp};
 use crate::{Expr, cast, kernel, rows};
 
@@ -23,7 +24,7 @@ pub fn declare(registry: &mut Registry) {
         )
         .examples(&[("trunc('2024-08-15', 'Q')", "2024-07-01"), ("trunc(-1.279D, 2)", "-1.27"), ("trunc(1299, -2)", "1200")])
         .resolve(resolve_trunc)
-        .prepare(|call| Ok(trunc_kernel(&call.data_type)));
+        .prepare(|call| Ok(in_128_bits(call, trunc_kernel(&call.data_type))));
     registry
         .add(&["floor_year"], "floor(timestamp TO YEAR)", "The start of the year.")
         .examples(&[("floor_year('2024-08-15 13:45:59')", "2024-01-01 00:00:00")])

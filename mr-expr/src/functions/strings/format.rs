@@ -123,7 +123,7 @@ fn write_number(format: &DecimalFormat, args: &Args, data_type: &DataType, row: 
     let (numbers, row) = (&args[0].column, row & args[0].row_mask());
     match *data_type {
         Float | Double => format.format_double(numbers.floats().value(row), out),
-        Decimal { scale, .. } => format.format_decimal(numbers.wides().value(row), scale.into(), out),
+        Decimal { scale, .. } => format.format_decimal(numbers.unscaled_at(row), scale.into(), out),
         _ => format.format_decimal(numbers.ints().value(row).into(), 0, out),
     }
 }

@@ -88,7 +88,7 @@ fn random_value(data_type: &DataType, random: &mut fastrand::Rng) -> Value {
         }
         Decimal { precision, .. } => {
             let most = 10i128.pow((*precision).into()) - 1;
-            Value::Wide(within(-most, most))
+            Value::decimal(within(-most, most), data_type)
         }
         Date => Value::Int(within(-719_162, 2_932_896) as i64),
         Timestamp => Value::Wide(within(-62_135_596_800 * NANOS_PER_SECOND, 253_402_300_800 * NANOS_PER_SECOND - 1)),

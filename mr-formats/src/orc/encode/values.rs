@@ -2,8 +2,9 @@
 
 use arrow_array::Array;
 use itertools::Itertools;
+use mr_core::column::Native;
 use mr_core::text::NANOS_PER_SECOND;
-use mr_core::{Column, ColumnExt, DataType};
+use mr_core::{Column, ColumnExt, DataType, by_width};
 
 use super::stream::{BitWriter, Layout, StreamWriter};
 use super::strings::{CodedStrings, DirectStrings};
@@ -110,7 +111,7 @@ fn write_numbers(values: &Column, data_type: &DataType, out: &mut Vec<u8>) {
 /// `zone_offset` is how many seconds the stripe's zone is ahead of UTC.
 fn write_pairs(values: &Column, data_type: &DataType, zone_offset: i64, data: &mut Vec<u8>, second: &mut Vec<u8>) {
     if let DataType::Decimal { scale, .. } = data_type {
-        write_decimals(values.wides().values(), data);
+        by_width!(values.layout(), T => write_decimals(T::values(values), data));
         write_integers(&vec![(*scale).into(); values.len()], Sign::Signed, second);
     } else {
         let times = values.wides().values().iter().map(|&time| split_time(time, zone_offset));

@@ -1,7 +1,8 @@
 //! Values in Parquet's PLAIN encoding, for a dictionary or a page without one.
 
 use mr_core::column::affixes::append_with_lengths;
-use mr_core::{Column, ColumnExt};
+use mr_core::column::{Native, Unscaled};
+use mr_core::{Column, ColumnExt, by_width};
 use mr_java::Zone;
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
@@ -36,13 +37,18 @@ pub fn write(values: &Column, leaf: &ColumnDescriptor, zone: &Zone, out: &mut Ve
             }
         }
         Physical::FIXED_LEN_BYTE_ARRAY => {
-            let (start, width) = (out.len(), leaf.type_length() as usize);
-            // Each value is written whole, and the next overwrites what is too much.
-            out.resize(start + width * values.len() + 16, 0);
-            for (row, unscaled) in values.wides().values().iter().enumerate() {
-                out[start + row * width..][..16].copy_from_slice(&(unscaled << (128 - 8 * width)).to_be_bytes());
-            }
-            out.truncate(start + width * values.len());
+            by_width!(values.layout(), T => write_decimals(T::values(values), leaf.type_length() as usize, out));
         }
     }
+}
+
+fn write_decimals<T: Unscaled>(values: &[T], width: usize, out: &mut Vec<u8>) {
+    let (start, whole) = (out.len(), size_of::<T>());
+    // Each value is written whole, and the next overwrites what is too much.
+    out.resize(start + width * values.len() + whole, 0);
+    for (row, unscaled) in values.iter().enumerate() {
+        let bytes = (unscaled.wide() << (8 * (whole - width))).to_be_bytes();
+        out[start + row * width..][..whole].copy_from_slice(&bytes[16 - whole..]);
+    }
+    out.truncate(start + width * values.len());
 }

@@ -18,8 +18,6 @@ pub enum Kind {
     Int64,
     Float,
     Double,
-    Decimal32,
-    Decimal64,
     /// A big-endian number of so many bytes.
     Decimal(usize),
     Fixed(usize),
@@ -33,8 +31,6 @@ impl Kind {
         let Stored::Primitive(_, data_type) = stored else { return None };
         let is_decimal = matches!(data_type, DataType::Decimal { .. }) && column.type_precision() > 0;
         Some(match (column.physical_type(), column.type_length()) {
-            (Physical::INT32, _) if is_decimal => Self::Decimal32,
-            (Physical::INT64, _) if is_decimal => Self::Decimal64,
             (Physical::FIXED_LEN_BYTE_ARRAY, width @ 1..=16) if is_decimal => Self::Decimal(width as usize),
             (Physical::INT32, _) => Self::Int32,
             (Physical::INT64, _) => Self::Int64,
@@ -48,8 +44,8 @@ impl Kind {
 
     fn least_bytes(self) -> usize {
         match self {
-            Self::Int32 | Self::Float | Self::Decimal32 | Self::Bytes => 4,
-            Self::Int64 | Self::Double | Self::Decimal64 => 8,
+            Self::Int32 | Self::Float | Self::Bytes => 4,
+            Self::Int64 | Self::Double => 8,
             Self::Decimal(width) | Self::Fixed(width) => width,
         }
     }
@@ -81,13 +77,14 @@ impl Plain {
             Kind::Int64 => column::ints(places.numbers(&self.bytes, i64::from_le_bytes), None),
             Kind::Float => Arc::new(Float32Array::from(places.numbers(&self.bytes, f32::from_le_bytes))),
             Kind::Double => column::floats(places.numbers(&self.bytes, f64::from_le_bytes), None),
-            Kind::Decimal32 => {
-                column::wides(places.numbers(&self.bytes, |bytes| i32::from_le_bytes(bytes).into()), None)
+            Kind::Decimal(width @ ..=8) => {
+                let number = |at| i64::from_be_bytes(padded(&self.bytes[at * width..])) >> (64 - 8 * width);
+                column::ints(places.map(number), None)
             }
-            Kind::Decimal64 => {
-                column::wides(places.numbers(&self.bytes, |bytes| i64::from_le_bytes(bytes).into()), None)
+            Kind::Decimal(width) => {
+                let number = |at| i128::from_be_bytes(padded(&self.bytes[at * width..])) >> (128 - 8 * width);
+                column::wides(places.map(number), None)
             }
-            Kind::Decimal(width) => column::wides(places.map(|at| big_endian(&self.bytes[at * width..], width)), None),
             Kind::Fixed(width) => {
                 let values = places.map(|at| &self.bytes[at * width..][..width]).concat();
                 Arc::new(FixedSizeBinaryArray::new(width as i32, Buffer::from_vec(values), None))
@@ -115,12 +112,11 @@ fn starts(bytes: &[u8], count: usize) -> Option<Vec<u32>> {
     (at <= bytes.len()).then_some(starts)
 }
 
-/// The signed number in the first `width` bytes.
-fn big_endian(bytes: &[u8], width: usize) -> i128 {
-    let word = bytes.first_chunk().copied().unwrap_or_else(|| {
-        let mut word = [0; 16];
-        word[..width].copy_from_slice(&bytes[..width]);
+/// The first `N` bytes, with zeros for those that are not there.
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    bytes.first_chunk().copied().unwrap_or_else(|| {
+        let mut word = [0; N];
+        word[..bytes.len()].copy_from_slice(bytes);
         word
-    });
-    i128::from_be_bytes(word) >> (128 - 8 * width)
+    })
 }

@@ -56,7 +56,7 @@ fn random_table(rows: usize, random: &mut fastrand::Rng) -> (Table, Vec<u8>) {
     let strings: BinaryArray = next().map(|n| Some(n?.to_string().repeat(n? as usize % 7))).collect();
     columns.extend([(DataType::Int, Arc::new(ints) as _), (DataType::BigInt, Arc::new(longs) as _)]);
     columns.extend([(DataType::Float, Arc::new(floats) as _), (DataType::String, Arc::new(strings) as _)]);
-    for precision in [9, 18, 25] {
+    for precision in [9, 18, 19, 25] {
         let scaled = |n: Option<i64>| Some(i128::from(n?) * 7i128.pow(u32::from(precision) - 5));
         let wides: PrimitiveArray<Decimal128Type> = next().map(scaled).collect();
         let wides = wides.with_precision_and_scale(precision, 2).unwrap();
@@ -99,6 +99,7 @@ fn picked_rows_equal_the_librarys() {
             let kept = expected.column(0).ints().values().iter().map(|&number| number < limit).collect();
             for (found, stored) in found.columns().iter().zip(expected.columns().iter().chain([expected.column(4)])) {
                 let expected = decode(stored, columnar::Encoding::Plain, &columnar::Timekeeping::modern(&Zone::utc()));
+                let expected = column::with_width(&expected, found.layout());
                 assert!(found == &column::filter(&expected, &kept), "case {case}, {}", stored.data_type());
             }
         }
