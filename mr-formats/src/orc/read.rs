@@ -314,6 +314,6 @@ impl ColumnarFile for OrcFile {
     }
 
     fn picker(&mut self, group: usize, column: usize) -> Result<Option<Box<dyn Picker>>> {
-        Ok(Some(Box::new(StripeColumn::new(self.stripe(group)?, &self.footer.types, self.number(column))?)))
+        Ok(Some(StripeColumn::new(self.stripe(group)?, &self.footer.types, self.number(column))?.into_picker()))
     }
 }

@@ -5,7 +5,7 @@
 
 use mr_core::text::POWERS_OF_TEN;
 use mr_core::vector::{gather_bits, widest};
-use mr_core::{BATCH_ROWS, Result};
+use mr_core::{BATCH_ROWS, Column, Result, column};
 
 use super::integers::Integers;
 use super::stream::{Stream, cut_short};
@@ -16,28 +16,40 @@ const TOP_BITS: u64 = 0x8080_8080_8080_8080;
 /// Stands for a value of more than 38 digits. No type holds it, so it is read as NULL, with a warning.
 const TOO_LARGE: i128 = i128::MAX;
 
-/// Passes `count` values, and returns the picked ones at the column's `scale`.
+/// The place and the value of each number that takes more than a word in the stream.
+type LongValues = Vec<(usize, i128)>;
+
+/// Passes `count` values, and returns the picked ones at the column's `scale`: in 64 bits if `may_narrow` and all are
+/// stored that way, and otherwise in 128.
 pub fn read(
     unscaled: &mut Stream,
     scales: &mut Integers,
     scale: i64,
+    may_narrow: bool,
     count: usize,
     picked: Option<&[u32]>,
-) -> Result<Vec<i128>> {
-    let mut values = widest(
+) -> Result<Column> {
+    let mut long = vec![];
+    let short = widest(
         #[inline(always)]
-        || read_unscaled(unscaled, count, picked),
+        || read_unscaled(unscaled, count, picked, &mut long),
     )?;
     let scales = scales.read(count, picked)?;
     // Java's writer leaves out the zeros at the end of a fraction.
-    if widest(|| scales.iter().fold(false, |differs, &own| differs | (own != scale))) {
+    let has_other_scales = widest(|| scales.iter().fold(false, |differs, &own| differs | (own != scale)));
+    if may_narrow && long.is_empty() && !has_other_scales {
+        return Ok(column::ints(short, None));
+    }
+    let mut values = Vec::from_iter(short.into_iter().map(i128::from));
+    long.into_iter().for_each(|(place, value)| values[place] = value);
+    if has_other_scales {
         values.iter_mut().zip(scales).for_each(|(value, own)| *value = rescaled(*value, scale.saturating_sub(own)));
     }
-    Ok(values)
+    Ok(column::wides(values, None))
 }
 
 #[inline(always)]
-fn read_unscaled(stream: &mut Stream, count: usize, picked: Option<&[u32]>) -> Result<Vec<i128>> {
+fn read_unscaled(stream: &mut Stream, count: usize, picked: Option<&[u32]>, long: &mut LongValues) -> Result<Vec<i64>> {
     let (mut values, mut passed) = (Vec::with_capacity(picked.map_or(count.min(BATCH_ROWS), <[u32]>::len)), 0);
     while passed < count {
         let (bytes, length) = stream.window(BLOCK_BYTES)?;
@@ -50,17 +62,17 @@ fn read_unscaled(stream: &mut Stream, count: usize, picked: Option<&[u32]>) -> R
         }
         let mut starts = ends << 1 | 1;
         match picked {
-            None => values.extend((0..found).map(
+            None => values.extend((passed..passed + found).map(
                 #[inline(always)]
-                |_| {
+                |place| {
                     let start = starts.trailing_zeros() as usize % BLOCK_BYTES;
                     starts &= starts - 1;
-                    value_at(block, start)
+                    value_at(block, start, place, long)
                 },
             )),
             Some(picked) => {
                 while let Some(&place) = picked.get(values.len()).filter(|&&place| (place as usize) < passed + found) {
-                    values.push(value_at(block, nth_bit(starts, place as usize - passed)));
+                    values.push(value_at(block, nth_bit(starts, place as usize - passed), values.len(), long));
                 }
             }
         }
@@ -83,18 +95,20 @@ fn nth_bit(word: u64, mut before: usize) -> usize {
 }
 
 #[inline(always)]
-fn value_at(block: &[u8; BLOCK_BYTES + 8], start: usize) -> i128 {
+fn value_at(block: &[u8; BLOCK_BYTES + 8], start: usize, place: usize, long: &mut LongValues) -> i64 {
     let word = u64::from_le_bytes(*block[start..].first_chunk().expect("a block is padded"));
     let ends = !word & TOP_BITS;
     if ends == 0 {
-        return long_value(&block[start..]);
+        std::hint::cold_path();
+        long.push((place, long_value(&block[start..])));
+        return 0;
     }
     // Closes the gaps between the groups of seven bits: in pairs, then fours, then all eight.
     let bytes = word & (ends ^ (ends - 1));
     let pairs = bytes & 0x007F_007F_007F_007F | (bytes & 0x7F00_7F00_7F00_7F00) >> 1;
     let fours = pairs & 0x0000_3FFF_0000_3FFF | (pairs & 0x3FFF_0000_3FFF_0000) >> 2;
     let stored = (fours & 0x0FFF_FFFF | fours >> 32 << 28).cast_signed();
-    (stored >> 1 ^ -(stored & 1)).into()
+    stored >> 1 ^ -(stored & 1)
 }
 
 #[inline(never)]

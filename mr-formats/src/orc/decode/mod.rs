@@ -61,6 +61,11 @@ impl StripeColumn {
         Ok(Self { stripe, reader, next_row: 0, dictionary, is_dictionary_converted: false, last: None })
     }
 
+    pub fn into_picker(mut self) -> Box<dyn Picker> {
+        self.reader.allow_narrow_decimals();
+        Box::new(self)
+    }
+
     /// All rows from `first_row` on, as they are stored.
     pub fn into_batches(mut self, first_row: usize) -> impl Iterator<Item = Result<Column>> {
         let rows = self.stripe.rows;

@@ -33,6 +33,7 @@ enum Values {
         unscaled: Stream,
         scales: Integers,
         scale: i64,
+        may_narrow: bool,
     },
     Timestamps {
         seconds: Integers,
@@ -81,9 +82,12 @@ impl TypeReader {
             TypeKind::Long => Values::Integers(signed(Data)?, 64),
             TypeKind::Float => Values::Floats(stream(Data)?),
             TypeKind::Double => Values::Doubles(stream(Data)?),
-            TypeKind::Decimal => {
-                Values::Decimals { unscaled: stream(Data)?, scales: signed(Secondary)?, scale: own.decimal().1.into() }
-            }
+            TypeKind::Decimal => Values::Decimals {
+                unscaled: stream(Data)?,
+                scales: signed(Secondary)?,
+                scale: own.decimal().1.into(),
+                may_narrow: false,
+            },
             TypeKind::Timestamp | TypeKind::TimestampInstant => {
                 Values::Timestamps { seconds: signed(Data)?, nanos: unsigned(Secondary)? }
             }
@@ -99,6 +103,13 @@ impl TypeReader {
     /// From then on, [`Self::read`] gives the codes.
     pub fn take_dictionary(&mut self) -> Option<Column> {
         if let Values::Coded { dictionary, .. } = &mut self.values { dictionary.take() } else { None }
+    }
+
+    /// From then on, each [`Self::read`] of decimals may have a width of its own.
+    pub fn allow_narrow_decimals(&mut self) {
+        if let Values::Decimals { may_narrow, .. } = &mut self.values {
+            *may_narrow = true;
+        }
     }
 
     /// Passes `count` rows, and returns the `picked` ones. Only of a primitive type may one be picked twice.
@@ -141,8 +152,8 @@ impl TypeReader {
             Values::Doubles(stream) => {
                 column::floats(places.numbers(&fixed(stream, count, 8, &places)?, f64::from_le_bytes), None)
             }
-            Values::Decimals { unscaled, scales, scale } => {
-                column::wides(decimals::read(unscaled, scales, *scale, count, picked)?, None)
+            Values::Decimals { unscaled, scales, scale, may_narrow } => {
+                decimals::read(unscaled, scales, *scale, *may_narrow, count, picked)?
             }
             Values::Timestamps { seconds, nanos } => {
                 let pairs = seconds.read(count, picked)?.into_iter().zip(nanos.read(count, picked)?);
