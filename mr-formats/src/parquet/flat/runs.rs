@@ -14,7 +14,7 @@ use crate::columnar::{Places, corrupt};
 /// Picking a number costs about as much as unpacking this many in a row.
 const PICK_COST: usize = 3;
 
-/// Finding the places that lie in one run costs about as much as searching the runs for this many.
+/// Finding the places that lie in one run costs about as much as finding the runs of this many.
 const WALK_COST: usize = 8;
 
 /// A run is written out so many numbers at a time. What spills over its end is overwritten by the next.
@@ -49,7 +49,9 @@ impl Runs {
             let header = varint(&bytes, &mut at).ok_or_else(broken)?;
             let is_packed = header & 1 == 1;
             let end = count.min(start + (header >> 1 << (3 * (header & 1))));
-            runs.push(Run { start: start as u32, end: end as u32, at: at as u32, is_packed });
+            if end > start {
+                runs.push(Run { start: start as u32, end: end as u32, at: at as u32, is_packed });
+            }
             at += select_unpredictable(is_packed, (header >> 1) * width, width.div_ceil(8));
             start = end;
         }
@@ -86,28 +88,36 @@ impl Runs {
         let number = |Run { start, at, is_packed, .. }: Run, place: u32| {
             bits_at(bytes, 8 * at as usize + ((place - start) * u32::from(is_packed)) as usize * width, width)
         };
-        // A walk along short runs would take a wrong branch for every place. These searches take none, and as they
-        // go step by step together, none waits for another's load.
-        let (mut found, mut size) = (vec![0; places.len()], runs.len());
-        if size * WALK_COST < places.len() {
-            let mut left = places;
-            found.clear();
+        if runs.len() * WALK_COST < places.len() {
+            let (mut numbers, mut left) = (Vec::with_capacity(places.len()), places);
             for &run in runs {
                 let within;
                 (within, left) = left.split_at(left.partition_point(|&place| place < run.end));
-                found.extend(within.iter().map(|&place| number(run, place)));
+                numbers.extend(within.iter().map(|&place| number(run, place)));
             }
-            return found;
+            return numbers;
         }
-        while size > 1 {
-            let half = size as u32 / 2;
-            for (run, &place) in found.iter_mut().zip(places) {
-                *run += select_unpredictable(runs[(*run + half) as usize].start <= place, half, 0);
-            }
-            size -= half as usize;
-        }
-        found.iter_mut().zip(places).for_each(|(found, &place)| *found = number(runs[*found as usize], place));
-        found
+        // A walk along short runs would take a wrong branch for every place. Instead a bit marks where each later run
+        // starts, and the bits up to a place count the runs before its own.
+        let (mut starts, mut numbers) = (vec![(0_u64, 0); (last - first) as usize / 64 + 1], vec![0; places.len()]);
+        widest(
+            #[inline(always)]
+            || {
+                for offset in runs[1..].iter().map(|run| run.start - first) {
+                    starts[offset as usize / 64].0 |= 1 << (offset % 64);
+                }
+                let mut count = 0;
+                for (word, before) in &mut starts {
+                    (*before, count) = (count, count + word.count_ones());
+                }
+                for (found, &place) in numbers.iter_mut().zip(places) {
+                    let (word, before) = starts[(place - first) as usize / 64];
+                    let run = before + (word << (63 - (place - first) % 64)).count_ones();
+                    *found = number(runs[run as usize], place);
+                }
+            },
+        );
+        numbers
     }
 
     fn unpack(&self, wanted: Range<usize>) -> Vec<u32> {
