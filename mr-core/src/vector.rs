@@ -76,12 +76,13 @@ pub fn gather_bits(flags: &[u8; 64]) -> u64 {
 /// One bit for each value. Testing into bytes first lets the loop vectorise.
 #[inline(always)]
 pub fn bits<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> BooleanBuffer {
-    let words = values.chunks(64).map(|values| {
+    let mut words = vec![0; values.len().div_ceil(64)];
+    for (word, values) in words.iter_mut().zip(values.chunks(64)) {
         let mut flags = [0; 64];
         flags.iter_mut().zip(values).for_each(|(flag, &value)| *flag = test(value).into());
-        gather_bits(&flags)
-    });
-    BooleanBuffer::new(Buffer::from_vec(words.collect()), 0, values.len())
+        *word = gather_bits(&flags);
+    }
+    BooleanBuffer::new(Buffer::from_vec(words), 0, values.len())
 }
 
 /// A bit for each of `places`: the next of `bits` where it is set, and 0 elsewhere.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_buffer::BooleanBufferBuilder;
 use mr_core::column::BooleanBuffer;
 use mr_core::scan::ScanFilter;
-use mr_core::vector::{bits, spread_bits};
+use mr_core::vector::{bits, spread_bits, widest};
 use mr_core::{BATCH_ROWS, Batch, Column, Result};
 
 /// The filters are ranked after a file's first rows, and then anew after every so many.
@@ -143,13 +143,25 @@ impl Verdicts {
     }
 
     fn apply(&self, codes: &Codes) -> BooleanBuffer {
-        let (verdicts, last) = (self.of_values.as_slice(), self.of_values.len() - 1);
-        let test = |codes: &[u32]| bits(codes, |code| verdicts[last.min(code as usize)]);
         let (passed, present) = match codes {
-            Codes::All(codes) => return test(codes),
-            Codes::WithNulls(codes, present) => (&test(codes) & present, present),
-            Codes::OfValues(codes, present) => (spread_bits(&test(codes), present), present),
+            Codes::All(codes) => return self.test(codes),
+            Codes::WithNulls(codes, present) => (&self.test(codes) & present, present),
+            Codes::OfValues(codes, present) => (spread_bits(&self.test(codes), present), present),
         };
         if self.of_null { &passed | &!present } else { passed }
+    }
+
+    fn test(&self, codes: &[u32]) -> BooleanBuffer {
+        let verdicts = self.of_values.as_slice();
+        if verdicts.len() > 64 {
+            return bits(codes, |code| verdicts.get(code as usize).is_some_and(|&passes| passes));
+        }
+        // Shifting a word vectorises, where looking each code up does not.
+        let word = verdicts.iter().rev().fold(0, |word, &passes| word << 1 | u64::from(passes));
+        let (low, high) = (word as u32, (word >> 32) as u32);
+        widest(
+            #[inline(always)]
+            || bits(codes, |code| (if code < 32 { low } else { high }) >> (code % 32) & 1 == 1),
+        )
     }
 }
