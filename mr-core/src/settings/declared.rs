@@ -95,6 +95,8 @@ settings! {
     /// Chooses the order and the kind of joins by estimated rows, and changes the defaults of the settings that
     /// [the page on plans](plans.md) lists.
     COST_BASED: bool = "hive.cbo.enable", "false";
+    /// From this much ORC or Parquet, `ORDER BY … LIMIT` finds its rows before it reads their other columns. 0 is never.
+    LATE_COLUMNS_FROM: ByteSize = "skep.limit.late.columns.min.input", "0";
     /// For testing plans: any number but 0 seeds random errors in all statistics. The rows stay the same.
     DISTORT_STATISTICS: u64 = "skep.stats.distort", "0";
 
@@ -374,6 +376,7 @@ pub const COST_BASED_DEFAULTS: &[(&Declaration, &str)] = &[
     (&AUTO_CONVERT_JOIN.declaration, "true"),
     (&SMALL_TABLE_SIZE.declaration, "1000000000"),
     (&MAP_JOIN_HEAP_ROWS.declaration, "1000000000"),
+    (&LATE_COLUMNS_FROM.declaration, "64000000"),
     (&REORDER_JOINS.declaration, "true"),
     (&BUCKET_MAP_JOIN.declaration, "true"),
     (&SORTED_MERGE.declaration, "true"),

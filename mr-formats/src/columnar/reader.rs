@@ -93,6 +93,7 @@ pub fn open<'a>(
             group.shared_bytes = group.shared_bytes.min(listed_bytes.saturating_sub(group.offset))
         });
         groups.retain(|(_, group)| !group.rows_in(&reader.split.range).is_empty());
+        groups.retain(|(_, group)| filters.iter().all(|filter| reader.has_passing_place(group, filter.as_ref())));
         groups.retain(|(number, _)| reader.may_match(*number, filters));
         reader.groups_left = groups.into_iter();
         if input.is_remote() && !reader.decoded_columns().is_empty() {
@@ -158,6 +159,21 @@ impl Reader<'_> {
 
     fn may_match(&mut self, group: usize, filters: &[Box<dyn ScanFilter>]) -> bool {
         filters.iter().all(|filter| self.pruner().may_match(group, filter.as_ref()))
+    }
+
+    /// False if the filter lists file names or offsets, and none of them is the group's.
+    fn has_passing_place(&self, group: &Group, filter: &dyn ScanFilter) -> bool {
+        let (&[at], Some(values)) = (filter.columns(), filter.passing_values()) else { return true };
+        let offsets = group.offset..group.offset.saturating_add(group.rows as u64);
+        match self.split.scan.projection[at] {
+            ScanColumn::Offset => {
+                values.iter().filter_map(Value::as_int).any(|at| offsets.contains(&at.cast_unsigned()))
+            }
+            ScanColumn::FileName => {
+                values.iter().filter_map(Value::as_bytes).any(|url| url.ends_with(self.split.path.as_bytes()))
+            }
+            _ => true,
+        }
     }
 
     /// Returns false if there is none.

@@ -16,7 +16,7 @@ const MAX_BOUNDED_ROWS: usize = 1 << 17;
 
 /// The keys of a table up to this long are looked up in a file's Bloom filters. With more, false positives leave hardly a
 /// group of rows out.
-const MAX_LISTED_ROWS: usize = 32;
+pub const MAX_LISTED_ROWS: usize = 32;
 
 type ValueRange = (Value, Value);
 

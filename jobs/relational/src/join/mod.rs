@@ -32,6 +32,7 @@ mod tests;
 
 use arrow_buffer::NullBuffer;
 pub use hash::HashJoin;
+pub use key_filter::MAX_LISTED_ROWS;
 pub use key_filter::{KeyBounds, KeyFilter};
 pub use merge::MergeJoin;
 use mr_core::column::any_null;

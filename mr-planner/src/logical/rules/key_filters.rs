@@ -10,7 +10,7 @@ use itertools::Itertools;
 use mr_core::Result;
 use mr_core::job::DatasetId;
 use mr_core::scan::ScanColumn;
-use mr_relational::join::Alone;
+use mr_relational::join::{Alone, MAX_LISTED_ROWS};
 
 use crate::context::Context;
 use crate::estimate::Estimated;
@@ -200,12 +200,14 @@ fn unchanged_input(plan: &Estimated, column: ColumnId, at: usize) -> Option<Colu
     }
 }
 
-/// Adds the scans and datasets that have every value of `column`, NULL aside.
+/// Adds the scans, datasets and short limits that have every value of `column`, NULL aside.
 fn add_sources<'e, 'p>(plan: &'e Estimated<'p>, column: ColumnId, sources: &mut Vec<End<'e, 'p>>) {
     if sources.len() >= MAX_SOURCES {
         return;
     }
-    if plan.is_dataset() || (plan.as_scan().is_some() && plan.has(column)) {
+    // The few rows under a LIMIT make a far stricter filter than the table that they come from.
+    let is_few = matches!(plan.plan.node, Node::Limit { rows, .. } if rows <= MAX_LISTED_ROWS as u64);
+    if plan.is_dataset() || is_few || (plan.as_scan().is_some() && plan.has(column)) {
         return sources.push(End { node: plan, column });
     }
     for (at, input) in plan.inputs.iter().enumerate() {

@@ -13,6 +13,7 @@ mod footer_extremes;
 mod inline_renames;
 mod join_filters;
 pub mod key_filters;
+mod late_columns;
 mod order_joins;
 mod outer_joins;
 mod prune_columns;
@@ -56,6 +57,7 @@ pub const FIRST: &[Rule] = rules![
     derived_keys,
     shifted_sums,
     prune_columns,
+    late_columns if PUSH_DOWN_FILTERS && FILTER_BY_KEYS,
     count_presence,
     roll_up if MAP_AGGREGATION,
 ];
