@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from dataclasses import replace
 
 from .site import Site, free_port, has, same
 
@@ -118,5 +119,5 @@ def servers(site: Site) -> None:
     is_secure = "hive.metastore.sasl.enabled" in site.settings
     if is_secure:
         has(site.refusal("show tables", hive_metastore_sasl_enabled="false"), "hive.metastore.sasl.enabled")
-        without_ticket = Site(**vars(site) | {"environment": site.environment | {"KRB5CCNAME": "FILE:/dev/null"}})
+        without_ticket = replace(site, environment=site.environment | {"KRB5CCNAME": "FILE:/dev/null"})
         has(without_ticket.refusal("show tables"), "kinit")
