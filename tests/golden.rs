@@ -10,7 +10,7 @@
 //! statement followed by its rows, plan, warnings or error. A failed statement does not end the script.
 //!
 //! A script starts on an empty warehouse, in UTC, with two threads. Paths start at the repository's root, as in
-//! `source testdata/site.hql`, and `${scratch}` is an empty folder.
+//! `source testdata/site.hql`, and `${scratch}` is an empty folder. Both lie in `SKEP_GOLDEN_FOLDER`, if that is set.
 //!
 //! The replays run every script again under other plans, and expect the same rows from each query, in any order. If a
 //! statement's result rightly depends on the plan, as with a LIMIT without ORDER BY, write `-- varies` above it.
@@ -164,7 +164,8 @@ impl Step {
 }
 
 fn run(path: &Path, more_settings: &str) -> Vec<Step> {
-    let folder = tempfile::tempdir().unwrap();
+    let folder =
+        tempfile::tempdir_in(env::var_os("SKEP_GOLDEN_FOLDER").map_or_else(env::temp_dir, PathBuf::from)).unwrap();
     let top = folder.path().canonicalize().unwrap().display().to_string();
     let (warehouse, scratch) = (format!("{top}/warehouse"), format!("{top}/scratch"));
     let root = env::current_dir().unwrap().display().to_string();

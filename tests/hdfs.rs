@@ -211,6 +211,16 @@ mod plain {
 
     #[test]
     #[ignore = "needs the cluster of scripts/test_hdfs.py"]
+    fn what_replaces_a_private_file_is_private() {
+        let site = Site::new();
+        site.sql("create table t location '${R}/t' as select 1");
+        site.print("hadoop fs -chmod 640 $R/t/*; hadoop fs -chgrp payroll $R/t/*");
+        site.sql("insert overwrite table t select 2");
+        assert_eq!(site.print("hadoop fs -stat '%a %g' $R/t/0*"), "640 payroll\n");
+    }
+
+    #[test]
+    #[ignore = "needs the cluster of scripts/test_hdfs.py"]
     fn permissions_follow_the_umask_and_a_refusal_changes_nothing() {
         let site = Site::new();
         site.sql("set fs.permissions.umask-mode=u=rwx,g=rx,o=; create table t location '${R}/t' as select 1");

@@ -181,7 +181,7 @@ impl Transaction {
                 store.bucket_files = old.bucket_files;
                 store.bucket_files.retain(|name, _| folder.names.has(name));
             }
-            self.audience
+            self.audience.clone()
         };
         self.add_empty_buckets(table, &mut delivery)?;
         self.make_folder_at_commit(&real)?;
@@ -197,7 +197,7 @@ impl Transaction {
                 }
             }
             counts = counts.zip(file.written).map(|((rows, total), (_, more))| (rows + more, total + bytes));
-            audience.restrict(&file.path);
+            audience.restrict(self.storage(), &file.path)?;
             self.steps.push(FileAction::Move { from: file.path.clone(), to: join(&real, &name) });
             folder.arriving.insert(name, file.path.clone());
         }

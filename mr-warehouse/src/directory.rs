@@ -43,7 +43,7 @@ impl Transaction {
         let beside = may_swap.then(|| self.make_staging(parent(&path)).ok()).flatten();
         let is_swapped = beside.is_some();
         let staging = beside.map_or_else(|| self.make_staging(&path), Ok)?;
-        self.audience.within(&earlier).restrict(&staging);
+        self.audience.within(self.storage(), &earlier)?.restrict(self.storage(), &staging)?;
         self.outputs.push(StagedOutput::Directory(DirectoryOutput {
             path,
             staging: staging.clone(),
@@ -57,7 +57,8 @@ impl Transaction {
     pub(crate) fn plan_directories(&mut self, outputs: Vec<DirectoryOutput>, filled: &[String]) -> Result<()> {
         for DirectoryOutput { path, staging, is_swapped, files } in outputs {
             let earlier = self.earlier_output(&path)?;
-            let (audience, written) = (self.audience.within(&earlier), self.exported_to(&path)?.unwrap_or_default());
+            let (audience, written) =
+                (self.audience.within(self.storage(), &earlier)?, self.exported_to(&path)?.unwrap_or_default());
             if filled.iter().any(|folder| paths::holds(&path, folder) || paths::is_read_with(folder, &path)) {
                 return Err(overlap(&path));
             }
@@ -65,7 +66,7 @@ impl Transaction {
             let (mut names, mut moves, mut stamps) = (Names::default(), BTreeMap::new(), BTreeMap::new());
             for file in files {
                 let name = names.choose(&file)?;
-                audience.restrict(&file.path);
+                audience.restrict(self.storage(), &file.path)?;
                 stamps.extend(self.storage().stat(&file.path)?.map(|staged| (name.clone(), Stamp::of(&staged))));
                 moves.insert(name, file.path);
             }

@@ -123,7 +123,7 @@ impl Transaction {
         self.lock_readers_of(&folder)?;
         let staging = self.make_staging(&folder)?;
         let audience = self.audience_replacing(&replaced)?;
-        audience.restrict(&staging);
+        audience.restrict(self.storage(), &staging)?;
         self.outputs.push(StagedOutput::Table(Box::new(TableOutput {
             table: table.key.clone(),
             static_values: static_values.into(),
@@ -137,9 +137,10 @@ impl Transaction {
 
     /// Who may read the files that replace these files and folders.
     pub(crate) fn audience_replacing(&self, replaced: &[Entry]) -> Result<Audience> {
-        let mut folders = replaced.iter().filter(|entry| !entry.is_hidden() && paths::is_local_folder(&entry.path));
-        folders.try_fold(self.audience.within(replaced), |audience, folder| {
-            Ok(audience.within(&self.warehouse.data_files(&folder.path)?))
+        let mut folders =
+            replaced.iter().filter(|entry| !entry.is_hidden() && entry.is_folder && !paths::is_link(&entry.path));
+        folders.try_fold(self.audience.within(self.storage(), replaced)?, |audience, folder| {
+            audience.within(self.storage(), &self.warehouse.data_files(&folder.path)?)
         })
     }
 

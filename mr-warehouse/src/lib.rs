@@ -237,7 +237,7 @@ impl Warehouse {
         };
         if ledger.is_blank() {
             ledger.make_folder(self.storage(), &folder)?;
-            permissions::make_private(&folder);
+            permissions::make_private(self.storage(), &folder)?;
         }
         Ok(join(&folder, &paths::unique_name()))
     }

@@ -48,8 +48,9 @@ impl Transaction {
     }
 
     /// Keeps what this statement writes from those who cannot read `files`.
-    pub fn keep_as_private_as(&mut self, files: &[Entry]) {
-        self.audience = self.audience.within(files);
+    pub fn keep_as_private_as(&mut self, files: &[Entry]) -> Result<()> {
+        self.audience = self.audience.within(self.storage(), files)?;
+        Ok(())
     }
 
     /// Moves files whose rows were rewritten to a hidden folder beside the new ones. Reading may have dropped a field

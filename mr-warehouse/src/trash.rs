@@ -64,7 +64,7 @@ impl Trash {
             }
             // In an object store this also proves, before the commit, that the place may be written.
             warehouse.storage().create_empty_folder(&batch)?;
-            make_private(&batch);
+            make_private(warehouse.storage(), &batch)?;
             self.batches.insert(folder.clone(), Batch { path: batch, last_day, first: path.into(), count: 0 });
         }
         let batch = self.batches.get_mut(&folder).expect("it was just made");

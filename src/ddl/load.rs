@@ -53,7 +53,7 @@ impl Ddl<'_> {
         let layout = FileLayout::plain(columns.clone(), format).into();
         let group = FileGroup { layout, files: files.iter().map(|file| data_file(file.clone(), [].into())).collect() };
         let rows = self.query_files(&table, columns, Partition { groups: vec![group] }, "*")?;
-        self.transaction.keep_as_private_as(&files);
+        self.transaction.keep_as_private_as(&files)?;
         let insert = bind::into_table(rows, Arc::new(table.to_table()), static_values.clone(), load.overwrite)?;
         self.context.execute(insert, &mut self.transaction)?;
         if load.local { Ok(()) } else { self.transaction.keep_originals(&table, &static_values, &files) }
