@@ -66,8 +66,9 @@ replays! {
     classic_misled: "skep.stats.distort=2",
 }
 
-/// Those that need names beyond ASCII for databases, views that keep settings, and a file's very name.
-const NOT_FOR_A_METASTORE: &[&str] = &["ddl/databases", "ddl/views_stay_fixed", "session/dfs_commands"];
+/// They move columns of text, name a database in Chinese, count on views' settings, and spell out a file's name.
+const NOT_FOR_A_METASTORE: &[&str] =
+    &["ddl/alter_table", "ddl/databases", "ddl/views_stay_fixed", "session/dfs_commands"];
 
 #[test]
 #[ignore = "needs a metastore that it may empty: scripts/test_metastore.py"]
